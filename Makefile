@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: demo test lint sweep benchmark
+
+demo: $(VENV)/.runtime
+	$(BIN)/carat-sim demo
+
+test: lint
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+sweep: $(VENV)/.dev
+	$(BIN)/pytest -q -n auto -m sweep
+
+benchmark: $(VENV)/.runtime
+	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.moves
+	$(BIN)/python -m benchmarks.guards
+
+$(VENV)/.runtime: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/.dev: $(VENV)/.runtime
+	$(BIN)/python -m pip install -q -e ".[dev]"
+	touch $@

@@ -1,0 +1,1 @@
+"""From C to instrumented IR: clang, linking, restrictions, guards, tracking and signing."""

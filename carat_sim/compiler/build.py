@@ -1,0 +1,128 @@
+"""Turn the user's files into a `Program`."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from carat_sim import programs
+from carat_sim.compiler import cache, clang, restrictions, signing
+from carat_sim.compiler.link import Unit, link, link_apart
+from carat_sim.compiler.program import LIBRARY_PREFIX, Program, is_users_file
+from carat_sim.config import choose
+from carat_sim.errors import LoadError, UsageError
+
+MAX_FILE_SIZE = 64 << 20
+
+_KINDS = (".c", ".ll", ".bc", ".carat")
+_EXECUTABLES = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90")
+_HIDE_PATHS = tuple(
+    f"-fdebug-prefix-map={folder}={LIBRARY_PREFIX}"
+    for folder in (programs.LIBRARY, programs.INCLUDE, clang.ZIG_FOLDER)
+)
+
+
+def load(
+    *files: str | os.PathLike[str],
+    optimize: str | int = "g",
+    include: Sequence[str | os.PathLike[str]] = (),
+    define: Sequence[str] = (),
+    cflags: Sequence[str] = (),
+) -> Program:
+    """Compile and link `.c`, `.ll` and `.bc` files, or open one signed `.carat` file."""
+    if not files:
+        raise UsageError("name at least one file to load")
+    level = choose("optimisation level", str(optimize).removeprefix("-O"), clang.LEVELS)
+    paths = [_resolve(os.fspath(file)) for file in files]
+    contents = [_read(path) for path in paths]
+    if any(path.suffix.lower() == ".carat" for path in paths):
+        if len(paths) > 1:
+            raise UsageError("a signed .carat file is a whole program, so give it alone")
+        return signing.verify(contents[0], str(paths[0]))
+    flags = (*(f"-I{os.fspath(each)}" for each in include), *(f"-D{d}" for d in define), *cflags)
+    units, warnings = [], []
+    for path, content in zip(paths, contents, strict=True):
+        if path.suffix.lower() == ".c":
+            short = (f"-ffile-prefix-map={path.parent}{os.sep}=",) * _is_bundled(path)
+            compiled = clang.compile_c(path, level, (*_HIDE_PATHS, *short, *flags))
+            units.append(Unit(str(path), compiled.bitcode, promote=level == "g"))
+            warnings.append(compiled.warnings)
+        elif path.suffix.lower() == ".ll":
+            units.append(Unit(str(path), content.decode("utf-8-sig", errors="replace")))
+        else:
+            units.append(Unit(str(path), content))
+    foreign = any(path.suffix.lower() != ".c" for path in paths)
+    program = _link(paths[0].stem, units, foreign)
+    return replace(
+        program, sources=_sources(program, paths), warnings="\n".join(filter(None, warnings))
+    )
+
+
+def _resolve(name: str) -> Path:
+    if not name.startswith("example:"):
+        return Path(name)
+    examples = programs.examples()
+    return examples[choose("example", name.removeprefix("example:"), examples)]
+
+
+def _is_bundled(path: Path) -> bool:
+    return path.is_relative_to(programs.FOLDER)
+
+
+def _read(path: Path) -> bytes:
+    if path.is_dir():
+        raise LoadError(f"{path} is a folder; name the files in it")
+    try:
+        with path.open("rb") as stream:
+            content = stream.read(MAX_FILE_SIZE + 1)
+    except OSError as error:
+        raise LoadError(f"cannot read {path}: {error.strerror}") from None
+    if content.startswith(_EXECUTABLES):
+        raise LoadError(f"{path} is machine code; give the C source or LLVM IR that it came from")
+    if path.suffix.lower() not in _KINDS:
+        raise LoadError(f"{path} is not a kind of file that can be run: {', '.join(_KINDS)}")
+    if len(content) > MAX_FILE_SIZE:
+        raise LoadError(f"{path} is larger than the limit of {MAX_FILE_SIZE >> 20} MB")
+    if not content:
+        raise LoadError(f"{path} is empty")
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise LoadError(f"{path} is saved as UTF-16; save it as UTF-8")
+    return content
+
+
+def _link(name: str, units: list[Unit], foreign: bool) -> Program:
+    flags = (*_HIDE_PATHS, "-fno-builtin", "-fno-strict-aliasing", "-fdebug-compilation-dir=.")
+    library = [
+        Unit(source.name, clang.compile_c(source, "1", flags).bitcode)
+        for source in sorted(programs.LIBRARY.glob("*.c"))
+    ]
+    key = cache.key("link", *map(_digest, (*units, *library)))
+    if entry := cache.read(key):
+        ir, violations = json.loads(entry)
+        return Program(name, ir, {}, tuple(violations))
+    program = Program(name, (link_apart if foreign else link)(units, library), {})
+    violations = restrictions.violations(program)
+    cache.write(key, json.dumps([program.ir, violations]).encode())
+    return replace(program, violations=violations)
+
+
+def _digest(unit: Unit) -> str:
+    content = unit.content.encode() if isinstance(unit.content, str) else unit.content
+    return f"{unit.promote} {hashlib.sha256(content).hexdigest()}"
+
+
+def _sources(program: Program, paths: list[Path]) -> dict[str, str]:
+    """The text of each of the user's files that the debug information names."""
+    bundled = {path.name: path for path in paths if _is_bundled(path)}
+    sources = {}
+    for name, folder in program.module.debug.files().items():
+        path = bundled.get(name) or Path(folder, name)
+        # IR from elsewhere can name any path, so only files that look like C are read.
+        wanted = is_users_file(name) and path.suffix.lower() in (".c", ".h", ".inc", ".def")
+        if wanted and os.path.isfile(path) and os.access(path, os.R_OK):
+            sources[name] = path.read_bytes().decode("utf-8-sig", errors="replace")
+    return sources

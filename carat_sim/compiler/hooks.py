@@ -1,0 +1,25 @@
+"""The runtime functions that passes insert calls to. `docs/compiler.md` describes each."""
+
+from __future__ import annotations
+
+from carat_sim.ir.model import Constant, Global, Instruction, Value
+from carat_sim.ir.types import I64, VOID, Type
+
+GUARD = "carat.guard."  # + load, store or call: check now, and fault
+RECHECK = "carat.recheck."  # + the same: check only if an early guard does not vouch for it
+EARLY = "carat.early."  # + the same: check a whole range ahead of time, and never fault
+SPAN = "carat.span."  # + an operation: work out that range
+
+ALLOCATION = "carat.track.allocation"
+FREE = "carat.track.free"
+ESCAPE = "carat.track.escape"
+LEAVE = "carat.track.leave"
+RANGE_TEST = "carat.track.range_test"
+OFFSET_TEST = "carat.track.offset_test"
+
+
+def call(name: str, *arguments: Value | int, result: Type = VOID) -> Instruction:
+    operands = [
+        Constant(each % (1 << 64), I64) if isinstance(each, int) else each for each in arguments
+    ]
+    return Instruction("call", result, [*operands, Global(name)])

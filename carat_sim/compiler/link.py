@@ -1,0 +1,104 @@
+"""Parse, verify and link with LLVM itself. The result is its canonical print of one module."""
+
+from __future__ import annotations
+
+import pickle
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from carat_sim.errors import LoadError
+
+_TRIPLE = "x86_64-unknown-linux-musl"
+_LAYOUT = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+_KEEP_MAIN = """
+declare i32 @main()
+@llvm.used = appending global [1 x ptr] [ptr @main], section "llvm.metadata"
+"""
+_UNSUPPORTED_LAYOUT = re.compile(r"^E|(^|-)p0?:(16|32)\b")
+_CHILD = "import sys; sys.path.insert(0, sys.argv[1]); from carat_sim.compiler import link; link.serve()"  # noqa: E501
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    content: bytes | str  # bitcode or text
+    promote: bool = False  # -Og: put scalars in registers, and nothing more
+
+
+def link(units: list[Unit], library: list[Unit]) -> str:
+    import llvmlite.binding as llvm  # slow to import, and a cached program never needs it
+
+    context = llvm.create_context()
+    program = llvm.parse_assembly("", context)
+    program.triple, program.data_layout = _TRIPLE, _LAYOUT
+    for unit in (*units, *library):
+        module = _parse(llvm, unit, context)
+        if unit.promote:
+            _run_passes(llvm, module, "sroa", "simplify_cfg", "loop_simplify", "loop_rotate")
+        try:
+            program.link_in(module)
+        except RuntimeError as error:
+            raise LoadError(f"{unit.name} could not be linked: {str(error).strip()}") from None
+    if not any(each.name == "main" and not each.is_declaration for each in program.functions):
+        raise LoadError(f"there is no main function in {', '.join(u.name for u in units)}")
+    keep = llvm.parse_assembly(_KEEP_MAIN, context)
+    keep.triple, keep.data_layout = _TRIPLE, _LAYOUT
+    program.link_in(keep)
+    _run_passes(llvm, program, "internalize", "global_dead_code_eliminate")
+    return str(program)
+
+
+def _parse(llvm: Any, unit: Unit, context: Any) -> Any:
+    parse = llvm.parse_assembly if isinstance(unit.content, str) else llvm.parse_bitcode
+    try:
+        module = parse(unit.content, context)
+        module.verify()
+    except RuntimeError as error:
+        reason = str(error).replace("<string>", unit.name).strip()
+        version = llvm.llvm_version_info[0]
+        raise LoadError(f"{unit.name} is not IR that LLVM {version} accepts: {reason}") from None
+    if _UNSUPPORTED_LAYOUT.search(module.data_layout):
+        raise LoadError(
+            f"{unit.name} is for {module.triple}; compile it for a 64-bit little-endian target"
+        )
+    module.triple, module.data_layout = _TRIPLE, _LAYOUT
+    return module
+
+
+def _run_passes(llvm: Any, module: Any, *names: str) -> None:
+    # The pass builder wants a target machine, though these passes never consult it.
+    llvm.initialize_all_targets()
+    machine = llvm.Target.from_triple(_TRIPLE).create_target_machine()
+    manager = llvm.create_new_module_pass_manager()
+    for name in names:
+        getattr(manager, f"add_{name}_pass")()
+    manager.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+
+
+def link_apart(units: list[Unit], library: list[Unit]) -> str:
+    """Link in a child process, because damaged input can crash LLVM."""
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", _CHILD, str(Path(__file__).parents[2])],
+        input=pickle.dumps((units, library)),
+        capture_output=True,
+        check=False,
+    )
+    if done.returncode == 0:
+        return done.stdout.decode()
+    if done.returncode == LoadError.status:
+        raise LoadError(done.stdout.decode())
+    names = ", ".join(unit.name for unit in units)
+    raise LoadError(f"LLVM crashed while reading {names}; the IR is damaged or nested too deeply")
+
+
+def serve() -> None:
+    """The child's side of `link_apart`."""
+    try:
+        sys.stdout.buffer.write(link(*pickle.load(sys.stdin.buffer)).encode())
+    except LoadError as error:
+        sys.stdout.buffer.write(str(error).encode(errors="replace"))
+        sys.exit(error.status)

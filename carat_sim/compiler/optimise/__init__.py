@@ -1,0 +1,35 @@
+"""CARAT's three guard optimisations (section 4.1.1).
+
+All three work the same way. An *early guard* checks a range ahead of time and never faults; it
+leaves the kernel's current epoch in a slot of the frame if the range is allowed. Each guard that
+it stands for keeps a fall-back at its own site, which checks only when the slot does not hold the
+current epoch. So an optimised program faults exactly where the unoptimised one does.
+"""
+
+from __future__ import annotations
+
+from carat_sim.compiler.guards import Guard
+from carat_sim.compiler.optimise.cover import Site
+from carat_sim.compiler.optimise.hoist import hoist_guards
+from carat_sim.compiler.optimise.merge import merge_guards
+from carat_sim.compiler.optimise.redundant import remove_redundant_guards
+from carat_sim.compiler.program import Program
+from carat_sim.ir.cfg import ControlFlow
+from carat_sim.ir.stack import FrameLayout
+
+_PASSES = {"redundant": remove_redundant_guards, "hoist": hoist_guards, "merge": merge_guards}
+OPTIMISATIONS = ("hoist", "merge", "redundant")
+
+
+def optimise_guards(
+    flow: ControlFlow,
+    layout: FrameLayout,
+    guards: list[Guard],
+    chosen: frozenset[str],
+    program: Program,
+) -> None:
+    site = Site(flow, layout, guards, program.module.debug)
+    for name, run in _PASSES.items():
+        if name in chosen:
+            run(site)
+    site.rewrite()

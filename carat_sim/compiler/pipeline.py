@@ -1,0 +1,76 @@
+"""The passes in order. A function goes through them when it is first needed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from carat_sim.compiler.carriers import find_carriers
+from carat_sim.compiler.guards import Guard, inject_guards
+from carat_sim.compiler.optimise import optimise_guards
+from carat_sim.compiler.program import Program
+from carat_sim.compiler.range_tests import mark_range_tests
+from carat_sim.compiler.tracking import inject_tracking
+from carat_sim.ir.cfg import ControlFlow
+from carat_sim.ir.model import Function, Signature
+from carat_sim.ir.printer import print_module
+from carat_sim.ir.stack import LINK_SIZE, FrameLayout, lay_out
+
+
+@dataclass(frozen=True)
+class Passes:
+    guards: bool = True
+    optimisations: frozenset[str] = frozenset()
+    exact_tracking: bool = True
+
+
+@dataclass(frozen=True)
+class Instrumented:
+    function: Function
+    flow: ControlFlow
+    layout: FrameLayout
+    carriers: frozenset[str]
+    guards: list[Guard]
+
+
+class Pipeline:
+    def __init__(self, program: Program, passes: Passes) -> None:
+        self.program = program
+        self.passes = passes
+        self._decoded: dict[str, tuple[Function, FrameLayout]] = {}
+        self._done: dict[str, Instrumented] = {}
+
+    def _decode(self, name: str) -> tuple[Function, FrameLayout]:
+        if name not in self._decoded:
+            function = self.program.module.decode(name)
+            self._decoded[name] = function, lay_out(function)
+        return self._decoded[name]
+
+    def outline(self, name: str) -> tuple[Signature, FrameLayout]:
+        """What a caller needs to know of a function."""
+        function, layout = self._decode(name)
+        return function.signature, layout
+
+    def frame_size(self, callee: str) -> int:
+        known = callee in self.program.module.bodies
+        return self._decode(callee)[1].size if known else LINK_SIZE
+
+    def function(self, name: str) -> Instrumented:
+        if name not in self._done:
+            function, layout = self._decode(name)
+            flow, carriers = ControlFlow(function), find_carriers(function)
+            guards = inject_guards(function, self.frame_size) if self.passes.guards else []
+            if guards and self.passes.optimisations:
+                optimise_guards(flow, layout, guards, self.passes.optimisations, self.program)
+            inject_tracking(function, carriers, self.passes.exact_tracking)
+            mark_range_tests(function, carriers)
+            self._done[name] = Instrumented(function, flow, layout, carriers, guards)
+        return self._done[name]
+
+    def guards(self) -> list[Guard]:
+        """Every guard in the user's own code."""
+        if not self.passes.guards:
+            return []
+        return [each for name in self.program.own_functions() for each in self.function(name).guards]
+
+    def text(self) -> str:
+        return print_module(self.program.module, lambda name: self.function(name).function)

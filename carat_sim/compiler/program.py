@@ -1,0 +1,45 @@
+"""A linked program: its IR, and the source that reports quote."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from carat_sim.ir.debug import Location
+from carat_sim.ir.module import Module
+
+LIBRARY_PREFIX = "<libc>"  # stands for the folder of the C library's own source
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """What `load` returns. One program can be run any number of times."""
+
+    name: str
+    ir: str = field(repr=False)
+    sources: dict[str, str] = field(repr=False)  # the user's own files
+    violations: tuple[str, ...] = ()  # of CARAT's restrictions
+    warnings: str = field(default="", repr=False)
+
+    @cached_property
+    def module(self) -> Module:
+        return Module(self.ir)
+
+    def source_line(self, location: Location) -> str | None:
+        lines = re.split("\r\n|\r|\n", self.sources.get(location.file, ""))
+        known = location.file in self.sources and 0 < location.line <= len(lines)
+        return lines[location.line - 1] if known else None
+
+    def is_users(self, location: Location) -> bool:
+        return is_users_file(location.file)
+
+    def own_functions(self) -> list[str]:
+        """The functions that came from the user, and not from the C library."""
+        module = self.module
+        places = {name: module.debug.locations(module.location_of(name)) for name in module.bodies}
+        return [name for name, chain in places.items() if all(map(self.is_users, chain))]
+
+
+def is_users_file(path: str) -> bool:
+    return not path.startswith(LIBRARY_PREFIX)

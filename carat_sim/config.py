@@ -1,0 +1,104 @@
+"""The settings of a run. Each part of the simulator declares its own, as `Setting` values."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from carat_sim.errors import UsageError
+
+_SIZE = re.compile(r"(0x[0-9a-f]+|\d{1,20}(?:\.\d+)?) ?(?:([kmgt])i?)?b?")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """Everything but the program and its input that decides what a run does."""
+
+    backend: str = "carat"
+    memory: int | str = "256M"
+    move_every: int | None = None
+    move_unit: str = "page"
+    move_policy: str = "random"
+    seed: int = 0
+    max_steps: int | None = None
+    mount: Path | str | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
+
+
+def parse_size(text: str | int) -> int:
+    """Bytes, from a size as people type it: `64M`, `64MB`, `64MiB`, `64m`, `0x4000000`."""
+    found = _SIZE.fullmatch(str(text).strip().lower())
+    if not found:
+        raise UsageError(f"'{text}' is not a size; write it like 4096, 64K, 256M or 32G")
+    number = int(found[1], 16) if "x" in found[1] else float(found[1])
+    return int(number * (1 << 10 * " kmgt".index(found[2] or " ")))
+
+
+def format_size(size: int) -> str:
+    for unit, shift in (("G", 30), ("M", 20), ("K", 10)):
+        if size and size % (1 << shift) == 0:
+            return f"{size >> shift}{unit}"
+    return f"{size}B"
+
+
+def choose(what: str, value: str, valid: Iterable[str]) -> str:
+    """Return the valid spelling of `value`, or refuse it with the nearest valid ones."""
+    spellings = {each.lower(): each for each in valid}
+    if value.lower() in spellings:
+        return spellings[value.lower()]
+    near = difflib.get_close_matches(value.lower(), spellings)
+    hint = "did you mean" if near else "choose from"
+    names = ", ".join(spellings[each] for each in near or spellings)
+    raise UsageError(f"unknown {what} '{value}'; {hint}: {names}")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One `--set` key. `kind` is choice, subset, size, count or text."""
+
+    key: str
+    default: str
+    help: str
+    kind: str = "choice"
+    choices: tuple[str, ...] = ()
+    minimum: int = 0
+
+    def normalise(self, value: object) -> str:
+        text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value).strip()
+        if self.kind == "choice":
+            return choose(f"{self.key} value", text, self.choices)
+        if self.kind == "subset":
+            valid = ("all", "none", *self.choices)
+            named = {choose(f"{self.key} value", each.strip(), valid) for each in text.split(",")}
+            return ",".join(each for each in self.choices if named & {each, "all"})
+        if self.kind == "text":
+            return text
+        if self.kind == "count" and not re.fullmatch(r"\d{1,20}", text):
+            raise UsageError(f"{self.key} must be a whole number, not '{text}'")
+        number = parse_size(text) if self.kind == "size" else int(text)
+        if number < self.minimum:
+            raise UsageError(f"{self.key} must be at least {self.minimum}, not {text}")
+        return str(number)
+
+
+class Settings:
+    """Checked values for every declared setting."""
+
+    def __init__(self, declared: Iterable[Setting], given: Mapping[str, object]) -> None:
+        known = {setting.key: setting for setting in declared}
+        self._values = {key: each.normalise(each.default) for key, each in known.items()}
+        for key, value in given.items():
+            setting = known[choose("setting", key.strip(), known)]
+            self._values[setting.key] = setting.normalise(value)
+
+    def __getitem__(self, key: str) -> str:
+        return self._values[key]
+
+    def number(self, key: str) -> int:
+        return int(self._values[key])
+
+    def subset(self, key: str) -> frozenset[str]:
+        return frozenset(filter(None, self._values[key].split(",")))

@@ -1,0 +1,225 @@
+"""The grammar of instructions and function headers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from carat_sim.ir import types
+from carat_sim.ir.model import Constant, Instruction, Local, Signature
+from carat_sim.ir.parse_values import CASTS, ValueParser
+from carat_sim.ir.tokens import UnreadableError, name_of
+from carat_sim.ir.types import I1, I32, OPAQUE, PTR, Type, VectorType
+
+BINARY = {
+    "add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor",
+    "fadd", "fsub", "fmul", "fdiv", "frem",
+}  # fmt: skip
+_FAST_MATH = {"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc", "samesign"}
+
+
+class InstructionParser(ValueParser):
+    def instruction(self) -> Instruction:
+        """instruction: [%name =] opcode ... [, align N] [, !dbg !N]"""
+        made = Instruction("")
+        if self.peek(1) == "=":
+            made.name, _ = name_of(self.take()), self.take()
+        if self.peek() in ("tail", "musttail", "notail"):
+            self.take()
+        made.opcode = self.take()
+        location = self.following("!dbg")
+        made.location = int(location[1:]) if location else None
+        try:
+            if made.opcode not in _GRAMMAR:
+                raise UnreadableError(f"the instruction '{made.opcode}'")
+            _GRAMMAR[made.opcode](self, made)
+        except UnreadableError as reason:
+            # It only matters if the program gets there.
+            return Instruction(
+                "unsupported", OPAQUE, name=made.name, predicate=str(reason), location=made.location
+            )
+        return made
+
+    def header(self) -> tuple[Signature, list[Local]]:
+        """header: define attributes type @name ( {type attributes %name} [...] )"""
+        self.skip_to_type()
+        result, _, _ = self.type(), self.take(), self.take()
+        parameters: list[Local] = []
+        by_value, variadic = [], False
+        while self.separated(")"):
+            if variadic := self.accept("..."):
+                continue
+            type_, (pointee, align) = self.type(), self.attributes()
+            if pointee:
+                by_value.append((len(parameters), pointee, align))
+            parameters.append(Local(name_of(self.take()), type_))
+        taken = tuple(parameter.type for parameter in parameters)
+        return Signature(result, taken, tuple(by_value), variadic), parameters
+
+    def _more(self) -> bool:
+        """Pass a comma, if another operand follows it."""
+        following = self.peek(1)
+        return (
+            following not in ("align", "addrspace") and following[:1] != "!" and self.accept(",")
+        )
+
+    def _label(self) -> str:
+        self.expect("label")
+        return name_of(self.take())
+
+    def _operands(self, made: Instruction) -> None:
+        """opcode flags operand {, operand}; the result has the first operand's type"""
+        self.skip_to_type()
+        made.operands.append(self.operand())
+        while self._more():
+            made.operands.append(self.operand())
+        made.type = made.operands[0].type
+
+    def _binary(self, made: Instruction) -> None:
+        """opcode flags type value, value"""
+        self.skip_to_type()
+        made.type = self.type()
+        left, _, right = self.value(made.type), self.take(), self.value(made.type)
+        made.operands = [left, right]
+
+    def _compare(self, made: Instruction) -> None:
+        """icmp|fcmp flags predicate type value, value"""
+        while self.peek() in _FAST_MATH:
+            self.take()
+        made.predicate = self.take()
+        self._binary(made)
+        made.type = _lanes_like(made.type, I1)
+
+    def _cast(self, made: Instruction) -> None:
+        """opcode flags operand to type"""
+        self._operands(made)
+        self.expect("to")
+        made.type = self.type()
+
+    def _typed(self, made: Instruction) -> None:
+        """load|getelementptr|alloca flags type {, operand}"""
+        self.skip_to_type()
+        made.element = self.type()
+        while self._more():
+            made.operands.append(self.operand())
+        made.align = int(self.following("align") or 1)
+        made.type = made.element if made.opcode == "load" else PTR
+        for operand in made.operands:
+            if isinstance(operand.type, VectorType):
+                made.type = _lanes_like(operand.type, PTR)
+        if made.opcode == "alloca" and not made.operands:
+            made.operands.append(Constant(1, I32))
+
+    def _result_from_operands(self, made: Instruction) -> None:
+        if made.opcode == "atomicrmw":
+            self.accept("volatile")
+            made.predicate = self.take()
+        self._operands(made)
+        first, second = made.operands[0].type, made.operands[1].type
+        if made.opcode == "store":
+            made.type = types.VOID
+        elif made.opcode == "cmpxchg":
+            made.type = types.struct_type((second, I1))
+        elif made.opcode == "extractelement":
+            made.type = types.member(first, 0)
+        elif made.opcode == "shufflevector":
+            assert isinstance(first, VectorType)
+            made.type = _lanes_like(made.operands[2].type, first.element)
+        else:
+            made.type = second
+
+    def _member(self, made: Instruction) -> None:
+        """extractvalue operand {, index} | insertvalue operand, operand {, index}"""
+        made.operands.append(self.operand())
+        made.type = made.operands[0].type
+        while self._more():
+            if self.peek().isdigit():
+                made.indices += (int(self.take()),)
+            else:
+                made.operands.append(self.operand())
+        if made.opcode == "extractvalue":
+            for index in made.indices:
+                made.type = types.member(made.type, index)
+
+    def _phi(self, made: Instruction) -> None:
+        """phi type [value, %label] {, [value, %label]}"""
+        self.skip_to_type()
+        made.type = self.type()
+        while self.accept("["):
+            value, _, label, _ = self.value(made.type), self.take(), self.take(), self.take()
+            made.operands.append(value)
+            made.labels.append(name_of(label))
+            self.accept(",")
+
+    def _branch(self, made: Instruction) -> None:
+        """br, switch and indirectbr: a mix of operands and `label %name`"""
+        while self.peek() and self.peek()[0] != "!":
+            if self.peek() == "label":
+                made.labels.append(self._label())
+            elif self.peek() in (",", "[", "]"):
+                self.take()
+            else:
+                made.operands.append(self.operand())
+
+    def _return(self, made: Instruction) -> None:
+        if not self.accept("void"):
+            made.operands.append(self.operand())
+
+    def _nothing(self, made: Instruction) -> None:
+        """fence and unreachable have no operands."""
+
+    def _call(self, made: Instruction) -> None:
+        """call attributes type [(types)] callee ( {type attributes value} ) [to label ...]"""
+        self.skip_to_type()
+        made.type = self.type()
+        if self.accept("("):
+            while self.separated(")"):
+                if not self.accept("..."):
+                    self.type()
+        callee = self.value(PTR)
+        self.expect("(")
+        by_value = []
+        while self.separated(")"):
+            if (type_ := self.type()) is OPAQUE:
+                self._skip_metadata()
+                made.operands.append(Constant(0, I32))
+                continue
+            pointee, align = self.attributes()
+            if pointee:
+                by_value.append((len(made.operands), pointee, align))
+            made.operands.append(self.value(type_))
+        passed = tuple(argument.type for argument in made.operands)
+        made.signature = Signature(made.type, passed, tuple(by_value))
+        made.operands.append(callee)
+        if made.opcode == "invoke":
+            while not self.accept("to"):
+                self.take()
+            normal, _, unwind = self._label(), self.take(), self._label()
+            made.labels = [normal, unwind]
+
+    def _skip_metadata(self) -> None:
+        while self.peek() not in (",", ")"):
+            self.skip()
+
+
+def _lanes_like(shape: Type, scalar: types.Scalar) -> Type:
+    return types.vector_type(scalar, shape.count) if isinstance(shape, VectorType) else scalar
+
+
+_P = InstructionParser
+_GRAMMAR: dict[str, Callable[[InstructionParser, Instruction], None]] = {
+    **dict.fromkeys(BINARY, _P._binary),
+    **dict.fromkeys(CASTS, _P._cast),
+    **dict.fromkeys(("icmp", "fcmp"), _P._compare),
+    **dict.fromkeys(("fneg", "freeze", "insertelement"), _P._operands),
+    **dict.fromkeys(("load", "getelementptr", "alloca"), _P._typed),
+    **dict.fromkeys(
+        ("store", "select", "atomicrmw", "cmpxchg", "extractelement", "shufflevector"),
+        _P._result_from_operands,
+    ),
+    **dict.fromkeys(("extractvalue", "insertvalue"), _P._member),
+    **dict.fromkeys(("br", "switch", "indirectbr"), _P._branch),
+    **dict.fromkeys(("call", "invoke"), _P._call),
+    **dict.fromkeys(("fence", "unreachable"), _P._nothing),
+    "phi": _P._phi,
+    "ret": _P._return,
+}
