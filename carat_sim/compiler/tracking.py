@@ -23,8 +23,6 @@ def inject_tracking(function: Function, carriers: frozenset[str], exact: bool) -
                     instruction.after.append(hooks.call(hooks.ESCAPE, slot))
         elif instruction.opcode == "ret" and has_locals:
             instruction.before.append(hooks.call(hooks.LEAVE))
-        elif instruction.opcode != "call":
-            continue
         elif instruction.callee in _ALLOCATORS and instruction.type is PTR:
             instruction.after.append(hooks.call(hooks.ALLOCATION, instruction.result))
         elif instruction.callee == "free" and instruction.operands[0].type is PTR:

@@ -85,9 +85,6 @@ class Evolution:
         if self._steps > _MAX_STEPS or not (is_word or value.type is PTR):
             raise VariesError("its address is too involved to follow")
         if not (found := self._inside(value, outermost)):
-            made = self._definitions.get(value.name) if isinstance(value, Local) else None
-            if made and made[0].opcode == "invoke":
-                raise VariesError("its address is not ready before the loop")
             return Invariant(value)
         instruction, label = found
         opcode = instruction.opcode

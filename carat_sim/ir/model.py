@@ -115,7 +115,7 @@ class Instruction:
 
     @property
     def is_call(self) -> bool:
-        return self.opcode in ("call", "invoke")
+        return self.opcode == "call"
 
     @property
     def callee(self) -> str:

@@ -168,7 +168,7 @@ class InstructionParser(ValueParser):
         """fence and unreachable have no operands."""
 
     def _call(self, made: Instruction) -> None:
-        """call attributes type [(types)] callee ( {type attributes value} ) [to label ...]"""
+        """call attributes type [(types)] callee ( {type attributes value} )"""
         self.skip_to_type()
         made.type = self.type()
         if self.accept("("):
@@ -190,11 +190,6 @@ class InstructionParser(ValueParser):
         passed = tuple(argument.type for argument in made.operands)
         made.signature = Signature(made.type, passed, tuple(by_value))
         made.operands.append(callee)
-        if made.opcode == "invoke":
-            while not self.accept("to"):
-                self.take()
-            normal, _, unwind = self._label(), self.take(), self._label()
-            made.labels = [normal, unwind]
 
     def _skip_metadata(self) -> None:
         while self.peek() not in (",", ")"):
@@ -218,8 +213,8 @@ _GRAMMAR: dict[str, Callable[[InstructionParser, Instruction], None]] = {
     ),
     **dict.fromkeys(("extractvalue", "insertvalue"), _P._member),
     **dict.fromkeys(("br", "switch", "indirectbr"), _P._branch),
-    **dict.fromkeys(("call", "invoke"), _P._call),
     **dict.fromkeys(("fence", "unreachable"), _P._nothing),
+    "call": _P._call,
     "phi": _P._phi,
     "ret": _P._return,
 }

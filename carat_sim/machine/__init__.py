@@ -1,0 +1,1 @@
+"""The simulated hardware: physical memory, and a processor that executes LLVM IR."""

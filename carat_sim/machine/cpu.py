@@ -1,0 +1,230 @@
+"""The processor: runs one thread's frames for an exact number of instructions.
+
+It runs whole functions while there is fuel for them, and steps the rest of the way. Running code
+stops by raising; the guest's frames are then read out of the Python frames in the traceback.
+"""
+
+from __future__ import annotations
+
+import sys
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import CodeType, FrameType, FunctionType, TracebackType
+from typing import Any
+
+from carat_sim.ir.model import Value
+from carat_sim.machine.code import Code, Compiled
+from carat_sim.machine.counts import BUDGET_SHIFT, fuel_for
+from carat_sim.machine.frames import Frame, Position
+from carat_sim.machine.plan import Plan
+from carat_sim.machine.traps import StackFull
+from carat_sim.machine.whole import Line
+
+_ONE_INSTRUCTION = 1 << BUDGET_SHIFT
+
+
+class OutOfFuel(Exception):
+    pass
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """The guest's stack bounds its recursion. Calls between Python functions use no C stack."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(1 << 30)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+class Cpu:
+    def __init__(self, code: Code, bind: Callable[[str, Any], object]) -> None:
+        """`bind` gives the value of each address, port and library function that code names."""
+        self.code = code
+        self.names: dict[str, Any] = {
+            "OutOfFuel": OutOfFuel,
+            "StackFull": StackFull,
+            "single": array("f", [0]),
+            "fuel": 0,
+        }
+        self.result: object = None  # of the last bottom frame to return
+        self._bind = bind
+        self._frames: list[Frame] = []
+        self._filled = 0
+        self._is_fast = False
+        self._steps: dict[str, list[CodeType | None]] = {}
+        self._functions: dict[tuple[str, bool], Callable[..., object]] = {}
+
+    def _link(self, code: CodeType) -> CodeType:
+        for name in code.co_names:
+            if name not in self.names and name in self.code.symbols.meanings:
+                kind, meaning = self.code.symbols.meanings[name]
+                if kind == "function":
+                    self.names[name] = self._stub(name, str(meaning))
+                else:
+                    self.names[name] = meaning if kind == "k" else self._bind(kind, meaning)
+        return code
+
+    def _stub(self, symbol: str, function: str) -> Callable[..., object]:
+        def first_call(*arguments: object) -> object:
+            self.names[symbol] = compiled = self.function(function)
+            return compiled(*arguments)
+
+        return first_call
+
+    def function(self, name: str, resumable: bool = False) -> Callable[..., object]:
+        if (name, resumable) not in self._functions:
+            code = self._link(self.code.whole(name, resumable).code)
+            self._functions[name, resumable] = FunctionType(code, self.names)
+        return self._functions[name, resumable]
+
+    def _step_code(self, plan: Plan, pc: int) -> CodeType:
+        steps = self._steps.get(plan.name) or self._steps.setdefault(plan.name, [None] * len(plan.steps))
+        steps[pc] = code = steps[pc] or self._link(self.code.step(plan.name, pc))
+        return code
+
+    def evaluate(self, value: Value, frame: Frame | None = None) -> Any:
+        registers = dict(frame.registers) if frame else {}
+        exec(self._link(self.code.operand(value, frame and frame.function)), self.names, registers)
+        return registers["result"]
+
+    def run(self, frames: list[Frame], budget: int, stepping: bool = False) -> None:
+        """Run until the budget is spent, the frames have all returned, or a trap is raised."""
+        names = self.names
+        self._frames = frames
+        self._filled = names["fuel"] = fuel_for(budget)
+        try:
+            while frames and (left := names["fuel"] >> BUDGET_SHIFT):
+                frame = frames[-1]
+                plan, pc = self.code.plan(frame.function), frame.pc
+                if not stepping and (pc == 0 or pc in plan.loop_heads) and left > plan.needs[pc]:
+                    self._run_whole(plan, frames.pop())
+                else:
+                    self._step(plan, frame)
+        finally:
+            if frames:
+                self._prune(frames[-1], calling=False)
+
+    def take_burnt(self) -> int:
+        """The fuel used since this was last called."""
+        burnt: int = self._filled - self.names["fuel"]
+        self._filled = self.names["fuel"]
+        return burnt
+
+    def _prune(self, frame: Frame, calling: bool) -> None:
+        frame.registers = _keep(self.code.plan(frame.function), frame.pc, calling, frame.registers)
+        frame.changed = True
+
+    def _step(self, plan: Plan, frame: Frame) -> None:
+        """Step through straight code, up to the next jump, call or return."""
+        names, registers = self.names, frame.registers
+        while True:
+            step = plan.steps[frame.pc]
+            exec(self._step_code(plan, frame.pc), names, registers)
+            if step.leaves:
+                callee, passed = registers["callee"], registers["passed"]
+                if callee.plan is None:
+                    return self.complete(self._frames, callee.enter(passed))
+                names["fuel"] -= step.cost
+                self._prune(frame, calling=True)
+                return self._frames.append(callee.frame(passed))
+            names["fuel"] -= step.cost
+            if step.instruction.opcode == "ret":
+                self._frames.pop()
+                return self.deliver(self._frames, registers["result"])
+            if step.instruction.labels and step.instruction.opcode != "phi":
+                frame.pc = registers["pc"]
+                return None
+            frame.pc += 1
+            if names["fuel"] < _ONE_INSTRUCTION:
+                return None
+
+    def charge(self, frames: list[Frame]) -> None:
+        self.names["fuel"] -= self.code.plan(frames[-1].function).steps[frames[-1].pc].cost
+
+    def complete(self, frames: list[Frame], result: object) -> None:
+        """Finish the library call that the top frame is about to make."""
+        self.charge(frames)
+        self.deliver(frames, result)
+        self._prune(frames[-1], calling=False)
+
+    def deliver(self, frames: list[Frame], result: object) -> None:
+        """Give the top frame the result of its call."""
+        if not frames:
+            self.result = result
+            return
+        frame = frames[-1]
+        plan = self.code.plan(frame.function)
+        if (name := plan.steps[frame.pc].instruction.name) is not None:
+            frame.registers[plan.registers[name]] = result
+        frame.pc += 1
+        frame.changed = True
+
+    def _run_whole(self, plan: Plan, frame: Frame) -> None:
+        try:
+            run = self.function(plan.name, resumable=frame.pc != 0)
+            self._is_fast = True
+            if frame.pc:
+                result = run(frame.registers, frame.pc)
+            else:
+                result = run(*(frame.registers.get(name) for name in plan.parameters))
+        except BaseException as stop:
+            self._is_fast = False
+            self._save(stop.__traceback__, frame)
+            if not isinstance(stop, OutOfFuel):
+                raise
+        else:
+            self._is_fast = False
+            self.deliver(self._frames, result)
+
+    def _save(self, traceback: TracebackType | None, entered: Frame) -> None:
+        stopped: list[tuple[Compiled, Line, dict[str, Any]]] = []
+        while traceback:
+            if compiled := self.code.by_filename.get(traceback.tb_frame.f_code.co_filename):
+                line = compiled.source.lines[max(traceback.tb_lineno or 1, 1) - 1]
+                stopped.append((compiled, line, traceback.tb_frame.f_locals))
+            traceback = traceback.tb_next
+        if not stopped:
+            return self._frames.append(entered)
+        self.names["fuel"] -= stopped[-1][1].unpaid
+        for depth, (compiled, (pc, _), values) in enumerate(stopped, 1):
+            plan, calling = compiled.plan, depth < len(stopped)
+            if redo := compiled.folded_before(pc, calling):
+                values = dict(values)
+                for earlier in redo:
+                    exec(self._step_code(plan, earlier), self.names, values)
+            self._frames.append(Frame(plan.name, pc, _keep(plan, pc, calling, values)))
+        return None
+
+    def _running(self) -> Iterator[tuple[Compiled, Line]]:
+        """The guest frames that are Python frames right now, innermost first."""
+        frame: FrameType | None = sys._getframe() if self._is_fast else None
+        while frame and frame.f_code is not _ENTRY:
+            if frame.f_globals is self.names:
+                compiled = self.code.by_filename[frame.f_code.co_filename]
+                yield compiled, compiled.line_of(frame)
+            frame = frame.f_back
+
+    def burnt_so_far(self) -> int:
+        """The exact fuel used, even when asked from the middle of running code."""
+        unpaid = next((line.unpaid for _, line in self._running()), 0)
+        burnt: int = self._filled - self.names["fuel"] + unpaid
+        return burnt
+
+    def backtrace(self, stopped: list[Frame], limit: int) -> tuple[Position, ...]:
+        found = []
+        for compiled, line in self._running():
+            found.append((compiled.plan.name, line.pc))
+            if len(found) == limit:
+                return tuple(found)
+        below = stopped[len(found) - limit :]
+        return (*found, *((frame.function, frame.pc) for frame in reversed(below)))
+
+
+_ENTRY = Cpu._run_whole.__code__
+
+
+def _keep(plan: Plan, pc: int, calling: bool, values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name in plan.live(pc, calling) if (value := values.get(name)) is not None}

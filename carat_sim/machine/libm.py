@@ -1,0 +1,186 @@
+"""The mathematics behind both `<math.h>` and LLVM's intrinsics, with C's answers at the edges.
+
+Functions with an exact answer are exact in every format. The transcendental ones are the host's,
+at double precision.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cache
+
+from carat_sim.machine import floats
+from carat_sim.machine.floats import INVALID, Real, is_finite, is_negative, round_to
+
+
+def _total(
+    function: Callable[[float], float], poles: dict[float, float] | None = None, odd: bool = False
+) -> Callable[[float], float]:
+    """Python raises where C returns an infinity or NaN."""
+
+    def total(x: float) -> float:
+        try:
+            return function(x)
+        except OverflowError:
+            return math.copysign(math.inf, x) if odd else math.inf
+        except ValueError:
+            return (poles or {}).get(x, INVALID)
+
+    return total
+
+
+def _pow(x: float, y: float) -> float:
+    try:
+        return math.pow(x, y)
+    except (OverflowError, ValueError):
+        if x < 0 and y != int(y):
+            return INVALID
+        return math.copysign(math.inf, x) if y % 2 == 1 else math.inf
+
+
+def _lgamma(x: float) -> float:
+    return math.inf if x <= 0 and x % 1 == 0 else math.lgamma(x)
+
+
+def _tgamma(x: float) -> float:
+    return math.gamma(x) if x else math.copysign(math.inf, x)
+
+
+_LOG_POLE = {0.0: -math.inf}
+_APPROXIMATE: dict[str, Callable[..., float]] = {
+    **{
+        name: _total(getattr(math, name))
+        for name in (
+            "sin", "cos", "tan", "asin", "acos", "atan", "cosh", "tanh", "asinh", "acosh",
+            "exp", "exp2", "expm1", "cbrt", "erf", "erfc",
+        )
+    },
+    **{name: _total(getattr(math, name), _LOG_POLE) for name in ("log", "log2", "log10")},
+    "sinh": _total(math.sinh, odd=True),
+    "atanh": _total(math.atanh, {1.0: math.inf, -1.0: -math.inf}),
+    "log1p": _total(math.log1p, {-1.0: -math.inf}),
+    "exp10": lambda x: _pow(10.0, x),
+    "lgamma": _total(_lgamma),
+    "tgamma": _total(_tgamma),
+    "pow": _pow,
+    "atan2": math.atan2,
+    "hypot": math.hypot,
+}  # fmt: skip
+
+
+def _copysign(x: Real, y: Real) -> Real:
+    return -abs(x) if is_negative(y) else abs(x)
+
+
+def _integral(rounding: Callable[[Real], int]) -> Callable[[Real], Real]:
+    def integral(x: Real) -> Real:
+        if not is_finite(x):
+            return x
+        return type(x)(rounding(x)) or _copysign(0.0, x)
+
+    return integral
+
+
+def _half_away(x: Real) -> int:
+    whole = int(x)
+    return whole + (abs(x - whole) >= 0.5) * (-1 if x < 0 else 1)
+
+
+def _sqrt(x: Real) -> Real:
+    if isinstance(x, float) or x < 0:
+        return INVALID if x < 0 else math.sqrt(x)
+    scale = Fraction(2) ** (200 - floats.exponent_of(x) // 2)
+    root = math.isqrt(int(x * scale * scale))
+    # Half a unit stands for the digits that were cut off, so that rounding goes the right way.
+    return (root + Fraction(root * root != x * scale * scale, 2)) / scale
+
+
+def _fma(a: Real, b: Real, c: Real) -> Real:
+    if all(map(is_finite, (a, b, c))) and (exact := Fraction(a) * Fraction(b) + Fraction(c)):
+        return exact
+    return floats.stand_in(a) * floats.stand_in(b) + floats.stand_in(c)
+
+
+def _extreme(greatest: bool, nan_wins: bool) -> Callable[[Real, Real], Real]:
+    def extreme(a: Real, b: Real) -> Real:
+        if a != a or b != b:
+            return a if (a != a) == nan_wins else b
+        return (max if greatest else min)(a, b, key=lambda x: (x, not is_negative(x)))
+
+    return extreme
+
+
+def _remainder(x: Real, y: Real) -> Real:
+    if not is_finite(x) or not y or y != y:
+        return INVALID
+    if not is_finite(y):
+        return x
+    return Fraction(x) - Fraction(y) * round(Fraction(x) / Fraction(y)) or _copysign(0.0, x)
+
+
+def _logb(x: Real) -> Real:
+    if not x:
+        return -math.inf
+    return float(floats.exponent_of(x)) if is_finite(x) else abs(x)
+
+
+def _ldexp(x: Real, exponent: int) -> Real:
+    exponent = min(max(exponent, -40_000), 40_000)
+    return Fraction(x) * Fraction(2) ** exponent if x and is_finite(x) else x
+
+
+_EXACT: dict[str, Callable[..., Real]] = {
+    "fabs": abs,
+    "copysign": _copysign,
+    "sqrt": _sqrt,
+    "floor": _integral(math.floor),
+    "ceil": _integral(math.ceil),
+    "trunc": _integral(math.trunc),
+    "round": _integral(_half_away),
+    **dict.fromkeys(("rint", "nearbyint", "roundeven"), _integral(round)),
+    **dict.fromkeys(("fmin", "minnum", "minimumnum"), _extreme(False, False)),
+    **dict.fromkeys(("fmax", "maxnum", "maximumnum"), _extreme(True, False)),
+    "minimum": _extreme(False, True),
+    "maximum": _extreme(True, True),
+    "fma": _fma,
+    "remainder": _remainder,
+    "logb": _logb,
+    "ldexp": _ldexp,
+}
+NAMES = frozenset((*_EXACT, *_APPROXIMATE))
+
+
+@cache
+def function(name: str, bits: int) -> Callable[..., Real]:
+    """The named function, with its result rounded to a format."""
+    if name in _EXACT:
+        exact = _EXACT[name]
+        if bits == 64 and name not in ("fma", "remainder", "ldexp"):
+            return exact
+        return lambda *values: round_to(exact(*values), bits)
+    host = _APPROXIMATE[name]
+    if bits == 64:
+        return host
+    return lambda *values: round_to(host(*(round_to(each, 64) for each in values)), bits)
+
+
+def frexp(x: Real, bits: int) -> tuple[Real, int]:
+    exponent = floats.exponent_of(x) + 1 if x and is_finite(x) else 0
+    return round_to(_ldexp(x, -exponent), bits), exponent % (1 << 32)
+
+
+def modf(x: Real, bits: int) -> tuple[Real, Real]:
+    whole = _EXACT["trunc"](x)
+    part = floats.arithmetic("fsub", x, whole, bits) if is_finite(x) or x != x else 0.0
+    return _copysign(part, x), whole
+
+
+def powi(x: Real, exponent: int, bits: int) -> Real:
+    """By repeated squaring, rounding at each step as compiled code does."""
+    result: Real = 1.0
+    for digit in f"{abs(exponent):b}"[::-1]:
+        result = floats.arithmetic("fmul", result, x, bits) if digit == "1" else result
+        x = floats.arithmetic("fmul", x, x, bits)
+    return floats.arithmetic("fdiv", 1.0, result, bits) if exponent < 0 else result

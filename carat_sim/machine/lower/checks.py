@@ -1,0 +1,101 @@
+"""Protection: the guards that the compiler inserted, or else a question to the back end."""
+
+from __future__ import annotations
+
+from carat_sim.compiler import hooks
+from carat_sim.ir.model import Instruction, Value
+from carat_sim.ir.types import PTR
+from carat_sim.machine import spans
+from carat_sim.machine.lower.emitter import Emitter, Expr
+from carat_sim.machine.pointers import WORD, Access
+
+ACCESS = {"load": Access.READ, "store": Access.WRITE}
+
+
+def _address(out: Emitter, pointer: Value) -> str:
+    if pointer not in out.addresses:
+        out.addresses[pointer] = name = f"a{len(out.addresses)}"
+        out.emit(f"{name} = {out.operand(pointer).loose} & {WORD}")
+    return out.addresses[pointer]
+
+
+def _ask(out: Emitter, address: str, size: int, kind: str) -> str:
+    port = out.port(size, kind)
+    return f"if not {port}.low <= {address} <= {port}.high: ask({port}, {address})"
+
+
+def reach(out: Emitter, pointer: Value, size: int, kind: str) -> str:
+    """The name of the physical address of an access that has been allowed."""
+    address = _address(out, pointer)
+    if not out.pipeline.passes.guards:
+        out.emit(_ask(out, address, size, kind))
+    return address
+
+
+def stack_check(frame_size: object) -> str:
+    return f"if sp + {frame_size} > room: raise StackFull(sp + {frame_size})"
+
+
+def instrumentation(out: Emitter, call: Instruction) -> None:
+    """Lower one call that a pass put before an instruction."""
+    name = call.callee
+    if name.startswith((hooks.GUARD, hooks.RECHECK)):
+        _guard(out, call)
+    elif name.startswith(hooks.EARLY):
+        _early_guard(out, call)
+    elif name.startswith(hooks.SPAN):
+        out.emit(f"{out.plan.registers[call.result.name]} = {_span(out, call)}")
+    elif name == hooks.LEAVE:
+        layout = out.plan.layout
+        out.emit(f"leave(top - sp, {'sp - base' if layout.elastic else layout.size})")
+
+
+def _guard(out: Emitter, call: Instruction) -> None:
+    kind, arguments = call.callee.rpartition(".")[2], call.arguments
+    slot = out.operand(arguments.pop()) if call.callee.startswith(hooks.RECHECK) else None
+    size = out.plain(out.operand(arguments[-1]))
+    if kind == "call":
+        check = stack_check(size.text)
+    elif size.literal:
+        check = _ask(out, _address(out, arguments[0]), size.literal, kind)
+    else:
+        check = f"guard_range({_address(out, arguments[0])}, {size.text}, {out.port(1, kind)})"
+    if slot is None:
+        out.emit(check)
+    else:
+        out.emit(f"if t{slot.text} != bus.epoch:")
+        out.emit("    bus.extra_guards += 1")
+        out.emit(f"    {check}")
+
+
+def _early_guard(out: Emitter, call: Instruction) -> None:
+    kind, *shape = call.callee.removeprefix(hooks.EARLY).split(".")
+    *operands, slot = out.operands(call)
+    if kind == "call":
+        out.emit(f"t{slot.text} = bus.epoch if sp + {operands[0].text} <= room else 0")
+        return
+    base, low, high = operands[0], operands[1].signed, operands[2].signed
+    if shape:
+        port = out.port(1, kind)
+        out.emit(f"t{slot.text} = vouch_span({port}, {base.text}, {low}, {high})")
+        return
+    assert operands[1].literal is not None and operands[2].literal is not None
+    port = out.port((operands[2].literal - operands[1].literal) & WORD, kind)
+    start = base.loose if low == "0" else f"({base.loose} + {low})"
+    inside = f"{port}.low <= {start} & {WORD} <= {port}.high"
+    out.emit(f"t{slot.text} = bus.epoch if {inside} else vouch({port}, {start} & {WORD})")
+
+
+def _span(out: Emitter, call: Instruction) -> str:
+    name, *details = call.callee.removeprefix(hooks.SPAN).split(".")
+    operands = out.operands(call)
+    if name == "of":
+        # A span lasts only until its early guard, so looking at an address here pins nothing.
+        value = operands[0]
+        if value.type is PTR or value.tagged:
+            value = Expr(f"({value.text} & {WORD})", value.type)
+        return f"({value.signed},) * 2"
+    bits = int(details[-1][1:])
+    if name in ("trips", "passes"):
+        return out.apply(spans.trips, details[0], bits, name == "passes", *operands)
+    return out.apply(spans.operation, name, bits, *operands)

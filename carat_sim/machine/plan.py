@@ -1,0 +1,162 @@
+"""What both forms of generated code need to know about one function."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from carat_sim.compiler import hooks
+from carat_sim.compiler.guards import accesses, is_real_call
+from carat_sim.compiler.pipeline import Instrumented
+from carat_sim.ir.liveness import Liveness, uses
+from carat_sim.ir.model import Block, Constant, Instruction, Local
+from carat_sim.ir.module import Module
+from carat_sim.ir.types import PTR, Type, contains
+from carat_sim.machine.counts import Counts
+from carat_sim.machine.structure import Cycle, Item, structure
+
+_RETURN_TWICE = ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp")
+_TRACKING_CALLS = (hooks.ESCAPE, hooks.ALLOCATION, hooks.FREE)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    instruction: Instruction
+    block: Block
+    cost: int  # packed counts
+    leaves: bool  # a call that may run guest code, and so burn any amount of fuel
+
+
+class Plan:
+    """Numbers a function's instructions and registers. Guest names never reach generated code."""
+
+    def __init__(self, made: Instrumented, module: Module) -> None:
+        self.function, self.flow, self.layout = made.function, made.flow, made.layout
+        self.name, self.carriers = made.function.name, made.carriers
+        self.steps: list[Step] = []
+        self.starts: dict[str, int] = {}
+        values = list(self.function.parameters)
+        for label in self.flow.order:
+            block = self.function.blocks[label]
+            self.starts[label] = len(self.steps)
+            for each in block.instructions:
+                leaves = is_real_call(each) and each.callee not in module.declared
+                self.steps.append(Step(each, block, _cost(each), leaves))
+                values += [part.result for part in each.group if part.name is not None]
+        self.registers = {value.name: f"v{number}" for number, value in enumerate(values)}
+        self.values = {self.registers[value.name]: value for value in values}
+        hidden = ["sp", "base", "varargs"] if self.layout.elastic else ["sp"]
+        self.parameters = hidden + [self.registers[each.name] for each in self.function.parameters]
+        self.slots = hidden + sorted({f"t{slot}" for slot in self._early_slots()})
+        self._live: dict[tuple[int, bool], tuple[str, ...]] = {}
+
+    def _early_slots(self) -> list[int]:
+        calls = (call for step in self.steps for call in step.instruction.before)
+        slots = (call.arguments[-1] for call in calls if call.callee.startswith(hooks.EARLY))
+        return [slot.bits for slot in slots if isinstance(slot, Constant)]
+
+    @cached_property
+    def pointer_types(self) -> dict[str, Type]:
+        """The registers that can hold a pointer, and so may need a patch."""
+        return {
+            register: value.type
+            for register, value in self.values.items()
+            if value.name in self.carriers or contains(value.type, PTR)
+        }
+
+    @cached_property
+    def _liveness(self) -> Liveness:
+        return Liveness(self.flow)
+
+    def _live_before(self, pc: int) -> set[str]:
+        block = self.steps[pc].block
+        return self._liveness.before(block, pc - self.starts[block.label])
+
+    @cached_property
+    def _after_setjmp(self) -> set[str]:
+        """A longjmp can come back for these at any time, so they are never dead."""
+        return {
+            name
+            for pc, step in enumerate(self.steps)
+            if step.instruction.callee in _RETURN_TWICE
+            for name in self._live_before(pc + 1)
+        }
+
+    def live(self, pc: int, calling: bool = False) -> tuple[str, ...]:
+        """The registers to keep before instruction `pc`, or while its call is under way."""
+        if (pc, calling) not in self._live:
+            names = self._live_before(pc + calling)
+            names.discard(self.steps[pc].instruction.name if calling else None)
+            registers = sorted(self.registers[name] for name in names | self._after_setjmp)
+            self._live[pc, calling] = (*self.slots, *registers)
+        return self._live[pc, calling]
+
+    @cached_property
+    def foldable(self) -> frozenset[str]:
+        """Registers with one reader, in their own block: an expression can stand in for each."""
+        if any(step.instruction.callee in _RETURN_TWICE for step in self.steps):
+            return frozenset()
+        readers: Counter[str] = Counter()
+        read_in = {}
+        for step in self.steps:
+            instruction = step.instruction
+            reads = [(name, step.block.label) for name in set(uses(instruction))]
+            if instruction.opcode == "phi":
+                pairs = zip(instruction.operands, instruction.labels, strict=True)
+                reads = [(value.name, label) for value, label in pairs if isinstance(value, Local)]
+            readers.update(name for name, _ in reads)
+            read_in.update(reads)
+        return frozenset(
+            name
+            for step in self.steps
+            if (name := step.instruction.name) is not None
+            and readers[name] == 1
+            and read_in[name] == step.block.label
+        )
+
+    @cached_property
+    def structure(self) -> list[Item]:
+        return structure(self.flow)
+
+    @cached_property
+    def loop_heads(self) -> frozenset[int]:
+        """Where running code tests its fuel on each trip, and where a stopped frame rejoins it."""
+        heads, pending = set(), list(self.structure)
+        while pending:
+            if isinstance(item := pending.pop(), Cycle):
+                heads.update(self.starts[label] for label in item.heads)
+                pending += item.body
+        return frozenset(heads)
+
+    @cached_property
+    def needs(self) -> list[int]:
+        """From each instruction, the most that can run before the next test of the fuel."""
+        needs = [0] * len(self.steps)
+        for label in reversed(_flattened(self.structure)):
+            block, start = self.function.blocks[label], self.starts[label]
+            onward = (self.starts[successor] for successor in block.successors)
+            ahead = max((needs[pc] for pc in onward if pc not in self.loop_heads), default=0)
+            for pc in reversed(range(start, start + len(block.instructions))):
+                needs[pc] = ahead = 1 if self.steps[pc].leaves else ahead + 1
+        return needs
+
+
+def _flattened(items: list[Item]) -> list[str]:
+    return [
+        label
+        for item in items
+        for label in (_flattened(item.body) if isinstance(item, Cycle) else [item])
+    ]
+
+
+def _cost(instruction: Instruction) -> int:
+    kinds = [] if instruction.is_call else [kind for _, _, kind in accesses(instruction)]
+    added = [call.callee for call in (*instruction.before, *instruction.after)]
+    return Counts(
+        1,
+        kinds.count("load"),
+        kinds.count("store"),
+        sum(name.startswith((hooks.GUARD, hooks.EARLY)) for name in added),
+        sum(name in _TRACKING_CALLS for name in added),
+    ).pack()

@@ -1,0 +1,24 @@
+"""Ports: where one access in the program meets the back end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from carat_sim.machine.pointers import Access
+
+
+@dataclass(slots=True, eq=False)
+class Port:
+    """Generated code tests `low <= address <= high` inline, and asks the back end only on a miss."""
+
+    size: int
+    access: Access
+    low: int = 1
+    high: int = 0
+
+    def open(self, start: int, end: int) -> None:
+        """Let accesses that lie within [start, end) through without asking again."""
+        self.low, self.high = start, end - self.size
+
+    def close(self) -> None:
+        self.low, self.high = 1, 0

@@ -1,0 +1,78 @@
+"""The ways in which guest code stops.
+
+A trap is raised before its instruction has had any effect, so the kernel can put things right and
+run the instruction again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+
+from carat_sim.machine.pointers import Access
+
+
+class Trap(Exception):
+    pass
+
+
+@dataclass
+class Denied(Trap):
+    """The back end refused an access."""
+
+    address: int
+    size: int
+    access: Access
+    reason: str
+
+
+@dataclass
+class StackFull(Trap):
+    needed: int
+
+
+@dataclass
+class Unsettled(Trap):
+    """An address is about to be observed, but its allocation is not yet where it can stay."""
+
+    identity: int
+
+
+@dataclass
+class Shortage(Trap):
+    """No run of free frames is long enough. `give_up` is the call's result if none can be made."""
+
+    size: int
+    align: int
+    give_up: Callable[[], object] | None = None
+
+
+@dataclass
+class Blocked(Trap):
+    """The thread must wait until `key` is signalled or the clock reaches `deadline`."""
+
+    key: Hashable
+    what: str
+    holder: int | None = None  # the thread that it waits for, if there is one
+    deadline: int | None = None
+
+
+@dataclass
+class Syscall(Trap):
+    """A library call that needs the frames stopped. With `jumps`, it does not return normally."""
+
+    action: Callable[[], object]
+    jumps: bool = False
+
+
+@dataclass
+class Fatal(Trap):
+    """The process cannot go on. `kind` decides its exit status."""
+
+    kind: str
+    message: str
+    pointer: int | None = None
+
+
+def unsupported(what: str) -> Fatal:
+    return Fatal("unsupported", f"{what} is not supported")
