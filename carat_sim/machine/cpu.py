@@ -14,6 +14,7 @@ from types import CodeType, FrameType, FunctionType, TracebackType
 from typing import Any
 
 from carat_sim.ir.model import Value
+from carat_sim.ir.types import Type
 from carat_sim.machine.code import Code, Compiled
 from carat_sim.machine.counts import BUDGET_SHIFT, fuel_for
 from carat_sim.machine.frames import Frame, Position
@@ -40,8 +41,12 @@ def deep_recursion() -> Iterator[None]:
 
 
 class Cpu:
-    def __init__(self, code: Code, bind: Callable[[str, Any], object]) -> None:
-        """`bind` gives the value of each address, port and library function that code names."""
+    def __init__(self, code: Code, bind: Callable[[str, Any], object], convert: Callable[[Any, Type, Type], object]) -> None:
+        """`bind` gives the value of each address, port and library function that code names.
+
+        `convert` adapts a result when a call and its callee disagree about its type.
+        """
+        self._convert = convert
         self.code = code
         self.names: dict[str, Any] = {
             "OutOfFuel": OutOfFuel,
@@ -66,6 +71,10 @@ class Cpu:
                 else:
                     self.names[name] = meaning if kind == "k" else self._bind(kind, meaning)
         return code
+
+    def relocate(self, symbol: str, pointer: int) -> None:
+        """A global has moved. Code reaches globals through this table, as through a GOT."""
+        self.names[self.code.symbols.name("address", symbol)] = pointer
 
     def _stub(self, symbol: str, function: str) -> Callable[..., object]:
         def first_call(*arguments: object) -> object:
@@ -133,7 +142,7 @@ class Cpu:
             names["fuel"] -= step.cost
             if step.instruction.opcode == "ret":
                 self._frames.pop()
-                return self.deliver(self._frames, registers["result"])
+                return self._deliver(self._frames, registers["result"], plan)
             if step.instruction.labels and step.instruction.opcode != "phi":
                 frame.pc = registers["pc"]
                 return None
@@ -147,18 +156,21 @@ class Cpu:
     def complete(self, frames: list[Frame], result: object) -> None:
         """Finish the library call that the top frame is about to make."""
         self.charge(frames)
-        self.deliver(frames, result)
+        self._deliver(frames, result)
         self._prune(frames[-1], calling=False)
 
-    def deliver(self, frames: list[Frame], result: object) -> None:
+    def _deliver(self, frames: list[Frame], result: object, callee: Plan | None = None) -> None:
         """Give the top frame the result of its call."""
         if not frames:
             self.result = result
             return
         frame = frames[-1]
         plan = self.code.plan(frame.function)
-        if (name := plan.steps[frame.pc].instruction.name) is not None:
-            frame.registers[plan.registers[name]] = result
+        call = plan.steps[frame.pc].instruction
+        if call.name is not None:
+            if callee and callee.function.signature.result is not call.type:
+                result = self._convert(result, callee.function.signature.result, call.type)
+            frame.registers[plan.registers[call.name]] = result
         frame.pc += 1
         frame.changed = True
 
@@ -177,7 +189,7 @@ class Cpu:
                 raise
         else:
             self._is_fast = False
-            self.deliver(self._frames, result)
+            self._deliver(self._frames, result, plan)
 
     def _save(self, traceback: TracebackType | None, entered: Frame) -> None:
         stopped: list[tuple[Compiled, Line, dict[str, Any]]] = []

@@ -46,7 +46,8 @@ class Plan:
                 values += [part.result for part in each.group if part.name is not None]
         self.registers = {value.name: f"v{number}" for number, value in enumerate(values)}
         self.values = {self.registers[value.name]: value for value in values}
-        hidden = ["sp", "base", "varargs"] if self.layout.elastic else ["sp"]
+        # An elastic frame also keeps the depths of its start, its varargs and its fixed part.
+        hidden = ["sp", "base", "varargs", "fixed"] if self.layout.elastic else ["sp"]
         self.parameters = hidden + [self.registers[each.name] for each in self.function.parameters]
         self.slots = hidden + sorted({f"t{slot}" for slot in self._early_slots()})
         self._live: dict[tuple[int, bool], tuple[str, ...]] = {}
@@ -55,6 +56,11 @@ class Plan:
         calls = (call for step in self.steps for call in step.instruction.before)
         slots = (call.arguments[-1] for call in calls if call.callee.startswith(hooks.EARLY))
         return [slot.bits for slot in slots if isinstance(slot, Constant)]
+
+    def location(self, pc: int) -> int | None:
+        """The debug node of an instruction, or of the function if it has none of its own."""
+        own = self.steps[pc].instruction.location
+        return self.function.location if own is None else own
 
     @cached_property
     def pointer_types(self) -> dict[str, Type]:

@@ -15,10 +15,11 @@ class Port:
     access: Access
     low: int = 1
     high: int = 0
+    is_open: bool = False
 
     def open(self, start: int, end: int) -> None:
         """Let accesses that lie within [start, end) through without asking again."""
-        self.low, self.high = start, end - self.size
+        self.low, self.high, self.is_open = start, end - self.size, True
 
     def close(self) -> None:
-        self.low, self.high = 1, 0
+        self.low, self.high, self.is_open = 1, 0, False

@@ -24,6 +24,7 @@ class Denied(Trap):
     size: int
     access: Access
     reason: str
+    first_bad: int | None = None  # if the start of the access was allowed
 
 
 @dataclass

@@ -148,7 +148,7 @@ def _runtime_call(out: Emitter, instruction: Instruction, name: str) -> Expr:
 
 def _restore_stack(out: Emitter, instruction: Instruction, name: str) -> None:
     if out.plan.layout.elastic:
-        out.emit(f"sp = unwind_stack(top, sp, base, {out.operands(instruction)[0].text})")
+        out.emit(f"sp = unwind_stack(top, sp, fixed, {out.operands(instruction)[0].text})")
 
 
 def _object_size(out: Emitter, instruction: Instruction, name: str) -> Expr:

@@ -1,0 +1,1 @@
+"""The kernel model: frames, regions, processes and threads, moves, swap and compaction."""

@@ -1,0 +1,171 @@
+"""Making, resizing, sharing and freeing allocations, with their frames and regions."""
+
+from __future__ import annotations
+
+from carat_sim.ir.types import align_up
+from carat_sim.kernel.pools import GRAIN, KINDS, Pool, footprint
+from carat_sim.kernel.process import Process
+from carat_sim.kernel.system import System, storage
+from carat_sim.machine.pointers import PAGE, Access
+from carat_sim.machine.traps import Shortage
+from carat_sim.runtime.allocations import Allocation
+
+
+def pool_of(system: System, allocation: Allocation) -> Pool:
+    return system.processes[allocation.process].pools[allocation.kind]
+
+
+def extent(allocation: Allocation) -> tuple[int, int]:
+    """The bytes that an allocation takes from its pool."""
+    return allocation.address, allocation.address + footprint(allocation.kind, allocation.size)
+
+
+def take_frames(system: System, start: int, end: int) -> None:
+    """Frames are handed out zeroed, so that no process sees another's leavings."""
+    system.frames.claim(start, end)
+    system.escapes.clobber(start, max(0, min(end, system.memory.used) - start))
+    system.memory.zero(start, end - start)
+    system.memory.will_use(end)
+    system.tally["pages_allocated"] += (end - start) // PAGE
+
+
+def find_room(system: System, pool: Pool, length: int, align: int) -> tuple[int, bool]:
+    """A free place in a pool, which grows if it must; and whether the place is freshly zeroed."""
+    if (address := pool.free.find(length, align)) is not None:
+        return address, False
+    least, align = align_up(length, PAGE), max(align, PAGE)
+    for size in (max(least, KINDS[pool.kind].arena_size), least):
+        if (start := system.frames.find(size, align)) is not None:
+            take_frames(system, start, start + size)
+            add_arena(system, pool, start, start + size, [(start, start + size)])
+            system.permit(pool.process, start, start + size, pool.background)
+            return start, True
+    raise Shortage(least, align)
+
+
+def add_arena(system: System, pool: Pool, start: int, end: int, holes: list[tuple[int, int]]) -> None:
+    pool.paste(start, end, holes)
+    system.ages[start] = pool.process, pool.kind
+
+
+def remove_pages(system: System, pool: Pool, start: int, end: int) -> list[tuple[int, int]]:
+    """Take pages from a pool and free their frames. Returns the holes that were in them."""
+    holes = pool.cut(start, end)
+    system.ages.pop(start, None)
+    if end in pool.arenas:
+        system.ages.setdefault(end, (pool.process, pool.kind))
+    system.permit(pool.process, start, end, Access.NONE)
+    system.frames.release(start, end)
+    return holes
+
+
+def allocate(
+    system: System, process: Process, kind: str, size: int, align: int = GRAIN, zero: bool = False
+) -> Allocation:
+    """Raises `Shortage`, having changed nothing, if there is no room."""
+    pool, length = process.pools[kind], footprint(kind, size)
+    align = max(align, GRAIN if KINDS[kind].arena_size else PAGE)
+    address, fresh = find_room(system, pool, length, align)
+    pool.free.claim(address, address + length)
+    if zero and not fresh:
+        system.escapes.clobber(address, size)
+        system.memory.zero(address, size)
+    if pool.background != KINDS[kind].permission:
+        system.permit(process.number, address, address + size, KINDS[kind].permission)
+    allocation = system.table.add(kind, address, size, align, process.number)
+    allocation.made = system.trace() if kind in ("heap", "mapping") else ()
+    if "allocate" in system.events.wanted:
+        _announce(system, "allocate", allocation)
+    return allocation
+
+
+def _announce(system: System, event: str, allocation: Allocation) -> None:
+    details = {"type": allocation.kind, "address": allocation.address, "size": allocation.size}
+    system.events.emit(event, allocation=allocation.identity, **details)
+
+
+def vacate(system: System, allocation: Allocation) -> None:
+    """Give up the place where an allocation is."""
+    start, end = extent(allocation)
+    if allocation.is_swapped:
+        system.swap.free.release(start, end)
+        system.swap.used -= end - start
+        system.swap.permissions.pop(allocation.identity, None)
+        return
+    pool = pool_of(system, allocation)
+    pool.give_back(start, end)
+    system.permit(allocation.process, start, end, pool.background)
+    for guest in allocation.shared_with:
+        system.permit(guest, start, end, Access.NONE)
+
+
+def release_if_idle(system: System, pool: Pool, address: int) -> None:
+    """An arena made for one large block goes back at once. Small ones wait to be used again."""
+    arena = pool.arena_of(address)
+    if arena and arena[1] - arena[0] > KINDS[pool.kind].arena_size and pool.free.is_free(*arena):
+        remove_pages(system, pool, *arena)
+
+
+def free(system: System, allocation: Allocation) -> None:
+    if "free" in system.events.wanted:
+        _announce(system, "free", allocation)
+    system.escapes.clobber(storage(allocation.address), allocation.size)
+    vacate(system, allocation)
+    by_owner = system.current and system.current.process.number == allocation.process
+    system.table.remove(allocation, system.trace() if by_owner else ())
+    if allocation.size >= PAGE or not KINDS[allocation.kind].arena_size:
+        release_if_idle(system, pool_of(system, allocation), allocation.address)
+
+
+def resize_in_place(system: System, allocation: Allocation, size: int) -> bool:
+    """Grow or shrink a heap block within its footprint.
+
+    It never takes a free neighbour: whether there is one depends on past moves, and a program can
+    tell whether realloc gave it a new block.
+    """
+    if footprint("heap", size) != footprint("heap", allocation.size) or allocation.is_swapped:
+        return False
+    if allocation.shared_with:
+        return False
+    start, end = extent(allocation)
+    system.escapes.clobber(start + size, end - start - size)
+    system.permit(allocation.process, start, start + size, Access.WRITE)
+    system.permit(allocation.process, start + size, end, pool_of(system, allocation).background)
+    allocation.size = size
+    return True
+
+
+def trim(system: System) -> None:
+    """Take back every page that holds no block."""
+    for process in system.processes.values():
+        for pool in process.pools.values():
+            for start, end in pool.idle_pages() if pool.free.largest >= PAGE else ():
+                remove_pages(system, pool, start, end)
+
+
+def protect(system: System, process: int, start: int, end: int, permission: Access) -> bool:
+    """Change a process's permission for its own memory, if all of [start, end) is its own."""
+    changes, at = [], start
+    while at < end:
+        for pool in system.processes[process].pools.values():
+            if (arena := pool.arena_of(at)) and permission <= KINDS[pool.kind].permission:
+                changes.append((pool, at, min(end, arena[1])))
+                at = arena[1]
+                break
+        else:
+            return False
+    for pool, low, high in changes:
+        spans = [(low, high)]
+        if pool.background == Access.NONE:  # the bytes between blocks stay out of reach
+            blocks = [system.table.containing(low), *system.table.starting_in(low, high)]
+            spans = [(max(low, each.address), min(high, each.end)) for each in blocks if each]
+        for span in spans:
+            system.permit(process, *span, permission)
+    system.events.emit("protect", process=process, start=start, end=end, permission=permission.label)
+    return True
+
+
+def share(system: System, allocation: Allocation, guest: int, permission: Access) -> None:
+    if guest not in allocation.shared_with:
+        allocation.shared_with += (guest,)
+    system.permit(guest, allocation.address, allocation.end, permission)

@@ -1,0 +1,97 @@
+"""Connects a process's generated code to memory, the runtime, the back end and the C library."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from carat_sim.kernel.linkage import Linkage, convert
+from carat_sim.kernel.process import Process, Thread
+from carat_sim.kernel.system import System, storage
+from carat_sim.kernel.usermem import UserMemory
+from carat_sim.machine.cpu import Cpu
+from carat_sim.machine.lower.checks import ACCESS
+from carat_sim.machine.pointers import WORD, identity_of
+from carat_sim.machine.traps import Fatal
+
+
+def cpu_for(system: System, thread: Thread) -> Cpu:
+    """The processor of a thread's process, loaded with that thread's stack and thread-locals."""
+    process = thread.process
+    if process.number not in system.cpus:
+        system.cpus[process.number] = _Bindings(system, process).cpu
+    cpu = system.cpus[process.number]
+    cpu.names["top"] = thread.stack.pointer + thread.stack.size
+    cpu.names["room"] = thread.stack.size
+    for symbol, allocation in thread.locals.items():
+        cpu.relocate(symbol, allocation.pointer)
+    return cpu
+
+
+class _Bindings:
+    def __init__(self, system: System, process: Process) -> None:
+        self._system = system
+        self._process = process
+        self._user = user = UserMemory(system)
+        self.cpu = Cpu(process.image.code, self._bind, partial(convert, system))
+        linkage = Linkage(system, process, self.cpu)
+        guarded = system.bus.backend.uses_guards
+        self.cpu.names |= system.memory.views()
+        for owner, names in (
+            (system.provenance, "observe add subtract distance order alias as_pointer mask_pointer"),
+            (system.escapes, "escape store_word load_word load_pointer expose clobber"),
+            (system.bus, "ask vouch vouch_span"),
+            (linkage, "prepare va_start va_copy"),
+            (self, "apart leave unwind_stack find_label load_relative"),
+        ):
+            self.cpu.names |= {name: getattr(owner, name) for name in names.split()}
+        self.cpu.names |= {
+            "bus": system.bus,
+            "runtime": system.provenance,
+            "held": system.escapes.slots.get,
+            "guard_range": user.guard,
+            "copy": partial(user.copy, guarded=guarded),
+            "fill": partial(user.fill, guarded=guarded),
+        }
+
+    def _bind(self, kind: str, key: Any) -> object:
+        process = self._process
+        if kind == "port":
+            return self._system.bus.port((process.number, key), key[-2], ACCESS[key[-1]])
+        if kind == "native":
+            return process.library.resolve(*key)
+        if key in process.globals:
+            return process.globals[key].pointer
+        return process.image.addresses.get(key, 0)  # a weak symbol that nothing defines is null
+
+    def apart(self, a: int, b: int, left: int, left_at: int, right: int, right_at: int) -> bool:
+        """The other half of the range test comes as two registers, or as slots that it will load."""
+
+        def peek(value: int, offset: int) -> int:
+            if offset == WORD:
+                return value
+            return self._system.escapes.slots.get(storage((value + offset) & WORD), 0)
+
+        return self._system.provenance.apart(a, b, peek(left, left_at), peek(right, right_at))
+
+    def leave(self, pointer: int, size: int) -> None:
+        """Pointers in a dead frame are no longer escapes."""
+        self._system.escapes.clobber(storage(pointer & WORD), size)
+
+    def unwind_stack(self, top: int, sp: int, fixed: int, saved: int) -> int:
+        depth = (top - saved) & WORD
+        if not fixed <= depth <= self.cpu.names["room"] or identity_of(saved) not in (0, identity_of(top)):
+            raise Fatal("protection", "the saved stack pointer has been overwritten", saved)
+        self.leave(top - sp, max(0, sp - depth))
+        return depth
+
+    def find_label(self, pointer: int, labels: list[tuple[str, str]]) -> int:
+        entry = self._process.image.entry_at(pointer)
+        if not isinstance(entry, tuple) or entry not in labels:
+            message = f"goto {pointer & WORD:#x}, which is not a label of this function"
+            raise Fatal("protection", message, pointer)
+        return labels.index(entry)
+
+    def load_relative(self, table: int, offset: int) -> int:
+        """The loader observed both ends of each entry, so a plain address is safe."""
+        return (table + self._user.read_int(table + offset, 4)) & WORD

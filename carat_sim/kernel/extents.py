@@ -1,0 +1,93 @@
+"""Free space as a set of ranges. Frames, the swap area and the heap are all managed with this."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+
+from sortedcontainers import SortedList
+
+from carat_sim.ir.types import align_up
+
+_LUCKY_TRIES = 8
+
+
+class Extents:
+    def __init__(self) -> None:
+        self.total = 0
+        self._start_of: dict[int, int] = {}  # by end, which stays put as a range is used up
+        self._end_of: dict[int, int] = {}
+        self._ends: SortedList[int] = SortedList()
+        self._by_size: SortedList[tuple[int, int]] = SortedList()
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return ((self._start_of[end], end) for end in self._ends)
+
+    @property
+    def largest(self) -> int:
+        return self._by_size[-1][0] if self._by_size else 0
+
+    def _put(self, start: int, end: int) -> None:
+        if end in self._start_of:
+            self._unlist(end)
+        else:
+            self._ends.add(end)
+        self._start_of[end], self._end_of[start] = start, end
+        self._by_size.add((end - start, start))
+
+    def _unlist(self, end: int) -> None:
+        start = self._start_of[end]
+        self._by_size.remove((end - start, start))
+        del self._end_of[start]
+
+    def _drop(self, end: int) -> None:
+        self._unlist(end)
+        self._ends.remove(end)
+        del self._start_of[end]
+
+    def find(self, size: int, align: int, remainder: int = 0) -> int | None:
+        """The best fit whose address leaves `remainder` when divided by `align`."""
+        for at_least in (size, size + align):  # the second is sure to fit, however it is aligned
+            for tries, (length, start) in enumerate(self._by_size.irange((at_least, 0))):
+                if (aligned := align_up(start - remainder, align) + remainder) + size <= start + length:
+                    return aligned
+                if tries == _LUCKY_TRIES:
+                    break
+        return None
+
+    def around(self, address: int) -> tuple[int, int] | None:
+        """The free range that an address is in."""
+        end = self._end_of.get(address) or next(self._ends.irange(address + 1), None)
+        return (self._start_of[end], end) if end and self._start_of[end] <= address else None
+
+    def is_free(self, start: int, end: int) -> bool:
+        found = self.around(start)
+        return found is not None and end <= found[1]
+
+    def within(self, start: int, end: int) -> list[tuple[int, int]]:
+        found = []
+        for stop in self._ends.irange(start + 1):
+            if self._start_of[stop] >= end:
+                break
+            found.append((max(self._start_of[stop], start), min(stop, end)))
+        return found
+
+    def claim(self, start: int, end: int) -> None:
+        found = self.around(start)
+        assert found is not None and end <= found[1], "only free space can be claimed"
+        if end < found[1]:
+            self._put(end, found[1])
+        else:
+            self._drop(end)
+        if found[0] < start:
+            self._put(found[0], start)
+        self.total -= end - start
+
+    def release(self, start: int, end: int, fences: Container[int] = ()) -> None:
+        """Free a range, and join it to its neighbours unless a fence stands between."""
+        self.total += end - start
+        if start in self._start_of and start not in fences:
+            boundary, start = start, self._start_of[start]
+            self._drop(boundary)
+        if end in self._end_of and end not in fences:
+            end = self._end_of[end]
+        self._put(start, end)

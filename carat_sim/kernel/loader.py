@@ -1,0 +1,150 @@
+"""Loading a program (CARAT section 2.2): code, globals, a stack, and the pointers among them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from carat_sim.errors import LoadError
+from carat_sim.ir.model import Aggregate, Bytes, Constant, Global, GlobalVariable, Signature, Value
+from carat_sim.ir.types import I32, I64, PTR, VOID, Type, align_up, members
+from carat_sim.kernel import allocator, swap
+from carat_sim.kernel.bindings import cpu_for
+from carat_sim.kernel.pools import KINDS, Pool
+from carat_sim.kernel.process import ENTRY_SIZE, Call, Image, Library, Process, Thread
+from carat_sim.kernel.system import System, storage
+from carat_sim.machine.code import Code
+from carat_sim.machine.pointers import PAGE, Access
+from carat_sim.machine.traps import Shortage, Unsettled
+from carat_sim.runtime.allocations import Allocation
+
+PROCEDURE = Signature(VOID, ())
+_MAIN = Signature(I32, (I32, PTR, PTR))
+
+LibraryMaker = Callable[[Process], Library]
+
+
+def start_program(
+    system: System, code: Code, make_library: LibraryMaker, arguments: Sequence[bytes]
+) -> Thread:
+    thread = start_process(system, code, make_library)
+    process = thread.process
+    table_size = 8 * (len(arguments) + 2)  # argv and an empty environment, each ending in null
+    block = swap.allocate_now(system, process, "global", table_size + sum(len(each) + 1 for each in arguments))
+    block.symbol = "<arguments>"
+    start, offset = storage(block.address), table_size
+    for index, argument in enumerate(arguments):
+        system.escapes.escape(start + 8 * index, block.pointer + offset)
+        system.memory.data[start + offset : start + offset + len(argument)] = argument
+        offset += len(argument) + 1
+    argv = system.table.handle(block.pointer)
+    main = process.image.addresses["main"]
+    thread.agenda.append(Call(main, _MAIN, (len(arguments), argv, argv + table_size - 8)))
+    return thread
+
+
+def start_process(system: System, code: Code, make_library: LibraryMaker) -> Thread:
+    """A process with fresh globals, and a thread that will run its constructors."""
+    variables = [each for each in code.program.module.variables.values() if not each.name.startswith("llvm.")]
+    for variable in variables:
+        if variable.initializer is None and not variable.weak:
+            raise LoadError(f"the variable '{variable.name}' is declared but never defined")
+    number, per_object = len(system.processes) + 1, system.bus.backend.per_object
+    pools = {
+        kind: Pool(kind, number, Access.NONE if per_object and kind == "heap" else each.permission)
+        for kind, each in KINDS.items()
+    }
+    process = system.processes[number] = Process(number, _image(system, code), pools)
+    process.library = make_library(process)
+    module = code.program.module
+    for name in (name for name, weak in module.declared.items() if weak):
+        if not process.library.provides(name):
+            process.image.addresses.pop(name, None)
+    shared = [each for each in variables if each.initializer is not None and not each.thread_local]
+    process.globals = _allocate(system, process, shared)
+    thread = start_thread(system, process, _structors(process, "llvm.global_ctors"), True)
+    _initialise(system, thread, process.globals)
+    process.at_exit = _structors(process, "llvm.global_dtors")
+    return thread
+
+
+def start_thread(
+    system: System, process: Process, agenda: list[Call], starts_process: bool = False
+) -> Thread:
+    size = min(map(system.settings.number, ("kernel.stack_size", "kernel.stack_limit")))
+    stack = swap.allocate_now(system, process, "stack", align_up(size, PAGE))
+    stack.may_grow = True
+    variables = process.image.code.program.module.variables.values()
+    private = _allocate(system, process, [each for each in variables if each.thread_local])
+    system.tally["threads"] += 1
+    thread = Thread(system.tally["threads"], process, stack, agenda, starts_process, locals=private)
+    system.threads[thread.number] = thread
+    _initialise(system, thread, private)
+    system.events.emit("thread", thread=thread.number, process=process.number, state="started")
+    return thread
+
+
+def _image(system: System, code: Code) -> Image:
+    """Processes that run the same program share its code."""
+    for process in system.processes.values():
+        if process.image.code is code:
+            return process.image
+    module = code.program.module
+    functions = [name for name in (*module.bodies, *module.declared) if not name.startswith("llvm.")]
+    entries: list[str | tuple[str, str]] = [*functions, *module.labels_taken]
+    size = align_up(ENTRY_SIZE * len(entries), PAGE)
+    if system.frames.find(size, PAGE) is None and system.processes:
+        swap.make_room(system, size, PAGE)
+    if (start := system.frames.find(size, PAGE)) is None:
+        raise Shortage(size, PAGE)
+    allocator.take_frames(system, start, start + size)
+    return Image(code, start, entries, {each: start + ENTRY_SIZE * at for at, each in enumerate(entries)})
+
+
+def _structors(process: Process, table: str) -> list[Call]:
+    """Constructors or destructors, from the lowest priority number to the highest."""
+    variable = process.image.code.program.module.variables.get(table)
+    if variable is None or not isinstance(variable.initializer, Aggregate):
+        return []
+    found = []
+    for entry in variable.initializer.elements:
+        match entry:
+            case Aggregate((Constant(priority), Global(name), *_)):
+                found.append((priority, Call(process.image.addresses[name], PROCEDURE)))
+    return [call for _, call in sorted(found, key=lambda pair: pair[0])]
+
+
+def _allocate(
+    system: System, process: Process, variables: list[GlobalVariable]
+) -> dict[str, Allocation]:
+    made = {}
+    for variable in variables:
+        kind = "constant" if variable.constant else "global"
+        made[variable.name] = swap.allocate_now(system, process, kind, variable.type.size, variable.align)
+        made[variable.name].symbol = variable.name
+    return made
+
+
+def _initialise(system: System, thread: Thread, allocations: dict[str, Allocation]) -> None:
+    cpu, data = cpu_for(system, thread), system.memory.data
+
+    def write(allocation: Allocation, offset: int, value: Value, type_: Type) -> None:
+        at = storage(allocation.address) + offset
+        if isinstance(value, Aggregate):
+            for (inner_offset, inner), element in zip(members(type_), value.elements, strict=True):
+                write(allocation, offset + inner_offset, element, inner)
+        elif isinstance(value, Bytes):
+            data[at : at + len(value.data)] = value.data
+        elif isinstance(value, Constant):
+            if value.bits:
+                data[at : at + type_.stored] = value.bits.to_bytes(type_.stored, "little")
+        elif type_ in (PTR, I64):
+            system.escapes.store_word(at, cpu.evaluate(value), True)
+        else:
+            data[at : at + type_.stored] = cpu.evaluate(value).to_bytes(type_.stored, "little")
+
+    for name, allocation in allocations.items():
+        variable = thread.process.image.code.program.module.variables[name]
+        try:
+            write(allocation, 0, variable.initializer or Constant(0, variable.type), variable.type)
+        except Unsettled:
+            raise Shortage(variable.type.size, PAGE) from None

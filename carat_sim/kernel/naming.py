@@ -1,0 +1,131 @@
+"""Names for allocations, slots and registers, taken from the program's debug information."""
+
+from __future__ import annotations
+
+from carat_sim.compiler.program import is_users_file
+from carat_sim.ir.debug import DebugInfo, Location, Node
+from carat_sim.kernel.process import Thread
+from carat_sim.kernel.system import System
+from carat_sim.machine.pointers import SWAPPED, WORD
+from carat_sim.runtime.allocations import Allocation, Trace
+
+_MAX_TYPE_SEARCH = 64  # allocations to look through for a heap block's type
+
+
+def _debug(system: System, allocation: Allocation) -> DebugInfo:
+    return system.processes[allocation.process].image.code.program.module.debug
+
+
+def _variable(system: System, allocation: Allocation) -> int | None:
+    module = system.processes[allocation.process].image.code.program.module
+    variable = module.variables.get(allocation.symbol)
+    return variable.debug if variable else None
+
+
+def declared_at(system: System, allocation: Allocation) -> Location | None:
+    variable = _variable(system, allocation)
+    return None if variable is None else _debug(system, allocation).declared_at(variable)
+
+
+def users_place(places: list[Location]) -> Location | None:
+    """The innermost place in the user's own source."""
+    own = [each for each in places if is_users_file(each.file)]
+    return next((each for each in own if each.line), next(iter(own or places), None))
+
+
+def place(system: System, process: int, trace: Trace) -> Location | None:
+    return users_place(system.locations(process, trace))
+
+
+def allocation(system: System, named: Allocation) -> str:
+    if named.kind == "stack":
+        owner = next((each for each in system.threads.values() if each.stack is named), None)
+        return f"the stack of thread {owner.number}" if owner else "a finished thread's stack"
+    if named.kind in ("heap", "mapping"):
+        return f"{'heap block' if named.kind == 'heap' else 'mapping'} {named.identity}"
+    if named.symbol.startswith(".str"):
+        return "a string literal"
+    declared = declared_at(system, named)
+    return f"{named.kind} '{(declared and declared.function) or named.symbol}'"
+
+
+def pin(system: System, pinned: Allocation) -> str:
+    assert pinned.pin
+    where = place(system, pinned.pin.process, pinned.pin.trace)
+    return f"{allocation(system, pinned)} is pinned: {pinned.pin.reason} at {where or 'load time'}"
+
+
+def local_variable(system: System, stack: Allocation, address: int) -> tuple[str, int, Node] | None:
+    """The local variable at an address of a stack: its name, the offset into it, and its type."""
+    thread = next((each for each in system.threads.values() if each.stack is stack), None)
+    for frame in reversed(thread.frames if thread else []):
+        assert thread
+        plan = thread.process.image.code.plan(frame.function)
+        bottom = stack.end - frame.registers.get("fixed", frame.registers["sp"])
+        for name, (offset, size) in plan.layout.slots.items():
+            if 0 <= (inside := address - bottom - offset) < size:
+                debug, variable = _debug(system, stack), plan.function.variables.get(name)
+                if variable is None:
+                    return f"{frame.function}: %{name}", inside, {}
+                return f"{frame.function}: {debug.name(variable)}", inside, debug.type_of(variable)
+    return None
+
+
+def _part(system: System, holder: Allocation, address: int, seen: set[int]) -> tuple[str, Node]:
+    debug = _debug(system, holder)
+    name, offset = allocation(system, holder), address - holder.address
+    type_: Node = {}
+    if holder.kind == "stack" and (local := local_variable(system, holder, address)):
+        name, offset, type_ = local
+    elif (variable := _variable(system, holder)) is not None and debug.name(variable):
+        name, type_ = debug.name(variable), debug.type_of(variable)
+    elif holder.kind == "heap" and (size := debug.size(type_ := _heap_type(system, holder, seen))):
+        index, offset = divmod(offset, size)
+        name += f"[{index}]" * (holder.size >= 2 * size)
+    path, leaf = debug.path(type_, offset)
+    return name + (path or f" + {offset}" * bool(offset)), leaf
+
+
+def _heap_type(system: System, block: Allocation, seen: set[int]) -> Node:
+    """A heap block has no declared type, so take it from a typed pointer to its start."""
+    seen.add(block.identity)
+    for at in sorted(block.escapes)[:8]:
+        holder = holder_of(system, at)
+        usable = holder and holder.process == block.process and holder.identity not in seen
+        if holder and usable and len(seen) < _MAX_TYPE_SEARCH and system.escapes.slots[at] & WORD == block.address:
+            _, pointer = _part(system, holder, _address_of(system, at), seen)
+            if found := _debug(system, block).pointee(pointer):
+                return found
+    return {}
+
+
+def _address_of(system: System, at: int) -> int:
+    return at + SWAPPED * (at >= system.memory.size)
+
+
+def holder_of(system: System, at: int) -> Allocation | None:
+    return system.table.containing(_address_of(system, at))
+
+
+def slot(system: System, at: int) -> str:
+    """A slot of memory as the source would name it, such as `ring.next`."""
+    holder = holder_of(system, at)
+    return _part(system, holder, _address_of(system, at), set())[0] if holder else f"{at:#x}"
+
+
+def pointer(system: System, target: Allocation, address: int) -> str:
+    """What a pointer points to."""
+    if target.kind == "stack" and (local := local_variable(system, target, address)):
+        name, offset, _ = local
+    else:
+        name, offset = allocation(system, target), address - target.address
+    return f"{name} {'-' if offset < 0 else '+'} {abs(offset)}" if offset else name
+
+
+def register(thread: Thread, depth: int, name: str) -> str:
+    frame, code = thread.frames[depth], thread.process.image.code
+    plan = code.plan(frame.function)
+    ssa = plan.values[name].name
+    variable = plan.function.variables.get(ssa)
+    called = f"%{ssa}" if variable is None else code.program.module.debug.name(variable)
+    return f"{frame.function}: {called}"

@@ -1,0 +1,91 @@
+"""Processes and threads, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from carat_sim.ir.model import Signature
+from carat_sim.kernel.pools import Pool
+from carat_sim.machine.code import Code
+from carat_sim.machine.frames import Frame
+from carat_sim.protection.regions import RegionList
+from carat_sim.runtime.allocations import Allocation
+from carat_sim.runtime.registers import RegisterIndex
+
+ENTRY_SIZE = 16  # the bytes of the code region that stand for one function or label
+
+
+class Library(Protocol):
+    """The part of the C library that is Python."""
+
+    def provides(self, name: str) -> bool: ...
+
+    def resolve(self, name: str, signature: Signature) -> Callable[[tuple[Any, ...]], object]: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass
+class Image:
+    """A program's code region. It never moves, and no region lets it be read or written."""
+
+    code: Code
+    start: int
+    entries: list[str | tuple[str, str]]  # functions, and labels whose address is taken
+    addresses: dict[str | tuple[str, str], int]
+
+    def entry_at(self, address: int) -> str | tuple[str, str] | None:
+        index, offset = divmod(address - self.start, ENTRY_SIZE)
+        return self.entries[index] if 0 <= index < len(self.entries) and not offset else None
+
+    def covers(self, address: int) -> bool:
+        return 0 <= address - self.start < ENTRY_SIZE * len(self.entries)
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call for the kernel to make once a thread has no frames. Pointers are kept as handles."""
+
+    function: int
+    signature: Signature
+    arguments: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Wait:
+    key: Hashable
+    what: str
+    holder: int | None
+    deadline: int | None
+
+
+@dataclass(eq=False)
+class Process:
+    number: int
+    image: Image
+    pools: dict[str, Pool]
+    regions: RegionList = field(default_factory=RegionList)
+    globals: dict[str, Allocation] = field(default_factory=dict)
+    at_exit: list[Call] = field(default_factory=list)  # the last runs first
+    status: int | None = None  # set when it has ended
+    library: Library = field(init=False)
+
+
+@dataclass(eq=False)
+class Thread:
+    number: int
+    process: Process
+    stack: Allocation
+    agenda: list[Call]
+    starts_process: bool  # the result of its last call is then the exit status
+    frames: list[Frame] = field(default_factory=list)
+    floor: int = 0  # the stack depth that calls from the agenda start at
+    locals: dict[str, Allocation] = field(default_factory=dict)
+    waiting: Wait | None = None
+    progress: Any = None  # how far a blocking call had got, for when it restarts
+    exit_status: int | None = None  # set while it runs the process's exit handlers
+    result: int = 0  # a handle
+    detached: bool = False
+    index: RegisterIndex = field(default_factory=RegisterIndex)

@@ -1,0 +1,144 @@
+"""The whole state of a machine. The rest of the kernel is functions over it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any
+
+from carat_sim.config import Settings
+from carat_sim.ir.debug import Location
+from carat_sim.kernel.extents import Extents
+from carat_sim.kernel.process import Process, Thread
+from carat_sim.machine.counts import Counts
+from carat_sim.machine.cpu import Cpu
+from carat_sim.machine.events import Events
+from carat_sim.machine.memory import Memory
+from carat_sim.machine.pointers import FIRST_ADDRESS, SWAPPED, Access
+from carat_sim.protection.backend import Backend, Hardware
+from carat_sim.protection.bus import Bus
+from carat_sim.runtime.allocations import AllocationTable, Trace
+from carat_sim.runtime.escapes import EscapeMap
+from carat_sim.runtime.provenance import Provenance
+
+TRACE_DEPTH = 4  # the frames kept of where something was allocated, freed or pinned
+
+
+@dataclass(frozen=True)
+class Stale:
+    """A pointer that the paper's tracking did not patch."""
+
+    slot: str
+    identity: int
+    value: int
+    move: int
+
+
+@dataclass
+class Swap:
+    capacity: int
+    free: Extents = field(default_factory=Extents)
+    used: int = 0
+    # What each process could do to each part of a block, to give back when it returns.
+    permissions: dict[int, list[tuple[int, int, int, Access]]] = field(default_factory=dict)
+
+
+class System:
+    def __init__(
+        self,
+        memory: Memory,
+        swap_capacity: int,
+        backend: type[Backend],
+        settings: Settings,
+        seed: int,
+        events: Events,
+    ) -> None:
+        self.memory = memory
+        self.settings = settings
+        self.seed = seed
+        self.events = events
+        self.counts = Counts()
+        self.idle = 0  # nanoseconds in which every thread was asleep
+        self.tally: Counter[str] = Counter()  # the kernel's own counters
+        self.frames = Extents()
+        self.frames.release(FIRST_ADDRESS, memory.size)
+        self.swap = Swap(swap_capacity)
+        if memory.swap_size:
+            self.swap.free.release(SWAPPED + memory.size, SWAPPED + memory.size + memory.swap_size)
+        self.ages: dict[int, tuple[int, str]] = {}  # arena -> its pool, oldest first
+        self.residue = 0  # the free bytes that the last compaction could not gather
+        self.last_fragmentation: tuple[float, float] | None = None  # before and after it
+        self.table = AllocationTable()
+        exact = settings["carat.tracking"] == "exact"
+        self.provenance = Provenance(self.table, events, self.where, exact)
+        self.escapes = EscapeMap(memory, self.table, self.provenance, events)
+        self.stale: dict[tuple[str, int], Stale] = {}
+        self.processes: dict[int, Process] = {}
+        self.threads: dict[int, Thread] = {}  # those that have not finished
+        self.finished: dict[int, Thread] = {}  # and have not been joined
+        self.current: Thread | None = None
+        self.cpus: dict[int, Cpu] = {}  # by process; not state, and made again after a restore
+        self.bus = Bus(memory, backend(Hardware(memory.size, settings, self.guards_executed)))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"cpus": {}}
+
+    def random(self, stream: str) -> Random:
+        """Each use of chance has its own stream, so that one does not disturb another."""
+        return Random(f"{self.seed} {stream}")
+
+    @property
+    def thread(self) -> Thread:
+        assert self.current is not None
+        return self.current
+
+    def _cpu(self) -> Cpu | None:
+        return self.cpus.get(self.current.process.number) if self.current else None
+
+    def counts_now(self) -> Counts:
+        cpu = self._cpu()
+        return self.counts.plus(cpu.burnt_so_far()) if cpu else self.counts
+
+    def instructions(self) -> int:
+        return self.counts_now().instructions
+
+    def nanoseconds(self) -> int:
+        """Guest time: an instruction takes a nanosecond."""
+        return self.instructions() + self.idle
+
+    def guards_executed(self) -> int:
+        return self.counts_now().guards + self.bus.extra_guards
+
+    def trace(self) -> Trace:
+        cpu = self._cpu()
+        return cpu.backtrace(self.thread.frames, TRACE_DEPTH) if cpu else ()
+
+    def where(self) -> tuple[int, Trace]:
+        return self.current.process.number if self.current else 1, self.trace()
+
+    def locations(self, process: int, trace: Trace) -> list[Location]:
+        code = self.processes[process].image.code
+        found = []
+        for function, pc in trace:
+            plan = code.plan(function)
+            found += [
+                Location(each.function or function, each.file, each.line, each.column)
+                for each in code.program.module.debug.locations(plan.location(pc))
+            ] or [Location(function)]
+        return found
+
+    def permit(self, process: int, start: int, end: int, permission: Access) -> None:
+        """Change a process's regions, and tell the back end."""
+        regions = self.processes[process].regions
+        before = {region.permission for region in regions.within(start, end)}
+        if before - {permission}:
+            regions.set(start, end, permission)
+            self.bus.backend.permit(process, start, end, permission)
+            if max(before) > permission:
+                self.bus.invalidate()
+
+
+def storage(address: int) -> int:
+    """Where in `Memory` an address's bytes are, whether or not they are swapped out."""
+    return address & SWAPPED - 1

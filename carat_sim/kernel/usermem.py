@@ -1,0 +1,88 @@
+"""Guest memory as the C library sees it: each access is checked, and escapes stay right."""
+
+from __future__ import annotations
+
+from carat_sim.kernel.system import System, storage
+from carat_sim.machine.pointers import SWAPPED, WORD, Access
+from carat_sim.machine.ports import Port
+from carat_sim.machine.traps import Denied
+
+
+class UserMemory:
+    def __init__(self, system: System) -> None:
+        self._system = system
+        self._memory = system.memory
+        self._escapes = system.escapes
+        self._bus = system.bus
+        self._ports = {access: system.bus.port(("library", access), 1, access) for access in Access}
+
+    def guard(self, address: int, size: int, port: Port) -> None:
+        if size:
+            self._bus.pieces(port, address, size)
+
+    def reach(self, pointer: int, size: int, access: Access, guarded: bool = False) -> int:
+        """Check a range, unless a guard just has, and return its offset in memory."""
+        address = pointer & WORD
+        self._system.tally["library_words"] += (size + 7) >> 3
+        if guarded or not size:
+            return storage(address) if size else 0
+        self._bus.extra_guards += self._bus.backend.uses_guards
+        ((offset, _),) = self._bus.pieces(self._ports[access], address, size)
+        return offset
+
+    def read(self, pointer: int, size: int) -> bytes:
+        at = self.reach(pointer, size, Access.READ)
+        self._escapes.expose(at, size)
+        return self._memory.data[at : at + size]
+
+    def write(self, pointer: int, data: bytes) -> None:
+        at = self.reach(pointer, len(data), Access.WRITE)
+        self._escapes.clobber(at, len(data))
+        self._memory.data[at : at + len(data)] = data
+
+    def fill(self, pointer: int, byte: int, size: int, guarded: bool = False) -> None:
+        at = self.reach(pointer, size, Access.WRITE, guarded)
+        self._escapes.clobber(at, size)
+        self._memory.fill(at, size, byte)
+
+    def copy(self, target: int, source: int, size: int, guarded: bool = False) -> None:
+        origin = self.reach(source, size, Access.READ, guarded)
+        self.copy_within(self.reach(target, size, Access.WRITE, guarded), origin, size)
+
+    def copy_within(self, target: int, source: int, size: int) -> None:
+        held = self._escapes.held_in(source, size)
+        self._escapes.clobber(target, size)
+        self._memory.data.move(target, source, size)
+        self._escapes.carry(target, held)
+
+    def span(self, pointer: int, stop: bytes, limit: int = WORD, unit: int = 1) -> int:
+        """How many bytes come before `stop`, at most `limit`. This only looks: read them next."""
+        address = pointer & WORD
+        if not limit:
+            return 0
+        if address >= self._memory.size and not any(low <= address < high for low, high in self._bus.in_swap):
+            raise Denied(address, 1, Access.READ, "it is past the end of physical memory")
+        start, data = storage(address), self._memory.data
+        end = min(start + limit, len(data) if address >= SWAPPED else self._memory.size)
+        at = data.find(stop, start, end)
+        while at >= 0 and (at - start) % unit:
+            at = data.find(stop, at + 1, end)
+        return at - start if at >= 0 else min(limit, end - start)
+
+    def string(self, pointer: int, limit: int = WORD) -> bytes:
+        """A C string, or its first `limit` bytes."""
+        length = self.span(pointer, b"\0", limit)
+        return self.read(pointer, min(length + 1, limit))[:length]
+
+    def read_int(self, pointer: int, size: int, signed: bool = True) -> int:
+        return int.from_bytes(self.read(pointer, size), "little", signed=signed)
+
+    def write_int(self, pointer: int, size: int, value: int) -> None:
+        self.write(pointer, (value % (1 << 8 * size)).to_bytes(size, "little"))
+
+    def read_pointer(self, pointer: int) -> int:
+        return self._escapes.load_pointer(self.reach(pointer, 8, Access.READ))
+
+    def write_pointer(self, pointer: int, value: int, tracked: bool = True) -> None:
+        at = self.reach(pointer, 8, Access.WRITE)
+        self._escapes.store_word(at, value & WORD if value < 0 else value, tracked)
