@@ -1,0 +1,35 @@
+"""carat-sim: memory management without paging, in pure software.
+
+The names here are the public API, which `docs/api.md` describes. Everything else may change.
+"""
+
+from carat_sim.compiler.build import load
+from carat_sim.compiler.program import Program
+from carat_sim.compiler.signing import export_key, sign, trust_key
+from carat_sim.config import Config
+from carat_sim.errors import CaratSimError, LoadError, UsageError
+from carat_sim.kernel.faults import Fault
+from carat_sim.machine.events import Event
+from carat_sim.simulator.simulator import Simulator
+from carat_sim.simulator.snapshots import Snapshot
+from carat_sim.simulator.tools import explain, instrumented_ir
+from carat_sim.simulator.views import Move
+
+__all__ = [
+    "CaratSimError",
+    "Config",
+    "Event",
+    "Fault",
+    "LoadError",
+    "Move",
+    "Program",
+    "Simulator",
+    "Snapshot",
+    "UsageError",
+    "explain",
+    "export_key",
+    "instrumented_ir",
+    "load",
+    "sign",
+    "trust_key",
+]

@@ -19,7 +19,9 @@ declare i32 @main()
 @llvm.used = appending global [1 x ptr] [ptr @main], section "llvm.metadata"
 """
 _UNSUPPORTED_LAYOUT = re.compile(r"^E|(^|-)p0?:(16|32)\b")
-_CHILD = "import sys; sys.path.insert(0, sys.argv[1]); from carat_sim.compiler import link; link.serve()"  # noqa: E501
+_CHILD = (
+    "import sys; sys.path.insert(0, sys.argv[1]); from carat_sim.compiler import link; link.serve()"  # noqa: E501
+)
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,9 @@ class Pipeline:
         """Every guard in the user's own code."""
         if not self.passes.guards:
             return []
-        return [each for name in self.program.own_functions() for each in self.function(name).guards]
+        return [
+            each for name in self.program.own_functions() for each in self.function(name).guards
+        ]
 
     def text(self) -> str:
         return print_module(self.program.module, lambda name: self.function(name).function)

@@ -66,7 +66,9 @@ class _Marker:
     def _ordering(self, instruction: Instruction | None) -> Instruction | None:
         if instruction is None or instruction.predicate not in _ORDERINGS:
             return None
-        are_addresses = instruction.opcode == "icmp" and all(map(self._is_address, instruction.operands))
+        are_addresses = instruction.opcode == "icmp" and all(
+            map(self._is_address, instruction.operands)
+        )
         return instruction if are_addresses else None
 
     def _is_address(self, value: Value) -> bool:
@@ -170,7 +172,9 @@ class _Marker:
             if not maker or maker.opcode not in _OFFSETS:
                 return None
             addresses = [each for each in maker.operands if self._is_address(each)]
-            casts = [each for each in addresses if (m := self._maker(each)) and m.opcode == "ptrtoint"]
+            casts = [
+                each for each in addresses if (m := self._maker(each)) and m.opcode == "ptrtoint"
+            ]
             if not addresses:
                 return None
             value = (casts if maker.opcode == "add" and casts else addresses)[0]

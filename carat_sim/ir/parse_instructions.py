@@ -58,9 +58,7 @@ class InstructionParser(ValueParser):
     def _more(self) -> bool:
         """Pass a comma, if another operand follows it."""
         following = self.peek(1)
-        return (
-            following not in ("align", "addrspace") and following[:1] != "!" and self.accept(",")
-        )
+        return following not in ("align", "addrspace") and following[:1] != "!" and self.accept(",")
 
     def _label(self) -> str:
         self.expect("label")

@@ -1,9 +1,9 @@
 """The layout of a function's stack frame.
 
-    higher addresses   | byval copies and variadic arguments, put there by the call
-                       | LINK_SIZE bytes: a return address and a frame pointer
-                       | fixed allocas           <- the stack pointer, on entry
-    lower addresses    | dynamic allocas
+higher addresses   | byval copies and variadic arguments, put there by the call
+                   | LINK_SIZE bytes: a return address and a frame pointer
+                   | fixed allocas           <- the stack pointer, on entry
+lower addresses    | dynamic allocas
 """
 
 from __future__ import annotations

@@ -43,7 +43,9 @@ def find_room(system: System, pool: Pool, length: int, align: int) -> tuple[int,
     raise Shortage(least, align)
 
 
-def add_arena(system: System, pool: Pool, start: int, end: int, holes: list[tuple[int, int]]) -> None:
+def add_arena(
+    system: System, pool: Pool, start: int, end: int, holes: list[tuple[int, int]]
+) -> None:
     pool.paste(start, end, holes)
     system.ages[start] = pool.process, pool.kind
 
@@ -161,7 +163,9 @@ def protect(system: System, process: int, start: int, end: int, permission: Acce
             spans = [(max(low, each.address), min(high, each.end)) for each in blocks if each]
         for span in spans:
             system.permit(process, *span, permission)
-    system.events.emit("protect", process=process, start=start, end=end, permission=permission.label)
+    system.events.emit(
+        "protect", process=process, start=start, end=end, permission=permission.label
+    )
     return True
 
 

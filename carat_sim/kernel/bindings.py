@@ -38,7 +38,10 @@ class _Bindings:
         guarded = system.bus.backend.uses_guards
         self.cpu.names |= system.memory.views()
         for owner, names in (
-            (system.provenance, "observe add subtract distance order alias as_pointer mask_pointer"),
+            (
+                system.provenance,
+                "observe add subtract distance order alias as_pointer mask_pointer",
+            ),
             (system.escapes, "escape store_word load_word load_pointer expose clobber"),
             (system.bus, "ask vouch vouch_span"),
             (linkage, "prepare va_start va_copy"),
@@ -80,7 +83,10 @@ class _Bindings:
 
     def unwind_stack(self, top: int, sp: int, fixed: int, saved: int) -> int:
         depth = (top - saved) & WORD
-        if not fixed <= depth <= self.cpu.names["room"] or identity_of(saved) not in (0, identity_of(top)):
+        if not fixed <= depth <= self.cpu.names["room"] or identity_of(saved) not in (
+            0,
+            identity_of(top),
+        ):
             raise Fatal("protection", "the saved stack pointer has been overwritten", saved)
         self.leave(top - sp, max(0, sp - depth))
         return depth

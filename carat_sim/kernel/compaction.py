@@ -41,7 +41,11 @@ def fragmentation(system: System) -> float:
 
 
 def compact(system: System) -> Compaction:
-    before, moves, moved = fragmentation(system), system.tally["moves_done"], system.tally["moved_bytes"]
+    before, moves, moved = (
+        fragmentation(system),
+        system.tally["moves_done"],
+        system.tally["moved_bytes"],
+    )
     for pool in _pools(system):
         if pool.free.total:
             _pack_blocks(system, pool)

@@ -48,7 +48,9 @@ class Extents:
         """The best fit whose address leaves `remainder` when divided by `align`."""
         for at_least in (size, size + align):  # the second is sure to fit, however it is aligned
             for tries, (length, start) in enumerate(self._by_size.irange((at_least, 0))):
-                if (aligned := align_up(start - remainder, align) + remainder) + size <= start + length:
+                if (
+                    aligned := align_up(start - remainder, align) + remainder
+                ) + size <= start + length:
                     return aligned
                 if tries == _LUCKY_TRIES:
                     break

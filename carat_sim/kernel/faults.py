@@ -87,7 +87,9 @@ def denial(system: System, thread: Thread, denied: Denied) -> Fault:
     into = (denied.first_bad or denied.address) - denied.address
     if into:
         message = message.replace(": ", f" {into} bytes in: ", 1)
-    return fault(system, thread, "protection", message, culprit(system, thread, denied.address) + into)
+    return fault(
+        system, thread, "protection", message, culprit(system, thread, denied.address) + into
+    )
 
 
 def culprit(system: System, thread: Thread, address: int) -> int:
@@ -97,7 +99,9 @@ def culprit(system: System, thread: Thread, address: int) -> int:
         frame, cpu = thread.frames[-1], cpu_for(system, thread)
         instruction = cpu.code.plan(frame.function).steps[frame.pc].instruction
         try:
-            pointers = [cpu.evaluate(each, frame) for each in instruction.operands if each.type is PTR]
+            pointers = [
+                cpu.evaluate(each, frame) for each in instruction.operands if each.type is PTR
+            ]
         except Trap:
             return address
     near = [each for each in pointers if 0 <= address - (each & WORD) < PAGE]
@@ -117,7 +121,9 @@ def _about_pointer(system: System, thread: Thread, pointer: int) -> list[Note]:
         return [Note(f"{address:#x} is in no allocation"), *_ignored_pins(system)]
     notes = [Note(_position(system, origin, address))]
 
-    def history(text: str, trace: tuple[tuple[str, int], ...], process: int = origin.process) -> None:
+    def history(
+        text: str, trace: tuple[tuple[str, int], ...], process: int = origin.process
+    ) -> None:
         notes.append(Note(text, tuple(system.locations(process, trace))))
 
     if origin.process != thread.process.number:

@@ -36,11 +36,21 @@ class Kernel:
         self.mover: Mover | None = None  # the move that is under way
         self.faults: list[faults.Fault] = []
         self.status: int | None = None  # set when the run has ended
-        self._every, self._unit, self._policy = config.move_every, config.move_unit, config.move_policy
+        self._every, self._unit, self._policy = (
+            config.move_every,
+            config.move_unit,
+            config.move_policy,
+        )
         self._max_steps = config.max_steps
         self._next_move = config.move_every
         self._random = system.random("moves")
         self._keep: set[int] = set()  # what the instruction being retried needs in memory
+
+    @property
+    def fault(self) -> faults.Fault | None:
+        """The fault that decided the exit status, or else the first in any process."""
+        decisive = (each for each in reversed(self.faults) if each.status == self.status)
+        return next(decisive, self.faults[0] if self.faults else None)
 
     def run(self, until: int | None, stepping: bool = False, pause_at_move: bool = False) -> None:
         """Run to instruction `until`, or to the end."""
@@ -91,7 +101,9 @@ class Kernel:
 
     def _report(self, fault: faults.Fault) -> None:
         self.faults.append(fault)
-        self.system.events.emit("fault", type=fault.kind, process=fault.process, message=fault.message)
+        self.system.events.emit(
+            "fault", type=fault.kind, process=fault.process, message=fault.message
+        )
 
     def _run_thread(self, thread: Thread, budget: int, stepping: bool) -> None:
         system = self.system
@@ -131,7 +143,9 @@ class Kernel:
         def enter(cpu: Cpu) -> None:
             pairs = zip(call.arguments, call.signature.parameters, strict=True)
             arguments = tuple(system.table.from_handle(a) if t is PTR else a for a, t in pairs)
-            callee, passed = cpu.names["prepare"](call.function, call.signature, thread.floor, arguments)
+            callee, passed = cpu.names["prepare"](
+                call.function, call.signature, thread.floor, arguments
+            )
             if callee.plan:
                 thread.frames.append(callee.frame(passed))
             else:
@@ -167,7 +181,12 @@ class Kernel:
                 thread.waiting = Wait(key, what, holder, deadline)
                 return None
             case StackFull(needed):
-                return _then(lambda: stacks.grow(system, thread.stack, needed, self._keep), again, system, thread)
+                return _then(
+                    lambda: stacks.grow(system, thread.stack, needed, self._keep),
+                    again,
+                    system,
+                    thread,
+                )
             case Unsettled(identity):
                 return _then(lambda: self._settle(identity), again, system, thread)
             case Shortage(size, align, give_up):

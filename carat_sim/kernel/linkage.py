@@ -13,7 +13,17 @@ from typing import Any
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.stack import LINK_SIZE, STACK_ALIGNMENT
-from carat_sim.ir.types import I64, PTR, VOID, FloatType, IntType, Type, align_up, is_composite, members
+from carat_sim.ir.types import (
+    I64,
+    PTR,
+    VOID,
+    FloatType,
+    IntType,
+    Type,
+    align_up,
+    is_composite,
+    members,
+)
 from carat_sim.kernel.process import Process
 from carat_sim.kernel.system import System
 from carat_sim.kernel.usermem import UserMemory
@@ -117,7 +127,9 @@ class Linkage:
         count = len(declared.parameters)
         passed = [
             convert(self._system, value, have, want)
-            for value, have, want in zip(arguments, given.parameters, declared.parameters, strict=False)
+            for value, have, want in zip(
+                arguments, given.parameters, declared.parameters, strict=False
+            )
         ] + [zero(missing) for missing in declared.parameters[len(arguments) :]]
         pointees = {position: pointee for position, pointee, _ in given.by_value}
         extras, size = [], 0
@@ -134,7 +146,9 @@ class Linkage:
         self._need(sp := depth + plan.layout.size)
         for position, offset in extras:
             if position in pointees:
-                self._memory.copy(top - varargs + offset, arguments[position], pointees[position].size)
+                self._memory.copy(
+                    top - varargs + offset, arguments[position], pointees[position].size
+                )
             else:
                 self._spill(top - varargs + offset, arguments[position], given.parameters[position])
         for position, length, at in copies:
@@ -144,7 +158,9 @@ class Linkage:
 
     def _spill(self, pointer: int, value: Any, type_: Type) -> None:
         if type_ is PTR or type_ is I64:
-            self._memory.write_pointer(pointer, value, type_ is PTR or self._system.provenance.exact)
+            self._memory.write_pointer(
+                pointer, value, type_ is PTR or self._system.provenance.exact
+            )
         elif is_composite(type_):
             for (offset, inner), part in zip(members(type_), value, strict=True):
                 self._spill(pointer + offset, part, inner)

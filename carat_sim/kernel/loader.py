@@ -29,7 +29,9 @@ def start_program(
     thread = start_process(system, code, make_library)
     process = thread.process
     table_size = 8 * (len(arguments) + 2)  # argv and an empty environment, each ending in null
-    block = swap.allocate_now(system, process, "global", table_size + sum(len(each) + 1 for each in arguments))
+    block = swap.allocate_now(
+        system, process, "global", table_size + sum(len(each) + 1 for each in arguments)
+    )
     block.symbol = "<arguments>"
     start, offset = storage(block.address), table_size
     for index, argument in enumerate(arguments):
@@ -44,7 +46,9 @@ def start_program(
 
 def start_process(system: System, code: Code, make_library: LibraryMaker) -> Thread:
     """A process with fresh globals, and a thread that will run its constructors."""
-    variables = [each for each in code.program.module.variables.values() if not each.name.startswith("llvm.")]
+    variables = [
+        each for each in code.program.module.variables.values() if not each.name.startswith("llvm.")
+    ]
     for variable in variables:
         if variable.initializer is None and not variable.weak:
             raise LoadError(f"the variable '{variable.name}' is declared but never defined")
@@ -89,7 +93,9 @@ def _image(system: System, code: Code) -> Image:
         if process.image.code is code:
             return process.image
     module = code.program.module
-    functions = [name for name in (*module.bodies, *module.declared) if not name.startswith("llvm.")]
+    functions = [
+        name for name in (*module.bodies, *module.declared) if not name.startswith("llvm.")
+    ]
     entries: list[str | tuple[str, str]] = [*functions, *module.labels_taken]
     size = align_up(ENTRY_SIZE * len(entries), PAGE)
     if system.frames.find(size, PAGE) is None and system.processes:
@@ -97,7 +103,9 @@ def _image(system: System, code: Code) -> Image:
     if (start := system.frames.find(size, PAGE)) is None:
         raise Shortage(size, PAGE)
     allocator.take_frames(system, start, start + size)
-    return Image(code, start, entries, {each: start + ENTRY_SIZE * at for at, each in enumerate(entries)})
+    return Image(
+        code, start, entries, {each: start + ENTRY_SIZE * at for at, each in enumerate(entries)}
+    )
 
 
 def _structors(process: Process, table: str) -> list[Call]:
@@ -119,7 +127,9 @@ def _allocate(
     made = {}
     for variable in variables:
         kind = "constant" if variable.constant else "global"
-        made[variable.name] = swap.allocate_now(system, process, kind, variable.type.size, variable.align)
+        made[variable.name] = swap.allocate_now(
+            system, process, kind, variable.type.size, variable.align
+        )
         made[variable.name].symbol = variable.name
     return made
 

@@ -118,7 +118,9 @@ class Mover:
             system.escapes.patch(patch.slot, self.delta)
         for patch in self.missed:
             if len(system.stale) < MAX_STALE:
-                stale = Stale(naming.slot(system, patch.slot), patch.identity, patch.old & WORD, self.number)
+                stale = Stale(
+                    naming.slot(system, patch.slot), patch.identity, patch.old & WORD, self.number
+                )
                 system.stale.setdefault((stale.slot, stale.identity), stale)
 
     def _patch_registers(self) -> None:
@@ -143,7 +145,9 @@ class Mover:
         instruction, trace = system.instructions(), system.trace()
         for allocation in agreed.allocations:
             same_process = system.current and system.current.process.number == allocation.process
-            allocation.moved = PastMove(self.number, instruction, allocation.address, trace if same_process else ())
+            allocation.moved = PastMove(
+                self.number, instruction, allocation.address, trace if same_process else ()
+            )
             allocation.shift += self.delta
         system.table.readdress(agreed.allocations, self.delta)
         for allocation in agreed.allocations:
@@ -158,7 +162,9 @@ class Mover:
         return [
             (process, start - agreed.start, end - agreed.start, permission)
             for process in sorted({agreed.pool.process, *guests})
-            for start, end, permission in self.system.processes[process].regions.within(agreed.start, agreed.end)
+            for start, end, permission in self.system.processes[process].regions.within(
+                agreed.start, agreed.end
+            )
         ]
 
     def _rehouse_pages(self, agreed: Agreement) -> None:
@@ -184,7 +190,11 @@ class Mover:
 
     def _account(self, agreed: Agreement) -> None:
         """The four parts of the paper's Table 3, in modelled cycles."""
-        tally, cost, size = self.system.tally, self.system.settings.number, agreed.end - agreed.start
+        tally, cost, size = (
+            self.system.tally,
+            self.system.settings.number,
+            agreed.end - agreed.start,
+        )
         looked_at = len(agreed.allocations) + len(agreed.straddlers)
         self.cycles = {
             "page_expand": cost("cost.expand") * looked_at * (self.request.unit == "page"),
@@ -195,7 +205,9 @@ class Mover:
         if self.request.cause in ("swap-out", "swap-in"):
             tally[self.request.cause] += 1
             tally["swap_bytes"] += size
-            tally["swap_cycles"] += sum(self.cycles.values()) + cost("cost.swap_page") * size // PAGE
+            tally["swap_cycles"] += (
+                sum(self.cycles.values()) + cost("cost.swap_page") * size // PAGE
+            )
             return
         tally.update(self.cycles)
         tally.update(moves_done=1, moved_bytes=size)
@@ -203,7 +215,11 @@ class Mover:
 
     def _facts(self, phase: str) -> dict[str, object]:
         if phase == "request":
-            return {"unit": self.request.unit, "address": self.request.address, "cause": self.request.cause}
+            return {
+                "unit": self.request.unit,
+                "address": self.request.address,
+                "cause": self.request.cause,
+            }
         if phase == "stop":
             return {"threads": len(self.system.threads)}
         if not (agreed := self.agreed):
@@ -216,7 +232,10 @@ class Mover:
                 "allocations": [each.identity for each in agreed.allocations],
             },
             "find": {"escapes": len(self.escapes), "registers": len(self.registers)},
-            "patch escapes": {"patched": len(self.escapes), "stale": [each.slot for each in self.missed]},
+            "patch escapes": {
+                "patched": len(self.escapes),
+                "stale": [each.slot for each in self.missed],
+            },
             "patch registers": {"patched": len(self.registers)},
             "copy": {"bytes": agreed.end - agreed.start},
             "resume": {"modelled_cycles": self.cycles},

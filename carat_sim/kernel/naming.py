@@ -92,7 +92,12 @@ def _heap_type(system: System, block: Allocation, seen: set[int]) -> Node:
     for at in sorted(block.escapes)[:8]:
         holder = holder_of(system, at)
         usable = holder and holder.process == block.process and holder.identity not in seen
-        if holder and usable and len(seen) < _MAX_TYPE_SEARCH and system.escapes.slots[at] & WORD == block.address:
+        if (
+            holder
+            and usable
+            and len(seen) < _MAX_TYPE_SEARCH
+            and system.escapes.slots[at] & WORD == block.address
+        ):
             _, pointer = _part(system, holder, _address_of(system, at), seen)
             if found := _debug(system, block).pointee(pointer):
                 return found

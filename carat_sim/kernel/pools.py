@@ -48,7 +48,9 @@ class Pool:
 
     def arena_of(self, address: int) -> tuple[int, int] | None:
         start = next(self.arenas.irange(maximum=address, reverse=True), None)
-        return None if start is None or address >= self.arenas[start] else (start, self.arenas[start])
+        return (
+            None if start is None or address >= self.arenas[start] else (start, self.arenas[start])
+        )
 
     def give_back(self, start: int, end: int) -> None:
         self.free.release(start, end, self.arenas)

@@ -27,14 +27,18 @@ class Scheduler:
             return current
         if not (ready := self._ready()):
             return None
-        self.slice_end = now + self._random.randint(1, 2 * system.settings.number("kernel.quantum") - 1)
+        self.slice_end = now + self._random.randint(
+            1, 2 * system.settings.number("kernel.quantum") - 1
+        )
         chosen = self._random.choice(ready)
         system.tally["thread_switches"] += current is not None and chosen is not current
         return chosen
 
     def _ready(self) -> list[Thread]:
         system, threads = self._system, self._system.threads.values()
-        sleepers = {t: t.waiting.deadline for t in threads if t.waiting and t.waiting.deadline is not None}
+        sleepers = {
+            t: t.waiting.deadline for t in threads if t.waiting and t.waiting.deadline is not None
+        }
         if sleepers and all(thread.waiting for thread in threads):
             system.idle += max(0, min(sleepers.values()) - system.nanoseconds())
         for thread, deadline in sleepers.items():

@@ -6,14 +6,28 @@ from carat_sim.config import Setting
 from carat_sim.machine.pointers import PAGE
 
 SETTINGS = (
-    Setting("carat.tracking", "exact", "track provenance, or only pointer-typed stores as the paper does", choices=("exact", "paper")),
+    Setting(
+        "carat.tracking",
+        "exact",
+        "track provenance, or only pointer-typed stores as the paper does",
+        choices=("exact", "paper"),
+    ),
     Setting("kernel.stack_size", "16K", "a thread's stack at its start", "size", minimum=PAGE),
     Setting("kernel.stack_limit", "8M", "how far a stack may grow", "size", minimum=PAGE),
     Setting("kernel.swap", "auto", "size of the swap area; auto is twice the memory", "text"),
-    Setting("kernel.quantum", "1000", "mean instructions between thread switches", "count", minimum=1),
-    Setting("kernel.compaction", "slide", "compaction policy: slide, fill, none or file.py:function", "text"),
+    Setting(
+        "kernel.quantum", "1000", "mean instructions between thread switches", "count", minimum=1
+    ),
+    Setting(
+        "kernel.compaction",
+        "slide",
+        "compaction policy: slide, fill, none or file.py:function",
+        "text",
+    ),
     Setting("cost.instruction", "1", "cycles for one IR instruction", "count"),
-    Setting("cost.library_word", "1", "cycles for each 8 bytes that the C library touches", "count"),
+    Setting(
+        "cost.library_word", "1", "cycles for each 8 bytes that the C library touches", "count"
+    ),
     Setting("cost.tracking_call", "10", "cycles for one call to the tracking runtime", "count"),
     Setting("cost.expand", "100", "cycles for each allocation that negotiation looks at", "count"),
     Setting("cost.patch_escape", "30", "cycles to find and patch one escape", "count"),

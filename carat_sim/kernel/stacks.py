@@ -29,7 +29,9 @@ def grow(system: System, stack: Allocation, needed: int, keep: Set[int]) -> None
         for size in (min(max(least, 2 * stack.size), limit(system)), least):
             if _resize(system, stack, size):
                 return
-            if swap.make_room(system, size, PAGE, {*keep, stack.identity}) and _resize(system, stack, size):
+            if swap.make_room(system, size, PAGE, {*keep, stack.identity}) and _resize(
+                system, stack, size
+            ):
                 return
     why = "it is pinned, with no free memory below it" if stack.pin else "memory is full"
     raise Fatal("stack", f"stack overflow: the stack cannot grow to {needed} bytes, as {why}")

@@ -37,7 +37,9 @@ def swap_out(system: System, allocation: Allocation) -> Mover | None:
 def swap_in(system: System, allocation: Allocation, keep: Set[int] = frozenset()) -> bool:
     start, end = allocator.extent(allocation)
     try:
-        allocator.find_room(system, allocator.pool_of(system, allocation), end - start, allocation.align)
+        allocator.find_room(
+            system, allocator.pool_of(system, allocation), end - start, allocation.align
+        )
     except Shortage as shortage:
         # The block is about to leave the swap area, so others may overdraw it meanwhile.
         if not make_room(system, shortage.size, shortage.align, keep, credit=system.memory.size):
@@ -84,7 +86,9 @@ def _evict_arena(system: System, start: int, keep: Set[int], credit: int) -> boo
         return False
     process, kind = system.ages[start] = system.ages.pop(start)  # what stays goes to the back
     evicted = False
-    for each in list(system.table.starting_in(start, system.processes[process].pools[kind].arenas[start])):
+    for each in list(
+        system.table.starting_in(start, system.processes[process].pools[kind].arenas[start])
+    ):
         if not each.pin and each.identity not in keep and _has_swap_for(system, each, credit):
             evicted |= move(system, Request("allocation", each.address, "swap-out"))
     return evicted

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+
 from carat_sim.kernel.system import System, storage
-from carat_sim.machine.pointers import SWAPPED, WORD, Access
+from carat_sim.machine.pointers import WORD, Access
 from carat_sim.machine.ports import Port
 from carat_sim.machine.traps import Denied
 
@@ -55,19 +57,33 @@ class UserMemory:
         self._memory.data.move(target, source, size)
         self._escapes.carry(target, held)
 
-    def span(self, pointer: int, stop: bytes, limit: int = WORD, unit: int = 1) -> int:
-        """How many bytes come before `stop`, at most `limit`. This only looks: read them next."""
+    def _ahead(self, pointer: int, limit: int) -> tuple[int, int]:
+        """The memory that a search from a pointer can run through."""
         address = pointer & WORD
-        if not limit:
-            return 0
-        if address >= self._memory.size and not any(low <= address < high for low, high in self._bus.in_swap):
+        in_swap = any(low <= address < high for low, high in self._bus.in_swap)
+        if limit and address >= self._memory.size and not in_swap:
             raise Denied(address, 1, Access.READ, "it is past the end of physical memory")
-        start, data = storage(address), self._memory.data
-        end = min(start + limit, len(data) if address >= SWAPPED else self._memory.size)
+        start = storage(address) if limit else 0
+        return start, min(start + limit, len(self._memory.data) if in_swap else self._memory.size)
+
+    # The next three only look, to learn how long an access is. Their callers then make it.
+
+    def span(self, pointer: int, stop: bytes, limit: int = WORD, unit: int = 1) -> int:
+        """How many bytes come before `stop`, at most `limit`."""
+        (start, end), data = self._ahead(pointer, limit), self._memory.data
         at = data.find(stop, start, end)
         while at >= 0 and (at - start) % unit:
             at = data.find(stop, at + 1, end)
-        return at - start if at >= 0 else min(limit, end - start)
+        return (at if at >= 0 else end) - start
+
+    def look(self, pointer: int, pattern: re.Pattern[bytes]) -> bytes:
+        """What a pattern matches here."""
+        match = pattern.match(self._memory.data, *self._ahead(pointer, WORD))
+        return match[0] if match else b""
+
+    def peek_string(self, pointer: int, limit: int) -> bytes:
+        start, end = self._ahead(pointer, limit)
+        return self._memory.data[start:end].partition(b"\0")[0]
 
     def string(self, pointer: int, limit: int = WORD) -> bytes:
         """A C string, or its first `limit` bytes."""

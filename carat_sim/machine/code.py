@@ -35,7 +35,9 @@ class Compiled:
         """The folded instructions to execute, so that a frame stopped at `pc` has its registers."""
         if (pc, calling) not in self._redo:
             plan, redo = self.plan, []
-            wanted = {plan.values[each].name for each in plan.live(pc, calling) if each in plan.values}
+            wanted = {
+                plan.values[each].name for each in plan.live(pc, calling) if each in plan.values
+            }
             for earlier in reversed(range(plan.starts[plan.steps[pc].block.label], pc)):
                 instruction = plan.steps[earlier].instruction
                 if earlier in self.source.folded and instruction.name in wanted:

@@ -41,7 +41,12 @@ def deep_recursion() -> Iterator[None]:
 
 
 class Cpu:
-    def __init__(self, code: Code, bind: Callable[[str, Any], object], convert: Callable[[Any, Type, Type], object]) -> None:
+    def __init__(
+        self,
+        code: Code,
+        bind: Callable[[str, Any], object],
+        convert: Callable[[Any, Type, Type], object],
+    ) -> None:
         """`bind` gives the value of each address, port and library function that code names.
 
         `convert` adapts a result when a call and its callee disagree about its type.
@@ -90,7 +95,9 @@ class Cpu:
         return self._functions[name, resumable]
 
     def _step_code(self, plan: Plan, pc: int) -> CodeType:
-        steps = self._steps.get(plan.name) or self._steps.setdefault(plan.name, [None] * len(plan.steps))
+        steps = self._steps.get(plan.name) or self._steps.setdefault(
+            plan.name, [None] * len(plan.steps)
+        )
         steps[pc] = code = steps[pc] or self._link(self.code.step(plan.name, pc))
         return code
 
@@ -239,4 +246,6 @@ _ENTRY = Cpu._run_whole.__code__
 
 
 def _keep(plan: Plan, pc: int, calling: bool, values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name in plan.live(pc, calling) if (value := values.get(name)) is not None}
+    return {
+        name: value for name in plan.live(pc, calling) if (value := values.get(name)) is not None
+    }

@@ -18,7 +18,13 @@ from carat_sim.machine.integers import limits
 Real = float | Fraction
 
 INVALID = -math.nan  # x86 makes NaNs with the sign bit set
-_FORMATS = {16: (11, 5), 32: (24, 8), 64: (53, 11), 80: (64, 15), 128: (113, 15)}  # digits, exponent
+_FORMATS = {
+    16: (11, 5),
+    32: (24, 8),
+    64: (53, 11),
+    80: (64, 15),
+    128: (113, 15),
+}  # digits, exponent
 _PACKED = {16: "<e", 32: "<f", 64: "<d"}
 
 
@@ -43,7 +49,9 @@ def _bias(bits: int) -> int:
 
 def unit_in_last_place(value: Real | int, bits: int) -> Fraction:
     lowest = 1 - _bias(bits)
-    return Fraction(2) ** ((max(exponent_of(value), lowest) if value else lowest) + 1 - _FORMATS[bits][0])
+    return Fraction(2) ** (
+        (max(exponent_of(value), lowest) if value else lowest) + 1 - _FORMATS[bits][0]
+    )
 
 
 def round_to(value: Real | int, bits: int) -> Real:

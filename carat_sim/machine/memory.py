@@ -41,7 +41,10 @@ class Memory:
         for name, code in (("8", "B"), ("16", "H"), ("32", "I"), ("64", "Q")):
             views[f"u{name}"] = unaligned_view(self.data, code)
             views[f"shadow{name}"] = unaligned_view(self.shadow, code)
-        return views | {"f32": unaligned_view(self.data, "f"), "f64": unaligned_view(self.data, "d")}
+        return views | {
+            "f32": unaligned_view(self.data, "f"),
+            "f64": unaligned_view(self.data, "d"),
+        }
 
     def fill(self, start: int, size: int, byte: int) -> None:
         for at, length in _chunks(start, size):

@@ -16,7 +16,7 @@ from carat_sim.ir.types import PTR, Type, contains
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.structure import Cycle, Item, structure
 
-_RETURN_TWICE = ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp")
+RETURN_TWICE = ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp")
 _TRACKING_CALLS = (hooks.ESCAPE, hooks.ALLOCATION, hooks.FREE)
 
 
@@ -85,7 +85,7 @@ class Plan:
         return {
             name
             for pc, step in enumerate(self.steps)
-            if step.instruction.callee in _RETURN_TWICE
+            if step.instruction.callee in RETURN_TWICE
             for name in self._live_before(pc + 1)
         }
 
@@ -101,7 +101,7 @@ class Plan:
     @cached_property
     def foldable(self) -> frozenset[str]:
         """Registers with one reader, in their own block: an expression can stand in for each."""
-        if any(step.instruction.callee in _RETURN_TWICE for step in self.steps):
+        if any(step.instruction.callee in RETURN_TWICE for step in self.steps):
             return frozenset()
         readers: Counter[str] = Counter()
         read_in = {}

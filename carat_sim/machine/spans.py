@@ -20,7 +20,9 @@ def operation(opcode: str, bits: int, a: Span, b: Span = (0, 0)) -> Span:
     if opcode == "sub":
         return _fitting(a[0] - b[1], a[1] - b[0], bits)
     if opcode == "shl":
-        return operation("mul", bits, a, (1 << b[0], 1 << b[1])) if 0 <= b[0] <= b[1] < bits else None
+        return (
+            operation("mul", bits, a, (1 << b[0], 1 << b[1])) if 0 <= b[0] <= b[1] < bits else None
+        )
     if opcode == "mul":
         corners = a[0] * b[0], a[0] * b[1], a[1] * b[0], a[1] * b[1]
         return _fitting(min(corners), max(corners), bits)

@@ -44,12 +44,14 @@ class WholeFunction:
         self._loops: list[Cycle] = []
         self._level: set[str] = set()  # the blocks directly in the sequence being written
         self._jumps: list[tuple[int, str]] = []  # each line that sets `go`, and its target
-        self._tested: set[str] = set()
+        self._tested: set[str] = set()  # a jump to any other block need not set `go`
 
     def build(self) -> Source:
         """A resumable function starts at a loop head, from a stopped frame's registers."""
         plan = self._plan
-        self._put("def run(saved, go):" if self._resumable else f"def run({', '.join(plan.parameters)}):")
+        self._put(
+            "def run(saved, go):" if self._resumable else f"def run({', '.join(plan.parameters)}):"
+        )
         self._indent = 1
         self._put("global fuel")
         entries = {plan.flow.order[0]}
@@ -78,8 +80,8 @@ class WholeFunction:
         self._at = Line(pc, 0)
         self._put(f"if fuel < {self._plan.needs[pc] << BUDGET_SHIFT}: raise OutOfFuel")
 
-    def _is_going_to(self, labels: set[str]) -> str:
-        self._tested |= labels
+    def _is_going_to(self, labels: set[str], others: set[str]) -> str:
+        self._tested |= labels | others
         pcs = sorted(self._plan.starts[label] for label in labels)
         return f"go == {pcs[0]}" if len(pcs) == 1 else f"go in {set(pcs)}"
 
@@ -92,7 +94,7 @@ class WholeFunction:
                 continue
             waiting = waiting - ours
             if guarded := bool(waiting):
-                self._put(f"if {self._is_going_to(ours)}:")
+                self._put(f"if {self._is_going_to(ours, waiting)}:")
             self._indent += guarded
             self._level = level
             waiting |= self._loop(item, ours) if isinstance(item, Cycle) else self._block(item, 0)
@@ -106,7 +108,7 @@ class WholeFunction:
         unfinished = self._sequence(loop.body, entries | set(loop.heads))
         # These came out of an inner loop, bound for one of our heads or for somewhere outside.
         if (again := unfinished & loop.blocks) and unfinished - again:
-            self._put(f"if not {self._is_going_to(again)}: break")
+            self._put(f"if not {self._is_going_to(again, unfinished)}: break")
         elif unfinished - again:
             self._put("break")
         self._indent -= 1
@@ -169,7 +171,11 @@ class WholeFunction:
 
     def _call(self, call: Instruction, pc: int, unpaid: int) -> None:
         out = self._out
-        signature, layout = out.pipeline.outline(call.callee) if call.callee in out.pipeline.program.module.bodies else (None, None)
+        signature, layout = (
+            out.pipeline.outline(call.callee)
+            if call.callee in out.pipeline.program.module.bodies
+            else (None, None)
+        )
         if layout and signature == call.signature and not layout.elastic:
             calls.check_stack(out, layout.size)
             arguments = ", ".join([f"sp + {layout.size}", *(a.text for a in out.operands(call))])

@@ -28,12 +28,24 @@ class Carat(Backend):
     summary = "Compiler-inserted guards check each access against the kernel's regions"
     uses_guards = True
     settings = (
-        Setting("carat.regions", "coarse", "whole pages, or each heap block on its own", choices=("coarse", "allocation")),
+        Setting(
+            "carat.regions",
+            "coarse",
+            "whole pages, or each heap block on its own",
+            choices=("coarse", "allocation"),
+        ),
         Setting("carat.opts", "all", "guard optimisations", "subset", OPTIMISATIONS),
-        Setting("carat.guard", "search", "how a guard finds its region", choices=("search", "if-tree", "mpx")),
+        Setting(
+            "carat.guard",
+            "search",
+            "how a guard finds its region",
+            choices=("search", "if-tree", "mpx"),
+        ),
         Setting("cost.table_refs", "3", "cycles for one probe of the region list", "count"),
         Setting("cost.guard_compares", "2", "cycles to test an access against two bounds", "count"),
-        Setting("cost.tree_branches", "1", "cycles for one predicted branch of an if-tree", "count"),
+        Setting(
+            "cost.tree_branches", "1", "cycles for one predicted branch of an if-tree", "count"
+        ),
         Setting("cost.mispredictions", "15", "cycles for a mispredicted branch", "count"),
         Setting("cost.mpx_checks", "1", "cycles for an MPX bounds check", "count"),
         Setting("cost.bounds_loads", "2", "cycles to load an MPX bounds register", "count"),

@@ -27,7 +27,11 @@ _FAR = 1 << 46  # where every allocation is taken to be, when its place must not
 
 class Provenance:
     def __init__(
-        self, table: AllocationTable, events: Events, where: Callable[[], tuple[int, Trace]], exact: bool
+        self,
+        table: AllocationTable,
+        events: Events,
+        where: Callable[[], tuple[int, Trace]],
+        exact: bool,
     ) -> None:
         self.exact = exact
         self.has_pins = not exact  # without provenance, any two addresses may be compared

@@ -63,7 +63,9 @@ class Site:
             else:
                 guard.reason = "no other check covers it"
                 base, offset = self._split(guard.pointer) if guard.pointer else (None, 0)
-                self.covers.append(Cover(base, offset, offset + guard.size.bits, guard.kind, [guard]))
+                self.covers.append(
+                    Cover(base, offset, offset + guard.size.bits, guard.kind, [guard])
+                )
 
     def _split(self, pointer: Value) -> tuple[Value, int]:
         """A pointer as a base and a constant offset. Fixed allocas share the first as their base."""
@@ -123,7 +125,9 @@ class Site:
             if cover.lifted:
                 loop, formula = cover.lifted
                 for label in self.flow.entries(loop):
-                    self._add_early(self.flow.function.blocks[label].terminator.before, cover, slot, formula)
+                    self._add_early(
+                        self.flow.function.blocks[label].terminator.before, cover, slot, formula
+                    )
             else:
                 for guard in cover.leaders:
                     early: list[Instruction] = []
@@ -139,7 +143,9 @@ class Site:
         if base is None:
             code.append(hooks.call(hooks.EARLY + "call", cover.high, slot))
         elif isinstance(base, Invariant):
-            code.append(hooks.call(hooks.EARLY + cover.kind, base.value, cover.low, cover.high, slot))
+            code.append(
+                hooks.call(hooks.EARLY + cover.kind, base.value, cover.low, cover.high, slot)
+            )
         else:
             span = self._evaluate(code, base)
             name = f"{hooks.EARLY}{cover.kind}.span"

@@ -19,7 +19,14 @@ from carat_sim.ir.types import (
 )
 from carat_sim.machine import libm
 from carat_sim.machine.lower import casts, checks, operators
-from carat_sim.machine.lower.emitter import MAX_REGISTER_BYTES, Emitter, Expr, number, tuple_of, wrap
+from carat_sim.machine.lower.emitter import (
+    MAX_REGISTER_BYTES,
+    Emitter,
+    Expr,
+    number,
+    tuple_of,
+    wrap,
+)
 from carat_sim.machine.pointers import WORD
 from carat_sim.machine.traps import unsupported
 

@@ -46,7 +46,9 @@ def intrinsic(out: Emitter, instruction: Instruction) -> Expr | None:
 
 def _lanewise(scalar: Scalar) -> Lowering:
     def lowering(out: Emitter, instruction: Instruction, name: str) -> Expr:
-        return out.lanewise(instruction.type, partial(scalar, out, name), *out.operands(instruction))
+        return out.lanewise(
+            instruction.type, partial(scalar, out, name), *out.operands(instruction)
+        )
 
     return lowering
 
@@ -75,14 +77,20 @@ def _with_overflow(out: Emitter, instruction: Instruction, name: str) -> Expr:
     a, b = out.operands(instruction)
 
     def pair(type_: Type, x: Expr, y: Expr) -> Expr:
-        return Expr(out.apply(integers.with_overflow, name[:4], out.plain(x), out.plain(y), x.bits), type_)
+        return Expr(
+            out.apply(integers.with_overflow, name[:4], out.plain(x), out.plain(y), x.bits), type_
+        )
 
     pairs = out.lanewise(a.type, pair, a, b).text
-    return Expr(f"tuple(zip(*{pairs}))" if isinstance(a.type, VectorType) else pairs, instruction.type)
+    return Expr(
+        f"tuple(zip(*{pairs}))" if isinstance(a.type, VectorType) else pairs, instruction.type
+    )
 
 
 def _mathematics(out: Emitter, name: str, type_: Type, *operands: Expr) -> Expr:
-    given = [Expr(each.signed, I64) if isinstance(each.type, IntType) else each for each in operands]
+    given = [
+        Expr(each.signed, I64) if isinstance(each.type, IntType) else each for each in operands
+    ]
     if name == "powi":
         return Expr(out.apply(libm.powi, *given, bits_of(type_)), type_)
     return Expr(out.apply(libm.function(name, bits_of(type_)), *given), type_)
@@ -97,16 +105,22 @@ def _two_results(out: Emitter, instruction: Instruction, name: str) -> Expr:
         value = out.simple(value)
         sine, cosine = (out.apply(libm.function(each, bits), value) for each in ("sin", "cos"))
         return Expr(f"({sine}, {cosine})", instruction.type)
-    return Expr(out.apply(libm.frexp if name == "frexp" else libm.modf, value, bits), instruction.type)
+    return Expr(
+        out.apply(libm.frexp if name == "frexp" else libm.modf, value, bits), instruction.type
+    )
 
 
 def _multiply_add(out: Emitter, name: str, type_: Type, a: Expr, b: Expr, c: Expr) -> Expr:
-    return operators.arithmetic(out, "fadd", type_, operators.arithmetic(out, "fmul", type_, a, b), c)
+    return operators.arithmetic(
+        out, "fadd", type_, operators.arithmetic(out, "fmul", type_, a, b), c
+    )
 
 
 def _to_integer(out: Emitter, name: str, type_: IntType, value: Expr) -> Expr:
     if name.endswith(".sat"):
-        return Expr(out.apply(floats.to_integer_saturating, value, name[4] == "s", type_.bits), type_)
+        return Expr(
+            out.apply(floats.to_integer_saturating, value, name[4] == "s", type_.bits), type_
+        )
     whole = _mathematics(out, name.lstrip("l"), value.type, value)
     return Expr(out.apply(floats.to_integer, whole, True, type_.bits), type_)
 

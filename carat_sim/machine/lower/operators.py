@@ -30,7 +30,9 @@ def arithmetic(out: Emitter, opcode: str, type_: Type, a: Expr, b: Expr) -> Expr
     if isinstance(type_, FloatType):
         return _floating(out, opcode, type_, a, b)
     assert isinstance(type_, IntType)
-    if (a.tagged or b.tagged) and (opcode in ("add", "sub") or (opcode, b.literal) == ("xor", WORD)):
+    if (a.tagged or b.tagged) and (
+        opcode in ("add", "sub") or (opcode, b.literal) == ("xor", WORD)
+    ):
         return _offset(out, opcode, out.simple(a), out.simple(b))
     a, b = out.plain(a), out.plain(b)
     if opcode in ("add", "sub", "mul"):

@@ -1,0 +1,97 @@
+"""How a Python function becomes a C function: `@export`, and annotations that name C types.
+
+A function may be restarted after any trap, so it makes its checked accesses before it changes
+anything else.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, TypeAlias, TypeVar
+
+from carat_sim.machine.floats import Real
+
+Ptr: TypeAlias = int  # keeps its identity
+Int: TypeAlias = int
+UInt: TypeAlias = int
+Long: TypeAlias = int
+Size: TypeAlias = int
+Double: TypeAlias = float
+Float: TypeAlias = float
+LongDouble: TypeAlias = Real
+
+EOF = -1
+
+
+class Errno(IntEnum):
+    """Linux's numbers, whatever the host's are."""
+
+    EPERM = 1
+    ENOENT = 2
+    ESRCH = 3
+    EINTR = 4
+    EIO = 5
+    EBADF = 9
+    EAGAIN = 11
+    ENOMEM = 12
+    EACCES = 13
+    EFAULT = 14
+    EBUSY = 16
+    EEXIST = 17
+    ENODEV = 19
+    ENOTDIR = 20
+    EISDIR = 21
+    EINVAL = 22
+    ENOSPC = 28
+    ESPIPE = 29
+    EPIPE = 32
+    EDOM = 33
+    ERANGE = 34
+    EDEADLK = 35
+    EILSEQ = 84
+    ETIMEDOUT = 110
+
+
+class CError(Exception):
+    """Sets errno, and makes the function return its `fails_with` value."""
+
+    def __init__(self, errno: Errno) -> None:
+        self.errno = errno
+
+
+@dataclass(frozen=True)
+class Export:
+    function: Callable[..., Any]
+    parameters: tuple[str, ...]  # the names of C types
+    result: str
+    fails_with: int
+
+
+EXPORTS: dict[str, Export] = {}
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def export(*aliases: str, fails_with: int | None = None) -> Callable[[Function], Function]:
+    """Export under the function's own name, less any trailing underscore, and the aliases."""
+
+    def register(function: Function) -> Function:
+        _, *parameters, result = function.__annotations__.values()
+        for name in (function.__name__.rstrip("_"), *aliases):
+            define(name, function, parameters, result, fails_with)
+        return function
+
+    return register
+
+
+def define(
+    name: str,
+    function: Callable[..., Any],
+    parameters: list[str],
+    result: str,
+    fails_with: int | None = None,
+) -> None:
+    failure = (0 if result in ("Ptr", "Size") else -1) if fails_with is None else fails_with
+    EXPORTS[name] = Export(function, tuple(parameters), result, failure)

@@ -1,0 +1,190 @@
+"""<time.h> and sleeping. Guest time follows the instruction count, and the zone is UTC."""
+
+from __future__ import annotations
+
+import re
+import struct
+from datetime import UTC, datetime, timedelta
+
+from carat_sim.libc.abi import CError, Double, Errno, Int, Long, Ptr, Size, UInt, export
+from carat_sim.libc.library import Libc
+from carat_sim.machine.traps import Blocked
+
+SECOND = 10**9
+BOOT_TIME = 1_600_000_000 * SECOND  # what the wall clock reads when a run starts
+
+_TM = struct.Struct("<9i4xq8x")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
+_MONTHS = (
+    "January", "February", "March", "April", "May", "June", "July", "August", "September",
+    "October", "November", "December",
+)  # fmt: skip
+_SHORTHANDS = {
+    "c": "%a %b %e %T %Y", "D": "%m/%d/%y", "F": "%Y-%m-%d", "h": "%b", "r": "%I:%M:%S %p",
+    "R": "%H:%M", "T": "%H:%M:%S", "x": "%D", "X": "%T",
+}  # fmt: skip
+
+
+def _write_pair(c: Libc, target: Ptr, nanoseconds: int, unit: int) -> int:
+    c.memory.write(target, struct.pack("<2q", nanoseconds // SECOND, nanoseconds % SECOND // unit))
+    return 0
+
+
+def read_timespec(c: Libc, source: Ptr) -> int:
+    return c.memory.read_int(source, 8) * SECOND + c.memory.read_int(source + 8, 8)
+
+
+@export()
+def clock(c: Libc) -> Long:
+    return c.system.instructions() // 1000
+
+
+@export()
+def time(c: Libc, target: Ptr) -> Long:
+    now = (BOOT_TIME + c.system.nanoseconds()) // SECOND
+    if target:
+        c.memory.write_int(target, 8, now)
+    return now
+
+
+@export()
+def gettimeofday(c: Libc, target: Ptr) -> Int:
+    return target and _write_pair(c, target, BOOT_TIME + c.system.nanoseconds(), 1000)
+
+
+@export()
+def clock_gettime(c: Libc, which: Int, target: Ptr) -> Int:
+    return _write_pair(c, target, BOOT_TIME * (which == 0) + c.system.nanoseconds(), 1)
+
+
+@export()
+def clock_getres(c: Libc, which: Int, target: Ptr) -> Int:
+    return target and _write_pair(c, target, 1, 1)
+
+
+@export()
+def timespec_get(c: Libc, target: Ptr, base: Int) -> Int:
+    return clock_gettime(c, 0, target) or base
+
+
+@export()
+def getrusage(c: Libc, who: Int, target: Ptr) -> Int:
+    c.memory.write(target, bytes(144))
+    return _write_pair(c, target, c.system.instructions(), 1000)
+
+
+@export()
+def difftime(c: Libc, later: Long, earlier: Long) -> Double:
+    return float(later - earlier)
+
+
+def _sleep(c: Libc, nanoseconds: int) -> int:
+    thread, now = c.system.thread, c.system.nanoseconds()
+    if thread.progress is None:
+        thread.progress = now + nanoseconds
+        raise Blocked("sleep", "its sleep to end", deadline=thread.progress)
+    thread.progress = None
+    return 0
+
+
+@export()
+def sleep(c: Libc, seconds: UInt) -> UInt:
+    return _sleep(c, seconds * SECOND)
+
+
+@export()
+def usleep(c: Libc, microseconds: UInt) -> Int:
+    return _sleep(c, microseconds * 1000)
+
+
+@export("thrd_sleep")
+def nanosleep(c: Libc, duration: Ptr) -> Int:
+    return _sleep(c, read_timespec(c, duration))
+
+
+@export("thrd_yield")
+def sched_yield(c: Libc) -> Int:
+    return _sleep(c, 0)
+
+
+def _broken_down(seconds: int) -> bytes:
+    try:
+        t = (_EPOCH + timedelta(seconds=seconds)).timetuple()
+    except OverflowError:
+        raise CError(Errno.EINVAL) from None
+    date = t.tm_mday, t.tm_mon - 1, t.tm_year - 1900, (t.tm_wday + 1) % 7, t.tm_yday - 1
+    return _TM.pack(t.tm_sec, t.tm_min, t.tm_hour, *date, 0, 0)
+
+
+@export("localtime_r")
+def gmtime_r(c: Libc, source: Ptr, target: Ptr) -> Ptr:
+    c.memory.write(target, _broken_down(c.memory.read_int(source, 8)))
+    return target
+
+
+@export("localtime")
+def gmtime(c: Libc, source: Ptr) -> Ptr:
+    return c.static("gmtime", _broken_down(c.memory.read_int(source, 8)))
+
+
+def _fields(c: Libc, tm: Ptr) -> tuple[int, ...]:
+    return struct.unpack("<8i", c.memory.read(tm, 32))
+
+
+def _seconds(fields: tuple[int, ...]) -> int:
+    second, minute, hour, day, month, year = fields[:6]
+    if not 1 <= (year := 1900 + year + month // 12) <= 9999:
+        raise CError(Errno.EINVAL)
+    days = (datetime(year, month % 12 + 1, 1, tzinfo=UTC) - _EPOCH).days + day - 1
+    return ((days * 24 + hour) * 60 + minute) * 60 + second
+
+
+@export("timegm")
+def mktime(c: Libc, tm: Ptr) -> Long:
+    c.memory.write(tm, _broken_down(seconds := _seconds(_fields(c, tm))))
+    return seconds
+
+
+def _format(template: str, fields: tuple[int, ...]) -> str:
+    second, minute, hour, day, month, year, weekday, yearday = fields
+    year, name, month_name = year + 1900, _DAYS[weekday % 7], _MONTHS[month % 12]
+    pairs = {
+        "S": second, "M": minute, "H": hour, "I": hour % 12 or 12, "d": day, "m": month + 1,
+        "y": year % 100, "C": year // 100, "U": (yearday + 7 - weekday) // 7,
+        "W": (yearday + 7 - (weekday + 6) % 7) // 7,
+    }  # fmt: skip
+    values = {letter: f"{value:02}" for letter, value in pairs.items()} | {
+        "a": name[:3], "A": name, "b": month_name[:3], "B": month_name, "e": f"{day:2}",
+        "j": f"{yearday + 1:03}", "p": "PM" if hour >= 12 else "AM", "u": str(weekday or 7),
+        "w": str(weekday), "Y": str(year), "z": "+0000", "Z": "UTC", "n": "\n", "t": "\t", "%": "%",
+    }  # fmt: skip
+
+    def expand(match: re.Match[str]) -> str:
+        if (letter := match[1]) in _SHORTHANDS:
+            return _format(_SHORTHANDS[letter], fields)
+        if letter in "sGgV":
+            iso = (_EPOCH + timedelta(seconds=(total := _seconds(fields)))).isocalendar()
+            return f"{dict(s=total, G=iso.year, g=iso.year % 100, V=iso.week)[letter]:02}"
+        return values.get(letter, match[0])
+
+    return re.sub(r"%[EO]?(.)", expand, template)
+
+
+@export()
+def strftime(c: Libc, buffer: Ptr, size: Size, template: Ptr, tm: Ptr) -> Size:
+    text = _format(c.memory.string(template).decode("latin-1"), _fields(c, tm)).encode("latin-1")
+    if len(text) >= size:
+        return 0
+    c.memory.write(buffer, text + b"\0")
+    return len(text)
+
+
+@export()
+def asctime(c: Libc, tm: Ptr) -> Ptr:
+    return c.static("asctime", _format("%c\n", _fields(c, tm)).encode().ljust(80, b"\0"))
+
+
+@export()
+def ctime(c: Libc, source: Ptr) -> Ptr:
+    return asctime(c, gmtime(c, source))

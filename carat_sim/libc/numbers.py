@@ -1,0 +1,96 @@
+"""Numbers from strings, and the arithmetic of <stdlib.h>."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+
+from carat_sim.libc import decimals
+from carat_sim.libc.abi import CError, Double, Errno, Int, Long, Ptr, Size, define, export
+from carat_sim.libc.library import Libc
+from carat_sim.machine.floats import Real
+from carat_sim.machine.pointers import SIGN, WORD
+
+_START = re.compile(rb"\s*([-+]?)(0x(?=[0-9a-f]))?", re.IGNORECASE)
+_DIGITS = b"0123456789abcdefghijklmnopqrstuvwxyz"
+_CANDIDATE = re.compile(rb"\s*[-+.\w()]*")
+_TOO_MANY_DIGITS = 80
+
+
+def parse_integer(text: bytes, base: int) -> tuple[int, int]:
+    """The value at the start of `text`, and how many bytes it takes; none if there is no number."""
+    start = _START.match(text)
+    assert start
+    at = start.end() if base in (0, 16) else start.end(1)
+    base = base or (16 if start[2] else 8 if text[at : at + 1] == b"0" else 10)
+    rest = text[at:].lower()
+    digits = rest[: len(rest) - len(rest.lstrip(_DIGITS[:base]))]
+    value = int(digits.lstrip(b"0")[:_TOO_MANY_DIGITS] or b"0", base)
+    return -value if start[1] == b"-" else value, at + len(digits) if digits else 0
+
+
+def _set_end(c: Libc, end: Ptr, text: Ptr, used: int) -> None:
+    c.memory.read(text, used + 1)
+    if end:
+        c.memory.write_pointer(end, text + used)
+
+
+def _integer(c: Libc, text: Ptr, end: Ptr, base: int, low: int, high: int) -> int:
+    if base not in (0, *range(2, 37)):
+        raise CError(Errno.EINVAL)
+    value, used = parse_integer(c.memory.look(text, _CANDIDATE), base)
+    _set_end(c, end, text, used)
+    if not low <= value <= high:
+        c.errno = Errno.ERANGE
+        return low if value < low == -SIGN else high
+    return value
+
+
+@export("strtoll", "strtoimax", "__isoc23_strtol", "__isoc23_strtoll", fails_with=0)
+def strtol(c: Libc, text: Ptr, end: Ptr, base: Int) -> Long:
+    return _integer(c, text, end, base, -SIGN, SIGN - 1)
+
+
+@export("strtoull", "strtoumax", "__isoc23_strtoul", "__isoc23_strtoull")
+def strtoul(c: Libc, text: Ptr, end: Ptr, base: Int) -> Size:
+    return _integer(c, text, end, base, -WORD, WORD)
+
+
+@export("atoi", "atoll")
+def atol(c: Libc, text: Ptr) -> Long:
+    return strtol(c, text, 0, 10)
+
+
+def _real(bits: int, c: Libc, text: Ptr, end: Ptr) -> Real:
+    data = c.memory.look(text, _CANDIDATE)
+    match = decimals.REAL.match(data, len(data) - len(data.lstrip()))
+    _set_end(c, end, text, match.end() if match else 0)
+    value, out_of_range = decimals.parse(match, bits) if match else (0.0, False)
+    if out_of_range:
+        c.errno = Errno.ERANGE
+    return value
+
+
+define("strtof", partial(_real, 32), ["Ptr", "Ptr"], "Float")
+define("strtod", partial(_real, 64), ["Ptr", "Ptr"], "Double")
+define("strtold", partial(_real, 80), ["Ptr", "Ptr"], "LongDouble")
+
+
+@export()
+def atof(c: Libc, text: Ptr) -> Double:
+    return float(_real(64, c, text, 0))
+
+
+@export()
+def abs_(c: Libc, value: Int) -> Int:
+    return abs(value)
+
+
+@export("llabs", "imaxabs")
+def labs(c: Libc, value: Long) -> Long:
+    return abs(value)
+
+
+@export("ffs", "ffsll")
+def ffsl(c: Libc, value: Long) -> Int:
+    return (value & -value).bit_length()

@@ -1,0 +1,197 @@
+"""The printf family."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+from carat_sim.libc import decimals, heap, posix, stdio, wide
+from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, define
+from carat_sim.libc.library import Libc
+from carat_sim.libc.strings import error_message
+from carat_sim.libc.varargs import Listed, Varargs
+from carat_sim.machine import floats
+from carat_sim.machine.floats import Real
+from carat_sim.machine.integers import signed
+from carat_sim.machine.pointers import WORD
+
+MAX_FIELD = 1 << 24  # a wider field or a longer precision is an error
+SIZES = {"hh": 1, "h": 2, "": 4} | dict.fromkeys(("l", "ll", "j", "z", "t", "q", "L"), 8)
+
+_DIRECTIVE = re.compile(
+    r"%(?:(\d{1,4})\$)?([-+ #0']*)(\*|\d{0,10})(?:\.(\*|\d{0,10}))?(hh|ll|[hljztqL]|)(.?)",
+    re.DOTALL,
+)
+_BASES = {"o": "o", "x": "x", "X": "X", "b": "b", "p": "x"}
+_REALS = "fFeEgGaA"
+
+
+@dataclass(frozen=True)
+class _Directive:
+    position: str | None
+    flags: str
+    width: str
+    precision: str | None
+    length: str
+    conversion: str
+
+    def take(self, arguments: Varargs) -> int | Real:
+        if self.conversion in _REALS:
+            return arguments.real(self.length == "L")
+        return 0 if self.conversion in "%m" else arguments.word()
+
+
+@lru_cache(maxsize=1024)
+def _parse(template: bytes) -> list[str | _Directive]:
+    parts = _DIRECTIVE.split(template.decode("latin-1"))
+    items: list[str | _Directive] = [parts[0]]
+    for at in range(1, len(parts), 7):
+        items += _Directive(*parts[at : at + 6]), parts[at + 6]
+    return items
+
+
+def render(c: Libc, template: bytes, arguments: Varargs) -> bytes:
+    items = _parse(template)
+    numbered = {
+        int(each.position): each
+        for each in items[1::2]
+        if isinstance(each, _Directive) and each.position
+    }
+    by_position = {position: numbered[position].take(arguments) for position in sorted(numbered)}
+    text = ""
+    for item in items:
+        if isinstance(item, str):
+            text += item
+            continue
+        width = signed(arguments.word() % 2**32, 32) if item.width == "*" else int(item.width or 0)
+        precision = None if item.precision is None else (
+            signed(arguments.word() % 2**32, 32) if item.precision == "*" else int(item.precision or 0)
+        )  # fmt: skip
+        precision = None if precision is None or precision < 0 else precision
+        if (
+            not item.conversion
+            or max(abs(width), (precision or 0) * (item.conversion != "s")) > MAX_FIELD
+        ):
+            raise CError(Errno.EINVAL)
+        value = by_position[int(item.position)] if item.position else item.take(arguments)
+        if item.conversion == "n":
+            c.memory.write_int(int(value), SIZES[item.length], len(text))
+            continue
+        prefix, body, pads_with_zeros = _convert(c, item, value, precision)
+        if width < 0 or "-" in item.flags:
+            text += (prefix + body).ljust(abs(width))
+        elif pads_with_zeros and "0" in item.flags:
+            text += prefix + body.rjust(width - len(prefix), "0")
+        else:
+            text += (prefix + body).rjust(width)
+    return text.encode("latin-1")
+
+
+def _sign(flags: str, negative: bool) -> str:
+    return "-" if negative else "+" if "+" in flags else " " * (" " in flags)
+
+
+def _convert(
+    c: Libc, item: _Directive, value: int | Real, precision: int | None
+) -> tuple[str, str, bool]:
+    """The sign or base prefix, the rest, and whether zeros may go between the two."""
+    conversion, alternate = item.conversion, "#" in item.flags
+    if not isinstance(value, int):
+        sign, finite = _sign(item.flags, floats.is_negative(value)), floats.is_finite(value)
+        body = (
+            decimals.format_magnitude(abs(value), conversion.lower(), precision, alternate)
+            if finite
+            else str(abs(value))
+        )
+        body, cut = (
+            body.upper() if conversion.isupper() else body,
+            2 * (finite and conversion in "aA"),
+        )
+        return sign + body[:cut], body[cut:], finite
+    if conversion in "%m":
+        return "", "%" if conversion == "%" else error_message(c.errno).decode(), False
+    if conversion == "s":
+        return (
+            "",
+            _string(c, value, item.length == "l", WORD if precision is None else precision),
+            False,
+        )
+    # %p is the one way to see an address without pinning it, so that a move can be watched.
+    number = (
+        value & WORD
+        if conversion == "p"
+        else c.system.provenance.observe(value, "its address was printed as a number")
+    )
+    if conversion == "c":
+        return (
+            "",
+            wide.encode(number).decode("latin-1") if item.length == "l" else chr(number & 255),
+            False,
+        )
+    if conversion not in "diuoxXbp":
+        raise CError(Errno.EINVAL)
+    bits = 64 if conversion == "p" else 8 * SIZES[item.length]
+    number, prefix = number % (1 << bits), ""
+    if conversion in "di":
+        prefix, number = _sign(item.flags, signed(number, bits) < 0), abs(signed(number, bits))
+    elif number and (conversion == "p" or (alternate and conversion in "xXb")):
+        prefix = "0" + _BASES[conversion]
+    body = format(number, _BASES.get(conversion, "d")) if number or precision != 0 else ""
+    body = body.zfill(precision or 0)
+    if alternate and conversion == "o" and not body.startswith("0"):
+        body = "0" + body
+    return prefix, body, precision is None
+
+
+def _string(c: Libc, pointer: int, is_wide: bool, limit: int) -> str:
+    if not pointer:
+        return "(null)"[:limit]
+    data = wide.narrow(c, pointer, limit)[0] if is_wide else c.memory.string(pointer, limit)
+    return data.decode("latin-1")
+
+
+def _to_stdout(c: Libc, text: bytes) -> None:
+    stdio.standard(c, 1).write(text)
+
+
+def _to_file(c: Libc, file: Ptr, text: bytes) -> None:
+    stdio.stream_at(c, file).write(text)
+
+
+def _to_descriptor(c: Libc, number: Int, text: bytes) -> None:
+    posix.descriptor_of(c, number).write(text)
+
+
+def _to_buffer(c: Libc, buffer: Ptr, size: Size, text: bytes) -> None:
+    if size:
+        c.memory.write(buffer, text[: size - 1] + b"\0")
+
+
+def _to_new_block(c: Libc, result: Ptr, text: bytes) -> None:
+    c.memory.write_pointer(result, 0)
+    c.memory.write_pointer(result, heap.duplicate(c, text))
+
+
+def _print(send: Callable[..., None], c: Libc, *arguments: int | Varargs) -> int:
+    *destination, template, rest = arguments
+    assert isinstance(template, int)
+    text = render(
+        c, c.memory.string(template), Listed(c.memory, rest) if isinstance(rest, int) else rest
+    )
+    send(c, *destination, text)
+    return len(text)
+
+
+_FAMILY: dict[str, tuple[Callable[..., None], list[str]]] = {
+    "printf": (_to_stdout, []),
+    "fprintf": (_to_file, ["Ptr"]),
+    "dprintf": (_to_descriptor, ["Int"]),
+    "sprintf": (lambda c, buffer, text: _to_buffer(c, buffer, WORD, text), ["Ptr"]),
+    "snprintf": (_to_buffer, ["Ptr", "Size"]),
+    "asprintf": (_to_new_block, ["Ptr"]),
+}
+for _name, (_send, _destination) in _FAMILY.items():
+    define(_name, partial(_print, _send), [*_destination, "Ptr", "Varargs"], "Int")
+    define(f"v{_name}", partial(_print, _send), [*_destination, "Ptr", "Ptr"], "Int")

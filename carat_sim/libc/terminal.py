@@ -1,0 +1,50 @@
+"""The guest's standard input, output and error."""
+
+from __future__ import annotations
+
+from io import BufferedIOBase, BytesIO
+from typing import BinaryIO
+
+
+class Host:
+    """The host's end, which snapshots leave out. Input is kept, so that a replay reads the same."""
+
+    def __init__(
+        self, stdin: bytes | BinaryIO, stdout: BinaryIO | None, stderr: BinaryIO | None
+    ) -> None:
+        self.input = bytearray()
+        self.sinks = {1: stdout, 2: stderr}
+        self._source: BinaryIO | None = BytesIO(stdin) if isinstance(stdin, bytes) else stdin
+        self._is_interactive = stdout is not None and stdout.isatty()
+
+    def fill(self, size: int) -> None:
+        """Read until there are `size` bytes of input, or no more will come."""
+        while len(self.input) < size and (source := self._source):
+            self.flush()
+            more = source.read1(1 << 16) if isinstance(source, BufferedIOBase) else source.read(1)
+            self.input += more
+            self._source = source if more else None
+
+    def write(self, channel: int, sink: BinaryIO, data: bytes) -> None:
+        if channel == 2:
+            self.flush()
+        sink.write(data)
+        if channel == 2 or self._is_interactive:
+            sink.flush()
+
+    def flush(self) -> None:
+        if stdout := self.sinks[1]:
+            stdout.flush()
+
+
+class Terminal:
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.consumed = 0
+        self.captured = {1: bytearray(), 2: bytearray()}  # what has no sink to go to
+
+    def write(self, channel: int, data: bytes) -> None:
+        if sink := self.host.sinks[channel]:
+            self.host.write(channel, sink, data)
+        else:
+            self.captured[channel] += data

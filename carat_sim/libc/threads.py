@@ -1,0 +1,302 @@
+"""Threads and their synchronisation.
+
+A lock's state is in the guest's own object. Threads wait on the object's handle, which a move does
+not change, and a call that must wait is restarted when its thread is woken.
+"""
+
+from __future__ import annotations
+
+from carat_sim.ir.model import Signature
+from carat_sim.ir.types import PTR, VOID
+from carat_sim.kernel import loader, naming, scheduler
+from carat_sim.kernel.process import Call
+from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, UInt, export
+from carat_sim.libc.clock import BOOT_TIME, read_timespec
+from carat_sim.libc.library import Libc
+from carat_sim.machine.pointers import WORD
+from carat_sim.machine.traps import Blocked, Shortage, Syscall
+
+_START = Signature(VOID, (PTR, PTR, PTR))
+_RECURSIVE, _ERROR_CHECKING = 1, 2
+_SERIAL_THREAD = -1
+_WRITER = -1
+
+
+def _get(c: Libc, lock: Ptr, field: int) -> int:
+    return c.memory.read_int(lock + 4 * field, 4)
+
+
+def _set(c: Libc, lock: Ptr, field: int, *values: int) -> int:
+    c.memory.write(lock + 4 * field, b"".join(v.to_bytes(4, "little", signed=True) for v in values))
+    return 0
+
+
+def _blocked(
+    c: Libc, kind: str, lock: Ptr, holder: int | None = None, deadline: int | None = None
+) -> Blocked:
+    origin = c.system.table.owner(lock)
+    name = naming.pointer(c.system, origin, lock & WORD) if origin else f"{lock & WORD:#x}"
+    return Blocked(c.system.table.handle(lock), f"the {kind} in {name}", holder, deadline)
+
+
+def _wake(c: Libc, lock: Ptr) -> int:
+    scheduler.wake(c.system, c.system.table.handle(lock))
+    return 0
+
+
+def _deadline(c: Libc, timespec: Ptr) -> int:
+    """Guest time, from either the wall clock or the monotonic one."""
+    moment = read_timespec(c, timespec)
+    return moment - BOOT_TIME if moment > BOOT_TIME // 2 else moment
+
+
+@export(fails_with=Errno.EAGAIN)
+def __sim_thread_start(
+    c: Libc, result: Ptr, entry: Ptr, routine: Ptr, argument: Ptr, flag: Ptr
+) -> Int:
+    table = c.system.table
+    c.memory.write_int(result, 8, c.system.tally["threads"] + 1)
+    call = Call(entry, _START, (routine, table.handle(argument), table.handle(flag)))
+
+    def start() -> int:
+        try:
+            loader.start_thread(c.system, c.process, [call])
+        except Shortage:
+            return Errno.EAGAIN
+        return 0
+
+    raise Syscall(start)
+
+
+@export()
+def __sim_thread_end(c: Libc, result: Ptr) -> None:
+    system, thread = c.system, c.system.thread
+    thread.result = system.table.handle(result)
+
+    def end() -> None:
+        if sum(each.process is c.process for each in system.threads.values()) > 1:
+            scheduler.end_thread(system, thread)
+        else:  # the last thread to end takes the process with it
+            scheduler.abandon_frames(thread)
+            thread.exit_status = 0
+
+    raise Syscall(end, jumps=True)
+
+
+@export("thrd_current")
+def pthread_self(c: Libc) -> Ptr:
+    return c.system.thread.number
+
+
+@export()
+def pthread_join(c: Libc, number: Size, result: Ptr) -> Int:
+    system = c.system
+    thread = system.threads.get(number) or system.finished.get(number)
+    if thread is None or thread.process is not c.process:
+        return Errno.ESRCH
+    if thread.detached or thread is system.thread:
+        return Errno.EINVAL if thread.detached else Errno.EDEADLK
+    if number in system.threads:
+        raise Blocked(("thread", number), f"thread {number} to end")
+    if result:
+        c.memory.write_pointer(result, system.table.from_handle(thread.result))
+    del system.finished[number]
+    return 0
+
+
+@export("thrd_detach")
+def pthread_detach(c: Libc, number: Size) -> Int:
+    if not (thread := c.system.threads.get(number) or c.system.finished.pop(number, None)):
+        return Errno.ESRCH
+    thread.detached = True
+    return 0
+
+
+# A mutex is three ints: its type, the thread that holds it, and how many times.
+
+
+@export()
+def pthread_mutex_init(c: Libc, mutex: Ptr, attributes: Ptr) -> Int:
+    return _set(c, mutex, 0, attributes and _get(c, attributes, 0), 0, 0)
+
+
+@export()
+def pthread_mutex_destroy(c: Libc, mutex: Ptr) -> Int:
+    return Errno.EBUSY if _get(c, mutex, 1) else 0
+
+
+@export()
+def pthread_mutex_trylock(c: Libc, mutex: Ptr) -> Int:
+    holder, me = _get(c, mutex, 1), c.system.thread.number
+    if holder and (holder != me or _get(c, mutex, 0) != _RECURSIVE):
+        return Errno.EBUSY
+    return _set(c, mutex, 1, me, _get(c, mutex, 2) + 1)
+
+
+@export()
+def pthread_mutex_timedlock(c: Libc, mutex: Ptr, until: Ptr) -> Int:
+    deadline = _deadline(c, until) if until else None
+    if not pthread_mutex_trylock(c, mutex):
+        return 0
+    holder = _get(c, mutex, 1)
+    if holder == c.system.thread.number and _get(c, mutex, 0) == _ERROR_CHECKING:
+        return Errno.EDEADLK
+    if deadline is not None and deadline <= c.system.nanoseconds():
+        return Errno.ETIMEDOUT
+    raise _blocked(c, "mutex", mutex, holder, deadline)
+
+
+@export()
+def pthread_mutex_lock(c: Libc, mutex: Ptr) -> Int:
+    return pthread_mutex_timedlock(c, mutex, 0)
+
+
+@export()
+def pthread_mutex_unlock(c: Libc, mutex: Ptr) -> Int:
+    if _get(c, mutex, 0) and _get(c, mutex, 1) != c.system.thread.number:
+        return Errno.EPERM
+    if (depth := _get(c, mutex, 2)) > 1:
+        return _set(c, mutex, 2, depth - 1)
+    return _set(c, mutex, 1, 0, 0) or _wake(c, mutex)
+
+
+@export("pthread_cond_destroy", "pthread_barrier_destroy", "sem_destroy", "pthread_rwlock_destroy")
+def pthread_cond_init(c: Libc, condition: Ptr) -> Int:
+    return _set(c, condition, 0, 0)
+
+
+@export()
+def pthread_cond_timedwait(c: Libc, condition: Ptr, mutex: Ptr, until: Ptr) -> Int:
+    thread = c.system.thread
+    if thread.progress is None:
+        _get(c, condition, 0)
+        deadline = _deadline(c, until) if until else None
+        if error := pthread_mutex_unlock(c, mutex):
+            return error
+        thread.progress = Errno.ETIMEDOUT  # unless a signal changes it
+        raise _blocked(c, "condition variable", condition, None, deadline)
+    pthread_mutex_lock(c, mutex)
+    outcome: int = thread.progress
+    thread.progress = None
+    return outcome
+
+
+@export()
+def pthread_cond_wait(c: Libc, condition: Ptr, mutex: Ptr) -> Int:
+    return pthread_cond_timedwait(c, condition, mutex, 0)
+
+
+def _signal(c: Libc, condition: Ptr, most: int | None) -> int:
+    _get(c, condition, 0)
+    key = c.system.table.handle(condition)
+    for thread in [t for t in c.system.threads.values() if t.waiting and t.waiting.key == key][
+        :most
+    ]:
+        thread.waiting, thread.progress = None, 0
+    return 0
+
+
+@export()
+def pthread_cond_signal(c: Libc, condition: Ptr) -> Int:
+    return _signal(c, condition, 1)
+
+
+@export()
+def pthread_cond_broadcast(c: Libc, condition: Ptr) -> Int:
+    return _signal(c, condition, None)
+
+
+@export()
+def pthread_barrier_init(c: Libc, barrier: Ptr, attributes: Ptr, count: Int) -> Int:
+    return _set(c, barrier, 0, count, 0) if count > 0 else Errno.EINVAL
+
+
+@export()
+def pthread_barrier_wait(c: Libc, barrier: Ptr) -> Int:
+    thread = c.system.thread
+    if thread.progress is not None:
+        thread.progress = None
+        return 0
+    if (arrived := _get(c, barrier, 1) + 1) >= _get(c, barrier, 0):
+        return _set(c, barrier, 1, 0) or _wake(c, barrier) or _SERIAL_THREAD
+    _set(c, barrier, 1, arrived)
+    thread.progress = 0
+    raise _blocked(c, "barrier", barrier)
+
+
+@export()
+def sem_init(c: Libc, semaphore: Ptr, shared: Int, value: UInt) -> Int:
+    if value >> 31:
+        raise CError(Errno.EINVAL)
+    return _set(c, semaphore, 0, value)
+
+
+@export()
+def sem_timedwait(c: Libc, semaphore: Ptr, until: Ptr) -> Int:
+    if value := _get(c, semaphore, 0):
+        return _set(c, semaphore, 0, value - 1)
+    deadline = _deadline(c, until) if until else None
+    if deadline is not None and deadline <= c.system.nanoseconds():
+        raise CError(Errno.ETIMEDOUT)
+    raise _blocked(c, "semaphore", semaphore, None, deadline)
+
+
+@export()
+def sem_wait(c: Libc, semaphore: Ptr) -> Int:
+    return sem_timedwait(c, semaphore, 0)
+
+
+@export()
+def sem_trywait(c: Libc, semaphore: Ptr) -> Int:
+    if not _get(c, semaphore, 0):
+        raise CError(Errno.EAGAIN)
+    return sem_wait(c, semaphore)
+
+
+@export()
+def sem_post(c: Libc, semaphore: Ptr) -> Int:
+    return sem_init(c, semaphore, 0, _get(c, semaphore, 0) % 2**32 + 1) or _wake(c, semaphore)
+
+
+@export()
+def sem_getvalue(c: Libc, semaphore: Ptr, result: Ptr) -> Int:
+    return _set(c, result, 0, _get(c, semaphore, 0))
+
+
+# A read-write lock is one int: the number of readers, or _WRITER. A spin lock only has writers.
+
+
+@export("pthread_spin_init", "pthread_spin_destroy")
+def pthread_rwlock_init(c: Libc, lock: Ptr) -> Int:
+    return _set(c, lock, 0, 0)
+
+
+@export()
+def pthread_rwlock_tryrdlock(c: Libc, lock: Ptr) -> Int:
+    return (
+        Errno.EBUSY if (readers := _get(c, lock, 0)) == _WRITER else _set(c, lock, 0, readers + 1)
+    )
+
+
+@export("pthread_spin_trylock")
+def pthread_rwlock_trywrlock(c: Libc, lock: Ptr) -> Int:
+    return Errno.EBUSY if _get(c, lock, 0) else _set(c, lock, 0, _WRITER)
+
+
+@export()
+def pthread_rwlock_rdlock(c: Libc, lock: Ptr) -> Int:
+    if pthread_rwlock_tryrdlock(c, lock):
+        raise _blocked(c, "lock", lock)
+    return 0
+
+
+@export("pthread_spin_lock")
+def pthread_rwlock_wrlock(c: Libc, lock: Ptr) -> Int:
+    if pthread_rwlock_trywrlock(c, lock):
+        raise _blocked(c, "lock", lock)
+    return 0
+
+
+@export("pthread_spin_unlock")
+def pthread_rwlock_unlock(c: Libc, lock: Ptr) -> Int:
+    return _set(c, lock, 0, max(_get(c, lock, 0) - 1, 0)) or _wake(c, lock)

@@ -1,0 +1,53 @@
+"""The variable arguments of printf and scanf, from a call or from a `va_list`."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import Any, Protocol
+
+from carat_sim.ir.types import FP80, FloatType, Type
+from carat_sim.kernel.usermem import UserMemory
+from carat_sim.machine import floats
+from carat_sim.machine.floats import Real
+from carat_sim.machine.pointers import WORD
+
+
+class Varargs(Protocol):
+    def word(self) -> int:
+        """The next integer or pointer, with its identity if it has one."""
+
+    def real(self, long_double: bool) -> Real: ...
+
+
+class Passed:
+    """Each class of argument has its own registers, so a mismatch does not shift the others."""
+
+    def __init__(self, values: tuple[Any, ...], types: tuple[Type, ...]) -> None:
+        self._words: deque[int] = deque()
+        self._reals: tuple[deque[Real], deque[Real]] = deque(), deque()
+        for value, type_ in zip(values, types, strict=True):
+            if isinstance(type_, FloatType):
+                self._reals[type_ is FP80].append(value)
+            elif isinstance(value, int):
+                self._words.append(value)
+
+    def word(self) -> int:
+        return self._words.popleft() if self._words else 0
+
+    def real(self, long_double: bool) -> Real:
+        return self._reals[long_double].popleft() if self._reals[long_double] else 0.0
+
+
+class Listed:
+    def __init__(self, memory: UserMemory, va_list: int) -> None:
+        self._memory = memory
+        self._at = memory.read_pointer(va_list + 8)
+
+    def word(self) -> int:
+        self._at += 8
+        return self._memory.read_pointer(self._at - 8)
+
+    def real(self, long_double: bool) -> Real:
+        size, bits = (16, 80) if long_double else (8, 64)
+        self._at += -(self._at & WORD) % size + size
+        return floats.from_bits(self._memory.read_int(self._at - size, bits // 8, False), bits)

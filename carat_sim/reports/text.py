@@ -1,0 +1,66 @@
+"""Fault reports."""
+
+from __future__ import annotations
+
+from itertools import groupby
+
+from carat_sim.compiler.program import Program
+from carat_sim.ir.debug import Location
+from carat_sim.kernel import naming
+from carat_sim.kernel.faults import Fault
+
+_TITLES = {
+    "protection": "protection fault: ",
+    "unsupported": "cannot go on: ",
+    "trap": "trap: ",
+}
+
+
+def printable(text: str) -> str:
+    """Guest text must not be able to drive the terminal."""
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
+
+
+def _excerpt(programs: list[Program], place: Location | None) -> list[str]:
+    """
+     --> list.c:12:9
+    12 |     node->next = NULL;
+       |                ^
+    """
+    if place is None:
+        return []
+    lines = [f"  --> {place}{f':{place.column}' * bool(place.column)}"]
+    source = next(filter(None, (program.source_line(place) for program in programs)), None)
+    if source:
+        lines.append(f"{place.line:>5} | {source.expandtabs(4)}")
+        if place.column:  # which counts bytes
+            before = source.encode()[: place.column - 1].decode(errors="ignore").expandtabs(4)
+            lines.append(f"      | {' ' * len(before)}^")
+    return lines
+
+
+def _frames(stack: tuple[Location, ...]) -> list[str]:
+    lines = []
+    for place, repeats in groupby(stack):
+        count = len(list(repeats))
+        where = f" at {place}" * bool(place.line)
+        lines.append(f"    {place.function}{where}{f' ({count} times)' * (count > 1)}")
+    return lines
+
+
+def fault_report(fault: Fault, programs: list[Program], name_thread: bool) -> str:
+    who = f" in thread {fault.thread} of process {fault.process}" * name_thread
+    lines = [f"error{who}: {_TITLES.get(fault.kind, '')}{fault.message}"]
+    if fault.kind != "deadlock":
+        lines += _excerpt(programs, fault.location)
+    for note in fault.notes:
+        lines.append(f"note: {note.text}")
+        lines += _excerpt(programs, place := naming.users_place(list(note.stack)))
+        callers = note.stack[note.stack.index(place) + 1 :] if place else ()
+        lines += (f"    called from {line.strip()}" for line in _frames(callers))
+    if fault.stack and fault.kind != "deadlock":
+        lines += ["call stack:", *_frames(fault.stack)]
+        lines += [f"    and {fault.frames_omitted} more frames in the middle"] * bool(
+            fault.frames_omitted
+        )
+    return printable("\n".join(lines))

@@ -1,0 +1,88 @@
+"""From a `Config` to a machine with nothing loaded yet."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+from pathlib import Path
+
+from carat_sim.compiler import restrictions
+from carat_sim.compiler.pipeline import Passes, Pipeline
+from carat_sim.compiler.program import Program
+from carat_sim.config import Config, Setting, Settings, choose, format_size, parse_size
+from carat_sim.errors import UsageError
+from carat_sim.kernel import settings as kernel_settings
+from carat_sim.kernel.kernel import Kernel
+from carat_sim.kernel.policies import policy_named
+from carat_sim.kernel.system import System
+from carat_sim.libc import filesystem
+from carat_sim.libc.library import Services
+from carat_sim.libc.terminal import Host, Terminal
+from carat_sim.machine.code import Code
+from carat_sim.machine.events import Events
+from carat_sim.machine.memory import Memory
+from carat_sim.machine.pointers import PAGE
+from carat_sim.protection import BACKENDS
+from carat_sim.protection.backend import Backend
+
+MIN_MEMORY, MAX_MEMORY = 128 << 10, 1 << 40
+MOVE_UNITS = ("page", "allocation")
+COMMON_SETTINGS: tuple[Setting, ...] = (*kernel_settings.SETTINGS, *filesystem.SETTINGS)
+
+
+def backend_of(config: Config) -> type[Backend]:
+    return BACKENDS[choose("back end", config.backend, BACKENDS)]
+
+
+def settings_of(config: Config) -> Settings:
+    """Every back end's settings are accepted, so that one file can serve them all."""
+    declared = [setting for backend in BACKENDS.values() for setting in backend.settings]
+    return Settings((*COMMON_SETTINGS, *declared), config.settings)
+
+
+def code_for(program: Program, config: Config) -> Code:
+    settings, guards = settings_of(config), backend_of(config).uses_guards
+    if guards:
+        restrictions.enforce(program)
+    optimisations = settings.subset("carat.opts") if guards else frozenset()
+    return _code(program, Passes(guards, optimisations, settings["carat.tracking"] == "exact"))
+
+
+@lru_cache(maxsize=8)
+def _code(program: Program, passes: Passes) -> Code:
+    return Code(Pipeline(program, passes))
+
+
+def _checked(config: Config) -> Config:
+    for name, value, least in (
+        ("move-every", config.move_every, 1),
+        ("max-steps", config.max_steps, 0),
+    ):
+        if value is not None and value < least:
+            raise UsageError(f"{name} must be at least {least}, not {value}")
+    if config.mount is not None and not os.path.isdir(config.mount):
+        raise UsageError(f"cannot mount {config.mount}: it is not a folder")
+    unit = choose("move unit", config.move_unit, MOVE_UNITS)
+    policy = choose("move policy", config.move_policy, ("random", "worst"))
+    return Config(**vars(config) | {"move_unit": unit, "move_policy": policy})
+
+
+def _size(what: str, text: str | int, least: int) -> int:
+    if not least <= (size := parse_size(text)) <= MAX_MEMORY:
+        raise UsageError(
+            f"{what} must be from {format_size(least)} to {format_size(MAX_MEMORY)}, not {text}"
+        )
+    return size - size % PAGE
+
+
+def boot(config: Config, events: Events, host: Host) -> tuple[Kernel, Services]:
+    config, settings = _checked(config), settings_of(config)
+    policy_named(settings["kernel.compaction"])
+    size, wanted = _size("memory", config.memory, MIN_MEMORY), settings["kernel.swap"]
+    swap = 2 * size if wanted.lower() == "auto" else _size("kernel.swap", wanted, 0)
+    # Bringing a block back can first push others out, so the area has room beyond its stated size.
+    memory = Memory(size, swap + 2 * size if swap else 0)
+    system = System(memory, swap, backend_of(config), settings, config.seed, events)
+    mount = None if config.mount is None else Path(config.mount)
+    files = filesystem.FileSystem(mount, settings["mount.writes"] == "host")
+    return Kernel(system, config), Services(system, Terminal(host), files, config.move_unit)

@@ -1,0 +1,215 @@
+"""One machine, running one or more programs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, BinaryIO
+
+from carat_sim.compiler.program import Program
+from carat_sim.config import Config, choose, format_size
+from carat_sim.errors import LoadError, UsageError
+from carat_sim.kernel import allocator, compaction, loader, swap
+from carat_sim.kernel.compaction import Compaction
+from carat_sim.kernel.faults import Fault
+from carat_sim.kernel.mover import Mover
+from carat_sim.kernel.negotiation import Request
+from carat_sim.kernel.system import System, storage
+from carat_sim.libc.library import Libc
+from carat_sim.libc.terminal import Host
+from carat_sim.machine.events import KINDS, Event, Events
+from carat_sim.machine.pointers import Access
+from carat_sim.machine.traps import Fatal, Shortage
+from carat_sim.protection.backend import Table
+from carat_sim.reports.statistics import statistics
+from carat_sim.reports.text import fault_report
+from carat_sim.runtime.allocations import Allocation
+from carat_sim.simulator import setup, snapshots, views
+from carat_sim.simulator.snapshots import Snapshot
+from carat_sim.simulator.views import AllocationInfo, Move, ThreadInfo
+
+
+class Simulator:
+    def __init__(
+        self,
+        program: Program,
+        config: Config | None = None,
+        *,
+        args: Sequence[str] = (),
+        stdin: bytes | BinaryIO = b"",
+        stdout: BinaryIO | None = None,
+        stderr: BinaryIO | None = None,
+    ) -> None:
+        """Output with no stream to go to is kept, in `output` and `error_output`."""
+        self.config = config or Config()
+        self._events = Events()
+        self._kernel, self._services = setup.boot(
+            self.config, self._events, Host(stdin, stdout, stderr)
+        )
+        self._events.now = lambda: self.instructions
+        self._last_snapshot: Snapshot | None = None
+        self.spawn(program, args)
+
+    @property
+    def _system(self) -> System:
+        return self._kernel.system
+
+    def spawn(self, program: Program, args: Sequence[str] = ()) -> int:
+        """Load another process into the same physical memory, and return its number."""
+        self._settle()
+        code, argv = (
+            setup.code_for(program, self.config),
+            list(map(os.fsencode, (program.name, *args))),
+        )
+        try:
+            thread = loader.start_program(self._system, code, partial(Libc, self._services), argv)
+        except Shortage as shortage:
+            raise LoadError(
+                f"{program.name} does not fit in {format_size(self._system.memory.size)} of memory: "
+                f"there is no room for {shortage.size} bytes. Raise --memory"
+            ) from None
+        except Fatal as fatal:
+            raise LoadError(f"{program.name} cannot be loaded: {fatal.message}") from None
+        return thread.process.number
+
+    # Running
+
+    def run(self, instructions: int | None = None) -> int | None:
+        """Run to the end, or for exactly this many instructions. Returns `status`."""
+        self._go(instructions)
+        return self.status
+
+    def step(self, instructions: int = 1) -> int | None:
+        """Like `run`, but one instruction at a time. Both reach the same state."""
+        self._go(instructions, stepping=True)
+        return self.status
+
+    def run_to_move(self) -> Move | None:
+        """Run until `move_every` begins a move, and return it; None if the run ends first."""
+        self._go(None, pause_at_move=True)
+        return Move(self._kernel.mover) if self._kernel.mover else None
+
+    def _go(self, instructions: int | None, **how: bool) -> None:
+        try:
+            self._kernel.run(
+                None if instructions is None else self.instructions + instructions, **how
+            )
+        except KeyboardInterrupt:
+            self.interrupt()
+            raise
+
+    def interrupt(self) -> None:
+        """End the run now, with a report of where the guest was."""
+        if self.status is None:
+            self._kernel.halt("interrupt", f"interrupted after {self.instructions} instructions")
+
+    # Playing the kernel
+
+    def _settle(self) -> None:
+        if self.status is not None:
+            raise UsageError("the run has ended")
+        self._kernel.finish_move()
+
+    def _allocation_at(self, address: int) -> Allocation:
+        if not (found := self._system.table.containing(address)):
+            raise UsageError(f"no allocation is at {address:#x}")
+        return found
+
+    def begin_move(self, address: int, unit: str | None = None) -> Move:
+        """Start moving an address's page or allocation. Running on finishes the move first."""
+        self._settle()
+        unit = choose("move unit", unit or self.config.move_unit, setup.MOVE_UNITS)
+        self._kernel.mover = Mover(self._system, Request(unit, address, "user"))
+        return Move(self._kernel.mover)
+
+    def move(self, address: int, unit: str | None = None) -> Move:
+        return self.begin_move(address, unit).finish()
+
+    def swap_out(self, address: int) -> bool:
+        self._settle()
+        mover = swap.swap_out(self._system, self._allocation_at(address))
+        return mover is not None and mover.finish()
+
+    def compact(self) -> Compaction:
+        self._settle()
+        return compaction.compact(self._system)
+
+    def protect(self, address: int, size: int, permission: str) -> bool:
+        """Set the owner's permission for some bytes: "none", "read" or "read-write"."""
+        self._settle()
+        levels = {level.label: level for level in Access}
+        level, owner = (
+            levels[choose("permission", permission, levels)],
+            self._allocation_at(address).process,
+        )
+        return allocator.protect(self._system, owner, address, address + size, level)
+
+    # Going back
+
+    def snapshot(self) -> Snapshot:
+        state, memory = (self._kernel, self._services), self._system.memory
+        self._last_snapshot = snapshots.take(state, self.instructions, memory, self._last_snapshot)
+        return self._last_snapshot
+
+    def restore(self, snapshot: Snapshot) -> None:
+        if not snapshot.belongs_to(self._system.memory):
+            raise UsageError("that snapshot is of another simulator")
+        self._kernel, self._services = snapshot.restore()
+        self._system.escapes.redraw_shadow()
+
+    # Looking
+
+    def subscribe(
+        self, listener: Callable[[Event], object], kinds: Iterable[str] = KINDS
+    ) -> Callable[[], None]:
+        """Call `listener` with each event as it happens. Returns a function that unsubscribes."""
+        return self._events.subscribe(listener, [kinds] if isinstance(kinds, str) else kinds)
+
+    @property
+    def status(self) -> int | None:
+        """The exit status of the first process, once every process has ended."""
+        return self._kernel.status
+
+    @property
+    def instructions(self) -> int:
+        return self._system.instructions()
+
+    @property
+    def output(self) -> bytes:
+        return bytes(self._services.terminal.captured[1])
+
+    @property
+    def error_output(self) -> bytes:
+        return bytes(self._services.terminal.captured[2])
+
+    @property
+    def faults(self) -> list[Fault]:
+        return list(self._kernel.faults)
+
+    def report(self, fault: Fault) -> str:
+        processes = self._system.processes
+        programs = [processes[each].image.code.program for each in (fault.process, *processes)]
+        return fault_report(fault, programs, self._system.tally["threads"] > 1)
+
+    def stats(self) -> dict[str, Any]:
+        return statistics(self._kernel)
+
+    def allocations(self) -> list[AllocationInfo]:
+        return [
+            views.allocation_info(self._system, each) for each in self._system.table.live.values()
+        ]
+
+    def threads(self) -> list[ThreadInfo]:
+        return [views.thread_info(self._system, each) for each in self._system.threads.values()]
+
+    def read(self, address: int, size: int) -> bytes:
+        """Memory as the kernel sees it: nothing is checked, counted or pinned."""
+        start, data = storage(address), self._system.memory.data
+        if address < 0 or not start <= start + size <= len(data):
+            raise UsageError(f"{size} bytes at {address:#x} are not in memory")
+        return data[start : start + size]
+
+    def describe(self) -> list[Table]:
+        """The back end's tables."""
+        return self._system.bus.backend.describe()

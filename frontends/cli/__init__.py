@@ -1,0 +1,1 @@
+"""The `carat-sim` command."""

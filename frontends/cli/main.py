@@ -1,0 +1,98 @@
+"""The entry point: picks the command, and turns errors into messages and exit statuses."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from carat_sim import CaratSimError, LoadError
+from frontends.cli import compile as compiling
+from frontends.cli import demo, listings, run
+from frontends.cli.options import say
+
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+_Command = tuple[
+    str, Callable[[argparse.Namespace], int], Callable[[argparse.ArgumentParser], None] | None
+]
+_COMMANDS: dict[str, _Command] = {
+    "demo": ("run a bundled program and narrate one page move", demo.command, None),
+    "run": ("run a C program, LLVM IR or a signed program", run.command, run.add_arguments),
+    "compile": (
+        "write a signed program or instrumented IR",
+        compiling.command,
+        compiling.add_arguments,
+    ),
+    "key": (
+        "export your signing key, or trust someone else's",
+        compiling.key_command,
+        compiling.add_key_arguments,
+    ),
+    "examples": ("list the bundled programs", listings.examples, listings.add_example_arguments),
+    "backends": ("list the back ends and all settings", listings.backends, None),
+    "doctor": ("check that everything is installed and works", listings.doctor, None),
+}
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *ignored: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version  # slow to import
+
+        print(f"carat-sim {version('carat-sim')}")
+        parser.exit()
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "carat-sim",
+        description="Run C programs on simulated physical memory, guarded, while a kernel moves them.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, (summary, command, add_arguments) in _COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, description=summary.capitalize() + ".", allow_abbrev=False
+        )
+        subparser.set_defaults(command=command, parser=subparser)
+        if add_arguments:
+            add_arguments(subparser)
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    own, guest = arguments[:split], arguments[split + 1 :]
+    # argparse would take the value of --cflags, which starts with a dash, for another option.
+    while "--cflags" in own[:-1]:
+        at = own.index("--cflags")
+        own[at : at + 2] = [f"--cflags={own[at + 1]}"]
+    options, rest = parser.parse_known_args(own)
+    if rest and (not hasattr(options, "files") or any(each.startswith("-") for each in rest)):
+        options.parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:  # files may also come between options
+        options.files += rest
+    options.guest_arguments = guest
+    return options
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    options = _parse(list(sys.argv[1:] if arguments is None else arguments))
+    try:
+        status: int = options.command(options)
+        sys.stdout.flush()
+    except CaratSimError as error:
+        say(f"error: {error}")
+        return error.status
+    except KeyboardInterrupt:
+        say("interrupted")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or exiting flushes it again
+        return _PIPE_CLOSED
+    except OSError as error:
+        say(f"error: {error.filename or 'input or output'}: {error.strerror}")
+        return LoadError.status
+    return status

@@ -1,0 +1,162 @@
+"""The options that every command which compiles or runs a program shares."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import sys
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import carat_sim
+from carat_sim import Config, Program, UsageError
+from carat_sim.reports.text import printable
+
+# Options that a --config file may also give, at its top level.
+_RUN_OPTIONS: dict[str, type] = {
+    "backend": str,
+    "memory": str,
+    "move_every": int,
+    "move_unit": str,
+    "move_policy": str,
+    "seed": int,
+    "max_steps": int,
+    "mount": str,
+}
+
+
+def say(message: str) -> None:
+    """Standard output belongs to the guest, so the simulator speaks on standard error."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def add_compiler_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help=".c, .ll, .bc, .carat or example:NAME"
+    )
+    add = parser.add_argument_group("compiling").add_argument
+    add(
+        "-O",
+        dest="optimize",
+        default="g",
+        choices="g0123",
+        help="-Og (default) runs the program as written; -O0 to -O3 are clang's",
+    )
+    add(
+        "-I",
+        dest="include",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="look for headers here",
+    )
+    add(
+        "-D",
+        dest="define",
+        action="append",
+        default=[],
+        metavar="NAME[=VALUE]",
+        help="define a macro",
+    )
+    add("--cflags", action="append", default=[], metavar="FLAGS", help="more flags for clang")
+    add = parser.add_argument_group("settings").add_argument
+    add("--backend", metavar="NAME", help="carat (default) or none")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="`carat-sim backends` lists the keys",
+    )
+    add("--config", type=Path, metavar="FILE.toml", help="settings and options from a file")
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("running").add_argument
+    add("--memory", metavar="SIZE", help="physical memory (default 256M)")
+    add("--move-every", type=int, metavar="N", help="attempt a move every N instructions")
+    add("--move-unit", metavar="UNIT", help="page (default) or allocation")
+    add("--move-policy", metavar="POLICY", help="random (default), or worst: the most escapes")
+    add("--seed", type=int, metavar="N", help="for moves and scheduling (default 0)")
+    add("--max-steps", type=int, metavar="N", help="stop after N instructions")
+    add("--mount", metavar="DIR", help="a host folder, as the guest's working directory")
+    add(
+        "--spawn",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="also run this program, as another process",
+    )
+    add("--stats", type=Path, metavar="FILE", help="write statistics as JSON")
+    add("--trace", type=Path, metavar="FILE", help="write events as JSON Lines")
+
+
+def load_program(options: argparse.Namespace, files: list[str]) -> Program:
+    try:
+        cflags = [flag for text in options.cflags for flag in shlex.split(text)]
+    except ValueError as error:
+        raise UsageError(f"cannot split --cflags: {error}") from None
+    return carat_sim.load(
+        *files,
+        optimize=options.optimize,
+        include=options.include,
+        define=options.define,
+        cflags=cflags,
+    )
+
+
+def config_from(options: argparse.Namespace) -> Config:
+    """The command line overrides the file."""
+    settings = dict(_flatten(_read_toml(options.config))) if options.config else {}
+    fields: dict[str, Any] = {}
+    for key in list(settings):
+        if (name := key.lower().replace("-", "_")) in _RUN_OPTIONS:
+            value = settings.pop(key)
+            if _RUN_OPTIONS[name] is int and type(value) is not int:
+                raise UsageError(f"{options.config}: {key} must be a whole number, not {value!r}")
+            fields[name] = _RUN_OPTIONS[name](value)
+    fields |= {
+        name: given for name in _RUN_OPTIONS if (given := getattr(options, name, None)) is not None
+    }
+    for assignment in options.set:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise UsageError(f"--set takes KEY=VALUE, not '{assignment}'")
+        settings[key] = value
+    return Config(**fields, settings=settings)
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None
+
+
+def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def check_output(path: Path | None, inputs: list[str | Path | None]) -> None:
+    """Refuse early an output that cannot be written, or that would replace someone's work."""
+    if path is None:
+        return
+    if path.is_dir() or not path.parent.is_dir():
+        raise UsageError(
+            f"cannot write {path}: {'it is a folder' if path.is_dir() else 'no such folder'}"
+        )
+    is_input = any(each and path.resolve() == Path(each).resolve() for each in inputs)
+    if is_input or path.suffix.lower() in (".c", ".h"):
+        raise UsageError(
+            f"will not write over {path}, which {'is an input' if is_input else 'is named like C source'}"
+        )

@@ -1,0 +1,124 @@
+"""`carat-sim run`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import sys
+import time
+from contextlib import ExitStack, suppress
+from typing import BinaryIO, cast
+
+from carat_sim import Event, Simulator
+from carat_sim.files import replacing, write_atomically
+from frontends.cli import options as shared
+from frontends.cli.options import say
+
+TRACE_FORMAT = 1
+_QUIET_SECONDS = 2.0  # before the progress line first appears
+_SECONDS_PER_SLICE = 0.25
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_compiler_options(parser)
+    shared.add_run_options(parser)
+    parser.usage = "carat-sim run FILE... [options] [-- ARGS]"
+
+
+class _Progress:
+    """One line on a terminal, cleared whenever the guest is about to write."""
+
+    def __init__(self) -> None:
+        self._started = self._last_output = time.monotonic()
+        self._is_shown = False
+        self._at_line_start = True
+
+    def show(self, instructions: int) -> None:
+        now = time.monotonic()
+        if self._at_line_start and now - self._last_output > _QUIET_SECONDS:
+            rate = instructions / (now - self._started) / 1e6
+            sys.stderr.write(
+                f"\r{instructions:,} instructions, {rate:.1f} million a second (Ctrl-C stops)\x1b[K"
+            )
+            sys.stderr.flush()
+            self._is_shown = True
+
+    def clear(self, coming: bytes = b"\n") -> None:
+        if self._is_shown:
+            sys.stderr.write("\r\x1b[K")
+            sys.stderr.flush()
+        self._is_shown, self._at_line_start = False, coming.endswith(b"\n")
+        self._last_output = time.monotonic()
+
+
+class _SharedTerminal:
+    """A guest stream that shares its terminal with the progress line."""
+
+    def __init__(self, stream: BinaryIO, progress: _Progress) -> None:
+        self._stream, self._progress = stream, progress
+        self.flush, self.isatty = stream.flush, stream.isatty
+
+    def write(self, data: bytes) -> int:
+        self._progress.clear(data)
+        return self._stream.write(data)
+
+
+def command(options: argparse.Namespace) -> int:
+    for output in (options.stats, options.trace):
+        shared.check_output(output, [*options.files, *options.spawn, options.config])
+    config = shared.config_from(options)
+    program, *others = (
+        shared.load_program(options, files)
+        for files in (options.files, *([f] for f in options.spawn))
+    )
+    progress = _Progress() if sys.stderr.isatty() else None
+    stdout, stderr = (
+        cast(BinaryIO, _SharedTerminal(stream, progress))
+        if progress and stream.isatty()
+        else stream
+        for stream in (sys.stdout.buffer, sys.stderr.buffer)
+    )
+    stdin = sys.stdin.buffer if sys.stdin else b""
+    with ExitStack() as cleanup:
+        trace = cleanup.enter_context(replacing(options.trace)) if options.trace else None
+        simulator = Simulator(
+            program, config, args=options.guest_arguments, stdin=stdin, stdout=stdout, stderr=stderr
+        )
+        for other in others:
+            simulator.spawn(other)
+        if trace:
+            _start_trace(simulator, trace)
+        try:
+            _run(simulator, progress)
+        finally:
+            if options.stats:
+                write_atomically(
+                    options.stats, json.dumps(simulator.stats(), indent=2).encode() + b"\n"
+                )
+    for fault in simulator.faults:
+        say(simulator.report(fault))
+    return simulator.status or 0
+
+
+def _start_trace(simulator: Simulator, trace: BinaryIO) -> None:
+    def write(event: Event) -> None:
+        record = {"event": event.kind, "instruction": event.instruction, **event.data}
+        trace.write(json.dumps(record).encode() + b"\n")
+
+    write(Event("start", 0, {"format": TRACE_FORMAT}))
+    for each in simulator.allocations():
+        facts = {"type": each.kind, "address": each.address, "size": each.size, "name": each.name}
+        write(Event("allocate", 0, {"allocation": each.id, **facts}))
+    simulator.subscribe(write)
+
+
+def _run(simulator: Simulator, progress: _Progress | None) -> None:
+    with suppress(KeyboardInterrupt):
+        count, started = 10_000 if progress else None, time.monotonic()
+        while simulator.run(count) is None and progress and count:
+            progress.show(simulator.instructions)
+            elapsed, started = time.monotonic() - started, time.monotonic()
+            count = count * 2 if elapsed < _SECONDS_PER_SLICE else count // 2 + 1
+    simulator.interrupt()  # does nothing if the run ended by itself
+    if progress:
+        progress.clear()
