@@ -96,6 +96,7 @@ class Instruction:
 
     A call's operands are its arguments, then its callee. A phi's operands pair up with its
     `labels`; a switch's are the value and then the cases, and its first label is the default.
+    An added call that has a label runs only if the jump that it precedes goes there.
     """
 
     opcode: str

@@ -50,7 +50,8 @@ def print_instruction(instruction: Instruction) -> str:
         return instruction.text
     result = f"%{instruction.name} = " if instruction.name else ""
     arguments = ", ".join(map(print_operand, instruction.arguments))
-    return f"{result}call {instruction.type} @{instruction.callee}({arguments})"
+    edge = "".join(f"  ; on the way to %{spell(label)}" for label in instruction.labels)
+    return f"{result}call {instruction.type} @{instruction.callee}({arguments}){edge}"
 
 
 def print_module(module: Module, instrumented: Callable[[str], Function]) -> str:

@@ -6,8 +6,6 @@ from collections.abc import Container, Iterator
 
 from sortedcontainers import SortedList
 
-from carat_sim.ir.types import align_up
-
 _LUCKY_TRIES = 8
 
 
@@ -47,13 +45,11 @@ class Extents:
     def find(self, size: int, align: int, remainder: int = 0) -> int | None:
         """The best fit whose address leaves `remainder` when divided by `align`."""
         for at_least in (size, size + align):  # the second is sure to fit, however it is aligned
-            for tries, (length, start) in enumerate(self._by_size.irange((at_least, 0))):
-                if (
-                    aligned := align_up(start - remainder, align) + remainder
-                ) + size <= start + length:
+            first = self._by_size.bisect_left((at_least, 0))
+            for index in range(first, min(first + _LUCKY_TRIES, len(self._start_of))):
+                length, start = self._by_size[index]
+                if (aligned := start + (remainder - start) % align) + size <= start + length:
                     return aligned
-                if tries == _LUCKY_TRIES:
-                    break
         return None
 
     def around(self, address: int) -> tuple[int, int] | None:

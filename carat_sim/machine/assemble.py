@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+
+from carat_sim.compiler import hooks
 from carat_sim.ir.model import Constant, Instruction
 from carat_sim.machine.lower import calls, checks, lower
 from carat_sim.machine.lower.emitter import Emitter, Expr
@@ -14,11 +17,25 @@ def lower_group(out: Emitter, pc: int) -> Expr | None:
     """Lower an instruction and its guards. Jumps, returns and guest calls are left to the caller."""
     step = out.plan.steps[pc]
     out.begin(pc)
-    for call in step.instruction.before:
-        checks.instrumentation(out, call)
+    for labels, added in groupby(step.instruction.before, lambda call: call.labels):
+        if labels:
+            _on_edge(out, step.instruction, labels[0], list(added))
+        else:
+            for call in added:
+                checks.instrumentation(out, call)
     if step.leaves or step.instruction.opcode in (*JUMPS, "ret"):
         return None
     return lower(out, step.instruction)
+
+
+def _on_edge(out: Emitter, jump: Instruction, target: str, added: list[Instruction]) -> None:
+    way, targets = selector(out, jump)
+    out.emit(f"if {way} == {targets.index(target)}:")
+    first = len(out.lines)
+    out.emit(f"bus.extra_guards += {sum(call.callee.startswith(hooks.EARLY) for call in added)}")
+    for call in added:
+        checks.instrumentation(out, call)
+    out.lines[first:] = (f"    {line}" for line in out.lines[first:])
 
 
 def failure(out: Emitter, fatal: Fatal) -> str:

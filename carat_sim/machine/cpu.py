@@ -6,6 +6,7 @@ stops by raising; the guest's frames are then read out of the Python frames in t
 
 from __future__ import annotations
 
+import gc
 import sys
 from array import array
 from collections.abc import Callable, Iterator
@@ -32,12 +33,14 @@ class OutOfFuel(Exception):
 @contextmanager
 def deep_recursion() -> Iterator[None]:
     """The guest's stack bounds its recursion. Calls between Python functions use no C stack."""
-    limit = sys.getrecursionlimit()
+    limit, thresholds = sys.getrecursionlimit(), gc.get_threshold()
     sys.setrecursionlimit(1 << 30)
+    gc.set_threshold(200_000)  # frames and allocations are many, and are not garbage
     try:
         yield
     finally:
         sys.setrecursionlimit(limit)
+        gc.set_threshold(*thresholds)
 
 
 class Cpu:

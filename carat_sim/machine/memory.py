@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 
 from carat_sim.errors import UsageError
+from carat_sim.machine.pointers import PAGE
 
 JUNK = 0xA5
 CHUNK = 1 << 16
@@ -47,6 +48,9 @@ class Memory:
         }
 
     def fill(self, start: int, size: int, byte: int) -> None:
+        if size <= PAGE:
+            self.data[start : start + size] = bytes([byte]) * size
+            return
         for at, length in _chunks(start, size):
             filling = bytes([byte]) * length
             if self.data[at : at + length] != filling:

@@ -158,7 +158,7 @@ def _flattened(items: list[Item]) -> list[str]:
 
 def _cost(instruction: Instruction) -> int:
     kinds = [] if instruction.is_call else [kind for _, _, kind in accesses(instruction)]
-    added = [call.callee for call in (*instruction.before, *instruction.after)]
+    added = [call.callee for call in (*instruction.before, *instruction.after) if not call.labels]
     return Counts(
         1,
         kinds.count("load"),

@@ -221,9 +221,12 @@ class WholeFunction:
         if self._can_inline(target):
             return self._block(target, unpaid)
         self._put(f"fuel -= {unpaid}")
-        self._jumps.append((len(self._source.text), target))
-        self._put(f"go = {self._plan.starts[target]}")
         loop = self._loops[-1] if self._loops else None
+        if not (
+            loop and loop.heads == [target] and all(isinstance(each, str) for each in loop.body)
+        ):
+            self._jumps.append((len(self._source.text), target))
+            self._put(f"go = {self._plan.starts[target]}")
         if loop and (target in loop.heads or target not in loop.blocks):
             self._put("continue" if target in loop.heads else "break")
             return set()

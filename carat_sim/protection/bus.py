@@ -18,7 +18,7 @@ class Bus:
     def __init__(self, memory: Memory, backend: Backend) -> None:
         self.backend = backend
         self.epoch = 1  # an early guard's verdict holds only in the epoch that it was given in
-        self.extra_guards = 0  # fall-back checks, and the C library's
+        self.extra_guards = 0  # those that fuel does not count: fall-backs, edges, the C library
         self.in_swap: list[tuple[int, int]] = []  # what the kernel reaches for a library call
         self._memory = memory
         self._domain = 0

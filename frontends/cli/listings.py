@@ -6,7 +6,6 @@ import argparse
 import os
 import platform
 from collections.abc import Callable, Iterable
-from importlib.metadata import version
 
 import carat_sim
 from carat_sim import CaratSimError, Config, Simulator, files, programs
@@ -45,6 +44,12 @@ def backends(options: argparse.Namespace) -> int:
     print("every back end:")
     _print_settings(COMMON_SETTINGS)
     return 0
+
+
+def version(package: str) -> str:
+    from importlib import metadata  # slow to import, and no run needs it
+
+    return metadata.version(package)
 
 
 def _toolchain() -> str:

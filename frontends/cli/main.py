@@ -39,9 +39,7 @@ _COMMANDS: dict[str, _Command] = {
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *ignored: object) -> None:  # type: ignore[override]
-        from importlib.metadata import version  # slow to import
-
-        print(f"carat-sim {version('carat-sim')}")
+        print(f"carat-sim {listings.version('carat-sim')}")
         parser.exit()
 
 

@@ -125,21 +125,21 @@ class Site:
             if cover.lifted:
                 loop, formula = cover.lifted
                 for label in self.flow.entries(loop):
-                    self._add_early(
-                        self.flow.function.blocks[label].terminator.before, cover, slot, formula
-                    )
+                    block = self.flow.function.blocks[label]
+                    for call in self._early_guard(cover, slot, formula):
+                        # A preheader of its own would add an instruction to the program.
+                        call.labels = [loop.header] * (len(block.successors) > 1)
+                        block.terminator.before.append(call)
             else:
                 for guard in cover.leaders:
-                    early: list[Instruction] = []
-                    self._add_early(early, cover, slot, cover.base and Invariant(cover.base))
+                    early = self._early_guard(cover, slot, cover.base and Invariant(cover.base))
                     at = guard.instruction.before.index(guard.check)
                     guard.instruction.before[at:at] = early
             for guard in (*cover.leaders, *cover.followers):
                 guard.fall_back_on(slot)
 
-    def _add_early(
-        self, code: list[Instruction], cover: Cover, slot: int, base: Formula | None
-    ) -> None:
+    def _early_guard(self, cover: Cover, slot: int, base: Formula | None) -> list[Instruction]:
+        code: list[Instruction] = []
         if base is None:
             code.append(hooks.call(hooks.EARLY + "call", cover.high, slot))
         elif isinstance(base, Invariant):
@@ -150,6 +150,7 @@ class Site:
             span = self._evaluate(code, base)
             name = f"{hooks.EARLY}{cover.kind}.span"
             code.append(hooks.call(name, span, cover.low, cover.high, slot))
+        return code
 
     def _evaluate(self, code: list[Instruction], formula: Formula) -> Local:
         if isinstance(formula, Invariant):
