@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+_COMMON = {
+    "derandomize": True,
+    "deadline": None,
+    "database": None,
+    "suppress_health_check": list(HealthCheck),
+}
+settings.register_profile("quick", max_examples=25, **_COMMON)
+settings.register_profile("sweep", max_examples=400, **_COMMON)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """No test reads or writes the user's own cache and keys."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CARAT_SIM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("CARAT_SIM_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
