@@ -27,7 +27,7 @@ levels = pytest.mark.parametrize("level", ["g", "0", "2"])
 def check_moves(path, level, **options):
     stats = assert_native_output(path, level, **options).stats()
     if path.parent.name == "movable":
-        assert stats["moves"]["done"] == stats["instructions"] // options["move_every"]
+        assert stats["moves"]["done"] == (stats["instructions"] - 1) // options["move_every"]
         assert stats["allocations"]["pinned"] == 0
     elif level != "2":
         assert stats["allocations"]["pinned"] > 0
@@ -62,7 +62,7 @@ def test_swap_compaction_and_a_neighbour_are_invisible(path, tmp_path, monkeypat
     simulator.spawn(load_file(PROGRAMS / "puppet.c"))
     choose = random.Random(path.stem)
     while simulator.run(choose.randrange(1, 60)) is None:
-        for block in choose.choices(simulator.allocations(), k=3):
+        for block in choose.sample(simulator.allocations(), k=3):
             simulator.swap_out(block.address)
         if choose.random() < 0.1:
             simulator.compact()

@@ -23,7 +23,7 @@ from tests.support import load_file, load_text, run, start
         ("return 1 / (n - 1);", 136, "division by zero"),
         ("return 1UL % (n - 1);", 136, "division by zero"),
         ("return (-2147483647 - n) / -n;", 136, "overflows"),
-        ("return main(n, v) + 1;", 139, "stack overflow"),
+        ("for (;;) *(volatile char *)__builtin_alloca(99) = 0;", 139, "stack overflow"),
         ("volatile char big[(long)n << 40]; big[0] = 1;", 139, "stack overflow"),
         ("return strlen(v[n]);", 139, "null pointer"),
         ('strcpy("literal", v[0]);', 139, "read-only"),

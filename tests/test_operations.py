@@ -61,10 +61,10 @@ def integer_chains(draw):
             lines.append(f"{step} = trunc {t} {x} to {narrow}")
             text = f"{draw(st.sampled_from(['sext', 'zext']))} {narrow} {step} to {t}"
         else:
-            shapes = {name: f"{t} {x}, {t} {y}" for name in BINARY_INTRINSICS}
-            shapes |= {name: f"{t} {x}, i1 false" for name in ("ctlz", "cttz", "abs")}
-            shapes |= {name: f"{t} {x}" for name in ("ctpop", "bitreverse")}
-            shapes |= {name: f"{t} {x}, {t} {y}, {t} {x}" for name in ("fshl", "fshr")}
+            shapes = dict.fromkeys(BINARY_INTRINSICS, f"{t} {x}, {t} {y}")
+            shapes |= dict.fromkeys(("ctlz", "cttz", "abs"), f"{t} {x}, i1 false")
+            shapes |= dict.fromkeys(("ctpop", "bitreverse"), f"{t} {x}")
+            shapes |= dict.fromkeys(("fshl", "fshr"), f"{t} {x}, {t} {y}, {t} {x}")
             name = draw(st.sampled_from(sorted(shapes)))
             text = f"call {t} @llvm.{name}.{t}({shapes[name]})"
         x = f"%r{len(lines)}_@"

@@ -95,7 +95,7 @@ def _read(path: Path) -> bytes:
 
 
 def _link(name: str, units: list[Unit], foreign: bool) -> Program:
-    flags = (*_HIDE_PATHS, "-fno-builtin", "-fno-strict-aliasing", "-fdebug-compilation-dir=.")
+    flags = (*_HIDE_PATHS, "-fno-builtin", "-fno-strict-aliasing")
     library = [
         Unit(source.name, clang.compile_c(source, "1", flags).bitcode)
         for source in sorted(programs.LIBRARY.glob("*.c"))

@@ -32,6 +32,7 @@ _FLAGS = (
     "--target=x86_64-linux-musl", "-nostdinc", "-g", "-fno-pic", "-fno-discard-value-names",
     "-fno-stack-protector", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops",
     "-ffp-contract=off", "-fno-color-diagnostics", "-fno-crash-diagnostics",
+    "-fdebug-compilation-dir=.",
     "-Xclang", "-fexperimental-assignment-tracking=disabled",
 )  # fmt: skip
 _DEPENDENCY = re.compile(r"(?:\\[ #]|\S)+")

@@ -20,7 +20,7 @@ declare i32 @main()
 """
 _UNSUPPORTED_LAYOUT = re.compile(r"^E|(^|-)p0?:(16|32)\b")
 _CHILD = (
-    "import sys; sys.path.insert(0, sys.argv[1]); from carat_sim.compiler import link; link.serve()"  # noqa: E501
+    "import sys; sys.path.insert(0, sys.argv[1]); from carat_sim.compiler import link; link.serve()"
 )
 
 

@@ -86,7 +86,7 @@ class Bus:
             self.pieces(port, address, port.size if size is None else size)
         except Denied:
             return 0
-        return self.epoch
+        return self.epoch if address < SWAPPED else 0
 
     def vouch_span(self, port: Port, span: Span, low: int, high: int) -> int:
         if span is None or span[0] + low < 0 or span[1] + high > WORD:

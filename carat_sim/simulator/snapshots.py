@@ -7,11 +7,11 @@ import pickle
 from dataclasses import dataclass, field
 from typing import Any
 
+from carat_sim.ir.model import Signature
 from carat_sim.libc.terminal import Host
 from carat_sim.machine.code import Code
 from carat_sim.machine.events import Events
 from carat_sim.machine.memory import Image, Memory
-from carat_sim.ir.model import Signature
 
 _SHARED = (Memory, Events, Host, Code, Signature)
 
