@@ -70,9 +70,8 @@ def main() -> None:
         )
         hello = Path(folder, "hello.c")
         hello.write_text('#include <stdio.h>\nint main(void) { puts("hello"); }\n')
-        print(
-            f"hello world, once compiled: {seconds([*RUN, str(hello)], b'hello' + bytes([10]), 4):.2f}s"
-        )
+        startup = seconds([*RUN, str(hello)], b"hello\n", 4)
+        print(f"hello world, once compiled: {startup:.2f}s")
 
 
 if __name__ == "__main__":

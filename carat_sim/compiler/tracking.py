@@ -18,9 +18,9 @@ def inject_tracking(function: Function, carriers: frozenset[str], exact: bool) -
     for instruction in function.instructions:
         if written := _written(instruction):
             slot, value = written
-            if may_carry(value, carriers) and not isinstance(value, Constant):
-                if exact or contains(value.type, PTR):
-                    instruction.after.append(hooks.call(hooks.ESCAPE, slot))
+            is_tracked = may_carry(value, carriers) if exact else contains(value.type, PTR)
+            if is_tracked and not isinstance(value, Constant):
+                instruction.after.append(hooks.call(hooks.ESCAPE, slot))
         elif instruction.opcode == "ret" and has_locals:
             instruction.before.append(hooks.call(hooks.LEAVE))
         elif instruction.callee in _ALLOCATORS and instruction.type is PTR:

@@ -200,7 +200,8 @@ class GlobalVariable:
 
 def address_terms(gep: Instruction) -> tuple[int, list[tuple[Value, int]]]:
     """A getelementptr as `base + offset + sum(index * scale)`."""
-    offset, terms, within = 0, [], None
+    offset, within = 0, None
+    terms: list[tuple[Value, int]] = []
     for index in gep.operands[1:]:
         if isinstance(within, StructType):
             chosen = index.elements[0] if isinstance(index, Aggregate) else index

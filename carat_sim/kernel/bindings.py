@@ -68,7 +68,7 @@ class _Bindings:
         return process.image.addresses.get(key, 0)  # a weak symbol that nothing defines is null
 
     def apart(self, a: int, b: int, left: int, left_at: int, right: int, right_at: int) -> bool:
-        """The other half of the range test comes as two registers, or as slots that it will load."""
+        """The range test's other half comes as two registers, or as slots that it will load."""
 
         def peek(value: int, offset: int) -> int:
             if offset == WORD:

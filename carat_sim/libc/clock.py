@@ -165,7 +165,8 @@ def _format(template: str, fields: tuple[int, ...]) -> str:
             return _format(_SHORTHANDS[letter], fields)
         if letter in "sGgV":
             iso = (_EPOCH + timedelta(seconds=(total := _seconds(fields)))).isocalendar()
-            return f"{dict(s=total, G=iso.year, g=iso.year % 100, V=iso.week)[letter]:02}"
+            number = {"s": total, "G": iso.year, "g": iso.year % 100, "V": iso.week}[letter]
+            return f"{number:02}"
         return values.get(letter, match[0])
 
     return re.sub(r"%[EO]?(.)", expand, template)

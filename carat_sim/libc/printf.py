@@ -52,6 +52,10 @@ def _parse(template: bytes) -> list[str | _Directive]:
     return items
 
 
+def _field_size(text: str, arguments: Varargs) -> int:
+    return signed(arguments.word() % 2**32, 32) if text == "*" else int(text or 0)
+
+
 def render(c: Libc, template: bytes, arguments: Varargs) -> bytes:
     items = _parse(template)
     numbered = {
@@ -65,11 +69,9 @@ def render(c: Libc, template: bytes, arguments: Varargs) -> bytes:
         if isinstance(item, str):
             text += item
             continue
-        width = signed(arguments.word() % 2**32, 32) if item.width == "*" else int(item.width or 0)
-        precision = None if item.precision is None else (
-            signed(arguments.word() % 2**32, 32) if item.precision == "*" else int(item.precision or 0)
-        )  # fmt: skip
-        precision = None if precision is None or precision < 0 else precision
+        width = _field_size(item.width, arguments)
+        given = -1 if item.precision is None else _field_size(item.precision, arguments)
+        precision = given if given >= 0 else None
         if (
             not item.conversion
             or max(abs(width), (precision or 0) * (item.conversion != "s")) > MAX_FIELD
@@ -101,7 +103,9 @@ def _convert(
     if not isinstance(value, int):
         sign, finite = _sign(item.flags, floats.is_negative(value)), floats.is_finite(value)
         body = (
-            decimals.format_magnitude(abs(value), conversion.lower(), precision, alternate)
+            decimals.format_magnitude(
+                floats.magnitude(value), conversion.lower(), precision, alternate
+            )
             if finite
             else str(abs(value))
         )

@@ -1,4 +1,4 @@
-"""<string.h>. A pointer that is returned is an offset from an argument, so it keeps its identity."""
+"""<string.h>. A returned pointer is an offset from an argument, so it keeps its identity."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ JUMPS = ("br", "switch", "indirectbr")
 
 
 def lower_group(out: Emitter, pc: int) -> Expr | None:
-    """Lower an instruction and its guards. Jumps, returns and guest calls are left to the caller."""
+    """Lower an instruction and its guards. The caller deals with jumps, returns and guest calls."""
     step = out.plan.steps[pc]
     out.begin(pc)
     for labels, added in groupby(step.instruction.before, lambda call: call.labels):

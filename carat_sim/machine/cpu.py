@@ -106,7 +106,11 @@ class Cpu:
 
     def evaluate(self, value: Value, frame: Frame | None = None) -> Any:
         registers = dict(frame.registers) if frame else {}
-        exec(self._link(self.code.operand(value, frame and frame.function)), self.names, registers)
+        exec(
+            self._link(self.code.operand(value, frame.function if frame else None)),
+            self.names,
+            registers,
+        )
         return registers["result"]
 
     def run(self, frames: list[Frame], budget: int, stepping: bool = False) -> None:

@@ -32,13 +32,18 @@ def is_negative(value: Real) -> bool:
     return math.copysign(1, value) < 0 if isinstance(value, float) else value < 0
 
 
+def magnitude(value: Real) -> Real:
+    return -value if is_negative(value) else value
+
+
 def is_finite(value: Real) -> bool:
     return not isinstance(value, float) or math.isfinite(value)
 
 
 def exponent_of(value: Real | int) -> int:
     """The `e` with 2**e <= |value| < 2**(e + 1)."""
-    top, bottom = abs(value).as_integer_ratio()
+    top, bottom = value.as_integer_ratio()
+    top = abs(top)
     guess = top.bit_length() - bottom.bit_length()
     return guess - (top << max(-guess, 0) < bottom << max(guess, 0))
 
@@ -130,9 +135,9 @@ def arithmetic(opcode: str, a: Real, b: Real, bits: int) -> Real:
     exact, special = _OPERATIONS[opcode]
     if opcode == "frem" and is_finite(a) and b in (math.inf, -math.inf):
         return a
-    if is_finite(a) and is_finite(b) and (b or opcode in ("fadd", "fsub")):
-        if result := exact(Fraction(a), Fraction(b)):
-            return round_to(result, bits)
+    is_ordinary = is_finite(a) and is_finite(b) and (b or opcode in ("fadd", "fsub"))
+    if is_ordinary and (result := exact(Fraction(a), Fraction(b))):
+        return round_to(result, bits)
     return special(stand_in(a), stand_in(b))
 
 

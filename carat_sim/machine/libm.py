@@ -71,7 +71,7 @@ _APPROXIMATE: dict[str, Callable[..., float]] = {
 
 
 def _copysign(x: Real, y: Real) -> Real:
-    return -abs(x) if is_negative(y) else abs(x)
+    return x if is_negative(x) == is_negative(y) else -x
 
 
 def _integral(rounding: Callable[[Real], int]) -> Callable[[Real], Real]:
@@ -85,7 +85,7 @@ def _integral(rounding: Callable[[Real], int]) -> Callable[[Real], Real]:
 
 def _half_away(x: Real) -> int:
     whole = int(x)
-    return whole + (abs(x - whole) >= 0.5) * (-1 if x < 0 else 1)
+    return whole + (floats.magnitude(x - whole) >= 0.5) * (-1 if x < 0 else 1)
 
 
 def _sqrt(x: Real) -> Real:
@@ -123,7 +123,7 @@ def _remainder(x: Real, y: Real) -> Real:
 def _logb(x: Real) -> Real:
     if not x:
         return -math.inf
-    return float(floats.exponent_of(x)) if is_finite(x) else abs(x)
+    return float(floats.exponent_of(x)) if is_finite(x) else floats.magnitude(x)
 
 
 def _ldexp(x: Real, exponent: int) -> Real:

@@ -104,7 +104,7 @@ class Plan:
         if any(step.instruction.callee in RETURN_TWICE for step in self.steps):
             return frozenset()
         readers: Counter[str] = Counter()
-        read_in = {}
+        read_in: dict[str, str] = {}
         for step in self.steps:
             instruction = step.instruction
             reads = [(name, step.block.label) for name in set(uses(instruction))]
@@ -128,7 +128,7 @@ class Plan:
     @cached_property
     def loop_heads(self) -> frozenset[int]:
         """Where running code tests its fuel on each trip, and where a stopped frame rejoins it."""
-        heads, pending = set(), list(self.structure)
+        heads, pending = set[int](), list(self.structure)
         while pending:
             if isinstance(item := pending.pop(), Cycle):
                 heads.update(self.starts[label] for label in item.heads)

@@ -9,7 +9,7 @@ from carat_sim.machine.pointers import Access
 
 @dataclass(slots=True, eq=False)
 class Port:
-    """Generated code tests `low <= address <= high` inline, and asks the back end only on a miss."""
+    """Generated code tests `low <= address <= high` inline, and asks the back end on a miss."""
 
     size: int
     access: Access

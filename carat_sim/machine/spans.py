@@ -1,6 +1,6 @@
 """The arithmetic of merged guards: the least and greatest value that a formula takes in a loop.
 
-Values are signed and exact. If any operation could wrap, the span is None and its early guard fails.
+Values are signed and exact. If any operation could wrap, the span is None and its guard fails.
 """
 
 from __future__ import annotations

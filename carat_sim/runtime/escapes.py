@@ -1,6 +1,6 @@
 """The escape map: each slot of memory that holds a pointer, and the allocation that it points to.
 
-The eight shadow bytes of such a slot hold 1 to 8, so one look at the shadow tells any access whether
+The eight shadow bytes of such a slot hold 1 to 8, so one look at the shadow tells an access if
 it touches a pointer, and where that pointer starts. Slots are named by their offset in `Memory`.
 """
 
@@ -110,7 +110,7 @@ class EscapeMap:
         return held
 
     def carry(self, start: int, held: Held) -> None:
-        """Note the pointers that memcpy or the like has put here. The paper's tracking misses them."""
+        """Note the pointers that a bulk copy put here. The paper's tracking misses them."""
         for offset, pointer, _ in held:
             self.escape(start + offset, pointer, self._provenance.exact)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -64,7 +65,7 @@ def _checked(config: Config) -> Config:
         raise UsageError(f"cannot mount {config.mount}: it is not a folder")
     unit = choose("move unit", config.move_unit, MOVE_UNITS)
     policy = choose("move policy", config.move_policy, ("random", "worst"))
-    return Config(**vars(config) | {"move_unit": unit, "move_policy": policy})
+    return replace(config, move_unit=unit, move_policy=policy)
 
 
 def _size(what: str, text: str | int, least: int) -> int:

@@ -65,8 +65,9 @@ class Simulator:
         try:
             thread = loader.start_program(self._system, code, partial(Libc, self._services), argv)
         except Shortage as shortage:
+            size = format_size(self._system.memory.size)
             raise LoadError(
-                f"{program.name} does not fit in {format_size(self._system.memory.size)} of memory: "
+                f"{program.name} does not fit in {size} of memory: "
                 f"there is no room for {shortage.size} bytes. Raise --memory"
             ) from None
         except Fatal as fatal:

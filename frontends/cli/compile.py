@@ -61,9 +61,8 @@ def add_key_arguments(parser: argparse.ArgumentParser) -> None:
 
 def key_command(options: argparse.Namespace) -> int:
     if options.action == "trust":
-        print(
-            f"now trusting {carat_sim.trust_key(options.file.read_text('utf-8-sig', errors='replace'))}"
-        )
+        pem = options.file.read_text("utf-8-sig", errors="replace")
+        print(f"now trusting {carat_sim.trust_key(pem)}")
     elif options.action == "list":
         for fingerprint, path in trusted_keys().items():
             print(fingerprint, path)

@@ -23,27 +23,40 @@ def _count(number: int, noun: str) -> str:
 
 
 def _sentence(phase: str, move: Move) -> str:
-    straddlers = " and ".join(each.name for each in move.straddlers)
     match phase:
         case "request":
             return f"The kernel wants back the page that holds {move.address:#x}."
         case "stop":
-            return "Every thread stops between two instructions, with its registers saved where the runtime can change them."
-        case "negotiate":
-            grown = (
-                f"An allocation must move whole, and {straddlers} crosses the page's edge, so the move grows. "
-                * bool(straddlers)
+            return (
+                "Every thread stops between two instructions, with its registers saved where "
+                "the runtime can change them."
             )
-            return f"{grown}{_span(move.source)} holds {_count(len(move.allocations), 'allocation')}. None is pinned, so the kernel agrees, and picks {_span(move.target)}."
+        case "negotiate":
+            grown = "".join(
+                f"An allocation must move whole, and {each.name} crosses the page's edge, so "
+                "the move grows. "
+                for each in move.straddlers
+            )
+            return (
+                f"{grown}{_span(move.source)} holds {_count(len(move.allocations), 'allocation')}. "
+                f"None is pinned, so the kernel agrees, and picks {_span(move.target)}."
+            )
         case "find":
-            return f"The escape map lists {_count(len(move.escapes), 'pointer')} in memory to those allocations, and the saved registers hold {len(move.registers)} more."
+            return (
+                f"The escape map lists {_count(len(move.escapes), 'pointer')} in memory to those "
+                f"allocations, and the saved registers hold {len(move.registers)} more."
+            )
         case "patch escapes":
-            return "Each pointer in memory gets the address that its target is about to have."
+            return "Each pointer in memory gets the address that its target will have."
         case "patch registers":
             return "So does each pointer in a register."
         case "copy":
-            return f"{len(move.source or ())} bytes go to {_span(move.target)}. The old pages are filled with junk and leave the program's regions, so a missed pointer would fault."
-    return f"The program carries on, none the wiser. Modelled cost: {sum(move.modelled_cycles.values()):,} cycles."
+            return (
+                f"{len(move.source or ())} bytes go to {_span(move.target)}. The old pages are "
+                "filled with junk and leave the program's regions, so a missed pointer would fault."
+            )
+    cycles = sum(move.modelled_cycles.values())
+    return f"The program carries on, none the wiser. Modelled cost: {cycles:,} cycles."
 
 
 def _print_patches(patches: list[Patch], heading: str) -> None:
@@ -66,9 +79,8 @@ def command(options: argparse.Namespace) -> int:
     printed = len(simulator.output)
     print("example:list runs on flat physical memory, with no page table. So far it has printed:\n")
     print(textwrap.indent(simulator.output.decode(), "     "))
-    print(
-        f"At instruction {simulator.instructions} ({simulator.threads()[0].frames[0].location}), the kernel moves a page of its heap.\n"
-    )
+    place = f"instruction {simulator.instructions} ({simulator.threads()[0].frames[0].location})"
+    print(f"At {place}, the kernel moves a page of its heap.\n")
     move = simulator.begin_move(
         next(each for each in simulator.allocations() if each.kind == "heap").address
     )
@@ -88,8 +100,7 @@ def command(options: argparse.Namespace) -> int:
     print("\nIt then follows those pointers, and prints:\n")
     print(textwrap.indent(simulator.output[printed:].decode(), "     "))
     same = simulator.output == undisturbed.output
-    print(
-        f"That is {'exactly' if same else 'NOT'} what it prints when nothing moves. Now try your own program:\n"
-    )
+    print(f"That is {'exactly' if same else 'NOT'} what it prints when nothing moves.")
+    print("Now try your own program:\n")
     print("     carat-sim run prog.c --move-every 100 --stats stats.json")
     return 0 if same else 1

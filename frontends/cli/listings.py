@@ -56,7 +56,8 @@ def _toolchain() -> str:
     import llvmlite.binding as llvm
 
     reader, writer = llvm.llvm_version_info[0], clang.version()
-    found = f"llvmlite {version('llvmlite')} (LLVM {reader}), ziglang {version('ziglang')} (clang {writer})"
+    found = f"llvmlite {version('llvmlite')} (LLVM {reader}), "
+    found += f"ziglang {version('ziglang')} (clang {writer})"
     if int(writer.split(".")[0]) > reader:
         raise CaratSimError(f"{found}: this LLVM is too old to read what this clang writes")
     return found

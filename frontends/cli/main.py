@@ -38,7 +38,7 @@ _COMMANDS: dict[str, _Command] = {
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *ignored: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *ignored: object) -> None:
         print(f"carat-sim {listings.version('carat-sim')}")
         parser.exit()
 
@@ -46,7 +46,7 @@ class _Version(argparse.Action):
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "carat-sim",
-        description="Run C programs on simulated physical memory, guarded, while a kernel moves them.",
+        description="Run C on simulated physical memory, guarded, while a kernel moves it.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")

@@ -157,6 +157,5 @@ def check_output(path: Path | None, inputs: list[str | Path | None]) -> None:
         )
     is_input = any(each and path.resolve() == Path(each).resolve() for each in inputs)
     if is_input or path.suffix.lower() in (".c", ".h"):
-        raise UsageError(
-            f"will not write over {path}, which {'is an input' if is_input else 'is named like C source'}"
-        )
+        why = "is an input" if is_input else "is named like C source"
+        raise UsageError(f"will not write over {path}, which {why}")

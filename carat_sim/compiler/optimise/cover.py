@@ -68,7 +68,7 @@ class Site:
                 )
 
     def _split(self, pointer: Value) -> tuple[Value, int]:
-        """A pointer as a base and a constant offset. Fixed allocas share the first as their base."""
+        """A pointer as a base and a constant offset. All fixed allocas share one base."""
         offset = 0
         while True:
             maker = self._definitions.get(pointer.name) if isinstance(pointer, Local) else None
@@ -132,7 +132,9 @@ class Site:
                         block.terminator.before.append(call)
             else:
                 for guard in cover.leaders:
-                    early = self._early_guard(cover, slot, cover.base and Invariant(cover.base))
+                    early = self._early_guard(
+                        cover, slot, Invariant(cover.base) if cover.base else None
+                    )
                     at = guard.instruction.before.index(guard.check)
                     guard.instruction.before[at:at] = early
             for guard in (*cover.leaders, *cover.followers):
@@ -156,7 +158,8 @@ class Site:
         if isinstance(formula, Invariant):
             name, arguments = f"of.{formula.value.type}", [formula.value]
         elif isinstance(formula, Trips):
-            name = f"{'passes' if formula.tested_first else 'trips'}.{formula.predicate}.i{formula.bits}"
+            counted = "passes" if formula.tested_first else "trips"
+            name = f"{counted}.{formula.predicate}.i{formula.bits}"
             parts = (formula.first, formula.step, formula.bound)
             arguments = [self._evaluate(code, part) for part in parts]
         else:

@@ -155,7 +155,7 @@ class Emitter:
         return self.symbols.name("k", id(value), value)
 
     def apply(self, function: Callable[..., object], *arguments: object) -> str:
-        """Text that calls a pure Python function. Arguments are expressions, or our own literals."""
+        """Text that calls a pure Python function. It takes expressions, or our own literals."""
         texts = (each.text if isinstance(each, Expr) else repr(each) for each in arguments)
         return f"{self.constant(function)}({', '.join(texts)})"
 
