@@ -1,0 +1,69 @@
+"""The manual's commands and code run, and print what it says they do."""
+
+import re
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+import carat_sim
+from carat_sim.protection import BACKENDS
+from carat_sim.simulator.setup import COMMON_SETTINGS
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
+
+
+SESSIONS = [
+    part.split("\n", 1) for block in blocks("console") for part in block.split("$ carat-sim ")[1:]
+]
+
+
+@pytest.mark.parametrize("command, shown", SESSIONS, ids=[command for command, _ in SESSIONS])
+def test_console_sessions(command, shown):
+    arguments = [sys.executable, "-m", "frontends.cli", *shlex.split(command)]
+    done = subprocess.run(
+        arguments, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert re.fullmatch(re.escape(shown).replace(re.escape("...\n"), "(.*\n)*"), done.stdout), (
+        done.stdout
+    )
+
+
+@pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.split()[1])
+def test_python_samples(code):
+    names = {}
+    exec(code, names)
+    assert len(names) > 1
+
+
+def test_the_configuration_sample_is_toml():
+    assert [tomllib.loads(text)["carat"]["regions"] for text in blocks("toml")] == ["allocation"]
+
+
+def test_every_public_name_and_setting_is_documented():
+    members = [name for name in vars(carat_sim.Simulator) if name[0] != "_"]
+    settings = [
+        *COMMON_SETTINGS,
+        *(each for backend in BACKENDS.values() for each in backend.settings),
+    ]
+    for name in (
+        *carat_sim.__all__,
+        *members,
+        *(each.key.removeprefix("cost.") for each in settings),
+    ):
+        assert f"`{name}" in MANUAL
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([\w./]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
