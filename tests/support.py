@@ -136,9 +136,9 @@ def assert_invariants(simulator):
             for row in table.rows
             if row[0] == str(process.number)
         ]
-        if simulator.describe():
+        if simulator.config.backend == "carat":
             assert listed == [
-                (hex(r.start), hex(r.end), r.permission.label) for r in process.regions.regions()
+                (hex(low), hex(high), level.label) for low, high, level in process.regions.runs()
             ]
     _assert_tiles(frames, FIRST_ADDRESS, system.memory.size)  # so frames are conserved
     swapped = [allocator.extent(each) for each in system.table.live.values() if each.is_swapped]

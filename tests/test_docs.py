@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import carat_sim
-from carat_sim.protection import BACKENDS
+from carat_sim.protection.registry import BACKENDS
 from carat_sim.simulator.setup import COMMON_SETTINGS
 
 ROOT = Path(__file__).parent.parent

@@ -235,7 +235,7 @@ def test_region_list_matches_a_byte_map(changes):
     for (first, size), permission in changes:
         regions.set(first, first + size, permission)
         naive[first : first + size] = [permission] * size
-        assert [regions.find(at).permission for at in range(60)] == naive
+        assert [regions.find(at)[2] for at in range(60)] == naive
         assert regions.count == sum(
             1 for at in range(1, 60) if naive[at] and naive[at] != naive[at - 1]
         )

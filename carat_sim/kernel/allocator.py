@@ -5,7 +5,7 @@ from __future__ import annotations
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.pools import GRAIN, KINDS, Pool, footprint
 from carat_sim.kernel.process import Process
-from carat_sim.kernel.system import System, storage
+from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import PAGE, Access
 from carat_sim.machine.traps import Shortage
 from carat_sim.runtime.allocations import Allocation
@@ -29,14 +29,22 @@ def take_frames(system: System, start: int, end: int) -> None:
     system.tally["pages_allocated"] += (end - start) // PAGE
 
 
+def reserve(system: System, size: int, align: int, kind: str) -> int | None:
+    """Fresh pages: frames, or under remapping just addresses."""
+    if system.pager:
+        return system.pager.reserve(size, align, commits=kind != "stack")
+    if (start := system.frames.find(size, align)) is not None:
+        take_frames(system, start, start + size)
+    return start
+
+
 def find_room(system: System, pool: Pool, length: int, align: int) -> tuple[int, bool]:
     """A free place in a pool, which grows if it must; and whether the place is freshly zeroed."""
     if (address := pool.free.find(length, align)) is not None:
         return address, False
     least, align = align_up(length, PAGE), max(align, PAGE)
     for size in (max(least, KINDS[pool.kind].arena_size), least):
-        if (start := system.frames.find(size, align)) is not None:
-            take_frames(system, start, start + size)
+        if (start := reserve(system, size, align, pool.kind)) is not None:
             add_arena(system, pool, start, start + size, [(start, start + size)])
             system.permit(pool.process, start, start + size, pool.background)
             return start, True
@@ -57,7 +65,10 @@ def remove_pages(system: System, pool: Pool, start: int, end: int) -> list[tuple
     if end in pool.arenas:
         system.ages.setdefault(end, (pool.process, pool.kind))
     system.permit(pool.process, start, end, Access.NONE)
-    system.frames.release(start, end)
+    if system.pager:
+        system.pager.release(start, end, commits=pool.kind != "stack")
+    else:
+        system.frames.release(start, end)
     return holes
 
 
@@ -70,8 +81,7 @@ def allocate(
     address, fresh = find_room(system, pool, length, align)
     pool.free.claim(address, address + length)
     if zero and not fresh:
-        system.escapes.clobber(address, size)
-        system.memory.zero(address, size)
+        system.forget(address, size, zero=True, process=process.number)
     if pool.background != KINDS[kind].permission:
         system.permit(process.number, address, address + size, KINDS[kind].permission)
     allocation = system.table.add(kind, address, size, align, process.number)
@@ -111,12 +121,26 @@ def release_if_idle(system: System, pool: Pool, address: int) -> None:
 def free(system: System, allocation: Allocation) -> None:
     if "free" in system.events.wanted:
         _announce(system, "free", allocation)
-    system.escapes.clobber(storage(allocation.address), allocation.size)
+    system.forget(allocation.address, allocation.size, process=allocation.process)
     vacate(system, allocation)
+    if allocation.pin or allocation.shared_with:
+        _drop_aliases(system, allocation)
     by_owner = system.current and system.current.process.number == allocation.process
     system.table.remove(allocation, system.trace() if by_owner else ())
     if allocation.size >= PAGE or not KINDS[allocation.kind].arena_size:
         release_if_idle(system, pool_of(system, allocation), allocation.address)
+
+
+def _drop_aliases(system: System, allocation: Allocation) -> None:
+    """End the translations to an allocation, and the copies of it."""
+    shifts = system.processes[allocation.process].shifts
+    for start, end, shift in shifts.runs() if shifts.count else ():
+        if allocation.address <= start + shift < allocation.end:
+            shifts.set(start, end, 0)
+            system.bus.backend.permit(allocation.process, start, end, Access.READ, 0)
+            system.bus.invalidate()
+    if system.pager and allocation.shared_with:
+        system.pager.forget_copies(allocation.address & -PAGE, allocation.end)
 
 
 def resize_in_place(system: System, allocation: Allocation, size: int) -> bool:
@@ -130,7 +154,7 @@ def resize_in_place(system: System, allocation: Allocation, size: int) -> bool:
     if allocation.shared_with:
         return False
     start, end = extent(allocation)
-    system.escapes.clobber(start + size, end - start - size)
+    system.forget(start + size, end - start - size)
     system.permit(allocation.process, start, start + size, Access.WRITE)
     system.permit(allocation.process, start + size, end, pool_of(system, allocation).background)
     allocation.size = size
@@ -148,6 +172,10 @@ def trim(system: System) -> None:
 def protect(system: System, process: int, start: int, end: int, permission: Access) -> bool:
     """Change a process's permission for its own memory, if all of [start, end) is its own."""
     changes, at = [], start
+    if (view := system.table.containing(start)) and any(
+        shift for _, _, shift in system.processes[process].shifts.within(view.address, view.end)
+    ):
+        return False  # a mapping with translations stays read-only
     while at < end:
         for pool in system.processes[process].pools.values():
             if (arena := pool.arena_of(at)) and permission <= KINDS[pool.kind].permission:
@@ -169,7 +197,18 @@ def protect(system: System, process: int, start: int, end: int, permission: Acce
     return True
 
 
-def share(system: System, allocation: Allocation, guest: int, permission: Access) -> None:
+def share(
+    system: System,
+    allocation: Allocation,
+    guest: int,
+    permission: Access,
+    offset: int = 0,
+    size: int | None = None,
+) -> None:
+    """Give another process a permission for an allocation, or part of one. Constants stay so."""
     if guest not in allocation.shared_with:
         allocation.shared_with += (guest,)
-    system.permit(guest, allocation.address, allocation.end, permission)
+    start, most = allocation.address + offset, KINDS[allocation.kind].permission
+    system.permit(
+        guest, start, allocation.end if size is None else start + size, min(permission, most)
+    )

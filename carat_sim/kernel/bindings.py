@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from carat_sim.kernel.linkage import Linkage, convert
+from carat_sim.kernel.mapped_memory import MappedMemory, user_memory
 from carat_sim.kernel.process import Process, Thread
-from carat_sim.kernel.system import System, storage
-from carat_sim.kernel.usermem import UserMemory
+from carat_sim.kernel.system import System
 from carat_sim.machine.cpu import Cpu
 from carat_sim.machine.lower.checks import ACCESS
 from carat_sim.machine.pointers import WORD, identity_of
@@ -32,7 +32,7 @@ class _Bindings:
     def __init__(self, system: System, process: Process) -> None:
         self._system = system
         self._process = process
-        self._user = user = UserMemory(system)
+        self._user = user = user_memory(system)
         self.cpu = Cpu(process.image.code, self._bind, partial(convert, system))
         linkage = Linkage(system, process, self.cpu)
         guarded = system.bus.backend.uses_guards
@@ -56,11 +56,15 @@ class _Bindings:
             "copy": partial(user.copy, guarded=guarded),
             "fill": partial(user.fill, guarded=guarded),
         }
+        if isinstance(user, MappedMemory):
+            self.cpu.names |= {"translate": user.translate, "scatter": user.scatter}
+        if system.cache:
+            self.cpu.names["touch"] = system.cache.touch
 
     def _bind(self, kind: str, key: Any) -> object:
         process = self._process
         if kind == "port":
-            return self._system.bus.port((process.number, key), key[-2], ACCESS[key[-1]])
+            return self._system.bus.port((process.number, key), key[-3], ACCESS[key[-2]], key[-1])
         if kind == "native":
             return process.library.resolve(*key)
         if key in process.globals:
@@ -73,13 +77,14 @@ class _Bindings:
         def peek(value: int, offset: int) -> int:
             if offset == WORD:
                 return value
-            return self._system.escapes.slots.get(storage((value + offset) & WORD), 0)
+            pieces = self._system.pieces((value + offset) & WORD, 1)
+            return self._system.escapes.slots.get(pieces[0][1], 0) if pieces else 0
 
         return self._system.provenance.apart(a, b, peek(left, left_at), peek(right, right_at))
 
     def leave(self, pointer: int, size: int) -> None:
         """Pointers in a dead frame are no longer escapes."""
-        self._system.escapes.clobber(storage(pointer & WORD), size)
+        self._system.forget(pointer & WORD, size)
 
     def unwind_stack(self, top: int, sp: int, fixed: int, saved: int) -> int:
         depth = (top - saved) & WORD

@@ -41,6 +41,8 @@ def fragmentation(system: System) -> float:
 
 
 def compact(system: System) -> Compaction:
+    if system.pager:  # any frame will do for any page, so there is nothing to gather
+        return Compaction(0.0, 0.0, 0, 0)
     before, moves, moved = (
         fragmentation(system),
         system.tally["moves_done"],

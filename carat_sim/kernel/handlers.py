@@ -120,7 +120,11 @@ class TrapHandler:
         else:
             assert isinstance(trap, Fatal)
             self.report(faults.fault(system, thread, trap.kind, trap.message, trap.pointer))
-        scheduler.end_process(system, thread.process, self.faults[-1].status)
+        if thread.is_called and thread.process.host:  # a domain's fault ends only that call
+            thread.result = -1
+            scheduler.end_thread(system, thread)
+        else:
+            scheduler.end_process(system, thread.process, self.faults[-1].status)
         return None
 
 

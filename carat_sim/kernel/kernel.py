@@ -10,6 +10,7 @@ from carat_sim.kernel.handlers import TrapHandler
 from carat_sim.kernel.mover import Mover
 from carat_sim.kernel.negotiation import Request
 from carat_sim.kernel.process import Thread
+from carat_sim.kernel.remapper import begin_move
 from carat_sim.kernel.system import System
 from carat_sim.machine.counts import MAX_BUDGET
 from carat_sim.machine.cpu import Cpu, deep_recursion
@@ -72,7 +73,7 @@ class Kernel:
         table = self.system.table
         chosen = table.pick_worst() if self._policy == "worst" else table.pick_random(self._random)
         if chosen:
-            self.mover = Mover(self.system, Request(self._unit, chosen.address, "schedule"))
+            self.mover = begin_move(self.system, Request(self._unit, chosen.address, "schedule"))
 
     def halt(self, kind: str, message: str) -> None:
         """End the whole run."""
@@ -88,7 +89,7 @@ class Kernel:
     def _run_thread(self, thread: Thread, budget: int, stepping: bool) -> None:
         system = self.system
         system.current = thread
-        system.bus.switch(thread.process.number)
+        system.bus.switch(thread.process.number, thread.on_accelerator)
         if thread.frames:
             self._traps.attempt(
                 thread,
@@ -110,6 +111,7 @@ class Kernel:
             if thread.starts_process:
                 thread.exit_status = result % 256 if isinstance(result, int) else 0
             else:
+                thread.result = result if thread.is_called and isinstance(result, int) else 0
                 scheduler.end_thread(self.system, thread)
 
     def _next_call(self, thread: Thread) -> None:

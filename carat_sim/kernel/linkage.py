@@ -24,9 +24,9 @@ from carat_sim.ir.types import (
     is_composite,
     members,
 )
+from carat_sim.kernel.mapped_memory import user_memory
 from carat_sim.kernel.process import Process
 from carat_sim.kernel.system import System
-from carat_sim.kernel.usermem import UserMemory
 from carat_sim.machine import floats
 from carat_sim.machine.cpu import Cpu
 from carat_sim.machine.frames import Frame
@@ -81,7 +81,7 @@ class Linkage:
         self._system = system
         self._process = process
         self._cpu = cpu
-        self._memory = UserMemory(system)
+        self._memory = user_memory(system)
         self._callees: dict[tuple[int, int], tuple[Callee, Signature]] = {}
 
     def prepare(

@@ -11,9 +11,9 @@ from carat_sim.kernel import allocator, swap
 from carat_sim.kernel.bindings import cpu_for
 from carat_sim.kernel.pools import KINDS, Pool
 from carat_sim.kernel.process import ENTRY_SIZE, Call, Image, Library, Process, Thread
-from carat_sim.kernel.system import System, storage
+from carat_sim.kernel.system import System
 from carat_sim.machine.code import Code
-from carat_sim.machine.pointers import PAGE, Access
+from carat_sim.machine.pointers import PAGE, WORD, Access
 from carat_sim.machine.traps import Shortage, Unsettled
 from carat_sim.runtime.allocations import Allocation
 
@@ -33,15 +33,26 @@ def start_program(
         system, process, "global", table_size + sum(len(each) + 1 for each in arguments)
     )
     block.symbol = "<arguments>"
-    start, offset = storage(block.address), table_size
+    offset = table_size
     for index, argument in enumerate(arguments):
-        system.escapes.escape(start + 8 * index, block.pointer + offset)
-        system.memory.data[start + offset : start + offset + len(argument)] = argument
+        _put_pointer(system, block, 8 * index, block.pointer + offset)
+        system.poke(process.number, block.address + offset, argument + b"\0")
         offset += len(argument) + 1
     argv = system.table.handle(block.pointer)
     main = process.image.addresses["main"]
     thread.agenda.append(Call(main, _MAIN, (len(arguments), argv, argv + table_size - 8)))
     return thread
+
+
+def new_process(system: System, image: Image, make_library: LibraryMaker) -> Process:
+    number, per_object = len(system.processes) + 1, system.bus.backend.per_object
+    pools = {
+        kind: Pool(kind, number, Access.NONE if per_object and kind == "heap" else each.permission)
+        for kind, each in KINDS.items()
+    }
+    process = system.processes[number] = Process(number, image, pools)
+    process.library = make_library(process)
+    return process
 
 
 def start_process(system: System, code: Code, make_library: LibraryMaker) -> Thread:
@@ -52,13 +63,7 @@ def start_process(system: System, code: Code, make_library: LibraryMaker) -> Thr
     for variable in variables:
         if variable.initializer is None and not variable.weak:
             raise LoadError(f"the variable '{variable.name}' is declared but never defined")
-    number, per_object = len(system.processes) + 1, system.bus.backend.per_object
-    pools = {
-        kind: Pool(kind, number, Access.NONE if per_object and kind == "heap" else each.permission)
-        for kind, each in KINDS.items()
-    }
-    process = system.processes[number] = Process(number, _image(system, code), pools)
-    process.library = make_library(process)
+    process = new_process(system, _image(system, code), make_library)
     module = code.program.module
     for name in (name for name, weak in module.declared.items() if weak):
         if not process.library.provides(name):
@@ -75,8 +80,10 @@ def start_thread(
     system: System, process: Process, agenda: list[Call], starts_process: bool = False
 ) -> Thread:
     size = min(map(system.settings.number, ("kernel.stack_size", "kernel.stack_limit")))
+    if system.pager:  # addresses cost nothing, and demand paging does the growing
+        size = system.settings.number("kernel.stack_limit")
     stack = swap.allocate_now(system, process, "stack", align_up(size, PAGE))
-    stack.may_grow = True
+    stack.may_grow = not system.pager
     variables = process.image.code.program.module.variables.values()
     private = _allocate(system, process, [each for each in variables if each.thread_local])
     system.tally["threads"] += 1
@@ -98,11 +105,11 @@ def _image(system: System, code: Code) -> Image:
     ]
     entries: list[str | tuple[str, str]] = [*functions, *module.labels_taken]
     size = align_up(ENTRY_SIZE * len(entries), PAGE)
-    if system.frames.find(size, PAGE) is None and system.processes:
-        swap.make_room(system, size, PAGE)
-    if (start := system.frames.find(size, PAGE)) is None:
+    start = allocator.reserve(system, size, PAGE, "code")
+    if start is None and system.processes and swap.make_room(system, size, PAGE):
+        start = allocator.reserve(system, size, PAGE, "code")
+    if start is None:
         raise Shortage(size, PAGE)
-    allocator.take_frames(system, start, start + size)
     return Image(
         code, start, entries, {each: start + ENTRY_SIZE * at for at, each in enumerate(entries)}
     )
@@ -134,23 +141,32 @@ def _allocate(
     return made
 
 
+def _put_pointer(system: System, holder: Allocation, offset: int, value: int) -> None:
+    address = holder.address + offset
+    at = system.poke(holder.process, address, (value & WORD).to_bytes(8, "little"))
+    if system.pager and address % PAGE > PAGE - 8:
+        system.provenance.observe(value, "a pointer to it was split in two")
+    else:
+        system.escapes.store_word(at, value & WORD if value < 0 else value, True)
+
+
 def _initialise(system: System, thread: Thread, allocations: dict[str, Allocation]) -> None:
-    cpu, data = cpu_for(system, thread), system.memory.data
+    cpu = cpu_for(system, thread)
 
     def write(allocation: Allocation, offset: int, value: Value, type_: Type) -> None:
-        at = storage(allocation.address) + offset
         if isinstance(value, Aggregate):
             for (inner_offset, inner), element in zip(members(type_), value.elements, strict=True):
                 write(allocation, offset + inner_offset, element, inner)
         elif isinstance(value, Bytes):
-            data[at : at + len(value.data)] = value.data
-        elif isinstance(value, Constant):
-            if value.bits:
-                data[at : at + type_.stored] = value.bits.to_bytes(type_.stored, "little")
-        elif type_ in (PTR, I64):
-            system.escapes.store_word(at, cpu.evaluate(value), True)
-        else:
-            data[at : at + type_.stored] = cpu.evaluate(value).to_bytes(type_.stored, "little")
+            system.poke(allocation.process, allocation.address + offset, value.data)
+        elif type_ in (PTR, I64) and not isinstance(value, Constant):
+            _put_pointer(system, allocation, offset, cpu.evaluate(value))
+        elif bits := value.bits if isinstance(value, Constant) else cpu.evaluate(value):
+            system.poke(
+                allocation.process,
+                allocation.address + offset,
+                bits.to_bytes(type_.stored, "little"),
+            )
 
     for name, allocation in allocations.items():
         variable = thread.process.image.code.program.module.variables[name]

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from carat_sim.kernel import allocator, naming
 from carat_sim.kernel.negotiation import Agreement, Request, Veto, negotiate
 from carat_sim.kernel.system import Stale, System, storage
-from carat_sim.machine.pointers import PAGE, SWAPPED, WORD, Access
+from carat_sim.machine.pointers import SWAPPED, WORD, Access
 from carat_sim.runtime import registers
 from carat_sim.runtime.allocations import PastMove
 
@@ -40,6 +40,8 @@ class RegisterPatch:
 
 
 class Mover:
+    phases: tuple[str, ...] = PHASES
+
     def __init__(self, system: System, request: Request) -> None:
         self.system = system
         self.request = request
@@ -55,7 +57,7 @@ class Mover:
 
     @property
     def finished(self) -> bool:
-        return self.phase == len(PHASES)
+        return self.phase == len(self.phases)
 
     @property
     def delta(self) -> int:
@@ -69,9 +71,16 @@ class Mover:
 
     def advance(self) -> str:
         """Run one phase, and return its name."""
-        name = PHASES[self.phase]
+        name = self.phases[self.phase]
         self.phase += 1
-        match name, self.agreed:
+        self._run(name)
+        if "move" in self.system.events.wanted:
+            self.system.events.emit("move", move=self.number, phase=name, **self._facts(name))
+        return name
+
+    def _run(self, phase: str) -> None:
+        """Request and stop have nothing to do: between instructions, every thread is plain data."""
+        match phase, self.agreed:
             case "negotiate", _:
                 self._negotiate()
             case "find", Agreement() as agreed:
@@ -84,18 +93,17 @@ class Mover:
                 self._copy(agreed)
             case "resume", Agreement() as agreed:
                 self._account(agreed)
-        # Request and stop have nothing to do: between instructions, every thread is plain data.
-        if "move" in self.system.events.wanted:
-            self.system.events.emit("move", move=self.number, phase=name, **self._facts(name))
-        return name
 
     def _negotiate(self) -> None:
         try:
             self.agreed = negotiate(self.system, self.request)
         except Veto as veto:
-            self.veto = naming.pin(self.system, veto.pinned) if veto.pinned else veto.reason
-            self.system.tally["moves_vetoed"] += 1
-            self.phase = PHASES.index("resume")
+            self._refuse(naming.pin(self.system, veto.pinned) if veto.pinned else veto.reason)
+
+    def _refuse(self, reason: str) -> None:
+        self.veto = reason
+        self.system.tally["moves_vetoed"] += 1
+        self.phase = self.phases.index("resume")
 
     def _find(self, agreed: Agreement) -> None:
         system = self.system
@@ -151,8 +159,9 @@ class Mover:
             allocation.shift += self.delta
         system.table.readdress(agreed.allocations, self.delta)
         for allocation in agreed.allocations:
-            if allocation.symbol and (cpu := system.cpus.get(allocation.process)):
-                cpu.relocate(allocation.symbol, allocation.pointer)
+            for number, cpu in system.cpus.items() if allocation.symbol else ():
+                if system.processes[number].globals.get(allocation.symbol) is allocation:
+                    cpu.relocate(allocation.symbol, allocation.pointer)
 
     def _permissions(self, agreed: Agreement) -> list[tuple[int, int, int, Access]]:
         """Who may do what to each part of the range. That travels with the bytes."""
@@ -188,6 +197,10 @@ class Mover:
         if self.request.cause != "compaction":  # which still has plans for the arena
             allocator.release_if_idle(system, agreed.pool, agreed.start)
 
+    def _copy_cycles(self, size: int) -> int:
+        cost = self.system.settings.number
+        return cost("cost.allocate") + cost("cost.copy_line") * -(-size // _LINE)
+
     def _account(self, agreed: Agreement) -> None:
         """The four parts of the paper's Table 3, in modelled cycles."""
         tally, cost, size = (
@@ -200,14 +213,12 @@ class Mover:
             "page_expand": cost("cost.expand") * looked_at * (self.request.unit == "page"),
             "patch_escapes": cost("cost.patch_escape") * len(self.escapes),
             "patch_registers": cost("cost.patch_register") * len(self.registers),
-            "allocate_and_copy": cost("cost.allocate") + cost("cost.copy_line") * -(-size // _LINE),
+            "allocate_and_copy": self._copy_cycles(size),
         }
         if self.request.cause in ("swap-out", "swap-in"):
             tally[self.request.cause] += 1
             tally["swap_bytes"] += size
-            tally["swap_cycles"] += (
-                sum(self.cycles.values()) + cost("cost.swap_page") * size // PAGE
-            )
+            tally["swap_cycles"] += sum(self.cycles.values())
             return
         tally.update(self.cycles)
         tally.update(moves_done=1, moved_bytes=size)

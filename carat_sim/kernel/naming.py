@@ -105,6 +105,8 @@ def _heap_type(system: System, block: Allocation, seen: set[int]) -> Node:
 
 
 def _address_of(system: System, at: int) -> int:
+    if system.pager:
+        return system.pager.address_of(at)
     return at + SWAPPED * (at >= system.memory.size)
 
 

@@ -10,7 +10,7 @@ from carat_sim.ir.model import Signature
 from carat_sim.kernel.pools import Pool
 from carat_sim.machine.code import Code
 from carat_sim.machine.frames import Frame
-from carat_sim.protection.regions import RegionList
+from carat_sim.protection.regions import RegionList, Runs
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.runtime.registers import RegisterIndex
 
@@ -67,6 +67,8 @@ class Process:
     image: Image
     pools: dict[str, Pool]
     regions: RegionList = field(default_factory=RegionList)
+    shifts: Runs[int] = field(default_factory=lambda: Runs(0))  # segment translation
+    host: int = 0  # of a protection domain, the process that it is part of
     globals: dict[str, Allocation] = field(default_factory=dict)
     at_exit: list[Call] = field(default_factory=list)  # the last runs first
     status: int | None = None  # set when it has ended
@@ -88,4 +90,8 @@ class Thread:
     exit_status: int | None = None  # set while it runs the process's exit handlers
     result: int = 0  # a handle
     detached: bool = False
+    is_called: bool = (
+        False  # through a gate or on the accelerator: another thread awaits its result
+    )
+    on_accelerator: bool = False
     index: RegisterIndex = field(default_factory=RegisterIndex)

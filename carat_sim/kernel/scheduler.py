@@ -75,6 +75,9 @@ def end_thread(system: System, thread: Thread) -> None:
 
 
 def end_process(system: System, process: Process, status: int) -> None:
+    for domain in system.processes.values():
+        if domain.host == process.number and domain.status is None:
+            end_process(system, domain, 0)
     process.status = status
     process.library.close()
     wake(system, ("process", process.number))

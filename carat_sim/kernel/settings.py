@@ -34,5 +34,6 @@ SETTINGS = (
     Setting("cost.patch_register", "5", "cycles to patch one saved register", "count"),
     Setting("cost.allocate", "2000", "cycles for the kernel to find room for a move", "count"),
     Setting("cost.copy_line", "16", "cycles to copy 64 bytes", "count"),
+    Setting("cost.page_fault", "1000", "cycles for the kernel to handle a page fault", "count"),
     Setting("cost.swap_page", "25000", "cycles to read or write 4 KB of swap", "count"),
 )

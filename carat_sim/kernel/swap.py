@@ -14,6 +14,7 @@ from carat_sim.kernel.mover import Mover, move
 from carat_sim.kernel.negotiation import Request
 from carat_sim.kernel.pools import GRAIN
 from carat_sim.kernel.process import Process
+from carat_sim.kernel.remapper import begin_move
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import FIRST_ADDRESS
 from carat_sim.machine.traps import Shortage
@@ -29,9 +30,9 @@ def _has_swap_for(system: System, allocation: Allocation, credit: int = 0) -> bo
 
 def swap_out(system: System, allocation: Allocation) -> Mover | None:
     """The move, not yet begun; None if the block is out already or the swap area is full."""
-    if allocation.is_swapped or not _has_swap_for(system, allocation):
+    if not system.pager and (allocation.is_swapped or not _has_swap_for(system, allocation)):
         return None
-    return Mover(system, Request("allocation", allocation.address, "swap-out"))
+    return begin_move(system, Request("allocation", allocation.address, "swap-out"))
 
 
 def swap_in(system: System, allocation: Allocation, keep: Set[int] = frozenset()) -> bool:
@@ -60,6 +61,10 @@ def make_room(
         could_help = free_bytes(system) >= size
         return could_help and bool(compact(system)) and fits()
 
+    if system.pager:  # it finds frames by itself, so only idle pages can help
+        arenas = dict(system.ages), free_bytes(system)
+        allocator.trim(system)
+        return (system.ages, free_bytes(system)) != arenas
     spare_swap = max(0, system.swap.capacity + credit - system.swap.used)
     if size > min(system.memory.size - FIRST_ADDRESS, free_bytes(system) + spare_swap):
         return False

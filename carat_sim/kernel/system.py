@@ -10,14 +10,17 @@ from typing import Any
 from carat_sim.config import Settings
 from carat_sim.ir.debug import Location
 from carat_sim.kernel.extents import Extents
+from carat_sim.kernel.pager import Pager
 from carat_sim.kernel.process import Process, Thread
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.cpu import Cpu
 from carat_sim.machine.events import Events
 from carat_sim.machine.memory import Memory
-from carat_sim.machine.pointers import FIRST_ADDRESS, SWAPPED, Access
+from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, SWAPPED, Access
 from carat_sim.protection.backend import Backend, Hardware
 from carat_sim.protection.bus import Bus
+from carat_sim.protection.data_cache import DataCache
+from carat_sim.protection.tables import TableMemory
 from carat_sim.runtime.allocations import AllocationTable, Trace
 from carat_sim.runtime.escapes import EscapeMap
 from carat_sim.runtime.provenance import Provenance
@@ -79,7 +82,17 @@ class System:
         self.finished: dict[int, Thread] = {}  # and have not been joined
         self.current: Thread | None = None
         self.cpus: dict[int, Cpu] = {}  # by process; not state, and made again after a restore
-        self.bus = Bus(memory, backend(Hardware(memory.size, settings, self.guards_executed)))
+        self.cache = DataCache(settings, self.random) if settings["cache.model"] == "on" else None
+        self.bus = Bus(memory)
+        tables = TableMemory(self.cache.touch_table if self.cache else None)
+        services = self.random, self.bus.expire, self.guards_executed
+        self.bus.backend = backend(Hardware(memory.size, settings, tables, *services))
+        self.pager: Pager | None = None  # with one, `frames` and `swap` above go unused
+        if backend.moves_by == "remapping":
+            self.pager = Pager(
+                memory, swap_capacity, self.escapes, self.bus, self.processes, self.tally
+            )
+            self.bus.page_fault = self.pager.page_fault
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"cpus": {}}
@@ -130,13 +143,62 @@ class System:
 
     def permit(self, process: int, start: int, end: int, permission: Access) -> None:
         """Change a process's regions, and tell the back end."""
-        regions = self.processes[process].regions
-        before = {region.permission for region in regions.within(start, end)}
+        regions, shifts = self.processes[process].regions, self.processes[process].shifts
+        before = {each for _, _, each in regions.within(start, end)}
         if before - {permission}:
             regions.set(start, end, permission)
-            self.bus.backend.permit(process, start, end, permission)
+            if shifts.count:
+                shifts.set(start, end, 0)
+            if self.pager:
+                self.pager.publish(process, start, end)
+            else:
+                self.bus.backend.permit(process, start, end, permission, 0)
             if max(before) > permission:
                 self.bus.invalidate()
+
+    # The kernel's own view of guest addresses: nothing here is checked or counted.
+
+    def pieces(self, address: int, size: int, process: int = 0) -> list[tuple[int, int, int]]:
+        """How far in, where in `Memory` and how long each piece is. Untouched pages are nowhere."""
+        process, end = process or self.bus.domain or 1, address + size
+        if pager := self.pager:
+            if not pager.private:
+                return [
+                    (low - address, at, high - low) for low, high, at in pager.within(address, end)
+                ]
+            lows = (max(page, address) for page in range(address & -PAGE, end, PAGE))
+            found = ((low, pager.locate(process, low)) for low in lows)
+            return [
+                (low - address, at, min(end - low, PAGE - low % PAGE)) for low, at in found if at
+            ]
+        shifts = self.processes[process].shifts
+        runs = shifts.within(address, end) if shifts.count else [(address, end, 0)]
+        return [(low - address, storage(low + shift), high - low) for low, high, shift in runs]
+
+    def peek(self, address: int, size: int) -> bytes:
+        data = bytearray(size)
+        for done, at, length in self.pieces(address, size):
+            data[done : done + length] = self.memory.data[at : at + length].ljust(length, b"\0")
+        return bytes(data)
+
+    def poke(self, process: int, address: int, data: bytes) -> int:
+        """Write over plain data, and return where in `Memory` it starts."""
+        offsets = []
+        for page in range(address & -PAGE, address + len(data), PAGE):
+            low, high = max(page, address), min(page + PAGE, address + len(data))
+            at = self.pager.bring_in(page, process) + low - page if self.pager else storage(low)
+            self.memory.data[at : at + high - low] = data[low - address : high - address]
+            offsets.append(at)
+        return offsets[0]
+
+    def forget(self, address: int, size: int, zero: bool = False, process: int = 0) -> None:
+        """These bytes are dead, so the pointers in them are no longer escapes."""
+        for _, at, length in (
+            self.pieces(address, size, process) if self.pager else ((0, storage(address), size),)
+        ):
+            self.escapes.clobber(at, length)
+            if zero:
+                self.memory.zero(at, length)
 
 
 def storage(address: int) -> int:

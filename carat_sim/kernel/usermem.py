@@ -16,46 +16,57 @@ class UserMemory:
         self._memory = system.memory
         self._escapes = system.escapes
         self._bus = system.bus
-        self._ports = {access: system.bus.port(("library", access), 1, access) for access in Access}
+        self._ports = {
+            access: system.bus.port(("library", access), 1, access, -access) for access in Access
+        }
 
     def guard(self, address: int, size: int, port: Port) -> None:
         if size:
             self._bus.pieces(port, address, size)
 
-    def reach(self, pointer: int, size: int, access: Access, guarded: bool = False) -> int:
+    def _reach(self, pointer: int, size: int, access: Access, guarded: bool = False) -> int:
         """Check a range, unless a guard just has, and return its offset in memory."""
         address = pointer & WORD
         self._system.tally["library_words"] += (size + 7) >> 3
-        if guarded or not size:
-            return storage(address) if size else 0
-        self._bus.extra_guards += self._bus.backend.uses_guards
-        ((offset, _),) = self._bus.pieces(self._ports[access], address, size)
-        return offset
+        if size and not guarded:
+            self._bus.extra_guards += self._bus.backend.uses_guards
+            self._bus.pieces(self._ports[access], address, size)
+        self._touch(storage(address), size)
+        return storage(address) if size else 0
+
+    def _touch(self, offset: int, size: int) -> None:
+        if self._system.cache and size:
+            self._system.cache.touch(offset, size)
+
+    def probe(self, pointer: int, size: int, access: Access) -> None:
+        """Check a range now, so that a later access to it cannot trap."""
+        self._reach(pointer, size, access)
 
     def read(self, pointer: int, size: int) -> bytes:
-        at = self.reach(pointer, size, Access.READ)
+        at = self._reach(pointer, size, Access.READ)
         self._escapes.expose(at, size)
         return self._memory.data[at : at + size]
 
     def write(self, pointer: int, data: bytes) -> None:
-        at = self.reach(pointer, len(data), Access.WRITE)
+        at = self._reach(pointer, len(data), Access.WRITE)
         self._escapes.clobber(at, len(data))
         self._memory.data[at : at + len(data)] = data
 
     def fill(self, pointer: int, byte: int, size: int, guarded: bool = False) -> None:
-        at = self.reach(pointer, size, Access.WRITE, guarded)
+        at = self._reach(pointer, size, Access.WRITE, guarded)
         self._escapes.clobber(at, size)
         self._memory.fill(at, size, byte)
 
     def copy(self, target: int, source: int, size: int, guarded: bool = False) -> None:
-        origin = self.reach(source, size, Access.READ, guarded)
-        self.copy_within(self.reach(target, size, Access.WRITE, guarded), origin, size)
+        origin = self._reach(source, size, Access.READ, guarded)
+        self._escapes.copy(self._reach(target, size, Access.WRITE, guarded), origin, size)
 
-    def copy_within(self, target: int, source: int, size: int) -> None:
-        held = self._escapes.held_in(source, size)
-        self._escapes.clobber(target, size)
-        self._memory.data.move(target, source, size)
-        self._escapes.carry(target, held)
+    def take_over(self, target: int, source: int, size: int) -> None:
+        """realloc's copy. It is unchecked, so the old block may even be swapped out."""
+        self._system.tally["library_words"] += 2 * -(-size // 8)
+        self._touch(storage(source & WORD), size)
+        self._touch(target & WORD, size)
+        self._escapes.copy(target & WORD, storage(source & WORD), size)
 
     def _ahead(self, pointer: int, limit: int) -> tuple[int, int]:
         """The memory that a search from a pointer can run through."""
@@ -97,8 +108,8 @@ class UserMemory:
         self.write(pointer, (value % (1 << 8 * size)).to_bytes(size, "little"))
 
     def read_pointer(self, pointer: int) -> int:
-        return self._escapes.load_pointer(self.reach(pointer, 8, Access.READ))
+        return self._escapes.load_pointer(self._reach(pointer, 8, Access.READ))
 
     def write_pointer(self, pointer: int, value: int, tracked: bool = True) -> None:
-        at = self.reach(pointer, 8, Access.WRITE)
+        at = self._reach(pointer, 8, Access.WRITE)
         self._escapes.store_word(at, value & WORD if value < 0 else value, tracked)

@@ -7,6 +7,7 @@ from carat_sim.libc import (  # noqa: F401 - importing a topic registers its fun
     clock,
     control,
     ctype,
+    domains,
     heap,
     mathematics,
     numbers,

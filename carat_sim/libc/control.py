@@ -9,11 +9,9 @@ from carat_sim.ir.types import PTR, VOID
 from carat_sim.kernel import scheduler
 from carat_sim.kernel.loader import PROCEDURE
 from carat_sim.kernel.process import Call
-from carat_sim.kernel.system import storage
 from carat_sim.libc.abi import Int, Ptr, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.plan import RETURN_TWICE
-from carat_sim.machine.pointers import WORD
 from carat_sim.machine.traps import Fatal, Syscall
 
 _HANDLER = Signature(VOID, (PTR,))
@@ -93,7 +91,7 @@ def longjmp(c: Libc, buffer: Ptr, value: Int) -> None:
                 "protection", "longjmp to a function that has returned, or with a damaged jmp_buf"
             )
         dead = thread.frames[-1].registers["sp"]
-        c.system.escapes.clobber(storage(thread.stack.end - dead) & WORD, dead - sp)
+        c.system.forget(thread.stack.end - dead, dead - sp)
         del thread.frames[depth:]
         # Whatever is not live after the setjmp is dead now, and early guards must run again.
         frame.registers = {

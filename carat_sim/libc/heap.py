@@ -5,7 +5,6 @@ from __future__ import annotations
 from carat_sim.ir.types import align_up
 from carat_sim.kernel import allocator, swap
 from carat_sim.kernel.pools import GRAIN
-from carat_sim.kernel.system import storage
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import PAGE, WORD, Access
@@ -41,7 +40,7 @@ def valloc(c: Libc, size: Size) -> Ptr:
 def posix_memalign(c: Libc, result: Ptr, align: Size, size: Size) -> Int:
     if align < 8 or align & align - 1:
         return Errno.EINVAL
-    c.memory.reach(result, 8, Access.WRITE)
+    c.memory.probe(result, 8, Access.WRITE)
     c.memory.write_pointer(result, aligned_alloc(c, align, size))
     return 0
 
@@ -80,10 +79,10 @@ def realloc(c: Libc, pointer: Ptr, size: Size) -> Ptr:
     if allocator.resize_in_place(c.system, old, size):
         return old.pointer
     kept = min(size, old.size)
-    c.system.escapes.held_in(storage(old.address), kept)  # may trap, so before anything changes
+    for _, at, length in c.system.pieces(old.address, kept):
+        c.system.escapes.held_in(at, length)  # may trap, so before anything changes
     new = malloc(c, size)
-    c.system.tally["library_words"] += 2 * -(-kept // 8)
-    c.memory.copy_within(new & WORD, storage(old.address), kept)
+    c.memory.take_over(new, old.pointer, kept)
     allocator.free(c.system, old)
     return new
 

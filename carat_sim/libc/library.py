@@ -11,9 +11,9 @@ from carat_sim.ir.model import Signature
 from carat_sim.ir.types import DOUBLE, FLOAT, FP80, I32, I64, PTR, VOID, FloatType, IntType, Type
 from carat_sim.kernel import allocator
 from carat_sim.kernel.linkage import convert
+from carat_sim.kernel.mapped_memory import user_memory
 from carat_sim.kernel.process import Process
-from carat_sim.kernel.system import System, storage
-from carat_sim.kernel.usermem import UserMemory
+from carat_sim.kernel.system import System
 from carat_sim.libc.abi import EXPORTS, CError, Errno, Export
 from carat_sim.libc.filesystem import FileSystem
 from carat_sim.libc.streams import Descriptor, Stream, standard_descriptors
@@ -39,6 +39,7 @@ class Services:
     terminal: Terminal
     files: FileSystem
     move_unit: str
+    gates: list[tuple[int, int]] = field(default_factory=list)  # (domain, entry)
     named_blocks: dict[bytes, Allocation] = field(default_factory=dict)
 
 
@@ -47,7 +48,7 @@ class Libc:
         self.services = services
         self.system = services.system
         self.process = process
-        self.memory = UserMemory(services.system)
+        self.memory = user_memory(services.system)
         self.descriptors: dict[int, Descriptor] = standard_descriptors(services.terminal)
         self.streams = {number: Stream(each, number) for number, each in self.descriptors.items()}
         self.state: dict[str, Any] = {}  # what each topic keeps between calls
@@ -64,16 +65,14 @@ class Libc:
     @property
     def errno(self) -> int:
         if variable := self.system.thread.locals.get(_ERRNO):
-            at = storage(variable.address)
-            return int.from_bytes(self.system.memory.data[at : at + 4], "little")
+            return int.from_bytes(self.system.peek(variable.address, 4), "little")
         return self._errno
 
     @errno.setter
     def errno(self, value: int) -> None:
         self._errno = value
         if variable := self.system.thread.locals.get(_ERRNO):
-            at = storage(variable.address)
-            self.system.memory.data[at : at + 4] = value.to_bytes(4, "little")
+            self.system.poke(variable.process, variable.address, value.to_bytes(4, "little"))
 
     def static(self, name: str, data: bytes) -> int:
         """A buffer that the library owns, filled with `data`. A name always has the same size."""

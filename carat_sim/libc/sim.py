@@ -8,9 +8,9 @@ from functools import partial
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR
 from carat_sim.kernel import allocator, compaction, loader, swap
-from carat_sim.kernel.mover import move
 from carat_sim.kernel.negotiation import Request
 from carat_sim.kernel.process import Call
+from carat_sim.kernel.remapper import begin_move
 from carat_sim.libc import heap
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
@@ -21,7 +21,7 @@ from carat_sim.runtime.allocations import Allocation
 _ENTRY = Signature(I32, (PTR,))
 
 
-def _own(c: Libc, pointer: Ptr, or_shared: bool = True) -> Allocation:
+def own_block(c: Libc, pointer: Ptr, or_shared: bool = True) -> Allocation:
     block = c.system.table.owner(pointer)
     users = (block.process, *block.shared_with * or_shared) if block and block.freed is None else ()
     if not block or c.process.number not in users:
@@ -29,7 +29,7 @@ def _own(c: Libc, pointer: Ptr, or_shared: bool = True) -> Allocation:
     return block
 
 
-def _request(action: Callable[[], object]) -> Syscall:
+def request(action: Callable[[], object]) -> Syscall:
     """The call returns 0 if the action's result is true."""
 
     def carry_out() -> int:
@@ -42,50 +42,56 @@ def _request(action: Callable[[], object]) -> Syscall:
 
 @export()
 def sim_move(c: Libc, pointer: Ptr) -> Int:
-    block = _own(c, pointer)
+    block = own_block(c, pointer)
     if block.is_swapped:
-        raise _request(lambda: swap.swap_in(c.system, block))
+        raise request(lambda: swap.swap_in(c.system, block))
     address = pointer & WORD if block.address <= pointer & WORD < block.end else block.address
-    raise _request(lambda: move(c.system, Request(c.services.move_unit, address, "sim_move")))
+    raise request(
+        lambda: begin_move(c.system, Request(c.services.move_unit, address, "sim_move")).finish()
+    )
 
 
 @export()
 def sim_swap_out(c: Libc, pointer: Ptr) -> Int:
-    block = _own(c, pointer)
-    raise _request(
+    block = own_block(c, pointer)
+    raise request(
         lambda: block.is_swapped or ((mover := swap.swap_out(c.system, block)) and mover.finish())
     )
 
 
 @export()
 def sim_compact(c: Libc) -> None:
-    raise _request(lambda: compaction.compact(c.system))
+    raise request(lambda: compaction.compact(c.system))
 
 
 @export()
 def sim_protect(c: Libc, start: Ptr, size: Size, permission: Int) -> Int:
-    block = _own(c, start, or_shared=False)
+    block = own_block(c, start, or_shared=False)
     if not 0 <= permission <= 3 or not block.address <= start & WORD <= block.end - size:
         raise CError(Errno.EINVAL)
     raise heap.change_protection(c, start, size, permission)
 
 
-def _share(c: Libc, block: Allocation, process: int, permission: Access) -> bool:
+def share_block(
+    c: Libc,
+    block: Allocation,
+    process: int,
+    permission: Access,
+    offset: int = 0,
+    size: int | None = None,
+) -> bool:
     if block.is_swapped and not swap.swap_in(c.system, block):
         return False
-    allocator.share(
-        c.system,
-        block,
-        process,
-        min(permission, Access.READ) if block.kind == "constant" else permission,
-    )
+    if c.system.pager and c.system.pager.has_copies(block.address, block.end):
+        return False
+    allocator.share(c.system, block, process, permission, offset, size)
     return True
 
 
 @export()
 def sim_spawn(c: Libc, entry: Ptr, argument: Ptr, permission: Int) -> Int:
     system, handle = c.system, c.system.table.handle(argument)
-    block = _own(c, argument, or_shared=False) if permission else None
+    block = own_block(c, argument, or_shared=False) if permission else None
 
     def spawn() -> int:
         try:
@@ -94,7 +100,7 @@ def sim_spawn(c: Libc, entry: Ptr, argument: Ptr, permission: Int) -> Int:
             raise CError(Errno.ENOMEM) from None
         thread.agenda.append(Call(entry, _ENTRY, (handle,)))
         if block:
-            _share(c, block, thread.process.number, heap.permission_of(permission))
+            share_block(c, block, thread.process.number, heap.permission_of(permission))
         return thread.process.number
 
     raise Syscall(spawn)
@@ -111,10 +117,10 @@ def sim_wait(c: Libc, number: Int) -> Int:
 
 @export()
 def sim_share(c: Libc, pointer: Ptr, number: Int, permission: Int) -> Int:
-    block = _own(c, pointer, or_shared=False)
+    block = own_block(c, pointer, or_shared=False)
     if number not in c.system.processes or number == c.process.number:
         raise CError(Errno.ESRCH)
-    raise _request(lambda: _share(c, block, number, heap.permission_of(permission)))
+    raise request(lambda: share_block(c, block, number, heap.permission_of(permission)))
 
 
 @export()
@@ -126,4 +132,6 @@ def sim_shared_block(c: Libc, name: Ptr, size: Size) -> Ptr:
     block = blocks[key]
     if size > block.size:
         raise CError(Errno.EINVAL)
-    raise Syscall(lambda: block.pointer if _share(c, block, c.process.number, Access.WRITE) else 0)
+    raise Syscall(
+        lambda: block.pointer if share_block(c, block, c.process.number, Access.WRITE) else 0
+    )

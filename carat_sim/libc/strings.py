@@ -146,7 +146,7 @@ def strcpy(c: Libc, target: Ptr, source: Ptr) -> Ptr:
 @export()
 def stpncpy(c: Libc, target: Ptr, source: Ptr, size: Size) -> Ptr:
     text = c.memory.string(source, size)
-    c.memory.reach(target, size, Access.WRITE)
+    c.memory.probe(target, size, Access.WRITE)
     c.memory.write(target, text.ljust(size, b"\0"))
     return target + len(text)
 

@@ -13,6 +13,7 @@ from carat_sim.machine.assemble import step_source
 from carat_sim.machine.lower import lower
 from carat_sim.machine.lower.emitter import Emitter, Symbols
 from carat_sim.machine.plan import Plan
+from carat_sim.machine.ports import Wiring
 from carat_sim.machine.whole import Line, Source, WholeFunction
 
 
@@ -48,7 +49,8 @@ class Compiled:
 
 
 class Code:
-    def __init__(self, pipeline: Pipeline) -> None:
+    def __init__(self, pipeline: Pipeline, wiring: Wiring) -> None:
+        self._wiring = wiring
         self.pipeline = pipeline
         self.program = pipeline.program
         self.symbols = Symbols()
@@ -63,7 +65,7 @@ class Code:
         return self._plans[name]
 
     def _emitter(self, plan: Plan | None) -> Emitter:
-        return Emitter(self.pipeline, self.symbols, lower, plan)
+        return Emitter(self.pipeline, self.symbols, lower, plan, self._wiring)
 
     def whole(self, name: str, resumable: bool) -> Compiled:
         if (name, resumable) not in self._wholes:

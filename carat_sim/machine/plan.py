@@ -5,12 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from zlib import crc32
 
 from carat_sim.compiler import hooks
 from carat_sim.compiler.guards import accesses, is_real_call
 from carat_sim.compiler.pipeline import Instrumented
 from carat_sim.ir.liveness import Liveness, uses
-from carat_sim.ir.model import Block, Constant, Instruction, Local
+from carat_sim.ir.model import (
+    Block,
+    Constant,
+    ConstantExpression,
+    Global,
+    Instruction,
+    Local,
+    Value,
+)
 from carat_sim.ir.module import Module
 from carat_sim.ir.types import PTR, Type, contains
 from carat_sim.machine.counts import Counts
@@ -61,6 +70,21 @@ class Plan:
         """The debug node of an instruction, or of the function if it has none of its own."""
         own = self.steps[pc].instruction.location
         return self.function.location if own is None else own
+
+    @cached_property
+    def _definitions(self) -> dict[str, Instruction]:
+        return self.function.definitions()
+
+    def base_register(self, pointer: Value) -> int:
+        """A number for the value that an address is an offset from: its address register."""
+        while isinstance(pointer, Local):
+            maker = self._definitions.get(pointer.name)
+            if not maker or maker.opcode != "getelementptr":
+                return int(self.registers[pointer.name][1:])
+            pointer = maker.operands[0]
+        if isinstance(pointer, ConstantExpression):
+            return self.base_register(pointer.instruction.operands[0])
+        return crc32(pointer.name.encode()) if isinstance(pointer, Global) else 0
 
     @cached_property
     def pointer_types(self) -> dict[str, Type]:

@@ -13,13 +13,18 @@ class Port:
 
     size: int
     access: Access
+    register: int  # the SSA value that the address is an offset from
     low: int = 1
     high: int = 0
-    is_open: bool = False
+    shift: int = 0
+    repeat: tuple[str, ...] = ()  # the counters that each use adds to
+    uses: int = 0
+    is_listed: bool = False
 
-    def open(self, start: int, end: int) -> None:
-        """Let accesses that lie within [start, end) through without asking again."""
-        self.low, self.high, self.is_open = start, end - self.size, True
 
-    def close(self) -> None:
-        self.low, self.high, self.is_open = 1, 0, False
+@dataclass(frozen=True)
+class Wiring:
+    """What generated code must do at each access, besides any guard."""
+
+    translates: bool = False
+    has_data_cache: bool = False

@@ -6,20 +6,29 @@ may the current domain make this access, and which physical bytes does it reach?
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from random import Random
 from typing import ClassVar, NamedTuple
 
 from carat_sim.config import Setting, Settings
 from carat_sim.machine.pointers import Access
+from carat_sim.protection.tables import TableMemory
 
 
 class Reach(NamedTuple):
-    """The answer: `address + shift` is physical, and the same holds for all of [start, end)."""
+    """The answer: `address + shift` is physical, and the same holds for all of [start, end).
+
+    With `repeat`, the same instruction may use the answer again without asking, and each time adds
+    one to every counter named there. That lasts until a permission is taken away, the domain
+    changes, or the back end expires one of the `tags`.
+    """
 
     start: int
     end: int
     shift: int = 0
+    repeat: tuple[str, ...] | None = None
+    tags: tuple[Hashable, ...] = ()
 
 
 class Table(NamedTuple):
@@ -32,44 +41,69 @@ class Table(NamedTuple):
 
 @dataclass(frozen=True)
 class Hardware:
-    """What a back end may know of the machine."""
+    """What a back end may use of the machine."""
 
     memory_size: int
     settings: Settings
-    checks_made: Callable[[], int]  # every check so far, including those that an open port answered
+    tables: TableMemory
+    random: Callable[[str], Random]  # a seeded stream, by name
+    expire: Callable[[Hashable], None]  # stop answers with this tag from being repeated
+    guards_executed: Callable[[], int]
 
 
 class Backend(ABC):
     name: ClassVar[str]
-    summary: ClassVar[str]
+    summary: ClassVar[str] = ""
     settings: ClassVar[tuple[Setting, ...]] = ()
-    uses_guards: ClassVar[bool] = False  # the compiler inserts the checks, not the hardware
-    moves_by: ClassVar[str] = "patching"
+    variants: ClassVar[tuple[dict[str, str], ...]] = ({},)  # the settings that `compare` tries
+    moves_by: ClassVar[str] = "patching"  # or remapping
+    granule: ClassVar[int] = 1  # the bytes that share one permission: the most that any of them has
+    uses_guards: ClassVar[bool] = False  # the compiler inserts the checks
+    in_hardware: ClassVar[bool] = True  # it may translate, and count repeated answers
 
     def __init__(self, hardware: Hardware) -> None:
         self.hardware = hardware
-        self.per_object = False  # the kernel grants each heap block apart, not whole pages
+        # What it asks of the kernel:
+        self.per_object = False  # grant each heap block apart, not whole pages
+        self.translates_segments = False  # let the guest give a range a shift
+        self.identity_maps = False  # map memory at once, at its physical address if possible
+        self.large_page = 0  # map aligned heap ranges of this size in one piece
 
     @abstractmethod
-    def permit(self, domain: int, start: int, end: int, permission: Access) -> None:
-        """The kernel has changed a domain's permission for [start, end)."""
+    def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
+        """From now on a domain has this permission for [start, end), which lies at `+ shift`.
 
-    @abstractmethod
-    def check(self, address: int, size: int, access: Access) -> Reach:
-        """Answer for the first bytes of an access, or raise `Denied`.
-
-        If the answer ends before the access does, the machine asks again for the rest. It does not
-        ask again from the same instruction about any address in the answer, until a permission is
-        taken away or the domain changes.
+        Under remapping the range is whole pages, and one that is not in memory has no permission.
         """
 
     @abstractmethod
-    def switch(self, domain: int) -> None:
-        """Accesses now come from this domain."""
+    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
+        """Answer for the first bytes of an access, or raise `Denied`.
+
+        If the answer ends before the access does, the machine asks again for the rest. `register`
+        numbers the SSA value that the address is an offset from.
+        """
+
+    @abstractmethod
+    def switch(self, domain: int, accelerator: bool) -> None:
+        """Accesses now come from this domain, on the CPU or on the accelerator."""
 
     def counters(self) -> dict[str, int]:
-        """Exact counts. Each one that has a `cost.` setting of the same name is charged."""
-        return {"table_refs": 0, "table_bytes": 0}
+        """Exact counts. One with a `cost.` or `energy.` setting of the same name is charged."""
+        return self.hardware.tables.counters()
 
     def describe(self) -> list[Table]:
         return []
+
+
+def price(counter: str, cycles: int, picojoules: int, what: str) -> tuple[Setting, Setting]:
+    return (
+        Setting(f"cost.{counter}", str(cycles), f"cycles for {what}", "count"),
+        Setting(f"energy.{counter}", str(picojoules), f"picojoules for {what}", "count"),
+    )
+
+
+TABLE_PRICES = (
+    *price("walk_refs", 20, 100, "a table read that an access waits for"),
+    *price("update_refs", 2, 10, "a table read or write by the kernel"),
+)

@@ -2,59 +2,100 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable
 
 from carat_sim.machine.memory import CHUNK, Memory
 from carat_sim.machine.pointers import SWAPPED, WORD, Access
 from carat_sim.machine.ports import Port
 from carat_sim.machine.spans import Span
 from carat_sim.machine.traps import Denied
-from carat_sim.protection.backend import Backend
+from carat_sim.protection.backend import Backend, Reach
 
 Pieces = list[tuple[int, int]]  # (offset in memory, size)
 
 
 class Bus:
-    def __init__(self, memory: Memory, backend: Backend) -> None:
-        self.backend = backend
+    backend: Backend  # made after the bus, since it is handed `expire`
+
+    def __init__(self, memory: Memory) -> None:
         self.epoch = 1  # an early guard's verdict holds only in the epoch that it was given in
         self.extra_guards = 0  # those that fuel does not count: fall-backs, edges, the C library
         self.in_swap: list[tuple[int, int]] = []  # what the kernel reaches for a library call
+        self.page_fault: Callable[[int, int, Access], bool] | None = None  # True if put right
+        self.domain = 0
+        self.repeats_answers = True  # off only to test that repeating changes no count
         self._memory = memory
-        self._domain = 0
+        self._accelerator = False
         self._ports: dict[Hashable, Port] = {}
         self._open: list[Port] = []
+        self._tagged: dict[Hashable, dict[Port, None]] = defaultdict(dict)
+        self._repeats: Counter[tuple[str, ...]] = Counter()
 
-    def port(self, key: Hashable, size: int, access: Access) -> Port:
-        return self._ports.setdefault(key, Port(size, access))
+    def port(self, key: Hashable, size: int, access: Access, register: int) -> Port:
+        return self._ports.setdefault(key, Port(size, access, register))
 
     def invalidate(self) -> None:
         """Something that was allowed may no longer be."""
         self.epoch += 1
         self._close_ports()
 
-    def switch(self, domain: int) -> None:
-        if domain != self._domain:
-            self._domain = domain
-            self.backend.switch(domain)
+    def expire(self, tag: Hashable) -> None:
+        for port in self._tagged.pop(tag, ()):
+            port.low, port.high = 1, 0
+
+    def switch(self, domain: int, accelerator: bool = False) -> None:
+        if (domain, accelerator) != (self.domain, self._accelerator):
+            self.domain, self._accelerator = domain, accelerator
+            self.backend.switch(domain, accelerator)
             self._close_ports()
 
     def _close_ports(self) -> None:
         for port in self._open:
-            port.close()
+            port.low, port.high, port.is_listed = 1, 0, False
         self._open.clear()
+        self._tagged.clear()
 
-    def _consult(self, port: Port, address: int, size: int) -> tuple[int, int]:
+    def counters(self) -> dict[str, int]:
+        """The back end's counters, with the answers that ports repeated."""
+        counts = dict(self.backend.counters())
+        unsettled = ((port.repeat, port.uses) for port in self._ports.values() if port.uses)
+        for names, uses in (*self._repeats.items(), *unsettled):
+            for name in names:
+                counts[name] = counts.get(name, 0) + uses
+        return counts
+
+    def _check(self, port: Port, address: int, size: int) -> Reach:
+        while True:
+            try:
+                return self.backend.check(address, size, port.access, port.register)
+            except Denied:
+                if not (self.page_fault and self.page_fault(self.domain, address, port.access)):
+                    raise
+
+    def consult(self, port: Port, address: int, size: int) -> tuple[int, int]:
         """The first piece of an access."""
-        start, end, shift = self.backend.check(address, size, port.access)
+        if port.low <= address <= port.high + port.size - 1 and port.low <= port.high:
+            port.uses += 1
+            return address + port.shift, min(size, port.high + port.size - address)
+        start, end, shift, repeat, tags = self._check(port, address, size)
+        if not start <= address < end or not 0 <= address + shift < self._memory.size:
+            raise Denied(address, size, port.access, "it is past the end of physical memory")
         if end + shift > self._memory.used:
             # Snapshots cover only the memory that has been used, so each step past it must ask.
-            end = min(end, max(address + size + CHUNK, self._memory.used - shift))
+            further = max(address + size + CHUNK, self._memory.used - shift)
+            end = min(end, further, self._memory.size - shift)
             self._memory.will_use(end + shift)
-        if not shift:
-            if not port.is_open:
+        if repeat is not None and self.repeats_answers:
+            if port.uses:
+                self._repeats[port.repeat] += port.uses
+            port.low, port.high, port.shift = start, end - port.size, shift
+            port.repeat, port.uses = repeat, 0
+            for tag in tags:
+                self._tagged[tag][port] = None
+            if not port.is_listed:
+                port.is_listed = True
                 self._open.append(port)
-            port.open(start, end)
         return address + shift, min(size, end - address)
 
     def ask(self, port: Port, address: int) -> None:
@@ -62,15 +103,15 @@ class Bus:
         self.pieces(port, address, port.size)
 
     def pieces(self, port: Port, address: int, size: int) -> Pieces:
-        if port.low <= address and address + size - port.size <= port.high:
-            return [(address, size)]
-        if any(start <= address and address + size <= end for start, end in self.in_swap):
+        if self.in_swap and any(
+            low <= address and address + size <= high for low, high in self.in_swap
+        ):
             return [(address - SWAPPED, size)]
         pieces: Pieces = []
         at, end = address, address + size
         while at < end:
             try:
-                physical, length = self._consult(port, at, end - at)
+                physical, length = self.consult(port, at, end - at)
             except Denied as denied:
                 raise Denied(address, size, port.access, denied.reason, first_bad=at) from None
             if pieces and sum(pieces[-1]) == physical:

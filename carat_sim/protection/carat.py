@@ -27,6 +27,12 @@ class Carat(Backend):
     name = "carat"
     summary = "Compiler-inserted guards check each access against the kernel's regions"
     uses_guards = True
+    in_hardware = False
+    variants = (
+        {"carat.regions": "coarse"},
+        {"carat.guard": "mpx"},
+        {"carat.regions": "allocation"},
+    )
     settings = (
         Setting(
             "carat.regions",
@@ -41,7 +47,7 @@ class Carat(Backend):
             "how a guard finds its region",
             choices=("search", "if-tree", "mpx"),
         ),
-        Setting("cost.table_refs", "3", "cycles for one probe of the region list", "count"),
+        Setting("cost.region_probes", "3", "cycles for one probe of the region list", "count"),
         Setting("cost.guard_compares", "2", "cycles to test an access against two bounds", "count"),
         Setting(
             "cost.tree_branches", "1", "cycles for one predicted branch of an if-tree", "count"
@@ -62,7 +68,7 @@ class Carat(Backend):
         self._counts: Counter[str] = Counter()
         self._checks_counted = 0
 
-    def permit(self, domain: int, start: int, end: int, permission: Access) -> None:
+    def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
         regions = self._lists[domain]
         self._regions -= regions.count
         regions.set(start, end, permission)
@@ -70,11 +76,11 @@ class Carat(Backend):
         self._peak_regions = max(self._peak_regions, self._regions)
         self._update_depth()
 
-    def switch(self, domain: int) -> None:
+    def switch(self, domain: int, accelerator: bool) -> None:
         self._domain = domain
         self._update_depth()
 
-    def check(self, address: int, size: int, access: Access) -> Reach:
+    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
         start, end, permission = self._lists[self._domain].find(address)
         if permission < access:
             reason = "its region is read-only" if permission else "it is in none of the regions"
@@ -82,33 +88,33 @@ class Carat(Backend):
         if self._form == "if-tree":
             self._counts["mispredictions"] += self._depth > 1
         elif self._form == "mpx":
-            self._counts["table_refs"] += self._depth
+            self._counts["region_probes"] += self._depth
             self._counts["bounds_loads"] += 1
-        return Reach(start, end)
+        return Reach(start, end, repeat=())
 
     def _update_depth(self) -> None:
         """Every guard between two changes of depth costs the same, so count them together."""
         if (depth := self._lists[self._domain].count.bit_length()) != self._depth:
             self._counts.update(self._uncounted())
-            self._checks_counted = self.hardware.checks_made()
+            self._checks_counted = self.hardware.guards_executed()
             self._depth = depth
 
     def _uncounted(self) -> dict[str, int]:
-        guards = self.hardware.checks_made() - self._checks_counted
+        guards = self.hardware.guards_executed() - self._checks_counted
         if self._form == "mpx":
             return {"mpx_checks": guards}
-        steps = "table_refs" if self._form == "search" else "tree_branches"
+        steps = "region_probes" if self._form == "search" else "tree_branches"
         return {steps: guards * self._depth, "guard_compares": guards}
 
     def counters(self) -> dict[str, int]:
         counts = self._counts + Counter(self._uncounted())
         sizes = {"table_bytes": ENTRY_BYTES * self._peak_regions, "regions": self._peak_regions}
-        return super().counters() | dict(sorted(counts.items())) | sizes
+        return {"table_refs": counts["region_probes"]} | sizes | dict(sorted(counts.items()))
 
     def describe(self) -> list[Table]:
         rows: list[tuple[str, ...]] = [
             (str(domain), f"{start:#x}", f"{end:#x}", permission.label)
             for domain, regions in sorted(self._lists.items())
-            for start, end, permission in regions.regions()
+            for start, end, permission in regions.runs()
         ]
         return [Table("Regions", ("process", "start", "end", "permission"), rows)]

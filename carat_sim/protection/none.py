@@ -10,14 +10,15 @@ from carat_sim.protection.backend import Backend, Reach
 class NoProtection(Backend):
     name = "none"
     summary = "No protection: only the end of physical memory stops an access"
+    in_hardware = False
 
-    def permit(self, domain: int, start: int, end: int, permission: Access) -> None:
+    def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
         """There are no tables to keep."""
 
-    def check(self, address: int, size: int, access: Access) -> Reach:
+    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
         if address >= self.hardware.memory_size:
             raise Denied(address, size, access, "it is past the end of physical memory")
-        return Reach(0, self.hardware.memory_size)
+        return Reach(0, self.hardware.memory_size, repeat=())
 
-    def switch(self, domain: int) -> None:
+    def switch(self, domain: int, accelerator: bool) -> None:
         """Every domain may do everything."""

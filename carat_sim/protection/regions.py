@@ -3,50 +3,62 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from typing import NamedTuple
+from typing import Generic, TypeVar
 
 from carat_sim.machine.pointers import WORD, Access
 
-_ACCESSES = tuple(Access)
+Value = TypeVar("Value", bound=int)
+Region = tuple[int, int, Access]
 
 
-class Region(NamedTuple):
-    start: int
-    end: int
-    permission: Access
+class Runs(Generic[Value]):
+    """A value for every address. Gaps are runs of zero, and equal neighbours are joined."""
 
-
-class RegionList:
-    """Gaps are stored as runs of `Access.NONE`, and equal neighbours are always joined."""
-
-    def __init__(self) -> None:
+    def __init__(self, nothing: Value) -> None:
         self._starts = [0, WORD + 1]
-        self._permissions = bytearray([Access.NONE, len(Access)])  # the last is a sentinel
-        self.count = 0  # of regions, without the gaps
+        self._values = [nothing, nothing]
+        self.count = 0  # of runs, without the gaps
 
-    def find(self, address: int) -> Region:
-        """The region or gap around an address, by binary search."""
+    def find(self, address: int) -> tuple[int, int, Value]:
+        """The run or gap around an address, by binary search."""
         at = bisect_right(self._starts, address) - 1
-        return Region(self._starts[at], self._starts[at + 1], _ACCESSES[self._permissions[at]])
+        return self._starts[at], self._starts[at + 1], self._values[at]
 
-    def within(self, start: int, end: int) -> list[Region]:
-        """The regions and gaps of [start, end), cut to fit."""
+    def within(self, start: int, end: int) -> list[tuple[int, int, Value]]:
+        """The runs and gaps of [start, end), cut to fit."""
         found = []
         while start < end:
-            region = self.find(start)
-            found.append(Region(start, min(region.end, end), region.permission))
-            start = region.end
+            _, stop, value = self.find(start)
+            found.append((start, min(stop, end), value))
+            start = stop
         return found
 
-    def regions(self) -> list[Region]:
-        return [each for each in self.within(0, WORD) if each.permission]
+    def runs(self) -> list[tuple[int, int, Value]]:
+        return [each for each in self.within(0, WORD) if each[2]]
 
-    def set(self, start: int, end: int, permission: Access) -> None:
+    def set(self, start: int, end: int, value: Value) -> None:
         first, last = bisect_left(self._starts, start), bisect_right(self._starts, end)
-        after = self._permissions[last - 1]
-        runs = [(start, permission)] * (first == 0 or self._permissions[first - 1] != permission)
-        edges = [*runs, *[(end, _ACCESSES[after])] * (after != permission)]
-        replaced = self._permissions[first:last]
-        self.count += sum(bool(each) for _, each in edges) - (len(replaced) - replaced.count(0))
+        after = self._values[last - 1]
+        edges = [(start, value)] * (first == 0 or self._values[first - 1] != value)
+        edges += [(end, after)] * (after != value)
+        self.count += sum(bool(each) for _, each in edges) - sum(
+            map(bool, self._values[first:last])
+        )
         self._starts[first:last] = [edge for edge, _ in edges]
-        self._permissions[first:last] = bytes(each for _, each in edges)
+        self._values[first:last] = [each for _, each in edges]
+
+
+class RegionList(Runs[Access]):
+    def __init__(self) -> None:
+        super().__init__(Access.NONE)
+
+
+def coarsened(regions: RegionList, start: int, end: int, granule: int) -> list[Region]:
+    """An aligned range in whole granules, each with the most that any of its bytes allows."""
+    exact = regions.within(start, end)
+    if len(exact) == 1:
+        return exact
+    rounded = RegionList()
+    for low, high, permission in sorted(exact, key=lambda region: region[2]):
+        rounded.set(low & -granule, -(-high & -granule), permission)
+    return rounded.within(start, end)

@@ -9,6 +9,8 @@ from carat_sim.compiler.guards import Fate
 from carat_sim.kernel.faults import Fault
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.system import System
+from carat_sim.machine.pointers import PAGE
+from carat_sim.protection.mmu import ACCELERATOR
 
 FORMAT = 1
 MOVE_PARTS = ("page_expand", "patch_escapes", "patch_registers", "allocate_and_copy")
@@ -20,7 +22,7 @@ _ESCAPE_ENTRY_BYTES = 24
 def statistics(kernel: Kernel) -> dict[str, Any]:
     system = kernel.system
     tally, counts, table = system.tally, system.counts_now(), system.table
-    protection = system.bus.backend.counters()
+    protection = system.bus.counters()
     fragmentation = system.last_fragmentation or (None, None)
 
     def per_million(count: int) -> float:
@@ -83,7 +85,14 @@ def statistics(kernel: Kernel) -> dict[str, Any]:
             for p in system.processes.values()
         ],
         "protection": protection,
+        "paging": {
+            name: tally[name]
+            for name in ("page_faults", "copies_on_write", "reserved_bytes", "identity_bytes")
+        },
+        "caches": dict(sorted(system.cache.counts.items())) if system.cache else None,
         "cycles": _cycles(system, protection),
+        "protection_cycles": _priced(system, protection, "cost"),
+        "energy": _with_total(_priced(system, protection, "energy")),
         "fault": _fault(kernel.fault) if kernel.fault else None,
     }
 
@@ -95,25 +104,39 @@ def _guards(system: System) -> dict[str, int]:
     return {"injected": fates.total(), **static, "executed": system.guards_executed()}
 
 
-def _cycles(system: System, protection: dict[str, int]) -> dict[str, Any]:
-    cost, tally, counts, backend = (
-        system.settings.number,
-        system.tally,
-        system.counts_now(),
-        system.bus.backend,
-    )
-    priced = {setting.key for setting in backend.settings}
-    causes = {
-        "instructions": counts.instructions * cost("cost.instruction"),
-        "library": tally["library_words"] * cost("cost.library_word"),
-        "protection": sum(
-            n * cost(f"cost.{name}") for name, n in protection.items() if f"cost.{name}" in priced
-        ),
-        "tracking": counts.tracking * cost("cost.tracking_call"),
-        "moves": sum(tally[part] for part in MOVE_PARTS),
-        "swap": tally["swap_cycles"],
+def _priced(system: System, counters: dict[str, int], measure: str) -> dict[str, int]:
+    """Each counter times its price. The accelerator's cost what the CPU's do."""
+    keys = {setting.key for setting in system.bus.backend.settings}
+    return {
+        name: amount
+        for name, count in sorted(counters.items())
+        if (key := f"{measure}.{name.removeprefix(ACCELERATOR)}") in keys
+        and (amount := count * system.settings.number(key))
     }
+
+
+def _with_total(causes: dict[str, int]) -> dict[str, int]:
     return {"total": sum(causes.values()), **causes}
+
+
+def _cycles(system: System, protection: dict[str, int]) -> dict[str, int]:
+    cost, tally, counts = system.settings.number, system.tally, system.counts_now()
+    misses = system.cache.counts if system.cache else Counter()
+    return _with_total(
+        {
+            "instructions": counts.instructions * cost("cost.instruction"),
+            "library": tally["library_words"] * cost("cost.library_word"),
+            "protection": sum(_priced(system, protection, "cost").values()),
+            # Remapping needs no tracking; the simulator keeps it only to describe pointers.
+            "tracking": 0 if system.pager else counts.tracking * cost("cost.tracking_call"),
+            "page_faults": tally["page_faults"] * cost("cost.page_fault"),
+            "moves": sum(tally[part] for part in MOVE_PARTS),
+            "swap": tally["swap_cycles"] + tally["swap_bytes"] * cost("cost.swap_page") // PAGE,
+            "cache_misses": sum(
+                misses[each] * cost(f"cost.{each}") for each in ("l1_misses", "l2_misses")
+            ),
+        }
+    )
 
 
 def _fault(fault: Fault) -> dict[str, Any]:

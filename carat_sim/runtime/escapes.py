@@ -114,6 +114,12 @@ class EscapeMap:
         for offset, pointer, _ in held:
             self.escape(start + offset, pointer, self._provenance.exact)
 
+    def copy(self, target: int, source: int, size: int) -> None:
+        held = self.held_in(source, size)
+        self.clobber(target, size)
+        self._memory.data.move(target, source, size)
+        self.carry(target, held)
+
     def relocate(self, target: int, source: int, size: int) -> None:
         """Move bytes, along with the escapes that lie in them."""
         held = [

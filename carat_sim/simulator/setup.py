@@ -23,21 +23,31 @@ from carat_sim.machine.code import Code
 from carat_sim.machine.events import Events
 from carat_sim.machine.memory import Memory
 from carat_sim.machine.pointers import PAGE
-from carat_sim.protection import BACKENDS
+from carat_sim.machine.ports import Wiring
+from carat_sim.protection import data_cache
 from carat_sim.protection.backend import Backend
+from carat_sim.protection.registry import BACKENDS, backend_named
 
 MIN_MEMORY, MAX_MEMORY = 128 << 10, 1 << 40
 MOVE_UNITS = ("page", "allocation")
-COMMON_SETTINGS: tuple[Setting, ...] = (*kernel_settings.SETTINGS, *filesystem.SETTINGS)
+COMMON_SETTINGS: tuple[Setting, ...] = (
+    *kernel_settings.SETTINGS,
+    *filesystem.SETTINGS,
+    *data_cache.SETTINGS,
+)
 
 
 def backend_of(config: Config) -> type[Backend]:
-    return BACKENDS[choose("back end", config.backend, BACKENDS)]
+    return backend_named(config.backend)
 
 
 def settings_of(config: Config) -> Settings:
     """Every back end's settings are accepted, so that one file can serve them all."""
-    declared = [setting for backend in BACKENDS.values() for setting in backend.settings]
+    declared = [
+        setting
+        for backend in (*BACKENDS.values(), backend_of(config))
+        for setting in backend.settings
+    ]
     return Settings((*COMMON_SETTINGS, *declared), config.settings)
 
 
@@ -46,12 +56,15 @@ def code_for(program: Program, config: Config) -> Code:
     if guards:
         restrictions.enforce(program)
     optimisations = settings.subset("carat.opts") if guards else frozenset()
-    return _code(program, Passes(guards, optimisations, settings["carat.tracking"] == "exact"))
+    passes = Passes(guards, optimisations, settings["carat.tracking"] == "exact")
+    return _code(
+        program, passes, Wiring(backend_of(config).in_hardware, settings["cache.model"] == "on")
+    )
 
 
 @lru_cache(maxsize=8)
-def _code(program: Program, passes: Passes) -> Code:
-    return Code(Pipeline(program, passes))
+def _code(program: Program, passes: Passes, wiring: Wiring) -> Code:
+    return Code(Pipeline(program, passes), wiring)
 
 
 def _checked(config: Config) -> Config:

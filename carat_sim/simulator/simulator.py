@@ -13,9 +13,9 @@ from carat_sim.errors import LoadError, UsageError
 from carat_sim.kernel import allocator, compaction, loader, swap
 from carat_sim.kernel.compaction import Compaction
 from carat_sim.kernel.faults import Fault
-from carat_sim.kernel.mover import Mover
 from carat_sim.kernel.negotiation import Request
-from carat_sim.kernel.system import System, storage
+from carat_sim.kernel.remapper import begin_move
+from carat_sim.kernel.system import System
 from carat_sim.libc.library import Libc
 from carat_sim.libc.terminal import Host
 from carat_sim.machine.events import KINDS, Event, Events
@@ -121,7 +121,7 @@ class Simulator:
         """Start moving an address's page or allocation. Running on finishes the move first."""
         self._settle()
         unit = choose("move unit", unit or self.config.move_unit, setup.MOVE_UNITS)
-        self._kernel.mover = Mover(self._system, Request(unit, address, "user"))
+        self._kernel.mover = begin_move(self._system, Request(unit, address, "user"))
         return Move(self._kernel.mover)
 
     def move(self, address: int, unit: str | None = None) -> Move:
@@ -206,10 +206,10 @@ class Simulator:
 
     def read(self, address: int, size: int) -> bytes:
         """Memory as the kernel sees it: nothing is checked, counted or pinned."""
-        start, data = storage(address), self._system.memory.data
-        if address < 0 or not start <= start + size <= len(data):
+        known = self._system.table.containing(address) or address < self._system.memory.size
+        if address < 0 or not known or not 0 <= size <= self._system.memory.size:
             raise UsageError(f"{size} bytes at {address:#x} are not in memory")
-        return data[start : start + size]
+        return self._system.peek(address, size)
 
     def describe(self) -> list[Table]:
         """The back end's tables."""

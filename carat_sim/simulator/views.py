@@ -9,6 +9,7 @@ from carat_sim.ir.printer import print_instruction
 from carat_sim.kernel import naming
 from carat_sim.kernel.mover import Mover
 from carat_sim.kernel.process import Thread
+from carat_sim.kernel.remapper import Remapper
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import WORD
 from carat_sim.runtime import registers
@@ -113,6 +114,11 @@ class Move:
     @property
     def veto(self) -> str | None:
         return self._mover.veto
+
+    @property
+    def frames(self) -> list[tuple[int, int]]:
+        """Under remapping, each page's old and new frame."""
+        return self._mover.frames if isinstance(self._mover, Remapper) else []
 
     @property
     def modelled_cycles(self) -> dict[str, int]:

@@ -11,7 +11,7 @@ import carat_sim
 from carat_sim import CaratSimError, Config, Simulator, files, programs
 from carat_sim.compiler import clang
 from carat_sim.config import Setting, choose
-from carat_sim.protection import BACKENDS
+from carat_sim.protection.registry import BACKENDS, installed
 from carat_sim.simulator.setup import COMMON_SETTINGS
 
 
@@ -41,6 +41,8 @@ def backends(options: argparse.Namespace) -> int:
     for backend in BACKENDS.values():
         print(f"{backend.name}: {backend.summary}. Moves by {backend.moves_by}.")
         _print_settings(backend.settings)
+    for name in installed():
+        print(f"{name}: a plug-in")
     print("every back end:")
     _print_settings(COMMON_SETTINGS)
     return 0

@@ -62,7 +62,11 @@ def add_compiler_options(parser: argparse.ArgumentParser) -> None:
     )
     add("--cflags", action="append", default=[], metavar="FLAGS", help="more flags for clang")
     add = parser.add_argument_group("settings").add_argument
-    add("--backend", metavar="NAME", help="carat (default) or none")
+    add(
+        "--backend",
+        metavar="NAME",
+        help="carat (default), none, paging, mmp, dvm, or file.py:Class",
+    )
     add(
         "--set",
         action="append",

@@ -131,6 +131,7 @@ def store(out: Emitter, instruction: Instruction) -> None:
     value, pointer = instruction.operands
     address = checks.reach(out, pointer, value.type.stored, "store")
     write(out, address, out.operand(value), _is_tracked(instruction))
+    checks.finish_store(out, address)
 
 
 def read_modify_write(out: Emitter, instruction: Instruction) -> Expr:
@@ -152,6 +153,7 @@ def read_modify_write(out: Emitter, instruction: Instruction) -> Expr:
     else:
         raise unsupported(f"atomicrmw {operation}")
     write(out, address, new, _is_tracked(instruction))
+    checks.finish_store(out, address)
     return old
 
 
@@ -162,4 +164,5 @@ def compare_exchange(out: Emitter, instruction: Instruction) -> Expr:
     same = out.hold(operators.compare_integers(out, "eq", old, out.operand(expected)))
     kept = operators.choose(new.type, same, out.operand(new), old)
     write(out, address, kept, _is_tracked(instruction))
+    checks.finish_store(out, address)
     return tuple_of([old, same], instruction.type)

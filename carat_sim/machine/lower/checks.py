@@ -27,9 +27,22 @@ def _ask(out: Emitter, address: str, size: int, kind: str) -> str:
 def reach(out: Emitter, pointer: Value, size: int, kind: str) -> str:
     """The name of the physical address of an access that has been allowed."""
     address = _address(out, pointer)
-    if not out.pipeline.passes.guards:
+    if out.wiring.translates:
+        port = out.port(size, kind, out.plan.base_register(pointer))
+        inside = f"{port}.low <= {address} <= {port}.high"
+        out.emit(f"if {inside}: {address} += {port}.shift; {port}.uses += 1")
+        out.emit(f"else: {address} = translate({port}, {address})")
+    elif not out.pipeline.passes.guards:
         out.emit(_ask(out, address, size, kind))
+    if out.wiring.has_data_cache:
+        out.emit(f"touch({address}, {size})")
     return address
+
+
+def finish_store(out: Emitter, address: str) -> None:
+    """An access that lies in two places is made on a copy, at address 0."""
+    if out.wiring.translates:
+        out.emit(f"if not {address}: scatter()")
 
 
 def stack_check(frame_size: object) -> str:

@@ -32,6 +32,7 @@ from carat_sim.ir.types import (
 from carat_sim.machine import floats
 from carat_sim.machine.plan import Plan
 from carat_sim.machine.pointers import WORD, make_pointer
+from carat_sim.machine.ports import Wiring
 from carat_sim.machine.traps import unsupported
 
 MAX_REGISTER_BYTES = 1 << 16
@@ -128,9 +129,11 @@ class Emitter:
         symbols: Symbols,
         lower: Callable[[Emitter, Instruction], Expr | None],
         plan: Plan | None,
+        wiring: Wiring,
     ) -> None:
         self.pipeline = pipeline
         self.symbols = symbols
+        self.wiring = wiring
         self.known: dict[str, Expr] = {}  # registers that are folded, or have a known ceiling
         self.addresses: dict[Value, str] = {}  # worked out already, for this instruction
         self.lines: list[str] = []
@@ -159,9 +162,11 @@ class Emitter:
         texts = (each.text if isinstance(each, Expr) else repr(each) for each in arguments)
         return f"{self.constant(function)}({', '.join(texts)})"
 
-    def port(self, size: int, kind: str) -> str:
+    def port(self, size: int, kind: str, register: int = 0) -> str:
         self._ports += 1
-        return self.symbols.name("port", (self.plan.name, self.pc, self._ports, size, kind))
+        return self.symbols.name(
+            "port", (self.plan.name, self.pc, self._ports, size, kind, register)
+        )
 
     def fresh(self) -> str:
         self._count += 1

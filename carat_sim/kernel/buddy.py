@@ -1,0 +1,35 @@
+"""A buddy allocator for frames, which gives back what rounding up took (DVM section 4.3.1)."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from carat_sim.machine.pointers import PAGE
+
+
+class Buddy:
+    def __init__(self, start: int, end: int) -> None:
+        self.total = 0
+        self._end = end
+        self._free: dict[int, dict[int, None]] = defaultdict(dict)  # size -> starts, newest last
+        self.release(start, end)
+
+    def allocate(self, size: int, align: int = PAGE) -> int | None:
+        block = 1 << (max(size, align) - 1).bit_length()
+        while not self._free[block]:
+            if (block := 2 * block) > self._end:
+                return None
+        start = self._free[block].popitem()[0]
+        self.total -= block
+        self.release(start + size, start + block)
+        return start
+
+    def release(self, start: int, end: int) -> None:
+        self.total += end - start
+        while start < end:
+            size = min(start & -start, 1 << (end - start).bit_length() - 1)
+            block, start = start, start + size
+            while block ^ size in self._free[size]:
+                del self._free[size][block ^ size]
+                block, size = block & ~size, 2 * size
+            self._free[size][block] = None

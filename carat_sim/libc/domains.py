@@ -1,0 +1,123 @@
+"""<carat_sim.h>: domains and gates, translation, copy-on-write and the accelerator."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from carat_sim.ir.model import Signature
+from carat_sim.ir.types import I32, PTR
+from carat_sim.kernel import allocator, domains, loader, swap
+from carat_sim.kernel.process import Call, Process
+from carat_sim.libc import heap
+from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
+from carat_sim.libc.library import Libc
+from carat_sim.libc.sim import own_block, request, share_block
+from carat_sim.machine.pointers import PAGE, WORD, Access
+from carat_sim.machine.traps import Blocked, Shortage, Syscall
+from carat_sim.runtime.allocations import Allocation
+
+_ENTRY = Signature(I32, (PTR,))
+
+
+def _own_range(c: Libc, pointer: Ptr, size: int) -> tuple[Allocation, int]:
+    block = own_block(c, pointer, or_shared=False)
+    if not 0 <= (offset := (pointer & WORD) - block.address) <= block.size - size:
+        raise CError(Errno.EINVAL)
+    return block, offset
+
+
+def _other(c: Libc, number: int) -> Process:
+    process = c.system.processes.get(number)
+    if not process or process is c.process or process.status is not None:
+        raise CError(Errno.ESRCH)
+    return process
+
+
+@export()
+def sim_domain(c: Libc) -> Int:
+    def create() -> int:
+        for constant in [each for each in c.process.globals.values() if each.kind == "constant"]:
+            if constant.is_swapped:
+                swap.swap_in(c.system, constant)
+        return domains.create_domain(c.system, c.process, partial(Libc, c.services)).number
+
+    raise Syscall(create)
+
+
+@export()
+def sim_export(c: Libc, pointer: Ptr, size: Size, domain: Int, permission: Int) -> Int:
+    (block, offset), guest = _own_range(c, pointer, size), _other(c, domain)
+    level = heap.permission_of(permission)
+    raise request(lambda: share_block(c, block, guest.number, level, offset, size))
+
+
+@export()
+def sim_gate(c: Libc, domain: Int, entry: Ptr) -> Int:
+    target = c.process if domain == c.process.number else _other(c, domain)
+    if target is not c.process and target.host != c.process.number:
+        raise CError(Errno.EPERM)
+    c.services.gates.append((target.number, entry))
+    return len(c.services.gates)
+
+
+def _run_apart(c: Libc, process: Process, entry: int, argument: Ptr, accelerator: bool) -> int:
+    """Run a function on a thread of its own, wait for it, and return its result."""
+    system, caller = c.system, c.system.thread
+    if caller.progress in system.finished:
+        result, caller.progress = system.finished.pop(caller.progress).result, None
+        return result
+    call = Call(entry, _ENTRY, (system.table.handle(argument),))
+
+    def start() -> int:
+        try:
+            thread = loader.start_thread(system, process, [call])
+        except Shortage:
+            raise CError(Errno.ENOMEM) from None
+        thread.on_accelerator, thread.is_called, caller.progress = accelerator, True, thread.number
+        raise Blocked(("thread", thread.number), f"its call on thread {thread.number} to return")
+
+    raise Syscall(start)
+
+
+@export()
+def sim_call(c: Libc, gate: Int, argument: Ptr) -> Int:
+    if not 0 < gate <= len(c.services.gates):
+        raise CError(Errno.EINVAL)
+    number, entry = c.services.gates[gate - 1]
+    target = c.system.processes[number]
+    if target.status is not None and c.system.thread.progress is None:
+        raise CError(Errno.ESRCH)
+    return _run_apart(c, target, entry, argument, accelerator=False)
+
+
+@export()
+def sim_accelerate(c: Libc, entry: Ptr, argument: Ptr) -> Int:
+    return _run_apart(c, c.process, entry, argument, accelerator=True)
+
+
+@export()
+def sim_translate(c: Libc, view: Ptr, source: Ptr, size: Size) -> Int:
+    (window, at), (block, offset) = _own_range(c, view, size), _own_range(c, source, size)
+    if not c.system.bus.backend.translates_segments:
+        raise CError(Errno.ENODEV)
+    for pointer in (view, source):  # the table holds the distance between them
+        c.system.provenance.observe(pointer, "a translation depends on its address")
+    raise request(
+        lambda: domains.translate(
+            c.system, window, window.address + at, block, block.address + offset, size
+        )
+    )
+
+
+@export()
+def sim_share_copy(c: Libc, pointer: Ptr, number: Int) -> Int:
+    block, guest = own_block(c, pointer, or_shared=False), _other(c, number)
+    if not (pager := c.system.pager):
+        raise CError(Errno.ENODEV)
+    first, table = block.address & -PAGE, c.system.table
+    neighbours = (table.at_or_below(first), *table.starting_in(first, -(-block.end & -PAGE)))
+    if any(each and each.end > first and each.shared_with for each in neighbours):
+        raise CError(Errno.EBUSY)  # a page is either shared or copied
+    pager.lend(block.address, block.end, guest.number, c.process.number)
+    allocator.share(c.system, block, guest.number, Access.WRITE)
+    return 0

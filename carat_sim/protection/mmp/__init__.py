@@ -1,0 +1,161 @@
+"""Mondrian memory protection: a permission for every word, cached in sidecars and a PLB.
+
+An access tries the sidecar of its address register, then the PLB, and then its domain's table.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from carat_sim.config import Setting
+from carat_sim.errors import UsageError
+from carat_sim.machine.pointers import Access
+from carat_sim.machine.traps import Denied
+from carat_sim.protection.backend import TABLE_PRICES, Backend, Hardware, Reach, Table, price
+from carat_sim.protection.mmp.entries import WORD_SIZE, Segment
+from carat_sim.protection.mmp.multilevel import MiniSstTable, MultilevelTable, VectorTable
+from carat_sim.protection.mmp.plb import Entry, Plb
+from carat_sim.protection.mmp.sorted_table import SortedTable
+from carat_sim.protection.mmp.supervisor import LIMIT, UserSegments
+
+_TABLES: dict[str, type[SortedTable] | type[MiniSstTable] | type[VectorTable]] = {
+    "minisst": MiniSstTable,
+    "vector": VectorTable,
+    "sst": SortedTable,
+}
+_HIT = ("sidecar_lookups",)
+
+
+class Mondrian(Backend):
+    name = "mmp"
+    summary = "Mondrian: word-granular permission tables, a PLB and sidecars"
+    granule = WORD_SIZE
+    variants = tuple(
+        {"mmp.table": table, "mmp.grain": grain}
+        for grain in ("coarse", "fine")
+        for table in _TABLES
+    )
+    settings = (
+        Setting("mmp.table", "minisst", "the permissions table", choices=tuple(_TABLES)),
+        Setting(
+            "mmp.grain",
+            "coarse",
+            "whole pages, or each heap block as a segment",
+            choices=("coarse", "fine"),
+        ),
+        Setting("mmp.plb_entries", "64", "entries in the PLB", "count", minimum=1),
+        Setting("mmp.plb_wired", "4", "of those, how many the supervisor keeps", "count"),
+        Setting("mmp.sidecars", "32", "address registers with a sidecar", "count"),
+        *price("sidecar_lookups", 0, 1, "a sidecar's bounds check"),
+        *price("plb_lookups", 1, 8, "a PLB search"),
+        *TABLE_PRICES,
+    )
+
+    def __init__(self, hardware: Hardware) -> None:
+        super().__init__(hardware)
+        settings = hardware.settings
+        if hardware.memory_size > LIMIT:
+            raise UsageError("mmp's tables cover 32-bit addresses, so --memory can be at most 4G")
+        self._wired, self._registers = (
+            settings.number("mmp.plb_wired"),
+            settings.number("mmp.sidecars"),
+        )
+        if (capacity := settings.number("mmp.plb_entries") - self._wired) < 1:
+            raise UsageError("mmp.plb_entries must be more than mmp.plb_wired")
+        self.per_object = settings["mmp.grain"] == "fine"
+        self.translates_segments = settings["mmp.table"] == "minisst"
+        self._plb = Plb(capacity, hardware.random("plb"))
+        self._sidecars: dict[int, Segment] = {}
+        self._domains: dict[int, tuple[UserSegments, SortedTable | MultilevelTable]] = {}
+        self._domain = 0
+        self._counts: Counter[str] = Counter()
+
+    def _tables(self, domain: int) -> tuple[UserSegments, SortedTable | MultilevelTable]:
+        if domain not in self._domains:
+            table = _TABLES[self.hardware.settings["mmp.table"]](self.hardware.tables)
+            self._domains[domain] = UserSegments(), table
+        return self._domains[domain]
+
+    def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
+        segments, table = self._tables(domain)
+        start, end = segments.set(start, min(end, LIMIT), permission, shift)
+        table.update(segments, start, end)
+        self._plb.flush(domain, start, end)
+        self._invalidate_sidecars()
+
+    def switch(self, domain: int, accelerator: bool) -> None:
+        self._domain = domain
+        self._invalidate_sidecars()
+
+    def _invalidate_sidecars(self) -> None:
+        for register in self._sidecars:
+            self.hardware.expire(register)
+        self._sidecars.clear()
+
+    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
+        if address >= LIMIT:
+            raise Denied(address, size, access, "it is beyond the 32 bits that the tables cover")
+        if not self._registers:
+            segment = self._search(address)
+        else:
+            register %= self._registers
+            self._counts["sidecar_lookups"] += 1
+            held = self._sidecars.get(register)
+            if held and held.start <= address < held.end:
+                segment = held
+            else:
+                self._counts["sidecar_misses"] += 1
+                self._sidecars[register] = segment = self._search(address)
+                self.hardware.expire(register)
+        if segment.permission < access:
+            reason = (
+                "its segment is read-only"
+                if segment.permission
+                else "the domain has no permission for that word"
+            )
+            raise Denied(address, size, access, reason)
+        if segment.end % WORD_SIZE and segment.end < address + size:
+            self._counts["seamed_accesses"] += 1
+        return Reach(
+            segment.start,
+            segment.end,
+            segment.shift,
+            _HIT if self._registers else None,
+            (register,),
+        )
+
+    def _search(self, address: int) -> Segment:
+        self._counts["plb_lookups"] += 1
+        if not (entry := self._plb.get(self._domain, address)):
+            self._counts["plb_misses"] += 1
+            entry = Entry(*self._tables(self._domain)[1].lookup(address))
+            self._plb.fill(self._domain, address, entry)
+        return next(each for each in entry.segments if address < each.end)
+
+    def counters(self) -> dict[str, int]:
+        return super().counters() | dict(sorted(self._counts.items()))
+
+    def describe(self) -> list[Table]:
+        plb: list[tuple[str, ...]] = [("supervisor", "wired", "", "")] * self._wired
+        plb += [
+            (
+                str(tag.domain),
+                f"{tag.start:#x}-{tag.start + tag.size - 1:#x}",
+                entry.kind,
+                " ".join(map(_text, entry.segments)),
+            )
+            for tag, entry in self._plb.entries.items()
+        ]
+        sidecars: list[tuple[str, ...]] = [
+            (str(register), _text(each)) for register, each in sorted(self._sidecars.items())
+        ]
+        return [
+            Table("Sidecars", ("register", "segment"), sidecars),
+            Table("PLB", ("domain", "tag", "entry", "segments"), plb),
+        ]
+
+
+def _text(segment: Segment) -> str:
+    shift = f", {segment.shift:+#x}" * bool(segment.shift)
+    permission = ("NONE", "RO", "RW")[segment.permission]
+    return f"<{segment.start:#x}, {segment.end - segment.start:#x}, {permission}{shift}>"

@@ -1,0 +1,64 @@
+"""Finding a back end: built in, in a file as `file.py:Class`, or installed as an entry point."""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+import sys
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from carat_sim.config import choose
+from carat_sim.errors import UsageError
+from carat_sim.protection.backend import Backend
+from carat_sim.protection.carat import Carat
+from carat_sim.protection.dvm import Dvm
+from carat_sim.protection.mmp import Mondrian
+from carat_sim.protection.none import NoProtection
+from carat_sim.protection.paging import Paging
+
+ENTRY_POINTS = "carat_sim.backends"
+BACKENDS: dict[str, type[Backend]] = {
+    each.name: each for each in (NoProtection, Carat, Paging, Mondrian, Dvm)
+}
+
+
+def installed() -> list[str]:
+    from importlib.metadata import entry_points  # slow to import, and the built-in ones come first
+
+    return sorted(entry_points(group=ENTRY_POINTS).names)
+
+
+def backend_named(name: str) -> type[Backend]:
+    if name.lower() in BACKENDS:
+        return BACKENDS[name.lower()]
+    path, _, member = name.rpartition(":")
+    if not path:
+        name = choose("back end", name, [*BACKENDS, *installed()])
+    try:
+        found = getattr(_module(Path(path).read_bytes(), path), member) if path else _plug_in(name)
+    except Exception as error:
+        raise UsageError(f"cannot load the back end {name}: {error}") from None
+    if not (isinstance(found, type) and issubclass(found, Backend) and hasattr(found, "name")):
+        raise UsageError(f"{name} is not a subclass of carat_sim.backends.Backend with a name")
+    if inspect.isabstract(found):
+        raise UsageError(f"{name} lacks {', '.join(sorted(found.__abstractmethods__))}")
+    return found
+
+
+def _plug_in(name: str) -> object:
+    from importlib.metadata import entry_points
+
+    return entry_points(group=ENTRY_POINTS)[name].load()
+
+
+@cache
+def _module(source: bytes, path: str) -> ModuleType:
+    """It goes in `sys.modules`, so that snapshots can pickle its classes."""
+    module = ModuleType(
+        f"carat_sim_plug_in_{hashlib.sha256(source + path.encode()).hexdigest()[:16]}"
+    )
+    module.__file__, sys.modules[module.__name__] = path, module
+    exec(compile(source, path, "exec"), vars(module))
+    return module
