@@ -17,6 +17,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from carat_sim.compiler.clang import compile_c
+from carat_sim.protection.registry import BACKENDS
 
 KERNELS = Path(__file__).parent.parent / "tests" / "programs" / "speed"
 RUN = [sys.executable, "-m", "frontends.cli", "run"]
@@ -41,7 +42,7 @@ def main() -> None:
     options = parser.parse_args()
     if not options.lli:
         sys.exit("lli was not found; install llvm-22-runtime, or give --lli")
-    ratios: dict[str, list[float]] = {"none": [], "carat": []}
+    ratios: dict[str, list[float]] = {backend: [] for backend in BACKENDS}
     print(f"{'program':<8}{'lli':>8}", *(f"{backend:>15}" for backend in ratios))
     with tempfile.TemporaryDirectory() as folder:
         for source in sorted(KERNELS.glob("*.c")):

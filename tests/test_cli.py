@@ -295,3 +295,46 @@ def test_demo_narrates_every_phase_with_real_values(cli):
 def test_listings(cli, command, words):
     status, out, _ = cli(command)
     assert status == 0 and words in out
+
+
+def test_compare_agrees_and_sweeps(cli):
+    command = "compare example:tree --backend carat,paging --set paging.page=4K --sweep paging.tlb_entries=4,64"
+    status, out, _ = cli(*command.split(), "--move-every", 500, "--format", "json")
+    result = json.loads(out)
+    assert (status, result["agree"]) == (0, True)
+    *guarded, small, large = result["runs"]
+    assert [run["variant"] for run in guarded] == ["carat coarse", "carat mpx", "carat allocation"]
+    assert small["variant"] == "paging paging.tlb_entries=4"
+    assert small["miss_rates"]["tlb"] >= large["miss_rates"]["tlb"] > 0
+
+
+def test_compare_says_when_outputs_differ(cli):
+    status, out, _ = cli("compare", "example:watch", "--backend", "carat,paging")
+    assert status == 1 and "DIFFERS" in out
+
+
+def test_compare_keeps_guest_text_as_text(cli):
+    Path("=[bold]<b>.c").write_text("int main(void) { return *(volatile int *)0; }")
+    for name in ("out.txt", "out.csv", "out.html"):
+        assert cli("compare", "=[bold]<b>.c", "--backend", "none,dvm", "-o", name)[0] == 0
+    assert "at =[bold]<b>.c:1: dvm pe," in Path("out.txt").read_text()
+    assert ",'=[bold]<b>.c," in Path("out.csv").read_text()
+    page = Path("out.html").read_text()
+    assert "&lt;b&gt;" in page and "<b>" not in page and "http" not in page
+
+
+@pytest.mark.parametrize("text, words", [("x = (", "cannot load"), ("Mine = 3", "not a subclass")])
+def test_a_broken_back_end_file(cli, text, words):
+    Path("mine.py").write_text(text)
+    status, _, err = cli("run", "hello.c", "--backend", "mine.py:Mine")
+    assert status == 2 and words in err
+
+
+def test_a_back_end_from_an_entry_point(cli, monkeypatch, tmp_path):
+    Path("mine-1.dist-info").mkdir()
+    Path("mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
+    Path("mine-1.dist-info/entry_points.txt").write_text(
+        "[carat_sim.backends]\nmine = carat_sim.protection.dvm:Dvm\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    assert cli("run", "hello.c", "--backend", "mine")[0] == 3

@@ -124,9 +124,12 @@ def test_no_protection_catches_nothing(path):
 @pytest.mark.parametrize("name", sorted(set(programs.examples()) - {"watch", "pinned"}))
 def test_examples_do_not_notice_moves(name):
     program = load_file(f"example:{name}")
-    still, moving = run(program), run(program, move_every=997 if name == "recursion" else 53)
+    still, moving = (
+        run(program),
+        run(program, move_every=997 if name in ("recursion", "accelerator") else 53),
+    )
     assert (moving.output, moving.status) == (still.output, still.status)
-    assert still.status == {"deadlock": 134, "protect": 139}.get(name, 0)
+    assert still.status == {"deadlock": 134, "protect": 139, "watchpoint": 139}.get(name, 0)
 
 
 @each("movable")

@@ -10,8 +10,10 @@ from pathlib import Path
 import pytest
 
 import carat_sim
+from carat_sim.backends.contract import check_contract
 from carat_sim.protection.registry import BACKENDS
 from carat_sim.simulator.setup import COMMON_SETTINGS
+from tests.support import load_file, run
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -45,6 +47,22 @@ def test_python_samples(code):
     assert len(names) > 1
 
 
+def test_the_sample_back_end_keeps_the_contract_and_runs_programs(tmp_path):
+    (code,) = (each for each in blocks("python") if "(Backend)" in each)
+    assert len(code.splitlines()) < 50
+    (tmp_path / "sample.py").write_text(code)
+    backend = f"{tmp_path / 'sample.py'}:LastRegion"
+    check_contract(backend)
+    simulator = run(load_file("example:protect"), {"cost.misses": 7}, backend=backend, move_every=5)
+    stats = simulator.stats()
+    assert (stats["fault"]["line"], stats["cycles"]["protection"]) == (
+        10,
+        7 * stats["protection"]["misses"],
+    )
+    simulator.restore(simulator.snapshot())
+    assert simulator.stats() == stats
+
+
 def test_the_configuration_sample_is_toml():
     assert [tomllib.loads(text)["carat"]["regions"] for text in blocks("toml")] == ["allocation"]
 
@@ -58,7 +76,7 @@ def test_every_public_name_and_setting_is_documented():
     for name in (
         *carat_sim.__all__,
         *members,
-        *(each.key.removeprefix("cost.") for each in settings),
+        *(re.sub(r"^(cost|energy)\.|_(entries|ways|policy)$", "", each.key) for each in settings),
     ):
         assert f"`{name}" in MANUAL
 

@@ -16,8 +16,12 @@ from tests.support import load_file, load_text, run, start
             "realloc of a freed block",
         ),
         ("int local; free(&local);", 134, "local variable 'main: local'"),
-        ("free((char *)malloc(9) + 1);", 134, "1 bytes into heap block"),
+        ("free((char *)malloc(9) + 1);", 134, "1 byte into heap block"),
         ("abort();", 134, "abort"),
+        ("int *p = 0; *p = 1;", 139, "null pointer"),
+        ("int *unset; *unset = 1;", 139, "null pointer"),
+        ("void (*f)(void) = 0; f();", 139, "not the entry"),
+        ("int a[4] = {0}; a[100000] = 1;", 139, "write of 4 bytes"),
         ("assert(n == 2);", 134, "assertion failed: n == 2"),
         ("__builtin_trap();", 134, "trap"),
         ("return 1 / (n - 1);", 136, "division by zero"),
@@ -43,6 +47,15 @@ def test_status_message_and_line(body, status, words):
     assert simulator.output.startswith(b"before\n")
     assert (simulator.status, simulator.stats()["fault"]["line"]) == (status, 4)
     assert words in simulator.report(simulator.faults[0])
+
+
+@pytest.mark.parametrize(
+    "backend, setting", [("carat", {"carat.regions": "allocation"}), ("mmp", {"mmp.grain": "fine"})]
+)
+@pytest.mark.parametrize("block", "ab")
+def test_per_object_protection_stops_an_underflow(backend, setting, block):
+    source = f"int main(void) {{ int *a = malloc(8), *b = malloc(8); {block}[-1] = 1; }}"
+    assert run(source, setting, backend=backend).status == 139
 
 
 def test_endless_recursion_is_caught_without_guards_too():

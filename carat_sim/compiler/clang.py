@@ -81,7 +81,8 @@ def _run(command: list[str], source: Path) -> tuple[Compiled, list[str]]:
         )
         messages = done.stderr.decode(errors="replace").rstrip()
         if done.returncode or not (output.exists() and rules.exists()):
-            raise LoadError(f"{source} did not compile:\n{messages}")
+            hint = "\nnote: for old C, try --cflags=-std=gnu89" * ("[-Wimplicit-" in messages)
+            raise LoadError(f"{source} did not compile:\n{messages}{hint}")
         listed = rules.read_text(encoding="utf-8", errors="surrogateescape").replace("\\\n", " ")
         paths = [
             re.sub(r"\\([ #])|\$(\$)", r"\1\2", path) for path in _DEPENDENCY.findall(listed)[1:]

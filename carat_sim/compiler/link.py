@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from carat_sim.errors import LoadError
+from carat_sim.ir.module import RESERVED
 
 _TRIPLE = "x86_64-unknown-linux-musl"
 _LAYOUT = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
@@ -18,6 +19,7 @@ _KEEP_MAIN = """
 declare i32 @main()
 @llvm.used = appending global [1 x ptr] [ptr @main], section "llvm.metadata"
 """
+_COMPOSITE_ALLOCA = re.compile(r"^  (%\S+) = alloca [\[%].*", re.MULTILINE)
 _UNSUPPORTED_LAYOUT = re.compile(r"^E|(^|-)p0?:(16|32)\b")
 _CHILD = (
     "import sys; sys.path.insert(0, sys.argv[1]); from carat_sim.compiler import link; link.serve()"
@@ -40,7 +42,7 @@ def link(units: list[Unit], library: list[Unit]) -> str:
     for unit in (*units, *library):
         module = _parse(llvm, unit, context)
         if unit.promote:
-            _run_passes(llvm, module, "sroa", "simplify_cfg", "loop_simplify", "loop_rotate")
+            module = _promote_scalars(llvm, module, context)
         try:
             program.link_in(module)
         except RuntimeError as error:
@@ -68,6 +70,19 @@ def _parse(llvm: Any, unit: Unit, context: Any) -> Any:
             f"{unit.name} is for {module.triple}; compile it for a 64-bit little-endian target"
         )
     module.triple, module.data_layout = _TRIPLE, _LAYOUT
+    return module
+
+
+def _promote_scalars(llvm: Any, module: Any, context: Any) -> Any:
+    """SROA would also take arrays and structs apart, and drop their out-of-bounds accesses.
+
+    A call makes each of them escape, and the reader ignores that call. Simplify-CFG is left out
+    because it deletes stores through null and uninitialised pointers.
+    """
+    keep = f"@{RESERVED}keep"
+    text = _COMPOSITE_ALLOCA.sub(rf"\g<0>\n  call void {keep}(ptr \1)", str(module))
+    module = llvm.parse_assembly(f"{text}\ndeclare void {keep}(ptr)", context)
+    _run_passes(llvm, module, "sroa", "loop_simplify", "loop_rotate")
     return module
 
 

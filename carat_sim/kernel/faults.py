@@ -59,6 +59,10 @@ class Fault:
         return naming.users_place(list(self.stack))
 
 
+def _bytes(count: int) -> str:
+    return f"{count} byte{'s' * (count != 1)}"
+
+
 def _stack(system: System, thread: Thread) -> tuple[tuple[Location, ...], int]:
     frames = thread.frames[::-1]
     omitted = max(0, len(frames) - _INNERMOST - _OUTERMOST)
@@ -82,11 +86,11 @@ def fault(
 
 def denial(system: System, thread: Thread, denied: Denied) -> Fault:
     verb = "write" if denied.access == Access.WRITE else "read"
-    size = f"{denied.size} byte{'s' * (denied.size != 1)}"
+    size = _bytes(denied.size)
     message = f"{verb} of {size} at {denied.address:#x} was refused: {denied.reason}"
     into = (denied.first_bad or denied.address) - denied.address
     if into:
-        message = message.replace(": ", f" {into} bytes in: ", 1)
+        message = message.replace(": ", f" {_bytes(into)} in: ", 1)
     return fault(
         system, thread, "protection", message, culprit(system, thread, denied.address) + into
     )
@@ -141,15 +145,15 @@ def _about_pointer(system: System, thread: Thread, pointer: int) -> list[Note]:
 
 
 def _position(system: System, origin: Allocation, address: int) -> str:
-    name = f"{naming.allocation(system, origin)} ({origin.size} bytes at {origin.address:#x})"
+    name = f"{naming.allocation(system, origin)} ({_bytes(origin.size)} at {origin.address:#x})"
     if origin.kind == "stack" and (local := naming.local_variable(system, origin, address)):
-        return f"{address:#x} is {local[1]} bytes into the local variable '{local[0]}', in {name}"
+        return f"{address:#x} is {_bytes(local[1])} into the local variable '{local[0]}', in {name}"
     if address < origin.address:
-        where = f"{origin.address - address} bytes before"
+        where = f"{_bytes(origin.address - address)} before"
     elif address >= origin.end:
-        where = f"{address - origin.end} bytes past the end of"
+        where = f"{_bytes(address - origin.end)} past the end of"
     else:
-        where = f"{address - origin.address} bytes into"
+        where = f"{_bytes(address - origin.address)} into"
     return f"{address:#x} is {where} {name}{', which has been freed' * (origin.freed is not None)}"
 
 

@@ -20,20 +20,20 @@ from carat_sim.runtime.allocations import Allocation
 PROCEDURE = Signature(VOID, ())
 _MAIN = Signature(I32, (I32, PTR, PTR))
 
+_ARGUMENTS = "<arguments>"
+
 LibraryMaker = Callable[[Process], Library]
 
 
 def start_program(
     system: System, code: Code, make_library: LibraryMaker, arguments: Sequence[bytes]
 ) -> Thread:
-    thread = start_process(system, code, make_library)
-    process = thread.process
     table_size = 8 * (len(arguments) + 2)  # argv and an empty environment, each ending in null
-    block = swap.allocate_now(
-        system, process, "global", table_size + sum(len(each) + 1 for each in arguments)
+    thread = start_process(
+        system, code, make_library, table_size + sum(len(each) + 1 for each in arguments)
     )
-    block.symbol = "<arguments>"
-    offset = table_size
+    process, offset = thread.process, table_size
+    block = process.globals[_ARGUMENTS]
     for index, argument in enumerate(arguments):
         _put_pointer(system, block, 8 * index, block.pointer + offset)
         system.poke(process.number, block.address + offset, argument + b"\0")
@@ -55,7 +55,9 @@ def new_process(system: System, image: Image, make_library: LibraryMaker) -> Pro
     return process
 
 
-def start_process(system: System, code: Code, make_library: LibraryMaker) -> Thread:
+def start_process(
+    system: System, code: Code, make_library: LibraryMaker, arguments_size: int = 0
+) -> Thread:
     """A process with fresh globals, and a thread that will run its constructors."""
     variables = [
         each for each in code.program.module.variables.values() if not each.name.startswith("llvm.")
@@ -64,30 +66,42 @@ def start_process(system: System, code: Code, make_library: LibraryMaker) -> Thr
         if variable.initializer is None and not variable.weak:
             raise LoadError(f"the variable '{variable.name}' is declared but never defined")
     process = new_process(system, _image(system, code), make_library)
-    module = code.program.module
-    for name in (name for name, weak in module.declared.items() if weak):
-        if not process.library.provides(name):
-            process.image.addresses.pop(name, None)
-    shared = [each for each in variables if each.initializer is not None and not each.thread_local]
-    process.globals = _allocate(system, process, shared)
-    thread = start_thread(system, process, _structors(process, "llvm.global_ctors"), True)
-    _initialise(system, thread, process.globals)
+    shared = _allocate(
+        system,
+        process,
+        [each for each in variables if each.initializer is not None and not each.thread_local],
+    )
+    process.globals = dict(shared)
+    if arguments_size:
+        process.globals[_ARGUMENTS] = swap.allocate_now(system, process, "global", arguments_size)
+        process.globals[_ARGUMENTS].symbol = _ARGUMENTS
+    stack = _new_stack(system, process)
+    # The code goes last, so that what lies just below the heap's first block cannot be written.
+    _place_code(system, process)
+    thread = start_thread(system, process, _structors(process, "llvm.global_ctors"), stack)
+    thread.starts_process = True
+    _initialise(system, thread, shared)
     process.at_exit = _structors(process, "llvm.global_dtors")
     return thread
 
 
-def start_thread(
-    system: System, process: Process, agenda: list[Call], starts_process: bool = False
-) -> Thread:
+def _new_stack(system: System, process: Process) -> Allocation:
     size = min(map(system.settings.number, ("kernel.stack_size", "kernel.stack_limit")))
     if system.pager:  # addresses cost nothing, and demand paging does the growing
         size = system.settings.number("kernel.stack_limit")
     stack = swap.allocate_now(system, process, "stack", align_up(size, PAGE))
     stack.may_grow = not system.pager
+    return stack
+
+
+def start_thread(
+    system: System, process: Process, agenda: list[Call], stack: Allocation | None = None
+) -> Thread:
+    stack = stack or _new_stack(system, process)
     variables = process.image.code.program.module.variables.values()
     private = _allocate(system, process, [each for each in variables if each.thread_local])
     system.tally["threads"] += 1
-    thread = Thread(system.tally["threads"], process, stack, agenda, starts_process, locals=private)
+    thread = Thread(system.tally["threads"], process, stack, agenda, locals=private)
     system.threads[thread.number] = thread
     _initialise(system, thread, private)
     system.events.emit("thread", thread=thread.number, process=process.number, state="started")
@@ -104,15 +118,24 @@ def _image(system: System, code: Code) -> Image:
         name for name in (*module.bodies, *module.declared) if not name.startswith("llvm.")
     ]
     entries: list[str | tuple[str, str]] = [*functions, *module.labels_taken]
-    size = align_up(ENTRY_SIZE * len(entries), PAGE)
+    return Image(code, entries)
+
+
+def _place_code(system: System, process: Process) -> None:
+    image = process.image
+    if image.start:
+        return
+    size = align_up(ENTRY_SIZE * len(image.entries), PAGE)
     start = allocator.reserve(system, size, PAGE, "code")
-    if start is None and system.processes and swap.make_room(system, size, PAGE):
+    if start is None and swap.make_room(system, size, PAGE):
         start = allocator.reserve(system, size, PAGE, "code")
     if start is None:
         raise Shortage(size, PAGE)
-    return Image(
-        code, start, entries, {each: start + ENTRY_SIZE * at for at, each in enumerate(entries)}
-    )
+    image.start = start
+    image.addresses = {each: start + ENTRY_SIZE * at for at, each in enumerate(image.entries)}
+    for name, weak in image.code.program.module.declared.items():
+        if weak and not process.library.provides(name):
+            image.addresses.pop(name, None)
 
 
 def _structors(process: Process, table: str) -> list[Call]:

@@ -32,9 +32,9 @@ class Image:
     """A program's code region. It never moves, and no region lets it be read or written."""
 
     code: Code
-    start: int
     entries: list[str | tuple[str, str]]  # functions, and labels whose address is taken
-    addresses: dict[str | tuple[str, str], int]
+    start: int = 0
+    addresses: dict[str | tuple[str, str], int] = field(default_factory=dict)
 
     def entry_at(self, address: int) -> str | tuple[str, str] | None:
         index, offset = divmod(address - self.start, ENTRY_SIZE)
@@ -81,7 +81,7 @@ class Thread:
     process: Process
     stack: Allocation
     agenda: list[Call]
-    starts_process: bool  # the result of its last call is then the exit status
+    starts_process: bool = False  # the result of its last call is then the exit status
     frames: list[Frame] = field(default_factory=list)
     floor: int = 0  # the stack depth that calls from the agenda start at
     locals: dict[str, Allocation] = field(default_factory=dict)

@@ -47,7 +47,7 @@ def __cxa_atexit(c: Libc, handler: Ptr, argument: Ptr) -> Int:
 
 
 @export()
-def abort(c: Libc) -> None:
+def __sim_abort(c: Libc) -> None:
     raise Fatal("abort", "the program called abort")
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from carat_sim.libc import decimals, numbers, stdio
+from carat_sim.libc import decimals, heap, numbers, stdio
 from carat_sim.libc.abi import EOF, define
 from carat_sim.libc.library import Libc
 from carat_sim.libc.printf import SIZES
@@ -14,7 +14,9 @@ from carat_sim.libc.varargs import Listed, Varargs
 from carat_sim.machine import floats
 from carat_sim.machine.pointers import WORD
 
-_ITEM = re.compile(rb"(\s+)|%(\*?)(\d{0,10})(hh|ll|[hljztqL]|)(\[\^?\]?[^\]]*\]|.)|(.)", re.DOTALL)
+_ITEM = re.compile(
+    rb"(\s+)|%(\*?)(\d{0,10})(m?)(hh|ll|[hljztqL]|)(\[\^?\]?[^\]]*\]|.)|(.)", re.DOTALL
+)
 _SPACE = re.compile(rb"\s*")
 _BASES = {b"d": 10, b"u": 10, b"i": 0, b"o": 8, b"x": 16, b"X": 16, b"p": 16}
 # Each of these matches every start of a valid field, so a field ends where it stops matching.
@@ -62,7 +64,7 @@ class _Input:
 def _scan(c: Libc, source: _Input, template: bytes, arguments: Varargs) -> int:
     assigned = 0
     for item in _ITEM.finditer(template):
-        space, skipped, width, length, conversion, literal = item.groups(b"")
+        space, skipped, width, allocates, length, conversion, literal = item.groups(b"")
         if space or (conversion and conversion[:1] not in b"c[n"):
             source.take(_SPACE)
         if conversion == b"n" and not skipped:
@@ -76,6 +78,9 @@ def _scan(c: Libc, source: _Input, template: bytes, arguments: Varargs) -> int:
                 break
         elif (data := _field(source, conversion, int(width or 0), length.decode())) is None:
             break
+        elif allocates and not skipped:
+            c.memory.write_pointer(arguments.word(), heap.duplicate(c, data))
+            assigned += 1
         elif not skipped:
             _assign(c, arguments.word(), data, conversion)
             assigned += 1

@@ -163,7 +163,18 @@ def function(name: str, bits: int) -> Callable[..., Real]:
     host = _APPROXIMATE[name]
     if bits == 64:
         return host
-    return lambda *values: round_to(host(*(round_to(each, 64) for each in values)), bits)
+
+    def rounded(*values: Real) -> Real:
+        if name == "pow" and bits > 64 and _is_whole_power(*values):
+            return round_to(Fraction(values[0]) ** int(values[1]), bits)
+        return round_to(host(*(round_to(each, 64) for each in values)), bits)
+
+    return rounded
+
+
+def _is_whole_power(x: Real, y: Real) -> bool:
+    """Programs use powl for big integers, which a double cannot hold."""
+    return bool(x) and is_finite(x) and -20_000 < y < 20_000 and y == int(y)
 
 
 def frexp(x: Real, bits: int) -> tuple[Real, int]:

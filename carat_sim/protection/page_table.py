@@ -84,7 +84,7 @@ class PageTable:
                 child = old & FRAME if is_table(old, level) else self._split(old, level, base)
                 self._set(child, level - 1, low, high, permission, shift)
                 may_merge = not permission or (self._uses_permission_entries and not shift)
-                new = self._merged(child, level, base) if may_merge else None
+                new = self._merged(child, level, base, low) if may_merge else None
                 if new is None:
                     new = child | WRITABLE | PRESENT
                 else:
@@ -129,23 +129,21 @@ class PageTable:
                 self._memory.write(child + 8 * index, 8, entry)
         return child
 
-    def _merged(self, child: int, level: int, base: int) -> int | None:
+    def _merged(self, child: int, level: int, base: int, changed: int) -> int | None:
         """One entry that says what a whole table says, if there is one."""
-        entries = self._memory.read_all(child, 8, ENTRIES)
-        if not any(entries):
-            return 0
-        if not self._uses_permission_entries:
-            return None
-        fields, each, size = [], ENTRIES // FIELDS, span(level - 1)
-        for first in range(0, ENTRIES, each):
-            permission = decode(entries[first], level - 1, base + first * size)[2]
-            uniform = permission_entry([permission] * FIELDS)
-            for index in range(first, first + each):
-                if entries[index] != (
-                    uniform if level > 2 else leaf_entry(base + index * size, permission, 1)
-                ):
-                    return None
-            fields.append(permission)
+        fields, count, size = [Access.NONE] * FIELDS, ENTRIES // FIELDS, span(level - 1)
+        for step in range(FIELDS):  # from the part that changed, which most often rules it out
+            field = ((changed - base) // (count * size) + step) % FIELDS
+            start = base + field * count * size
+            entries = self._memory.read_all(child + 8 * field * count, 8, count)
+            if self._uses_permission_entries:
+                fields[field] = decode(entries[0], level - 1, start)[2]
+            if level > 2:
+                uniform = [permission_entry([fields[field]] * FIELDS)] * count
+            else:
+                uniform = [leaf_entry(start + i * size, fields[field], 1) for i in range(count)]
+            if entries != uniform:
+                return None
         return permission_entry(fields)
 
     def _free(self, table: int, level: int) -> None:

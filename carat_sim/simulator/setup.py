@@ -67,7 +67,7 @@ def _code(program: Program, passes: Passes, wiring: Wiring) -> Code:
     return Code(Pipeline(program, passes), wiring)
 
 
-def _checked(config: Config) -> Config:
+def checked(config: Config) -> Config:
     for name, value, least in (
         ("move-every", config.move_every, 1),
         ("max-steps", config.max_steps, 0),
@@ -90,7 +90,7 @@ def _size(what: str, text: str | int, least: int) -> int:
 
 
 def boot(config: Config, events: Events, host: Host) -> tuple[Kernel, Services]:
-    config, settings = _checked(config), settings_of(config)
+    config, settings = checked(config), settings_of(config)
     policy_named(settings["kernel.compaction"])
     size, wanted = _size("memory", config.memory, MIN_MEMORY), settings["kernel.swap"]
     swap = 2 * size if wanted.lower() == "auto" else _size("kernel.swap", wanted, 0)

@@ -9,10 +9,11 @@ import sys
 from collections.abc import Callable, Sequence
 
 from carat_sim import CaratSimError, LoadError
+from frontends.cli import compare, demo, listings, run
 from frontends.cli import compile as compiling
-from frontends.cli import demo, listings, run
 from frontends.cli.options import say
 
+_ALWAYS_ON = ("-g", "-lm", "-lpthread", "-pthread")  # what people type from habit
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 _Command = tuple[
@@ -26,6 +27,7 @@ _COMMANDS: dict[str, _Command] = {
         compiling.command,
         compiling.add_arguments,
     ),
+    "compare": ("run a program under several back ends", compare.command, compare.add_arguments),
     "key": (
         "export your signing key, or trust someone else's",
         compiling.key_command,
@@ -63,7 +65,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     while "--cflags" in own[:-1]:
         at = own.index("--cflags")
         own[at : at + 2] = [f"--cflags={own[at + 1]}"]
-    options, rest = parser.parse_known_args(own)
+    options, rest = parser.parse_known_args([each for each in own if each not in _ALWAYS_ON])
     if rest and (not hasattr(options, "files") or any(each.startswith("-") for each in rest)):
         options.parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:  # files may also come between options
@@ -73,6 +75,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # the caller closed it
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     options = _parse(list(sys.argv[1:] if arguments is None else arguments))

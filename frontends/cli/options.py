@@ -93,6 +93,10 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="also run this program, as another process",
     )
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("results").add_argument
     add("--stats", type=Path, metavar="FILE", help="write statistics as JSON")
     add("--trace", type=Path, metavar="FILE", help="write events as JSON Lines")
 

@@ -22,6 +22,7 @@ _SECONDS_PER_SLICE = 0.25
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_compiler_options(parser)
     shared.add_run_options(parser)
+    shared.add_output_options(parser)
     parser.usage = "carat-sim run FILE... [options] [-- ARGS]"
 
 

@@ -161,6 +161,24 @@ LIBC void (*signal(int number, void (*handler)(int)))(int) {
     return previous;
 }
 
+LIBC int sigaction(int number, const struct sigaction *action, struct sigaction *previous) {
+    if (number <= 0 || number >= _NSIG) return errno = EINVAL, -1;
+    if (previous) *previous = (struct sigaction){.sa_handler = signal_handlers[number]};
+    if (action) signal_handlers[number] = action->sa_handler;
+    return 0;
+}
+
+LIBC int sigemptyset(sigset_t *set) { return memset(set, 0, sizeof *set), 0; }
+
+_Noreturn void __sim_abort(void);
+
+LIBC void abort(void) {
+    void (*handler)(int) = signal_handlers[SIGABRT];
+    signal_handlers[SIGABRT] = SIG_DFL;
+    if (handler != SIG_DFL && handler != SIG_IGN) handler(SIGABRT);
+    __sim_abort();
+}
+
 LIBC int raise(int number) {
     if (number <= 0 || number >= _NSIG) return errno = EINVAL, -1;
     void (*handler)(int) = signal_handlers[number];
@@ -174,18 +192,3 @@ LIBC struct lconv *localeconv(void) {
     static struct lconv c_locale = {".", "", "", "", "", "", "", "", "", "", CHAR_MAX, CHAR_MAX};
     return &c_locale;
 }
-
-/* The compiler calls these for _Complex multiplication and division. */
-#define COMPLEX_HELPERS(real, suffix)                                          \
-    LIBC real _Complex __mul##suffix(real a, real b, real c, real d) {         \
-        return __builtin_complex(a * c - b * d, a * d + b * c);                \
-    }                                                                          \
-    LIBC real _Complex __div##suffix(real a, real b, real c, real d) {         \
-        long double norm = (long double)c * c + (long double)d * d;            \
-        real x = ((long double)a * c + (long double)b * d) / norm;             \
-        real y = ((long double)b * c - (long double)a * d) / norm;             \
-        return __builtin_complex(x, y);                                        \
-    }
-COMPLEX_HELPERS(float, sc3)
-COMPLEX_HELPERS(double, dc3)
-COMPLEX_HELPERS(long double, xc3)

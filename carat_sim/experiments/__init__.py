@@ -1,0 +1,1 @@
+"""Many runs at once. Experiments return data, and draw nothing."""

@@ -1,0 +1,106 @@
+"""`carat-sim compare`."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from carat_sim import LoadError, Program, UsageError
+from carat_sim.files import write_atomically
+from carat_sim.protection.registry import BACKENDS
+from frontends.cli import options as shared
+
+_FORMATS = ("table", "csv", "json", "html")
+_READERS = ("scanf", "__isoc99_scanf", "vscanf", "getchar", "getchar_unlocked", "gets", "read")
+_WIDE = 140  # columns, when the table does not go to a terminal
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_compiler_options(parser)
+    shared.add_run_options(parser)
+    add = parser.add_argument_group(
+        "comparing (--backend takes a comma list; the default is all)"
+    ).add_argument
+    add("--sweep", action="append", default=[], metavar="KEY=A,B,C", help="vary a setting")
+    add("--format", choices=_FORMATS, help="the default follows -o's extension, or is table")
+    add("-o", dest="output", type=Path, metavar="OUT", help="write to a file")
+
+
+def _sweeps(texts: list[str]) -> dict[str, list[str]]:
+    sweeps = {}
+    for text in texts:
+        key, _, values = text.partition("=")
+        if not values:
+            raise UsageError(f"--sweep takes KEY=A,B,C, not '{text}'")
+        sweeps[key.strip()] = [each.strip() for each in values.split(",")]
+    return sweeps
+
+
+def _input_for(programs: list[Program]) -> bytes:
+    """Every run needs the same input, so read it all first; but only if a program can want any."""
+    modules = [program.module for program in programs]
+    reads = any("stdin" in each.variables or each.declared.keys() & _READERS for each in modules)
+    if reads and sys.stdin and sys.stdin.isatty():
+        shared.say("note: every run gets empty input; redirect a file to give them some")
+    return sys.stdin.buffer.read() if reads and sys.stdin and not sys.stdin.isatty() else b""
+
+
+def command(options: argparse.Namespace) -> int:
+    # These are slow to import, and no other command needs them.
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from carat_sim.experiments.compare import Workload, compare, variants
+
+    shared.check_output(options.output, [*options.files, *options.spawn, options.config])
+    config = shared.config_from(options)
+    backends = options.backend.split(",") if options.backend else list(BACKENDS)
+    chosen = variants(replace(config, backend=backends[0]), backends, _sweeps(options.sweep))
+    programs = [
+        shared.load_program(options, files)
+        for files in (options.files, *([each] for each in options.spawn))
+    ]
+    workload = Workload(tuple(programs), tuple(options.guest_arguments), _input_for(programs))
+    bar = Progress(
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,
+        disable=not sys.stderr.isatty(),
+    )
+    with bar:
+        task = bar.add_task(f"{len(chosen)} runs", total=len(chosen))
+        comparison = compare(workload, chosen, lambda: bar.update(task, advance=1, refresh=True))
+    if all(run["error"] for run in comparison["runs"]):
+        raise LoadError(comparison["runs"][0]["error"])
+    _write(comparison, options)
+    return 0 if comparison["agree"] else 1
+
+
+def _write(comparison: dict[str, Any], options: argparse.Namespace) -> None:
+    from rich.console import Console
+
+    from visualize import comparison as drawing
+
+    suffix = options.output.suffix[1:].lower() if options.output else ""
+    chosen = options.format or (suffix if suffix in _FORMATS else "table")
+    if chosen == "table" and not options.output and sys.stdout.isatty():
+        drawing.print_table(comparison, Console())
+        return
+    if chosen == "table":
+        drawing.print_table(comparison, Console(file=(table := io.StringIO()), width=_WIDE))
+        text = "".join(f"{line.rstrip()}\n" for line in table.getvalue().splitlines())
+    elif chosen == "json":
+        text = json.dumps(comparison, indent=2) + "\n"
+    else:
+        text = drawing.as_csv(comparison) if chosen == "csv" else drawing.as_html(comparison)
+    if options.output:
+        write_atomically(options.output, text.encode(errors="replace"))
+    else:
+        sys.stdout.write(text)
+    if chosen != "table" and not comparison["agree"]:
+        shared.say(f"warning: the output differs under {', '.join(comparison['differing'])}")

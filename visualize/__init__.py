@@ -1,0 +1,1 @@
+"""Pictures and reports, drawn from the data that the library returns."""
