@@ -1,10 +1,13 @@
 """Every back end keeps the contract, runs every program, and catches what it should."""
 
 import random
+from functools import partial
 
 import pytest
+from hypothesis import Phase, settings
 
 from carat_sim import UsageError
+from carat_sim.backends import contract
 from carat_sim.backends.contract import check_contract
 from carat_sim.kernel.buddy import Buddy
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE
@@ -54,6 +57,7 @@ def test_contract(backend, variant, sizes):
 )
 def test_the_contract_notices_a_stale_cache(backend, owner, part, monkeypatch):
     monkeypatch.setattr(owner, part, lambda *arguments: None)
+    monkeypatch.setattr(contract, "hypothesis_settings", partial(settings, phases=[Phase.generate]))
     with pytest.raises((AssertionError, ExceptionGroup)):
         check_contract(backend)
 
