@@ -38,7 +38,7 @@ def seconds(command: list[str], expected: bytes, repeats: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--lli", default=shutil.which("lli-22") or shutil.which("lli"))
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=1)
     options = parser.parse_args()
     if not options.lli:
         sys.exit("lli was not found; install llvm-22-runtime, or give --lli")

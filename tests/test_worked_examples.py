@@ -149,7 +149,7 @@ def test_page_table_entry_round_trip(frame, permission, level):
 
 
 def test_a_permission_entry_holds_sixteen_regions():
-    entry = page_table.permission_entry([RW] * 16)
+    entry = page_table.permission_entry([RW, RO] * 8)
     assert page_table.decode(entry, 2, 0)[:2] == (0, 128 << 10)
     assert page_table.decode(entry, 3, 0)[:2] == (0, 64 << 20)
 

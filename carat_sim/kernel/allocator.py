@@ -43,7 +43,10 @@ def find_room(system: System, pool: Pool, length: int, align: int) -> tuple[int,
     if (address := pool.free.find(length, align)) is not None:
         return address, False
     least, align = align_up(length, PAGE), max(align, PAGE)
-    for size in (max(least, KINDS[pool.kind].arena_size), least):
+    usual = max(least, KINDS[pool.kind].arena_size)
+    if system.pager and pool.kind == "heap":
+        usual = align_up(usual, system.pager.heap_unit)
+    for size in (usual, least):
         if (start := reserve(system, size, align, pool.kind)) is not None:
             add_arena(system, pool, start, start + size, [(start, start + size)])
             system.permit(pool.process, start, start + size, pool.background)
@@ -114,7 +117,9 @@ def vacate(system: System, allocation: Allocation) -> None:
 def release_if_idle(system: System, pool: Pool, address: int) -> None:
     """An arena made for one large block goes back at once. Small ones wait to be used again."""
     arena = pool.arena_of(address)
-    if arena and arena[1] - arena[0] > KINDS[pool.kind].arena_size and pool.free.is_free(*arena):
+    usual = KINDS[pool.kind].arena_size
+    usual = max(usual, system.pager.heap_unit) if system.pager and pool.kind == "heap" else usual
+    if arena and arena[1] - arena[0] > usual and pool.free.is_free(*arena):
         remove_pages(system, pool, *arena)
 
 

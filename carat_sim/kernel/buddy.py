@@ -14,12 +14,12 @@ class Buddy:
         self._free: dict[int, dict[int, None]] = defaultdict(dict)  # size -> starts, newest last
         self.release(start, end)
 
-    def allocate(self, size: int, align: int = PAGE) -> int | None:
+    def allocate(self, size: int, align: int = PAGE, lowest: int = 0) -> int | None:
         block = 1 << (max(size, align) - 1).bit_length()
-        while not self._free[block]:
+        while not (start := next((at for at in reversed(self._free[block]) if at >= lowest), None)):
             if (block := 2 * block) > self._end:
                 return None
-        start = self._free[block].popitem()[0]
+        del self._free[block][start]
         self.total -= block
         self.release(start + size, start + block)
         return start

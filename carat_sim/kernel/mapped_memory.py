@@ -19,17 +19,18 @@ class MappedMemory(UserMemory):
         super().__init__(system)
         self._split: list[tuple[int, int]] = []
 
-    def translate(self, port: Port, address: int) -> int:
+    def translate(self, port: Port, address: int, size: int) -> int:
         """Where generated code should make an access that its port did not let through."""
-        pieces = self._bus.pieces(port, address, port.size)
-        if len(pieces) == 1:
-            return pieces[0][0]
-        self._memory.will_use(_BOUNCE + port.size)
+        physical, length = self._bus.consult(port, address, size)
+        if length == size:
+            return physical
+        pieces = [(physical, length), *self._bus.pieces(port, address + length, size - length)]
+        self._memory.will_use(_BOUNCE + size)
         self._split, at = pieces if port.access == Access.WRITE else [], _BOUNCE
-        self._escapes.clobber(_BOUNCE, port.size)
-        for offset, size in pieces:
-            self._escapes.copy(at, offset, size)
-            at += size
+        self._escapes.clobber(_BOUNCE, size)
+        for offset, length in pieces:
+            self._escapes.copy(at, offset, length)
+            at += length
         return _BOUNCE
 
     def scatter(self) -> None:

@@ -23,6 +23,9 @@ from carat_sim.protection.regions import coarsened
 from carat_sim.runtime.escapes import EscapeMap
 
 VIRTUAL_START, VIRTUAL_END = 1 << 44, 1 << 46  # above any physical address
+# Under DVM the heap grows by whole fields of a permission entry. It also keeps out of the first
+# entry's range, where the small pools' odd pages would stop that entry from ever forming.
+_FIELD, _SMALL_POOLS = 128 << 10, 2 << 20
 _FRAMES_IN_USE = 4  # the last pages to fault in are not evicted: one access may need two
 
 
@@ -50,6 +53,8 @@ class Pager:
         self._uncommitted = self.frames.total + swap_capacity - 2 * _FRAMES_IN_USE * PAGE
         self._recent: deque[int] = deque(maxlen=_FRAMES_IN_USE)
         self._hand = 0
+        is_roomy = bus.backend.identity_maps and memory.size >= 8 * _SMALL_POOLS
+        self.heap_unit = _FIELD if is_roomy else PAGE
 
     def reserve(self, size: int, align: int, commits: bool) -> int | None:
         """Addresses for an arena. Unless it commits, its pages may find no room when touched."""
@@ -68,7 +73,8 @@ class Pager:
 
     def _map_identically(self, size: int, align: int) -> int | None:
         """DVM's Figure 7: take contiguous frames now, if their addresses are free as well."""
-        if (start := self.frames.allocate(size, align)) is None:
+        lowest = _SMALL_POOLS if self.heap_unit == _FIELD and size % _FIELD == 0 else 0
+        if (start := self.frames.allocate(size, align, lowest)) is None:
             return None
         if not self._identity.is_free(start, start + size):
             self.frames.release(start, start + size)

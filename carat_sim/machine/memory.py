@@ -26,15 +26,13 @@ class Memory:
         self.swap_size = swap_size
         self.data = _reserve(size + swap_size)
         self.shadow = _reserve(size + swap_size)
-        self._used = [0, size]  # how far memory, and swap, may ever have been written
+        self.used, self._swap_used = 0, size  # how far each may ever have been written
 
     def will_use(self, end: int) -> None:
-        area = end > self.size
-        self._used[area] = max(self._used[area], end)
-
-    @property
-    def used(self) -> int:
-        return self._used[0]
+        if end > self.size:
+            self._swap_used = max(self._swap_used, end)
+        else:
+            self.used = max(self.used, end)
 
     def views(self) -> dict[str, object]:
         """`u32[a]` is the integer at any byte address `a`; `shadow32[a]` is its shadow."""
@@ -57,7 +55,8 @@ class Memory:
                 self.data[at : at + length] = filling
 
     def zero(self, start: int, size: int) -> None:
-        self.fill(start, max(0, min(start + size, self._used[start >= self.size]) - start), 0)
+        used = self.used if start < self.size else self._swap_used
+        self.fill(start, max(0, min(start + size, used) - start), 0)
 
     def move(self, target: int, source: int, size: int) -> None:
         """Copy bytes, and leave junk behind so that a missed pointer shows at once."""
@@ -72,8 +71,8 @@ class Memory:
             self.data[target + offset : target + offset + length] = data
 
     def _used_chunks(self) -> Iterator[tuple[int, int]]:
-        yield from _chunks(0, self._used[0])
-        yield from _chunks(self.size, self._used[1] - self.size)
+        yield from _chunks(0, self.used)
+        yield from _chunks(self.size, self._swap_used - self.size)
 
     def save(self, earlier: Image) -> tuple[Image, list[int]]:
         """The contents, sharing unchanged chunks with an earlier image."""
@@ -81,7 +80,7 @@ class Memory:
         for at, length in self._used_chunks():
             if (data := self.data[at : at + length]) != _ZEROS[:length]:
                 image[at] = earlier[at] if earlier.get(at) == data else data
-        return image, list(self._used)
+        return image, [self.used, self._swap_used]
 
     def restore(self, image: Image, used: list[int]) -> None:
         """Put the contents back, and clear the shadow for the escape map to mark again."""
@@ -92,7 +91,7 @@ class Memory:
                 self.shadow[at : at + length] = _ZEROS[:length]
         for at, data in image.items():
             self.data[at : at + len(data)] = data
-        self._used = list(used)
+        self.used, self._swap_used = used
 
 
 def _chunks(start: int, size: int) -> Iterator[tuple[int, int]]:

@@ -29,7 +29,7 @@ class Bus:
         self._accelerator = False
         self._ports: dict[Hashable, Port] = {}
         self._open: list[Port] = []
-        self._tagged: dict[Hashable, dict[Port, None]] = defaultdict(dict)
+        self._tagged: dict[Hashable, set[Port]] = defaultdict(set)
         self._repeats: Counter[tuple[str, ...]] = Counter()
 
     def port(self, key: Hashable, size: int, access: Access, register: int) -> Port:
@@ -41,8 +41,10 @@ class Bus:
         self._close_ports()
 
     def expire(self, tag: Hashable) -> None:
-        for port in self._tagged.pop(tag, ()):
-            port.low, port.high = 1, 0
+        if ports := self._tagged[tag]:
+            for port in ports:
+                port.high = -1
+            ports.clear()
 
     def switch(self, domain: int, accelerator: bool = False) -> None:
         if (domain, accelerator) != (self.domain, self._accelerator):
@@ -61,42 +63,45 @@ class Bus:
         counts = dict(self.backend.counters())
         unsettled = ((port.repeat, port.uses) for port in self._ports.values() if port.uses)
         for names, uses in (*self._repeats.items(), *unsettled):
-            for name in names:
+            for name in names * bool(uses):
                 counts[name] = counts.get(name, 0) + uses
         return counts
 
-    def _check(self, port: Port, address: int, size: int) -> Reach:
-        while True:
-            try:
-                return self.backend.check(address, size, port.access, port.register)
-            except Denied:
-                if not (self.page_fault and self.page_fault(self.domain, address, port.access)):
-                    raise
-
     def consult(self, port: Port, address: int, size: int) -> tuple[int, int]:
         """The first piece of an access."""
-        if port.low <= address <= port.high + port.size - 1 and port.low <= port.high:
+        if port.low <= address <= port.high:
             port.uses += 1
             return address + port.shift, min(size, port.high + port.size - address)
-        start, end, shift, repeat, tags = self._check(port, address, size)
-        if not start <= address < end or not 0 <= address + shift < self._memory.size:
-            raise Denied(address, size, port.access, "it is past the end of physical memory")
-        if end + shift > self._memory.used:
-            # Snapshots cover only the memory that has been used, so each step past it must ask.
-            further = max(address + size + CHUNK, self._memory.used - shift)
-            end = min(end, further, self._memory.size - shift)
-            self._memory.will_use(end + shift)
+        try:
+            reach = self.backend.check(address, size, port.access, port.register)
+        except Denied:
+            if not (self.page_fault and self.page_fault(self.domain, address, port.access)):
+                raise
+            return self.consult(port, address, size)
+        start, end, shift, repeat, tags = reach
+        if end + shift > self._memory.used or not start <= address < end or address < -shift:
+            end = self._within_use(port, address, size, reach)
         if repeat is not None and self.repeats_answers:
-            if port.uses:
+            if repeat != port.repeat:
                 self._repeats[port.repeat] += port.uses
+                port.repeat, port.uses = repeat, 0
             port.low, port.high, port.shift = start, end - port.size, shift
-            port.repeat, port.uses = repeat, 0
             for tag in tags:
-                self._tagged[tag][port] = None
+                self._tagged[tag].add(port)
             if not port.is_listed:
                 port.is_listed = True
                 self._open.append(port)
-        return address + shift, min(size, end - address)
+        return address + shift, size if address + size <= end else end - address
+
+    def _within_use(self, port: Port, address: int, size: int, reach: Reach) -> int:
+        """Snapshots cover only the memory that has been used, so each step past it must ask."""
+        start, end, shift, *_ = reach
+        if not start <= address < end or not 0 <= address + shift < self._memory.size:
+            raise Denied(address, size, port.access, "it is past the end of physical memory")
+        further = max(address + size + CHUNK, self._memory.used - shift)
+        end = min(end, further, self._memory.size - shift)
+        self._memory.will_use(end + shift)
+        return end
 
     def ask(self, port: Port, address: int) -> None:
         """Check an access that its port did not let through."""

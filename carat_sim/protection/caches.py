@@ -41,31 +41,33 @@ class Cache(Generic[Value]):
             raise UsageError(f"{name}_entries must fill whole sets, and be at most {_MAX_ENTRIES}")
         self._sets: list[dict[Key, Value]] = [{} for _ in range(blocks // self._ways)]
         self._policy = settings[f"{name}_policy"]
+        self._count, self._is_lru = len(self._sets), self._policy == "lru"
+        self._newest: list[Key] = [()] * self._count
         self._random = random
         self._changed = changed
 
     def tag(self, key: Key) -> int:
-        return key[0] % len(self._sets)
+        return key[0] % self._count
 
     def get(self, key: Key) -> Value | None:
-        index = key[0] % len(self._sets)
-        ways = self._sets[index]
+        ways = self._sets[index := key[0] % self._count]
         value = ways.get(key)
-        if value is not None and self._policy == "lru" and next(reversed(ways)) != key:
-            ways[key] = ways.pop(key)
+        if value is not None and self._is_lru and self._newest[index] != key:
+            del ways[key]
+            ways[key], self._newest[index] = value, key
             if self._changed:
                 self._changed(index)
         return value
 
     def put(self, key: Key, value: Value) -> None:
-        ways = self._sets[self.tag(key)]
+        ways = self._sets[index := key[0] % self._count]
         if key not in ways and len(ways) == self._ways:
             del ways[
                 self._random.choice(list(ways)) if self._policy == "random" else next(iter(ways))
             ]
-        ways[key] = value
+        ways[key], self._newest[index] = value, key
         if self._changed:
-            self._changed(self.tag(key))
+            self._changed(index)
 
     def items(self) -> Iterator[tuple[Key, Value]]:
         for ways in self._sets:

@@ -45,7 +45,7 @@ class _Validator:
             for each in (*outcome, "validations", *["translated"] * (not is_identity))
         ]
         self._counts.update(names)
-        require(mapping, address, size, access)
+        require(mapping.permission, address, size, access)
         if not all(hit for *_, hit in steps):  # a fill may have pushed out an earlier step's block
             return Reach(mapping.start, mapping.end, mapping.shift)
         tags = tuple({self.walker.cache.tag((slot // BLOCK,)) for _, slot, _, _ in steps})
@@ -88,7 +88,7 @@ class _BitmapUnit:
         self._counts.update(names)
         if bits:
             page = Mapping(address & -PAGE, (address & -PAGE) + PAGE, Access(bits), 0)
-            require(page, address, size, access)
+            require(page.permission, address, size, access)
             return Reach(page.start, page.end, 0, tuple(names), tuple(tags))
         reach = self.tlb.translate(table, domain, address, size, access)
         return reach._replace(repeat=(*names, *(reach.repeat or ())), tags=(*tags, *reach.tags))

@@ -28,9 +28,14 @@ class Mapping(NamedTuple):
     shift: int
 
 
-def require(mapping: Mapping, address: int, size: int, access: Access) -> None:
-    if mapping.permission < access:
-        reason = "its page is read-only" if mapping.permission else "its page is not mapped"
+class _Entry(NamedTuple):
+    permission: Access
+    reach: Reach
+
+
+def require(permission: Access, address: int, size: int, access: Access) -> None:
+    if permission < access:
+        reason = "its page is read-only" if permission else "its page is not mapped"
         raise Denied(address, size, access, reason)
 
 
@@ -114,9 +119,9 @@ class Tlbs:
         self.walker = walker
         self._counts = counts
         self._sizes = sorted({PAGE, largest})
-        self._levels: list[tuple[Cache[Mapping], str, str]] = []
+        self._levels: list[tuple[Cache[_Entry], str, str]] = []
         for setting, name in zip(settings, (f"{prefix}tlb", f"{prefix}tlb2"), strict=False):
-            cache: Cache[Mapping] = Cache(
+            cache: Cache[_Entry] = Cache(
                 hardware.settings,
                 setting,
                 hardware.random(name),
@@ -127,26 +132,35 @@ class Tlbs:
     def translate(
         self, table: PageTable, domain: int, address: int, size: int, access: Access
     ) -> Reach:
-        keys = [(address // each, each, domain) for each in self._sizes]
-        missed, found = [], None
-        for cache, lookups, misses in self._levels:
-            self._counts[lookups] += 1
-            if found := next(filter(None, map(cache.get, keys)), None):
+        cache, lookups, _ = self._levels[0]
+        self._counts[lookups] += 1
+        for each in self._sizes:
+            if entry := cache.get((address // each, each, domain)):
                 break
-            self._counts[misses] += 1
-            missed.append(cache)
-        found = found or self.walker.walk(table, address)
+        else:
+            entry = self._refill(table, domain, address)
+        if entry.permission < access:
+            require(entry.permission, address, size, access)
+        return entry.reach
+
+    def _refill(self, table: PageTable, domain: int, address: int) -> _Entry:
+        first, lookups, misses = self._levels[0]
+        self._counts[misses] += 1
+        for second, second_lookups, second_misses in self._levels[1:]:
+            self._counts[second_lookups] += 1
+            for each in self._sizes:
+                if entry := second.get(key := (address // each, each, domain)):
+                    first.put(key, entry)
+                    return entry
+            self._counts[second_misses] += 1
+        start, end, permission, shift = self.walker.walk(table, address)
         # What is left of a large page that has been split is cached as small ones.
-        page = found.end - found.start if found.end - found.start in self._sizes else PAGE
-        found, key = (
-            found._replace(start=address & -page, end=(address & -page) + page),
-            (address // page, page, domain),
-        )
-        for cache in missed if found.permission else ():
-            cache.put(key, found)
-        require(found, address, size, access)
-        first, lookups, _ = self._levels[0]
-        return Reach(found.start, found.end, found.shift, (lookups,), (first.tag(key),))
+        page = end - start if end - start in self._sizes else PAGE
+        start, key = address & -page, (address // page, page, domain)
+        entry = _Entry(permission, Reach(start, start + page, shift, (lookups,), (first.tag(key),)))
+        for cache, _, _ in self._levels if permission else ():
+            cache.put(key, entry)
+        return entry
 
     def shoot_down(self, domain: int, start: int, end: int) -> None:
         for cache, _, _ in self._levels:
@@ -163,8 +177,8 @@ class Tlbs:
             (
                 str(level),
                 str(key[2]),
-                f"{each.start:#x}",
-                f"{each.start + each.shift:#x}",
+                f"{each.reach.start:#x}",
+                f"{each.reach.start + each.reach.shift:#x}",
                 str(key[1]),
                 each.permission.label,
             )

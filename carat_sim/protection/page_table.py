@@ -10,6 +10,9 @@ replaces a whole subtree. Entries split and merge as permissions change.
 
 from __future__ import annotations
 
+from functools import lru_cache
+from itertools import groupby
+
 from carat_sim.machine.pointers import PAGE, Access
 from carat_sim.protection.tables import TableMemory
 
@@ -46,12 +49,23 @@ def fields_of(entry: int) -> list[Access]:
     return [Access(entry >> 12 + 2 * index & 3) for index in range(FIELDS)]
 
 
+@lru_cache(maxsize=1024)
+def _runs_of_fields(entry: int) -> list[tuple[int, int, Access]]:
+    """For each field, the run of equal fields that it is in."""
+    runs: list[tuple[int, int, Access]] = []
+    for permission, equal in groupby(fields_of(entry)):
+        count = len(list(equal))
+        runs += [(len(runs), len(runs) + count, permission)] * count
+    return runs
+
+
 def decode(entry: int, level: int, address: int) -> tuple[int, int, Access, int]:
     """What a leaf says around an address: start, end, permission and shift."""
     if entry & PERMISSIONS:
-        size = span(level) // FIELDS
-        permission = Access(entry >> 12 + 2 * (address // size % FIELDS) & 3)
-        return address & -size, (address & -size) + size, permission, 0
+        size, fields = span(level) // FIELDS, _runs_of_fields(entry)
+        first, last, permission = fields[address // size % FIELDS]
+        base = address & -span(level)
+        return base + first * size, base + last * size, permission, 0
     start = address & -span(level)
     permission = Access((entry & PRESENT) + bool(entry & WRITABLE))
     return start, start + span(level), permission, (entry & FRAME) - start

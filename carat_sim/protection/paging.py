@@ -75,7 +75,8 @@ class Paging(Backend):
                 unit.shoot_down(domain, start, end)
 
     def check(self, address: int, size: int, access: Access, register: int) -> Reach:
-        return self._unit.translate(self._table(self._domain), self._domain, address, size, access)
+        table = self._tables.get(self._domain) or self._table(self._domain)
+        return self._unit.translate(table, self._domain, address, size, access)
 
     def switch(self, domain: int, accelerator: bool) -> None:
         self._domain, self._unit = domain, self._units[accelerator]

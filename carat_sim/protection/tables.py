@@ -43,7 +43,9 @@ class TableMemory:
             self._touch(address, size)
 
     def read(self, address: int, width: int, counter: str = "walk_refs") -> int:
-        self._count(counter, address, width)
+        self.counts[counter] += 1
+        if self._touch:
+            self._touch(address, width)
         return int.from_bytes(self._data[address : address + width], "little")
 
     def write(self, address: int, width: int, value: int) -> None:

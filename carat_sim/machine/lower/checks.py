@@ -28,10 +28,10 @@ def reach(out: Emitter, pointer: Value, size: int, kind: str) -> str:
     """The name of the physical address of an access that has been allowed."""
     address = _address(out, pointer)
     if out.wiring.translates:
-        port = out.port(size, kind, out.plan.base_register(pointer))
+        port = out.port(max(size, 8), kind, out.plan.base_register(pointer))  # fields share one
         inside = f"{port}.low <= {address} <= {port}.high"
         out.emit(f"if {inside}: {address} += {port}.shift; {port}.uses += 1")
-        out.emit(f"else: {address} = translate({port}, {address})")
+        out.emit(f"else: {address} = translate({port}, {address}, {size})")
     elif not out.pipeline.passes.guards:
         out.emit(_ask(out, address, size, kind))
     if out.wiring.has_data_cache:

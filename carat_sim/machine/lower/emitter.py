@@ -163,10 +163,10 @@ class Emitter:
         return f"{self.constant(function)}({', '.join(texts)})"
 
     def port(self, size: int, kind: str, register: int = 0) -> str:
+        """Hardware cannot tell apart accesses through one register, so they share a port."""
         self._ports += 1
-        return self.symbols.name(
-            "port", (self.plan.name, self.pc, self._ports, size, kind, register)
-        )
+        site = None if self.wiring.translates else (self.pc, self._ports)
+        return self.symbols.name("port", (self.plan.name, site, size, kind, register))
 
     def fresh(self) -> str:
         self._count += 1

@@ -23,6 +23,7 @@ _TABLES: dict[str, type[SortedTable] | type[MiniSstTable] | type[VectorTable]] =
     "vector": VectorTable,
     "sst": SortedTable,
 }
+_COUNTERS = ("sidecar_lookups", "sidecar_misses", "plb_lookups", "plb_misses", "seamed_accesses")
 _HIT = ("sidecar_lookups",)
 
 
@@ -68,7 +69,7 @@ class Mondrian(Backend):
         self._sidecars: dict[int, Segment] = {}
         self._domains: dict[int, tuple[UserSegments, SortedTable | MultilevelTable]] = {}
         self._domain = 0
-        self._counts: Counter[str] = Counter()
+        self._counts = dict.fromkeys(_COUNTERS, 0)
 
     def _tables(self, domain: int) -> tuple[UserSegments, SortedTable | MultilevelTable]:
         if domain not in self._domains:
@@ -93,36 +94,28 @@ class Mondrian(Backend):
         self._sidecars.clear()
 
     def check(self, address: int, size: int, access: Access, register: int) -> Reach:
-        if address >= LIMIT:
-            raise Denied(address, size, access, "it is beyond the 32 bits that the tables cover")
-        if not self._registers:
+        register %= self._registers or 1
+        self._counts["sidecar_lookups"] += bool(self._registers)
+        segment = self._sidecars.get(register)
+        if not segment or not segment[0] <= address < segment[1]:
+            if address >= LIMIT:
+                raise Denied(address, size, access, "it is beyond the 32 bits of the tables")
             segment = self._search(address)
-        else:
-            register %= self._registers
-            self._counts["sidecar_lookups"] += 1
-            held = self._sidecars.get(register)
-            if held and held.start <= address < held.end:
-                segment = held
-            else:
+            if self._registers:
                 self._counts["sidecar_misses"] += 1
-                self._sidecars[register] = segment = self._search(address)
+                self._sidecars[register] = segment
                 self.hardware.expire(register)
-        if segment.permission < access:
+        start, end, permission, shift = segment
+        if permission < access:
             reason = (
                 "its segment is read-only"
-                if segment.permission
+                if permission
                 else "the domain has no permission for that word"
             )
             raise Denied(address, size, access, reason)
-        if segment.end % WORD_SIZE and segment.end < address + size:
+        if end < address + size and end % WORD_SIZE:
             self._counts["seamed_accesses"] += 1
-        return Reach(
-            segment.start,
-            segment.end,
-            segment.shift,
-            _HIT if self._registers else None,
-            (register,),
-        )
+        return Reach(start, end, shift, _HIT if self._registers else None, (register,))
 
     def _search(self, address: int) -> Segment:
         self._counts["plb_lookups"] += 1
@@ -130,7 +123,10 @@ class Mondrian(Backend):
             self._counts["plb_misses"] += 1
             entry = Entry(*self._tables(self._domain)[1].lookup(address))
             self._plb.fill(self._domain, address, entry)
-        return next(each for each in entry.segments if address < each.end)
+        for segment in entry.segments:
+            if address < segment.end:
+                break
+        return segment
 
     def counters(self) -> dict[str, int]:
         return super().counters() | dict(sorted(self._counts.items()))
@@ -139,12 +135,12 @@ class Mondrian(Backend):
         plb: list[tuple[str, ...]] = [("supervisor", "wired", "", "")] * self._wired
         plb += [
             (
-                str(tag.domain),
-                f"{tag.start:#x}-{tag.start + tag.size - 1:#x}",
+                str(domain),
+                f"{start:#x}-{start + size - 1:#x}",
                 entry.kind,
                 " ".join(map(_text, entry.segments)),
             )
-            for tag, entry in self._plb.entries.items()
+            for (domain, start, size), entry in self._plb.entries.items()
         ]
         sidecars: list[tuple[str, ...]] = [
             (str(register), _text(each)) for register, each in sorted(self._sidecars.items())

@@ -12,6 +12,7 @@ So an entry spans at most 31 + 16 + 32 = 79 sub-blocks.
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from carat_sim.machine.pointers import Access
@@ -83,6 +84,7 @@ def _fields(bits: int, base: int, sub_block: int) -> list[Segment]:
     ]
 
 
+@lru_cache(maxsize=1 << 14)
 def decode_mini_sst(bits: int, base: int, sub_block: int) -> list[Segment]:
     return joined(_fields(bits, base, sub_block))
 

@@ -59,7 +59,7 @@ class MultilevelTable(ABC):
 
     def lookup(self, address: int) -> tuple[str, list[Segment]]:
         level, entry = 0, self._memory.read(self._root + 4 * (address // _OWNS[0]), 4)
-        while self._is_table(entry, level):
+        while 0 < entry <= PAYLOAD and level < _LEAF:  # it points to a table
             level += 1
             index = address // _OWNS[level] % _COUNTS[level]
             entry = self._memory.read(_target(entry) + 4 * index, 4)

@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from random import Random
 from typing import NamedTuple
 
 from carat_sim.protection.mmp.entries import Segment
 
-
-class Tag(NamedTuple):
-    """A naturally aligned block: the low bits of its address are "don't care"."""
-
-    domain: int
-    start: int
-    size: int
+# Domain, start and size of a naturally aligned block: the low bits of its address are "don't care".
+Tag = tuple[int, int, int]
 
 
 class Entry(NamedTuple):
@@ -24,10 +18,11 @@ class Entry(NamedTuple):
 
 def widest_tag(domain: int, address: int, entry: Entry) -> Tag:
     """The largest block around an address that the entry knows everything about."""
-    low, high, size = entry.segments[0].start, entry.segments[-1].end, 4
-    while low <= (start := address & -2 * size) and start + 2 * size <= high:
-        size *= 2
-    return Tag(domain, address & -size, size)
+    low, high = entry.segments[0].start, entry.segments[-1].end
+    size = 1 << (high - low).bit_length() - 1
+    while (start := address & -size) < low or start + size > high:
+        size //= 2
+    return domain, start, size
 
 
 class Plb:
@@ -35,28 +30,26 @@ class Plb:
         self.entries: dict[Tag, Entry] = {}
         self._capacity = capacity
         self._random = random
-        self._sizes: Counter[int] = Counter()  # of the tags present, so that a search tries few
+        self._sizes: dict[int, int] = {}  # of the tags present, so that a search tries few
 
     def get(self, domain: int, address: int) -> Entry | None:
         for size in self._sizes:
-            if entry := self.entries.get(Tag(domain, address & -size, size)):
+            if entry := self.entries.get((domain, address & -size, size)):
                 return entry
         return None
 
     def fill(self, domain: int, address: int, entry: Entry) -> None:
-        tag = widest_tag(domain, address, entry)
-        # Two tags must never match one address.
-        self._drop(
-            [
-                t
-                for t in self.entries
-                if t.domain == domain and tag.start <= t.start < tag.start + tag.size
-            ]
-        )
+        _, start, size = tag = widest_tag(domain, address, entry)
+        for smaller in [each for each in self._sizes if each < size]:  # no two tags may overlap
+            if size // smaller > len(self.entries):
+                inside = [t for t in self.entries if t[1] & -size == start and t[0] == domain]
+            else:
+                inside = [(domain, at, smaller) for at in range(start, start + size, smaller)]
+            self._drop([each for each in inside if each in self.entries])
         if len(self.entries) == self._capacity:
-            self._drop([self._random.choice(list(self.entries))])
+            self._drop([list(self.entries)[int(self._random.random() * self._capacity)]])
         self.entries[tag] = entry
-        self._sizes[tag.size] += 1
+        self._sizes[size] = self._sizes.get(size, 0) + 1
 
     def flush(self, domain: int, start: int, end: int) -> None:
         """Drop what matches the smallest block around a change, and what describes any of it."""
@@ -65,9 +58,9 @@ class Plb:
             [
                 tag
                 for tag, (_, segments) in self.entries.items()
-                if tag.domain == domain
+                if tag[0] == domain
                 and (
-                    (tag.start ^ start) < size
+                    (tag[1] ^ start) < size
                     or (segments[0].start < end and start < segments[-1].end)
                 )
             ]
@@ -76,6 +69,6 @@ class Plb:
     def _drop(self, tags: list[Tag]) -> None:
         for tag in tags:
             del self.entries[tag]
-            self._sizes[tag.size] -= 1
-            if not self._sizes[tag.size]:
-                del self._sizes[tag.size]
+            self._sizes[size := tag[2]] -= 1
+            if not self._sizes[size]:
+                self._sizes.pop(size)
