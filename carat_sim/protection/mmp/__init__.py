@@ -5,8 +5,6 @@ An access tries the sidecar of its address register, then the PLB, and then its 
 
 from __future__ import annotations
 
-from collections import Counter
-
 from carat_sim.config import Setting
 from carat_sim.errors import UsageError
 from carat_sim.machine.pointers import Access
