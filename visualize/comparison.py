@@ -19,6 +19,7 @@ from carat_sim.reports.text import printable
 Comparison = dict[str, Any]
 
 _BAR_WIDTH = 16
+_ROOM_FOR_MISS_RATES = 120  # columns; on a narrower screen they go below
 # Each colour is doubled by a letter.
 _MARKS = dict(zip(CAUSES, "PTFMSC", strict=True))
 _COLOURS = dict(
@@ -89,7 +90,8 @@ def print_table(comparison: Comparison, console: Console) -> None:
     ):
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("by cause", no_wrap=True)
-    table.add_column("miss rates", overflow="fold")
+    if is_wide := console.width >= _ROOM_FOR_MISS_RATES:
+        table.add_column("miss rates", overflow="fold")
     for row in rows:
         bar = Text()
         for cause, share in row["modelled_overhead"].items():
@@ -101,9 +103,14 @@ def print_table(comparison: Comparison, console: Console) -> None:
             *cells,
             f"{_overhead(row):.1%}",
             bar,
-            Text(_misses(row)),
+            *[Text(_misses(row))] * is_wide,
         )
     console.print(table)
+    if not is_wide and (cached := [row for row in rows if row["miss_rates"]]):
+        rates = Table("back end", "miss rates", box=box.SIMPLE_HEAD, pad_edge=False)
+        for row in cached:
+            rates.add_row(Text(printable(row["variant"])), Text(_misses(row)))
+        console.print(rates)
     console.print(Text(", ".join(f"{_MARKS[c]} {c.replace('_', ' ')}" for c in CAUSES) + "."))
     console.print(
         Text("References, bytes and misses are exact. Cycles and overheads are modelled.")
