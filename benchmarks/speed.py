@@ -1,6 +1,6 @@
 """Whole-process speed against LLVM's own interpreter, on the same IR.
 
-    python -m benchmarks.speed [--lli PATH] [--repeats N]
+    python -m benchmarks.speed [--lli PATH] [--repeats N] [--backends A,B]
 
 It needs `lli` from LLVM 22 (Debian's llvm-22-runtime).
 """
@@ -39,10 +39,11 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--lli", default=shutil.which("lli-22") or shutil.which("lli"))
     parser.add_argument("--repeats", type=int, default=1)
+    parser.add_argument("--backends", default=",".join(BACKENDS))
     options = parser.parse_args()
     if not options.lli:
         sys.exit("lli was not found; install llvm-22-runtime, or give --lli")
-    ratios: dict[str, list[float]] = {backend: [] for backend in BACKENDS}
+    ratios: dict[str, list[float]] = {backend: [] for backend in options.backends.split(",")}
     print(f"{'program':<8}{'lli':>8}", *(f"{backend:>15}" for backend in ratios))
     with tempfile.TemporaryDirectory() as folder:
         for source in sorted(KERNELS.glob("*.c")):

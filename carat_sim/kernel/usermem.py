@@ -30,7 +30,9 @@ class UserMemory:
         self._system.tally["library_words"] += (size + 7) >> 3
         if size and not guarded:
             self._bus.extra_guards += self._bus.backend.uses_guards
-            self._bus.pieces(self._ports[access], address, size)
+            port = self._ports[access]
+            if not port.low <= address <= port.high + 1 - size:
+                self._bus.pieces(port, address, size)
         self._touch(storage(address), size)
         return storage(address) if size else 0
 

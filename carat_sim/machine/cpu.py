@@ -11,6 +11,7 @@ import sys
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from types import CodeType, FrameType, FunctionType, TracebackType
 from typing import Any
 
@@ -241,10 +242,10 @@ class Cpu:
 
     def backtrace(self, stopped: list[Frame], limit: int) -> tuple[Position, ...]:
         found = []
-        for compiled, line in self._running():
+        for compiled, line in islice(self._running(), limit):
             found.append((compiled.plan.name, line.pc))
-            if len(found) == limit:
-                return tuple(found)
+        if len(found) == limit or not stopped:
+            return tuple(found)
         below = stopped[len(found) - limit :]
         return (*found, *((frame.function, frame.pc) for frame in reversed(below)))
 

@@ -37,7 +37,8 @@ class Memory:
     def views(self) -> dict[str, object]:
         """`u32[a]` is the integer at any byte address `a`; `shadow32[a]` is its shadow."""
         views: dict[str, object] = {"memory": self.data, "shadow": self.shadow}
-        for name, code in (("8", "B"), ("16", "H"), ("32", "I"), ("64", "Q")):
+        views |= {"u8": self.data, "shadow8": self.shadow}  # faster to index than a view
+        for name, code in (("16", "H"), ("32", "I"), ("64", "Q")):
             views[f"u{name}"] = unaligned_view(self.data, code)
             views[f"shadow{name}"] = unaligned_view(self.shadow, code)
         return views | {
@@ -130,7 +131,7 @@ class _Buffer(ctypes.Structure):
 _view_of = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.POINTER(_Buffer))(
     ("PyMemoryView_FromBuffer", ctypes.pythonapi)
 )
-_FORMATS = {code: code.encode() for code in "BHIQfd"}  # a view keeps only a pointer to its format
+_FORMATS = {code: code.encode() for code in "HIQfd"}  # a view keeps only a pointer to its format
 
 
 def unaligned_view(buffer: mmap.mmap, code: str) -> memoryview:

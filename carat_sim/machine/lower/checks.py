@@ -21,7 +21,7 @@ def _address(out: Emitter, pointer: Value) -> str:
 
 def _ask(out: Emitter, address: str, size: int, kind: str) -> str:
     port = out.port(size, kind)
-    return f"if not {port}.low <= {address} <= {port}.high: ask({port}, {address})"
+    return f"if {address} > {port}.high or {address} < {port}.low: ask({port}, {address})"
 
 
 def reach(out: Emitter, pointer: Value, size: int, kind: str) -> str:
@@ -29,7 +29,7 @@ def reach(out: Emitter, pointer: Value, size: int, kind: str) -> str:
     address = _address(out, pointer)
     if out.wiring.translates:
         port = out.port(max(size, 8), kind, out.plan.base_register(pointer))  # fields share one
-        inside = f"{port}.low <= {address} <= {port}.high"
+        inside = f"{address} <= {port}.high and {address} >= {port}.low"
         out.emit(f"if {inside}: {address} += {port}.shift; {port}.uses += 1")
         out.emit(f"else: {address} = translate({port}, {address}, {size})")
     elif not out.pipeline.passes.guards:
