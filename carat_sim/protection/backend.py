@@ -19,7 +19,7 @@ from carat_sim.protection.tables import TableMemory
 class Reach(NamedTuple):
     """The answer: `address + shift` is physical, and the same holds for all of [start, end).
 
-    With `repeat`, the same instruction may use the answer again without asking, and each time adds
+    With `repeat`, accesses through this register may reuse the answer without asking, and each adds
     one to every counter named there. That lasts until a permission is taken away, the domain
     changes, or the back end expires one of the `tags`.
     """
