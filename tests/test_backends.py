@@ -11,7 +11,8 @@ from carat_sim.backends import contract
 from carat_sim.backends.contract import check_contract
 from carat_sim.kernel.buddy import Buddy
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE
-from carat_sim.protection.mmp.plb import Plb
+from carat_sim.protection.mmp.entries import Segment
+from carat_sim.protection.mmp.plb import Entry, Plb
 from carat_sim.protection.mmu import Tlbs
 from carat_sim.protection.registry import BACKENDS
 from tests.support import (
@@ -251,3 +252,12 @@ def test_counts_agree_on_every_back_end():
     path = PROGRAMS / "movable" / "held_by_libc.c"
     runs = [run(load_file(path), backend=each).stats() for each in BACKENDS]
     assert len({(each["instructions"], each["loads"], each["stores"]) for each in runs}) == 1
+
+
+@pytest.mark.parametrize("policy, survivor", [("fifo", 64), ("lru", 0)])
+def test_the_plbs_replacement_policy(policy, survivor):
+    plb = Plb(2, policy, random.Random(0))
+    for start_of in (0, 64, 128):
+        plb.get(1, 0)
+        plb.fill(1, start_of, Entry("vector", [Segment(start_of, start_of + 64, 1)]))
+    assert [tag[1] for tag in plb.entries] == [survivor, 128]

@@ -44,6 +44,7 @@ class Mondrian(Backend):
         ),
         Setting("mmp.plb_entries", "64", "entries in the PLB", "count", minimum=1),
         Setting("mmp.plb_wired", "4", "of those, how many the supervisor keeps", "count"),
+        Setting("mmp.plb_policy", "random", "its replacement", choices=("random", "fifo", "lru")),
         Setting("mmp.sidecars", "32", "address registers with a sidecar", "count"),
         *price("sidecar_lookups", 0, 1, "a sidecar's bounds check"),
         *price("plb_lookups", 1, 8, "a PLB search"),
@@ -63,7 +64,7 @@ class Mondrian(Backend):
             raise UsageError("mmp.plb_entries must be more than mmp.plb_wired")
         self.per_object = settings["mmp.grain"] == "fine"
         self.translates_segments = settings["mmp.table"] == "minisst"
-        self._plb = Plb(capacity, hardware.random("plb"))
+        self._plb = Plb(capacity, settings["mmp.plb_policy"], hardware.random("plb"))
         self._sidecars: dict[int, Segment] = {}
         self._domains: dict[int, tuple[UserSegments, SortedTable | MultilevelTable]] = {}
         self._domain = 0

@@ -26,7 +26,8 @@ def widest_tag(domain: int, address: int, entry: Entry) -> Tag:
 
 
 class Plb:
-    def __init__(self, capacity: int, random: Random) -> None:
+    def __init__(self, capacity: int, policy: str, random: Random) -> None:
+        self._policy = policy
         self.entries: dict[Tag, Entry] = {}
         self._capacity = capacity
         self._random = random
@@ -34,7 +35,9 @@ class Plb:
 
     def get(self, domain: int, address: int) -> Entry | None:
         for size in self._sizes:
-            if entry := self.entries.get((domain, address & -size, size)):
+            if entry := self.entries.get(tag := (domain, address & -size, size)):
+                if self._policy == "lru":
+                    self.entries[tag] = self.entries.pop(tag)
                 return entry
         return None
 
@@ -47,7 +50,8 @@ class Plb:
                 inside = [(domain, at, smaller) for at in range(start, start + size, smaller)]
             self._drop([each for each in inside if each in self.entries])
         if len(self.entries) == self._capacity:
-            self._drop([list(self.entries)[int(self._random.random() * self._capacity)]])
+            victim = int(self._random.random() * self._capacity) if self._policy == "random" else 0
+            self._drop([list(self.entries)[victim]])
         self.entries[tag] = entry
         self._sizes[size] = self._sizes.get(size, 0) + 1
 
