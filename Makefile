@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint sweep benchmark
+.PHONY: demo test lint sweep benchmark screenshot
 
 demo: $(VENV)/.runtime
 	$(BIN)/carat-sim demo
@@ -23,6 +23,10 @@ benchmark: $(VENV)/.runtime
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.moves
 	$(BIN)/python -m benchmarks.guards
+	$(BIN)/python -m benchmarks.ui
+
+screenshot: $(VENV)/.runtime
+	$(BIN)/python -m visualize.tui.screenshot docs/screenshot.svg
 
 $(VENV)/.runtime: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

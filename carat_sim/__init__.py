@@ -10,10 +10,10 @@ from carat_sim.config import Config
 from carat_sim.errors import CaratSimError, LoadError, UsageError
 from carat_sim.kernel.faults import Fault
 from carat_sim.machine.events import Event
+from carat_sim.simulator.moves import Move
 from carat_sim.simulator.simulator import Simulator
 from carat_sim.simulator.snapshots import Snapshot
 from carat_sim.simulator.tools import explain, instrumented_ir
-from carat_sim.simulator.views import Move
 
 __all__ = [
     "CaratSimError",

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import csv
 import io
-from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -15,6 +13,7 @@ from rich.text import Text
 
 from carat_sim.experiments.compare import CAUSES, Row
 from carat_sim.reports.text import printable
+from visualize import pages
 
 Comparison = dict[str, Any]
 
@@ -145,11 +144,14 @@ def _as_text(value: object) -> object:
 
 
 def as_html(comparison: Comparison) -> str:
-    source = Path(__file__).with_name("comparison.html").read_text(encoding="utf-8")
     helpers = {"overhead": _overhead, "size": _size, "misses": _misses, "colours": _COLOURS}
     rows = _measured(comparison)
-    template = Environment(autoescape=True, trim_blocks=True).from_string(source, helpers)
     longest = max(map(_overhead, rows), default=0) or 1
-    return template.render(
-        program=comparison["program"], rows=rows, findings=findings(comparison), longest=longest
+    return pages.render(
+        "comparison.html",
+        **helpers,
+        program=comparison["program"],
+        rows=rows,
+        findings=findings(comparison),
+        longest=longest,
     )

@@ -62,6 +62,15 @@ def load(
     )
 
 
+def from_ir(name: str, ir: str, sources: dict[str, str]) -> Program:
+    """A program that was linked earlier, and has been through hands that we do not know."""
+    key = cache.key("verify", _digest(Unit(name, ir)))
+    if not (text := cache.read(key)):
+        cache.write(key, text := link_apart([Unit(name, ir)], None).encode())
+    program = Program(name, text.decode(), sources)
+    return replace(program, violations=restrictions.violations(program))
+
+
 def _resolve(name: str) -> Path:
     if not name.startswith("example:"):
         return Path(name)
@@ -111,7 +120,9 @@ def _link(name: str, units: list[Unit], foreign: bool) -> Program:
 
 
 def _digest(unit: Unit) -> str:
-    content = unit.content.encode() if isinstance(unit.content, str) else unit.content
+    content = (
+        unit.content.encode(errors="replace") if isinstance(unit.content, str) else unit.content
+    )
     return f"{unit.promote} {hashlib.sha256(content).hexdigest()}"
 
 

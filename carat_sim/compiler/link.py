@@ -33,10 +33,15 @@ class Unit:
     promote: bool = False  # -Og: put scalars in registers, and nothing more
 
 
-def link(units: list[Unit], library: list[Unit]) -> str:
+def link(units: list[Unit], library: list[Unit] | None) -> str:
+    """With no library, the one unit is a whole program, and is only verified."""
     import llvmlite.binding as llvm  # slow to import, and a cached program never needs it
 
     context = llvm.create_context()
+    if library is None:
+        whole = _parse(llvm, units[0], context)
+        _require_main(whole, units)
+        return str(whole)
     program = llvm.parse_assembly("", context)
     program.triple, program.data_layout = _TRIPLE, _LAYOUT
     for unit in (*units, *library):
@@ -47,13 +52,17 @@ def link(units: list[Unit], library: list[Unit]) -> str:
             program.link_in(module)
         except RuntimeError as error:
             raise LoadError(f"{unit.name} could not be linked: {str(error).strip()}") from None
-    if not any(each.name == "main" and not each.is_declaration for each in program.functions):
-        raise LoadError(f"there is no main function in {', '.join(u.name for u in units)}")
+    _require_main(program, units)
     keep = llvm.parse_assembly(_KEEP_MAIN, context)
     keep.triple, keep.data_layout = _TRIPLE, _LAYOUT
     program.link_in(keep)
     _run_passes(llvm, program, "internalize", "global_dead_code_eliminate")
     return str(program)
+
+
+def _require_main(program: Any, units: list[Unit]) -> None:
+    if not any(each.name == "main" and not each.is_declaration for each in program.functions):
+        raise LoadError(f"there is no main function in {', '.join(u.name for u in units)}")
 
 
 def _parse(llvm: Any, unit: Unit, context: Any) -> Any:
@@ -96,7 +105,7 @@ def _run_passes(llvm: Any, module: Any, *names: str) -> None:
     manager.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
 
 
-def link_apart(units: list[Unit], library: list[Unit]) -> str:
+def link_apart(units: list[Unit], library: list[Unit] | None) -> str:
     """Link in a child process, because damaged input can crash LLVM."""
     done = subprocess.run(
         [sys.executable, "-P", "-c", _CHILD, str(Path(__file__).parents[2])],

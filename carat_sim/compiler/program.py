@@ -31,6 +31,11 @@ class Program:
         known = location.file in self.sources and 0 < location.line <= len(lines)
         return lines[location.line - 1] if known else None
 
+    def shown(self, function: str) -> str:
+        """A function's name as its source has it."""
+        places = self.module.debug.locations(self.module.location_of(function))
+        return (places[0].function if places else "") or function
+
     def is_users(self, location: Location) -> bool:
         return is_users_file(location.file)
 

@@ -50,6 +50,7 @@ class _Bindings:
             self.cpu.names |= {name: getattr(owner, name) for name in names.split()}
         self.cpu.names |= {
             "bus": system.bus,
+            "fire": system.events.probes.fire,
             "runtime": system.provenance,
             "held": system.escapes.slots.get,
             "guard_range": user.guard,
@@ -65,6 +66,8 @@ class _Bindings:
         process = self._process
         if kind == "port":
             return self._system.bus.port((process.number, key), key[-3], ACCESS[key[-2]], key[-1])
+        if kind == "probe":
+            return self._system.events.probes.at(key)
         if kind == "native":
             return process.library.resolve(*key)
         if key in process.globals:

@@ -14,6 +14,7 @@ from carat_sim.machine.traps import (
     Blocked,
     Denied,
     Fatal,
+    Postponed,
     Shortage,
     StackFull,
     Syscall,
@@ -62,6 +63,9 @@ class TrapHandler:
                 return lambda cpu: _finish_call(cpu, thread, action, jumps)
             case Blocked(key, what, holder, deadline):
                 thread.waiting = Wait(key, what, holder, deadline)
+                return None
+            case Postponed(for_input):
+                system.awaits_input = for_input
                 return None
             case StackFull(needed):
                 return _then(

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from carat_sim.config import Config
 from carat_sim.ir.types import PTR
 from carat_sim.kernel import faults, scheduler
 from carat_sim.kernel.bindings import cpu_for
 from carat_sim.kernel.handlers import TrapHandler
-from carat_sim.kernel.mover import Mover
 from carat_sim.kernel.negotiation import Request
 from carat_sim.kernel.process import Thread
 from carat_sim.kernel.remapper import begin_move
@@ -20,7 +21,6 @@ class Kernel:
     def __init__(self, system: System, config: Config) -> None:
         self.system = system
         self.scheduler = scheduler.Scheduler(system)
-        self.mover: Mover | None = None  # the move that is under way
         self.status: int | None = None  # set when the run has ended
         self._every, self._unit, self._policy = (
             config.move_every,
@@ -39,33 +39,54 @@ class Kernel:
         decisive = (each for each in reversed(self.faults) if each.status == self.status)
         return next(decisive, self.faults[0] if self.faults else None)
 
-    def run(self, until: int | None, stepping: bool = False, pause_at_move: bool = False) -> None:
-        """Run to instruction `until`, or to the end."""
+    def run(
+        self,
+        until: int | None,
+        stepping: bool = False,
+        pause_at: Container[str] = (),
+        stop_short: bool = False,
+    ) -> None:
+        """Run to instruction `until`, or to the end, or to a move whose cause is in `pause_at`.
+
+        With `stop_short`, whatever is due at `until` is left for the next call.
+        """
         system = self.system
         with deep_recursion():
-            while self.status is None:
+            self.finish_move()
+            while self.status is None and not system.awaits_input:
+                if system.mover and system.mover.request.cause in pause_at:
+                    return
                 self.finish_move()
-                now = system.counts.instructions
+                thread, now = self._next_thread(), system.counts.instructions
+                has_arrived = until is not None and now >= until
+                if self.status is not None or (has_arrived and stop_short):
+                    return
                 if now == self._next_move:
                     self._begin_scheduled_move()
-                    if pause_at_move and self.mover:
-                        return
-                    self.finish_move()
-                if now == self._max_steps:
+                elif now == self._max_steps:
                     self.halt("steps", f"stopped after {now} instructions, the --max-steps limit")
-                elif until is not None and now >= until:
+                elif has_arrived:
                     return
-                elif thread := self.scheduler.pick():
+                elif thread:
                     preempt = self.scheduler.slice_end if len(system.threads) > 1 else None
                     stops = (until, self._next_move, self._max_steps, preempt, now + MAX_BUDGET)
                     self._run_thread(thread, min(filter(None, stops)) - now, stepping)
                 else:
                     self.halt("deadlock", "deadlock: every thread is waiting")
 
+    def _next_thread(self) -> Thread | None:
+        """The thread that runs the next instruction, with a frame to run it in."""
+        while self.status is None and (thread := self.scheduler.pick()):
+            self.system.current = thread
+            if thread.frames:
+                return thread
+            self._run_thread(thread, 0, stepping=True)
+        return None
+
     def finish_move(self) -> None:
-        if self.mover:
-            self.mover.finish()
-            self.mover = None
+        if self.system.mover:
+            self.system.mover.finish()
+            self.system.mover = None
 
     def _begin_scheduled_move(self) -> None:
         assert self._every and self._next_move
@@ -73,7 +94,8 @@ class Kernel:
         table = self.system.table
         chosen = table.pick_worst() if self._policy == "worst" else table.pick_random(self._random)
         if chosen:
-            self.mover = begin_move(self.system, Request(self._unit, chosen.address, "schedule"))
+            request = Request(self._unit, chosen.address, "schedule")
+            self.system.mover = begin_move(self.system, request)
 
     def halt(self, kind: str, message: str) -> None:
         """End the whole run."""

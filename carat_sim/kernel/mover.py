@@ -13,7 +13,7 @@ from carat_sim.kernel.negotiation import Agreement, Request, Veto, negotiate
 from carat_sim.kernel.system import Stale, System, storage
 from carat_sim.machine.pointers import SWAPPED, WORD, Access
 from carat_sim.runtime import registers
-from carat_sim.runtime.allocations import PastMove
+from carat_sim.runtime.allocations import Allocation, PastMove
 
 PHASES = (
     "request", "stop", "negotiate", "find", "patch escapes", "patch registers", "copy", "resume",
@@ -50,9 +50,11 @@ class Mover:
         self.phase = 0  # the index of the next phase to run
         self.agreed: Agreement | None = None
         self.veto: str | None = None
+        self.pinned: Allocation | None = None  # the allocation behind a veto
         self.escapes: list[EscapePatch] = []
         self.missed: list[EscapePatch] = []
         self.registers: list[RegisterPatch] = []
+        self.escapes_patched = self.registers_patched = 0
         self.cycles: dict[str, int] = {}
 
     @property
@@ -78,6 +80,17 @@ class Mover:
             self.system.events.emit("move", move=self.number, phase=name, **self._facts(name))
         return name
 
+    def step(self) -> str:
+        """Patch one pointer, or else run one phase. Returns the phase's name."""
+        name = self.phases[self.phase]
+        if name == "patch escapes" and self.escapes_patched + 1 < len(self.escapes):
+            self._patch_escapes(self.escapes_patched + 1)
+        elif name == "patch registers" and self.registers_patched + 1 < len(self.registers):
+            self._patch_registers(self.registers_patched + 1)
+        else:
+            self.advance()
+        return name
+
     def _run(self, phase: str) -> None:
         """Request and stop have nothing to do: between instructions, every thread is plain data."""
         match phase, self.agreed:
@@ -86,9 +99,10 @@ class Mover:
             case "find", Agreement() as agreed:
                 self._find(agreed)
             case "patch escapes", _:
-                self._patch_escapes()
+                self._patch_escapes(len(self.escapes))
+                self._note_stale()
             case "patch registers", _:
-                self._patch_registers()
+                self._patch_registers(len(self.registers))
             case "copy", Agreement() as agreed:
                 self._copy(agreed)
             case "resume", Agreement() as agreed:
@@ -98,6 +112,7 @@ class Mover:
         try:
             self.agreed = negotiate(self.system, self.request)
         except Veto as veto:
+            self.pinned = veto.pinned
             self._refuse(naming.pin(self.system, veto.pinned) if veto.pinned else veto.reason)
 
     def _refuse(self, reason: str) -> None:
@@ -120,10 +135,13 @@ class Mover:
                         patch = RegisterPatch(thread.number, depth, register, path, identity, old)
                         self.registers.append(patch)
 
-    def _patch_escapes(self) -> None:
+    def _patch_escapes(self, upto: int) -> None:
+        for patch in self.escapes[self.escapes_patched : upto]:
+            self.system.escapes.patch(patch.slot, self.delta)
+        self.escapes_patched = upto
+
+    def _note_stale(self) -> None:
         system = self.system
-        for patch in self.escapes:
-            system.escapes.patch(patch.slot, self.delta)
         for patch in self.missed:
             if len(system.stale) < MAX_STALE:
                 stale = Stale(
@@ -131,10 +149,11 @@ class Mover:
                 )
                 system.stale.setdefault((stale.slot, stale.identity), stale)
 
-    def _patch_registers(self) -> None:
-        for patch in self.registers:
+    def _patch_registers(self, upto: int) -> None:
+        for patch in self.registers[self.registers_patched : upto]:
             frame = self.system.threads[patch.thread].frames[patch.depth]
             registers.patch_register(frame, patch.register, patch.path, self.delta)
+        self.registers_patched = upto
 
     def _copy(self, agreed: Agreement) -> None:
         system, size = self.system, agreed.end - agreed.start

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from heapq import nsmallest
+
 from carat_sim.compiler.program import is_users_file
 from carat_sim.ir.debug import DebugInfo, Location, Node
+from carat_sim.ir.types import PTR
 from carat_sim.kernel.process import Thread
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import SWAPPED, WORD
@@ -49,6 +53,22 @@ def allocation(system: System, named: Allocation) -> str:
     return f"{named.kind} '{(declared and declared.function) or named.symbol}'"
 
 
+def brief(system: System, named: Allocation) -> str:
+    """A name short enough for a box in a picture, such as `node#7` or `head`."""
+    if named.kind in ("heap", "mapping"):
+        type_ = _debug(system, named).type_name(_heap_type(system, named, set()))
+        return f"{type_.replace(' ', '') or named.kind}#{named.identity}"
+    if named.kind == "stack":
+        return allocation(system, named).replace("the stack of thread ", "stack ")
+    if named.symbol.startswith(".str"):
+        return f"literal#{named.identity}"
+    declared = declared_at(system, named)
+    return (declared and declared.function) or named.symbol
+
+
+Namer = Callable[[System, Allocation], str]
+
+
 def pin(system: System, pinned: Allocation) -> str:
     assert pinned.pin
     where = place(system, pinned.pin.process, pinned.pin.trace)
@@ -71,9 +91,12 @@ def local_variable(system: System, stack: Allocation, address: int) -> tuple[str
     return None
 
 
-def _part(system: System, holder: Allocation, address: int, seen: set[int]) -> tuple[str, Node]:
+def part(
+    system: System, holder: Allocation, address: int, seen: set[int], namer: Namer = allocation
+) -> tuple[str, Node]:
+    """The name and the type of the part of an allocation that is at an address."""
     debug = _debug(system, holder)
-    name, offset = allocation(system, holder), address - holder.address
+    name, offset = namer(system, holder), address - holder.address
     type_: Node = {}
     if holder.kind == "stack" and (local := local_variable(system, holder, address)):
         name, offset, type_ = local
@@ -88,44 +111,60 @@ def _part(system: System, holder: Allocation, address: int, seen: set[int]) -> t
 
 def _heap_type(system: System, block: Allocation, seen: set[int]) -> Node:
     """A heap block has no declared type, so take it from a typed pointer to its start."""
+    if found := _type_where_made(system, block):
+        return found
     seen.add(block.identity)
-    for at in sorted(block.escapes)[:8]:
+    patched = block.address + (system.mover.delta if system.mover else 0)
+    for at in nsmallest(8, block.escapes):
         holder = holder_of(system, at)
         usable = holder and holder.process == block.process and holder.identity not in seen
         if (
             holder
             and usable
             and len(seen) < _MAX_TYPE_SEARCH
-            and system.escapes.slots[at] & WORD == block.address
+            and system.escapes.slots[at] & WORD in (block.address, patched)
         ):
-            _, pointer = _part(system, holder, _address_of(system, at), seen)
+            _, pointer = part(system, holder, address_of(system, at), seen)
             if found := _debug(system, block).pointee(pointer):
                 return found
     return {}
 
 
-def _address_of(system: System, at: int) -> int:
+def _type_where_made(system: System, block: Allocation) -> Node:
+    """From the variable that was given the result of malloc, or of a function that returned it."""
+    code, debug = system.processes[block.process].image.code, _debug(system, block)
+    for function, pc in block.made:
+        plan = code.plan(function)
+        call, variables = plan.steps[pc].instruction, plan.function.variables
+        if call.type is not PTR:
+            break
+        if call.name in variables and (found := debug.pointee(debug.type_of(variables[call.name]))):
+            return found
+    return {}
+
+
+def address_of(system: System, at: int) -> int:
     if system.pager:
         return system.pager.address_of(at)
     return at + SWAPPED * (at >= system.memory.size)
 
 
 def holder_of(system: System, at: int) -> Allocation | None:
-    return system.table.containing(_address_of(system, at))
+    return system.table.containing(address_of(system, at))
 
 
-def slot(system: System, at: int) -> str:
+def slot(system: System, at: int, namer: Namer = allocation) -> str:
     """A slot of memory as the source would name it, such as `ring.next`."""
     holder = holder_of(system, at)
-    return _part(system, holder, _address_of(system, at), set())[0] if holder else f"{at:#x}"
+    return part(system, holder, address_of(system, at), set(), namer)[0] if holder else f"{at:#x}"
 
 
-def pointer(system: System, target: Allocation, address: int) -> str:
+def pointer(system: System, target: Allocation, address: int, namer: Namer = allocation) -> str:
     """What a pointer points to."""
     if target.kind == "stack" and (local := local_variable(system, target, address)):
         name, offset, _ = local
     else:
-        name, offset = allocation(system, target), address - target.address
+        name, offset = namer(system, target), address - target.address
     return f"{name} {'-' if offset < 0 else '+'} {abs(offset)}" if offset else name
 
 
@@ -133,6 +172,11 @@ def register(thread: Thread, depth: int, name: str) -> str:
     frame, code = thread.frames[depth], thread.process.image.code
     plan = code.plan(frame.function)
     ssa = plan.values[name].name
-    variable = plan.function.variables.get(ssa)
-    called = f"%{ssa}" if variable is None else code.program.module.debug.name(variable)
-    return f"{frame.function}: {called}"
+    variables, debug = plan.function.variables, code.program.module.debug
+    called = debug.name(variables[ssa]) if ssa in variables else f"%{ssa}"
+    # Passes copy a variable into registers such as `last.0.lcssa`, and do not say so.
+    if ssa not in variables and (stem := ssa.partition(".")[0]) in map(
+        debug.name, variables.values()
+    ):
+        called = stem
+    return f"{code.program.shown(frame.function)}: {called}"

@@ -7,6 +7,7 @@ unique across processes, so a shared block has one address.
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import Counter, deque
 from collections.abc import Iterator
 
@@ -53,6 +54,7 @@ class Pager:
         self._uncommitted = self.frames.total + swap_capacity - 2 * _FRAMES_IN_USE * PAGE
         self._recent: deque[int] = deque(maxlen=_FRAMES_IN_USE)
         self._hand = 0
+        self._by_offset: list[tuple[int, int, int]] | None = None  # `runs`, turned round on demand
         is_roomy = bus.backend.identity_maps and memory.size >= 8 * _SMALL_POOLS
         self.heap_unit = _FIELD if is_roomy else PAGE
 
@@ -96,7 +98,7 @@ class Pager:
     def _install(self, start: int, size: int, frame: int) -> None:
         self._memory.zero(frame, size)
         self._memory.will_use(frame + size)
-        self.runs[start] = start + size, frame
+        self.runs[start], self._by_offset = (start + size, frame), None
         self._tally["pages_allocated"] += size // PAGE
 
     def _give_back(self, offset: int, size: int) -> None:
@@ -114,7 +116,7 @@ class Pager:
     def _cut(self, start: int, end: int) -> None:
         """Take part of one run out of the map."""
         low = next(self.runs.irange(maximum=start, reverse=True))
-        high, offset = self.runs.pop(low)
+        (high, offset), self._by_offset = self.runs.pop(low), None
         if low < start:
             self.runs[low] = start, offset
         if end < high:
@@ -125,14 +127,21 @@ class Pager:
             return copy + address % PAGE
         return next((offset for _, _, offset in self.within(address, address + 1)), None)
 
+    def by_offset(self) -> list[tuple[int, int, int]]:
+        """The offset in memory, the size and the address of each run, in that order."""
+        if self._by_offset is None:
+            self._by_offset = sorted((at, high - low, low) for low, (high, at) in self.runs.items())
+        return self._by_offset
+
     def address_of(self, offset: int) -> int:
-        runs = (
-            *self.runs.items(),
-            *((page, (page + PAGE, at)) for (page, _), at in self.private.items()),
+        runs = self.by_offset()
+        after = bisect_right(runs, (offset, VIRTUAL_END))
+        nearest = runs[max(after - 1, 0) : after]
+        copies = ((at, PAGE, page) for (page, _), at in self.private.items())
+        found = (
+            low + offset - at for at, size, low in (*nearest, *copies) if 0 <= offset - at < size
         )
-        return next(
-            (low + offset - at for low, (high, at) in runs if 0 <= offset - at < high - low), 0
-        )
+        return next(found, 0)
 
     def publish(self, process: int, start: int, end: int) -> None:
         """Bring a process's page table up to date for a range."""
@@ -258,7 +267,7 @@ class Pager:
             self._escapes.relocate(target, source, PAGE)
             self._give_back(source, PAGE)
         self._cut(page, page + PAGE)
-        self.runs[page] = page + PAGE, target
+        self.runs[page], self._by_offset = (page + PAGE, target), None
         self.publish_to_all(page, page + PAGE)
         self._bus.invalidate()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from carat_sim.config import Settings
 from carat_sim.ir.debug import Location
@@ -24,6 +24,9 @@ from carat_sim.protection.tables import TableMemory
 from carat_sim.runtime.allocations import AllocationTable, Trace
 from carat_sim.runtime.escapes import EscapeMap
 from carat_sim.runtime.provenance import Provenance
+
+if TYPE_CHECKING:
+    from carat_sim.kernel.mover import Mover
 
 TRACE_DEPTH = 4  # the frames kept of where something was allocated, freed or pinned
 
@@ -81,6 +84,8 @@ class System:
         self.threads: dict[int, Thread] = {}  # those that have not finished
         self.finished: dict[int, Thread] = {}  # and have not been joined
         self.current: Thread | None = None
+        self.mover: Mover | None = None  # the move that is under way between two instructions
+        self.awaits_input = False  # nothing runs until the user types
         self.cpus: dict[int, Cpu] = {}  # by process; not state, and made again after a restore
         self.cache = DataCache(settings, self.random) if settings["cache.model"] == "on" else None
         self.bus = Bus(memory)

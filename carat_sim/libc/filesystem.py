@@ -10,8 +10,8 @@ from pathlib import Path
 from carat_sim.config import Setting
 from carat_sim.files import write_atomically
 from carat_sim.libc.abi import CError, Errno
+from carat_sim.libc.mount import MAX_BYTES, Mount
 
-MAX_BYTES = 1 << 30  # in all files together
 SETTINGS = (
     Setting(
         "mount.writes",
@@ -30,8 +30,8 @@ class File:
 
 
 class FileSystem:
-    def __init__(self, mount: Path | None, writes_through: bool) -> None:
-        self._mount = mount and mount.resolve()
+    def __init__(self, mount: Mount, writes_through: bool) -> None:
+        self.mount = mount
         self._writes_through = writes_through
         self._files: dict[str, File | None] = {}  # None hides a removed host file
         self._folders = {"/", "/tmp"}
@@ -41,31 +41,20 @@ class FileSystem:
         path = name.decode(errors="surrogateescape")
         if not path:
             raise CError(Errno.ENOENT)
-        if self._mount and Path(path).is_relative_to(self._mount):
-            path = Path(path).relative_to(self._mount).as_posix()
+        if (root := self.mount.root) and Path(path).is_relative_to(root):
+            path = Path(path).relative_to(root).as_posix()
         path = posixpath.normpath(path.lstrip("/") or ".")
         if path.split("/")[0] == "..":
             raise CError(Errno.EACCES)
         return posixpath.normpath("/" + path)
 
-    def _on_host(self, path: str) -> Path | None:
-        if not self._mount:
-            return None
-        real = Path(os.path.realpath(self._mount / path[1:]))
-        if not real.is_relative_to(self._mount):  # a symbolic link that leads outside
-            raise CError(Errno.EACCES)
-        return real
-
     def is_folder(self, path: str) -> bool:
-        return path in self._folders or os.path.isdir(self._on_host(path) or "")
+        return path in self._folders or self.mount.is_folder(path)
 
     def find(self, path: str) -> File | None:
-        if path not in self._files and (real := self._on_host(path)) and os.path.isfile(real):
-            try:
-                self.reserve(real.stat().st_size)
-                self._files[path] = File(path, bytearray(real.read_bytes()))
-            except OSError:
-                raise CError(Errno.EACCES) from None
+        if path not in self._files and (data := self.mount.read(path)) is not None:
+            self.reserve(len(data))
+            self._files[path] = File(path, bytearray(data))
         return self._files.get(path)
 
     def create(self, path: str) -> File:
@@ -95,7 +84,7 @@ class FileSystem:
 
     def _target(self, path: str) -> Path | None:
         """Where a change to this path goes on the host, if anywhere."""
-        real = self._on_host(path) if self._writes_through and path else None
+        real = self.mount.on_host(path) if self._writes_through and path else None
         return real if real and os.path.isdir(real.parent) else None
 
     def sync(self, file: File) -> bool:
@@ -112,9 +101,9 @@ class FileSystem:
     def remove(self, path: str) -> None:
         if not (file := self.find(path)):
             raise CError(Errno.EISDIR if self.is_folder(path) else Errno.ENOENT)
-        if self._mount and self._target(path):
+        if self.mount.root and self._target(path):
             try:
-                (self._mount / path[1:]).unlink(missing_ok=True)
+                (self.mount.root / path[1:]).unlink(missing_ok=True)
             except OSError:
                 raise CError(Errno.EACCES) from None
         self._files[path], file.path = None, ""

@@ -8,6 +8,7 @@ from functools import partial
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR
 from carat_sim.kernel import allocator, compaction, loader, swap
+from carat_sim.kernel.mover import Mover
 from carat_sim.kernel.negotiation import Request
 from carat_sim.kernel.process import Call
 from carat_sim.kernel.remapper import begin_move
@@ -15,7 +16,7 @@ from carat_sim.libc import heap
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import WORD, Access
-from carat_sim.machine.traps import Blocked, Shortage, Syscall
+from carat_sim.machine.traps import Blocked, Postponed, Shortage, Syscall
 from carat_sim.runtime.allocations import Allocation
 
 _ENTRY = Signature(I32, (PTR,))
@@ -40,23 +41,38 @@ def request(action: Callable[[], object]) -> Syscall:
     return Syscall(carry_out)
 
 
+def _await(c: Libc, mover: Mover | None) -> int:
+    """The kernel's main loop makes the move, so that a debugger can step through it."""
+    if mover is None:
+        raise CError(Errno.EBUSY)
+    c.system.mover = c.system.thread.progress = mover
+    raise Postponed
+
+
+def _outcome(c: Libc) -> int:
+    mover, c.system.thread.progress = c.system.thread.progress, None
+    if mover.veto:
+        raise CError(Errno.EBUSY)
+    return 0
+
+
 @export()
 def sim_move(c: Libc, pointer: Ptr) -> Int:
+    if c.system.thread.progress:
+        return _outcome(c)
     block = own_block(c, pointer)
     if block.is_swapped:
         raise request(lambda: swap.swap_in(c.system, block))
     address = pointer & WORD if block.address <= pointer & WORD < block.end else block.address
-    raise request(
-        lambda: begin_move(c.system, Request(c.services.move_unit, address, "sim_move")).finish()
-    )
+    return _await(c, begin_move(c.system, Request(c.services.move_unit, address, "sim_move")))
 
 
 @export()
 def sim_swap_out(c: Libc, pointer: Ptr) -> Int:
+    if c.system.thread.progress:
+        return _outcome(c)
     block = own_block(c, pointer)
-    raise request(
-        lambda: block.is_swapped or ((mover := swap.swap_out(c.system, block)) and mover.finish())
-    )
+    return 0 if block.is_swapped else _await(c, swap.swap_out(c.system, block))
 
 
 @export()

@@ -38,15 +38,7 @@ class Console(Descriptor):
         self._channel = channel
 
     def peek(self, offset: int, size: int) -> bytes:
-        host, start = self._terminal.host, self._terminal.consumed + offset
-        host.fill(start + 1)
-        # Stop after a line, as a terminal does, so that how the host cuts up a pipe cannot show.
-        while (end := host.input.find(b"\n", start, start + size) + 1) == 0:
-            had = len(host.input)
-            host.fill(min(had + 1, start + size))
-            if len(host.input) == had:
-                break
-        return bytes(host.input[start : end or start + size])
+        return self._terminal.peek(offset, size)
 
     def skip(self, size: int) -> None:
         self._terminal.consumed += size

@@ -5,6 +5,8 @@ from __future__ import annotations
 from io import BufferedIOBase, BytesIO
 from typing import BinaryIO
 
+from carat_sim.machine.traps import Postponed
+
 
 class Host:
     """The host's end, which snapshots leave out. Input is kept, so that a replay reads the same."""
@@ -41,10 +43,31 @@ class Terminal:
     def __init__(self, host: Host) -> None:
         self.host = host
         self.consumed = 0
+        self.typed: bytearray | None = None  # a debugger's user gives the input, as it is needed
+        self.typing_ended = False
+        self.transcript: bytearray | None = None  # all three streams, if a debugger wants them
         self.captured = {1: bytearray(), 2: bytearray()}  # what has no sink to go to
 
+    def peek(self, offset: int, size: int) -> bytes:
+        """It stops after a line, as a terminal does, so how the host cuts up a pipe cannot show."""
+        host, start = self.host, self.consumed + offset
+        if self.typed is not None:
+            if start >= len(self.typed) and not self.typing_ended:
+                raise Postponed(for_input=True)
+            end = self.typed.find(b"\n", start, start + size) + 1
+            return bytes(self.typed[start : end or start + size])
+        host.fill(start + 1)
+        while (end := host.input.find(b"\n", start, start + size) + 1) == 0:
+            had = len(host.input)
+            host.fill(min(had + 1, start + size))
+            if len(host.input) == had:
+                break
+        return bytes(host.input[start : end or start + size])
+
     def write(self, channel: int, data: bytes) -> None:
-        if sink := self.host.sinks[channel]:
+        if self.transcript is not None:
+            self.transcript += data
+        elif sink := self.host.sinks[channel]:
             self.host.write(channel, sink, data)
         else:
             self.captured[channel] += data

@@ -17,6 +17,9 @@ def lower_group(out: Emitter, pc: int) -> Expr | None:
     """Lower an instruction and its guards. The caller deals with jumps, returns and guest calls."""
     step = out.plan.steps[pc]
     out.begin(pc)
+    if out.wiring.has_probes and out.plan.sites[pc].is_probed:
+        probe = out.symbols.name("probe", out.plan.sites[pc])
+        out.emit(f"if {probe}.armed: fire({probe}, {out.plan.depth})")
     for labels, added in groupby(step.instruction.before, lambda call: call.labels):
         if labels:
             _on_edge(out, step.instruction, labels[0], list(added))

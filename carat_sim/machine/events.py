@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from carat_sim.config import choose
+from carat_sim.machine.probes import Probes
 
 KINDS = (
     "allocate", "free", "escape", "pin", "move", "protect", "compact", "thread", "fault", "exit",
@@ -24,6 +25,7 @@ class Events:
     def __init__(self) -> None:
         self.wanted: set[str] = set()  # hot paths test this before they build an event
         self.now: Callable[[], int] = int
+        self.probes = Probes()
         self._listeners: list[tuple[Callable[[Event], object], frozenset[str]]] = []
 
     def subscribe(

@@ -23,6 +23,7 @@ from carat_sim.ir.model import (
 from carat_sim.ir.module import Module
 from carat_sim.ir.types import PTR, Type, contains
 from carat_sim.machine.counts import Counts
+from carat_sim.machine.probes import Site, find_sites
 from carat_sim.machine.structure import Cycle, Item, structure
 
 RETURN_TWICE = ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp")
@@ -43,6 +44,7 @@ class Plan:
     def __init__(self, made: Instrumented, module: Module) -> None:
         self.function, self.flow, self.layout = made.function, made.flow, made.layout
         self.name, self.carriers = made.function.name, made.carriers
+        self._debug = module.debug
         self.steps: list[Step] = []
         self.starts: dict[str, int] = {}
         values = list(self.function.parameters)
@@ -70,6 +72,15 @@ class Plan:
         """The debug node of an instruction, or of the function if it has none of its own."""
         own = self.steps[pc].instruction.location
         return self.function.location if own is None else own
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        return find_sites(self.flow, self._debug)
+
+    @property
+    def depth(self) -> str:
+        """The register that says how deep in its stack a frame is, whatever it has allocated."""
+        return "fixed" if self.layout.elastic else "sp"
 
     @cached_property
     def _definitions(self) -> dict[str, Instruction]:

@@ -28,3 +28,4 @@ class Wiring:
 
     translates: bool = False
     has_data_cache: bool = False
+    has_probes: bool = False  # for a debugger

@@ -59,6 +59,13 @@ class Blocked(Trap):
 
 
 @dataclass
+class Postponed(Trap):
+    """The call starts again once the kernel has made the move that it asked for, or has input."""
+
+    for_input: bool = False
+
+
+@dataclass
 class Syscall(Trap):
     """A library call that needs the frames stopped. With `jumps`, it does not return normally."""
 

@@ -125,6 +125,12 @@ class AllocationTable:
     def starting_in(self, start: int, end: int) -> Iterator[Allocation]:
         return map(self._by_address.__getitem__, self._by_address.irange(start, end - 1))
 
+    def window(self, first: int, count: int) -> Iterator[Allocation]:
+        return map(self._by_address.__getitem__, self._by_address.islice(first, first + count))
+
+    def rank(self, address: int) -> int:
+        return self._by_address.bisect_left(address)
+
     def owner(self, pointer: int) -> Allocation | None:
         """Where a pointer came from. One rebuilt from a number is looked up by its address."""
         identity = identity_of(pointer)

@@ -18,6 +18,7 @@ from carat_sim.kernel.policies import policy_named
 from carat_sim.kernel.system import System
 from carat_sim.libc import filesystem
 from carat_sim.libc.library import Services
+from carat_sim.libc.mount import Mount
 from carat_sim.libc.terminal import Host, Terminal
 from carat_sim.machine.code import Code
 from carat_sim.machine.events import Events
@@ -51,15 +52,20 @@ def settings_of(config: Config) -> Settings:
     return Settings((*COMMON_SETTINGS, *declared), config.settings)
 
 
-def code_for(program: Program, config: Config) -> Code:
+def plug_in_files(config: Config) -> list[str]:
+    """The Python files that a run would load, found without loading any."""
+    named = (str(each) for each in (config.backend, *config.settings.values()))
+    return [each.rpartition(":")[0] for each in named if ":" in each]
+
+
+def code_for(program: Program, config: Config, has_probes: bool = False) -> Code:
     settings, guards = settings_of(config), backend_of(config).uses_guards
     if guards:
         restrictions.enforce(program)
     optimisations = settings.subset("carat.opts") if guards else frozenset()
     passes = Passes(guards, optimisations, settings["carat.tracking"] == "exact")
-    return _code(
-        program, passes, Wiring(backend_of(config).in_hardware, settings["cache.model"] == "on")
-    )
+    wiring = Wiring(backend_of(config).in_hardware, settings["cache.model"] == "on", has_probes)
+    return _code(program, passes, wiring)
 
 
 @lru_cache(maxsize=8)
@@ -98,5 +104,5 @@ def boot(config: Config, events: Events, host: Host) -> tuple[Kernel, Services]:
     memory = Memory(size, swap + 2 * size if swap else 0)
     system = System(memory, swap, backend_of(config), settings, config.seed, events)
     mount = None if config.mount is None else Path(config.mount)
-    files = filesystem.FileSystem(mount, settings["mount.writes"] == "host")
+    files = filesystem.FileSystem(Mount(mount), settings["mount.writes"] == "host")
     return Kernel(system, config), Services(system, Terminal(host), files, config.move_unit)

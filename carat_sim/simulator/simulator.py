@@ -26,11 +26,14 @@ from carat_sim.reports.statistics import statistics
 from carat_sim.reports.text import fault_report
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.simulator import setup, snapshots, views
+from carat_sim.simulator.moves import Move
 from carat_sim.simulator.snapshots import Snapshot
-from carat_sim.simulator.views import AllocationInfo, Move, ThreadInfo
+from carat_sim.simulator.views import AllocationInfo, ThreadInfo
 
 
 class Simulator:
+    _has_probes = False
+
     def __init__(
         self,
         program: Program,
@@ -59,7 +62,7 @@ class Simulator:
         """Load another process into the same physical memory, and return its number."""
         self._settle()
         code, argv = (
-            setup.code_for(program, self.config),
+            setup.code_for(program, self.config, self._has_probes),
             list(map(os.fsencode, (program.name, *args))),
         )
         try:
@@ -88,10 +91,10 @@ class Simulator:
 
     def run_to_move(self) -> Move | None:
         """Run until `move_every` begins a move, and return it; None if the run ends first."""
-        self._go(None, pause_at_move=True)
-        return Move(self._kernel.mover) if self._kernel.mover else None
+        self._go(None, pause_at=("schedule",))
+        return Move(self._system.mover) if self._system.mover else None
 
-    def _go(self, instructions: int | None, **how: bool) -> None:
+    def _go(self, instructions: int | None, **how: Any) -> None:
         try:
             self._kernel.run(
                 None if instructions is None else self.instructions + instructions, **how
@@ -121,8 +124,8 @@ class Simulator:
         """Start moving an address's page or allocation. Running on finishes the move first."""
         self._settle()
         unit = choose("move unit", unit or self.config.move_unit, setup.MOVE_UNITS)
-        self._kernel.mover = begin_move(self._system, Request(unit, address, "user"))
-        return Move(self._kernel.mover)
+        self._system.mover = begin_move(self._system, Request(unit, address, "user"))
+        return Move(self._system.mover)
 
     def move(self, address: int, unit: str | None = None) -> Move:
         return self.begin_move(address, unit).finish()

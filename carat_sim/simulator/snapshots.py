@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from carat_sim.ir.model import Signature
+from carat_sim.libc.mount import Mount, RememberingMount
 from carat_sim.libc.terminal import Host
 from carat_sim.machine.code import Code
+from carat_sim.machine.cpu import deep_recursion
 from carat_sim.machine.events import Events
 from carat_sim.machine.memory import Image, Memory
 
-_SHARED = (Memory, Events, Host, Code, Signature)
+_SHARED = (Memory, Events, Host, Code, Signature, Mount, RememberingMount)
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,18 @@ class Snapshot:
     _image: Image = field(repr=False)
     _used: list[int] = field(repr=False)
 
+    def parts(self) -> list[bytes]:
+        """What it keeps alive. Other snapshots may share some of it."""
+        return [self._state, *self._image.values()]
+
     def belongs_to(self, memory: Memory) -> bool:
         return self._memory is memory
 
     def restore(self) -> Any:
         """Put memory back, and return a fresh copy of the state."""
         self._memory.restore(self._image, self._used)
-        return _Unpickler(self._state, self._shared).load()
+        with deep_recursion():
+            return _Unpickler(self._state, self._shared).load()
 
 
 def take(state: object, instruction: int, memory: Memory, earlier: Snapshot | None) -> Snapshot:
@@ -45,7 +52,8 @@ def take(state: object, instruction: int, memory: Memory, earlier: Snapshot | No
 
     pickler = pickle.Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     pickler.dispatch_table = dict.fromkeys(_SHARED, by_reference)
-    pickler.dump(state)
+    with deep_recursion():
+        pickler.dump(state)
     image, used = memory.save(earlier._image if earlier else {})
     return Snapshot(instruction, buffer.getvalue(), shared, memory, image, used)
 

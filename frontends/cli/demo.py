@@ -6,57 +6,12 @@ import argparse
 import textwrap
 
 import carat_sim
-from carat_sim import Move, Simulator
-from carat_sim.simulator.views import Patch
+from carat_sim import Simulator
+from carat_sim.simulator.moves import Patch
+from visualize.narration import sentence
 
 _WIDTH = 88
 _MOST_ROWS = 14
-
-
-def _span(addresses: range | None) -> str:
-    assert addresses
-    return f"{addresses.start:#x}..{addresses.stop:#x}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def _sentence(phase: str, move: Move) -> str:
-    match phase:
-        case "request":
-            return f"The kernel wants back the page that holds {move.address:#x}."
-        case "stop":
-            return (
-                "Every thread stops between two instructions, with its registers saved where "
-                "the runtime can change them."
-            )
-        case "negotiate":
-            grown = "".join(
-                f"An allocation must move whole, and {each.name} crosses the page's edge, so "
-                "the move grows. "
-                for each in move.straddlers
-            )
-            return (
-                f"{grown}{_span(move.source)} holds {_count(len(move.allocations), 'allocation')}. "
-                f"None is pinned, so the kernel agrees, and picks {_span(move.target)}."
-            )
-        case "find":
-            return (
-                f"The escape map lists {_count(len(move.escapes), 'pointer')} in memory to those "
-                f"allocations, and the saved registers hold {len(move.registers)} more."
-            )
-        case "patch escapes":
-            return "Each pointer in memory gets the address that its target will have."
-        case "patch registers":
-            return "So does each pointer in a register."
-        case "copy":
-            return (
-                f"{len(move.source or ())} bytes go to {_span(move.target)}. The old pages are "
-                "filled with junk and leave the program's regions, so a missed pointer would fault."
-            )
-    cycles = sum(move.modelled_cycles.values())
-    return f"The program carries on, none the wiser. Modelled cost: {cycles:,} cycles."
 
 
 def _print_patches(patches: list[Patch], heading: str) -> None:
@@ -87,7 +42,7 @@ def command(options: argparse.Namespace) -> int:
     for number, phase in enumerate(iter(move.advance, None), 1):
         print(
             textwrap.fill(
-                f"{number}. {phase.capitalize()}: {_sentence(phase, move)}",
+                f"{number}. {phase.capitalize()}: {sentence(move, whole_phase=True)}",
                 _WIDTH,
                 subsequent_indent="   ",
             )
@@ -101,6 +56,7 @@ def command(options: argparse.Namespace) -> int:
     print(textwrap.indent(simulator.output[printed:].decode(), "     "))
     same = simulator.output == undisturbed.output
     print(f"That is {'exactly' if same else 'NOT'} what it prints when nothing moves.")
-    print("Now try your own program:\n")
+    print("Now step through a move yourself, or try your own program:\n")
+    print("     carat-sim tui")
     print("     carat-sim run prog.c --move-every 100 --stats stats.json")
     return 0 if same else 1

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from carat_sim import CaratSimError, LoadError
-from frontends.cli import compare, demo, listings, run
+from frontends.cli import compare, demo, listings, run, tui
 from frontends.cli import compile as compiling
 from frontends.cli.options import say
 
@@ -27,6 +27,7 @@ _COMMANDS: dict[str, _Command] = {
         compiling.command,
         compiling.add_arguments,
     ),
+    "tui": ("step through a run, forwards and backwards", tui.command, tui.add_arguments),
     "compare": ("run a program under several back ends", compare.command, compare.add_arguments),
     "key": (
         "export your signing key, or trust someone else's",
@@ -70,7 +71,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         options.parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:  # files may also come between options
         options.files += rest
-    options.guest_arguments = guest
+    options.guest_arguments, options.arguments = guest, arguments
     return options
 
 

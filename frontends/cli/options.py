@@ -32,9 +32,9 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def add_compiler_options(parser: argparse.ArgumentParser) -> None:
+def add_compiler_options(parser: argparse.ArgumentParser, files: str = "+") -> None:
     parser.add_argument(
-        "files", nargs="+", metavar="FILE", help=".c, .ll, .bc, .carat or example:NAME"
+        "files", nargs=files, metavar="FILE", help=".c, .ll, .bc, .carat or example:NAME"
     )
     add = parser.add_argument_group("compiling").add_argument
     add(

@@ -23,6 +23,8 @@ _TABLES: dict[str, type[SortedTable] | type[MiniSstTable] | type[VectorTable]] =
 }
 _COUNTERS = ("sidecar_lookups", "sidecar_misses", "plb_lookups", "plb_misses", "seamed_accesses")
 _HIT = ("sidecar_lookups",)
+_SHADES = ("········", "▒▒▒RO▒▒▒", "███RW███")
+_MOST_RANGES = 256
 
 
 class Mondrian(Backend):
@@ -147,7 +149,20 @@ class Mondrian(Backend):
         return [
             Table("Sidecars", ("register", "segment"), sidecars),
             Table("PLB", ("domain", "tag", "entry", "segments"), plb),
+            self._picture(),
         ]
+
+    def _picture(self) -> Table:
+        """The paper's Figure 1, as far as its first few hundred ranges."""
+        domains, rows, start = sorted(self._domains.items()), list[tuple[str, ...]](), 0
+        while domains and start < LIMIT and len(rows) < _MOST_RANGES:
+            across = [segments.around(start) for _, (segments, _) in domains]
+            end = min(each.end for each in across)
+            if any(each.permission for each in across):
+                rows.append((f"{start:#x}-{end - 1:#x}", *(_SHADES[s.permission] for s in across)))
+            start = end
+        columns = ("addresses", *(f"domain {number}" for number, _ in domains))
+        return Table("Domains against addresses", columns, rows)
 
 
 def _text(segment: Segment) -> str:

@@ -1,0 +1,88 @@
+"""How quickly the UI answers, and what going back costs: `python -m benchmarks.ui`."""
+
+from __future__ import annotations
+
+import asyncio
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from textual.events import Key
+
+import carat_sim
+from benchmarks.speed import KERNELS
+from carat_sim.debugger import Moment, Session
+from visualize.tui.app import CaratSim
+
+LARGE_HEAP = """
+#include <stdio.h>
+#include <stdlib.h>
+struct node { struct node *next; long value; } *head;
+int main(void) {
+    for (int i = 0; i < 100000; i++) {
+        struct node *node = malloc(sizeof *node);
+        node->next = head, node->value = i, head = node;
+    }
+    for (long sum = 0;; sum++)
+        for (struct node *node = head; node; node = node->next)
+            node->value += sum;
+}
+"""
+
+
+def milliseconds(action: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    action()
+    return 1000 * (time.perf_counter() - started)
+
+
+async def key_presses(session: Session) -> dict[str, float]:
+    """From the key's event until the screen has been drawn again."""
+    app, times = CaratSim(session), dict[str, float]()
+    async with app.run_test(size=(160, 50)) as pilot:
+        for key in [*"sssnne4j5678932", "plus", "minus", "minus", *"msssssssnnnnsc", "space"]:
+            await pilot.pause(0.1)
+            drawn, started = asyncio.Event(), time.perf_counter()
+            app.post_message(Key(key, None))
+            await pilot._wait_for_screen()
+            app.screen.call_after_refresh(drawn.set)
+            await drawn.wait()
+            times[key] = max(times.get(key, 0), 1000 * (time.perf_counter() - started))
+    return times
+
+
+def long_run(source: Path) -> float:
+    program = carat_sim.load(source)
+    plain, session = carat_sim.Simulator(program), Session(program, stdin=b"")
+    running = milliseconds(lambda: plain.run(10_000_000))
+    started = time.perf_counter()
+    for _ in session.stepping("breakpoint"):
+        if session.moment.instruction >= plain.instructions:
+            break
+    ratio = running / 1000 / (time.perf_counter() - started)
+    back = max(milliseconds(lambda: session.step(backwards=True)) for _ in range(40))
+    print(
+        f"{source.stem:<8} {plain.instructions:>11,} instructions: {ratio:.2f} of run's speed, "
+        f"slowest step back {back:.0f} ms, snapshots {session.snapshot_bytes >> 20} MB"
+    )
+    return ratio
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "heap.c").write_text(LARGE_HEAP)
+        large = Session(carat_sim.load(Path(folder, "heap.c")))
+    large.go_to(Moment(1_500_000))
+    times = asyncio.run(key_presses(large))
+    print(f"a key, with {large.memory.count:,} allocations:", end=" ")
+    print(f"median {median(times.values()):.0f} ms,", end=" ")
+    print(f"slowest {max(times.values()):.0f} ms ({max(times, key=times.__getitem__)})")
+    print(f"a step back there: {milliseconds(lambda: large.step(backwards=True)):.0f} ms")
+    ratios = [long_run(source) for source in sorted(KERNELS.glob("*.c"))]
+    print(f"continuing: {geometric_mean(ratios):.2f} of run's speed (geometric mean)")
+
+
+if __name__ == "__main__":
+    main()

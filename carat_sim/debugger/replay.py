@@ -1,0 +1,262 @@
+"""A simulator that can be at any moment of its run. Going back is a snapshot and a replay."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from carat_sim.compiler.program import Program
+from carat_sim.config import Config
+from carat_sim.debugger.accesses import LastAccess, Tracer
+from carat_sim.debugger.history import Checkpoint, Checkpoints, Mark, Moment
+from carat_sim.errors import CaratSimError, UsageError
+from carat_sim.kernel import naming, swap
+from carat_sim.libc.mount import RememberingMount
+from carat_sim.machine.events import KINDS, Event
+from carat_sim.simulator.moves import Move
+from carat_sim.simulator.simulator import Simulator
+
+Request = tuple[Any, ...]  # a name, and its arguments
+Work = Iterator[None]  # yields often, and can be dropped at any of those points
+
+FREQUENT = frozenset(("allocate", "free", "escape"))
+_LOG_LENGTH = 500
+_LOGGED_STRETCH = 5000  # in longer stretches, logging the frequent events would slow the run
+_TRACED_STRETCH = 24  # the last instructions of a replay are stepped, to see their accesses
+_SLICE_SECONDS = 0.02
+_CHECKPOINT_SECONDS = 0.08
+_STEPPABLE = ("schedule", "sim_move", "swap-out")
+
+
+class Replay(Simulator):
+    _has_probes = True
+
+    def __init__(
+        self,
+        programs: Sequence[Program],
+        config: Config,
+        args: Sequence[str],
+        stdin: bytes | None,
+        mount: RememberingMount | None = None,
+    ) -> None:
+        self.programs, self.args, self.stdin = tuple(programs), tuple(args), stdin
+        # A replay must not write a file twice, nor read what the future wrote.
+        config = replace(config, settings={**config.settings, "mount.writes": "memory"})
+        super().__init__(programs[0], config, args=args, stdin=stdin or b"")
+        root = None if config.mount is None else Path(config.mount)
+        self.mount = self._services.files.mount = mount or RememberingMount(root)
+        self._services.terminal.typed = bytearray() if stdin is None else None
+        self._services.terminal.transcript = bytearray()
+        for other in programs[1:]:
+            self.spawn(other)
+        self.moment = Moment(0)
+        self.end: Moment | None = None  # where this future ends or waits for input, once known
+        self.furthest = 0
+        self.requests: dict[Moment, Request] = {}
+        self.marks: set[Mark] = set()
+        self.log: deque[Event] = deque(maxlen=_LOG_LENGTH)
+        self.current_move: Move | None = None
+        self.last_access: LastAccess | None = None
+        self.answer: object = None  # to the request that the last tick made
+        self.checkpoints = Checkpoints()
+        self.system, self.probes = self._system, self._events.probes
+        self._slice = 1000
+        self._unsaved = self._snapshot_seconds = 0.0
+        self.subscribe(self._note, set(KINDS) - FREQUENT)
+        self._kernel.run(0, stop_short=True)
+        self._checkpoint()
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether no tick can follow, as things stand."""
+        is_moving = self.current_move is not None and not self.current_move.finished
+        waits = self.system.awaits_input and not is_moving and self.moment not in self.requests
+        return self.status is not None or waits
+
+    @property
+    def transcript(self) -> bytes:
+        return bytes(self._services.terminal.transcript or b"")
+
+    def has_ticks_ahead(self) -> bool:
+        """Whether anything comes between now and the next instruction, which has run before."""
+        now = self.moment.instruction
+        moves = (mark for mark in self.marks if mark.instruction == now and mark.move)
+        return any(moves) or any(at.instruction == now for at in self.requests)
+
+    def mark_of(self, event: Event) -> Mark | None:
+        """Where to stop, to see an event. A move counts once."""
+        if event.kind != "move":
+            return Mark(event.instruction + 1, 0, event.kind)
+        if event.data["phase"] != "request":
+            return None
+        if (mover := self.system.mover) and mover.number == event.data["move"]:
+            return Mark(event.instruction, mover.number, "move")
+        return Mark(event.instruction + 1, 0, "move")  # part of an instruction, such as a swap-in
+
+    def _note(self, event: Event) -> None:
+        if event.kind == "escape" and (holder := naming.holder_of(self.system, event.data["slot"])):
+            from_end = naming.address_of(self.system, event.data["slot"]) - holder.end
+            event = replace(event, data=event.data | {"holder": (holder.identity, from_end)})
+        if event.kind != "move" or event.data["phase"] in ("request", "resume"):
+            self.log.append(event)
+        if event.kind in ("move", "fault") and (mark := self.mark_of(event)):
+            self.marks.add(mark)
+
+    # One tick
+
+    def tick(self) -> None:
+        before, system = self.moment, self.system
+        stop_logging = self.subscribe(self._note, FREQUENT)
+        try:
+            self.answer = None
+            if self.current_move and not self.current_move.finished:
+                self.current_move.step()
+            else:
+                self.current_move = None
+                self._kernel.finish_move()
+                if before in self.requests:
+                    self.answer = self._carry_out(*self.requests[before])
+                else:
+                    self._execute()
+                if system.mover:
+                    self.current_move = Move(system.mover, naming.brief)
+                    self.current_move.step()
+        finally:
+            stop_logging()
+        now = self.instructions
+        self.moment = Moment(now) if now > before.instruction else Moment(now, before.tick + 1)
+        self.furthest = max(self.furthest, now)
+        if self.is_stuck:
+            self.end = self.moment
+
+    def _execute(self) -> None:
+        tracer, faults = Tracer(self.system), len(self._kernel.faults)
+        self._kernel.run(self.instructions + 1, True, _STEPPABLE, stop_short=True)
+        if not self.system.mover:
+            self.last_access = tracer.result(len(self._kernel.faults) > faults) or self.last_access
+
+    def _carry_out(self, name: str, *arguments: Any) -> object:
+        terminal = self._services.terminal
+        match name, arguments:
+            case "move", (int(address), str(unit)):
+                self.begin_move(address, unit)
+            case "swap out", (int(address),):
+                self.system.mover = swap.swap_out(self.system, self._allocation_at(address))
+                if not self.system.mover:
+                    raise UsageError("it is swapped out already, or the swap area is full")
+            case "compact", ():
+                return self.compact()
+            case "protect", (int(address), int(size), str(permission)):
+                if size < 1 or not self.protect(address, size, permission):
+                    raise UsageError(f"those bytes cannot be given the permission {permission}")
+            case "type", (str(text),) if terminal.typed is not None:
+                terminal.typed += (data := text.encode(errors="replace"))
+                terminal.write(1, data)  # the echo
+                terminal.typing_ended |= not text
+                self.system.awaits_input = False
+            case _:
+                raise UsageError(f"'{name}' is not a request that the kernel takes here")
+        return None
+
+    def ask(self, request: Request) -> object:
+        """Make a request now. That starts a new future, unless the request is refused."""
+        if self.status is not None:
+            raise UsageError("the run has ended; step back first")
+        if self.current_move and not self.current_move.finished:
+            raise UsageError("a move is under way; finish it, or step back out of it")
+        now, future = self.moment, (self.requests, self.marks, self.end, self.furthest)
+        begun = now.instruction, self.system.tally["moves_attempted"]
+        self.requests = {at: each for at, each in self.requests.items() if at < now} | {
+            now: request
+        }
+        self.marks = {mark for mark in self.marks if mark[:2] <= begun}
+        self.end, self.furthest = None, now.instruction
+        try:
+            self.tick()
+        except CaratSimError:
+            self.requests, self.marks, self.end, self.furthest = future
+            self._restore(now.instruction)
+            finish(self.seek(now))
+            raise
+        self.checkpoints.forget_after(now.instruction)
+        return self.answer
+
+    # Many ticks
+
+    def _checkpoint(self) -> None:
+        started = time.perf_counter()
+        self.checkpoints.add(Checkpoint(self.snapshot(), tuple(self.log)))
+        self._unsaved, self._snapshot_seconds = 0.0, time.perf_counter() - started
+
+    def _restore(self, instruction: int) -> None:
+        checkpoint = self.checkpoints.before(instruction)
+        self.restore(checkpoint.snapshot)
+        self.system, self.moment = self._system, Moment(checkpoint.snapshot.instruction)
+        self.log = deque(checkpoint.log, _LOG_LENGTH)
+        self.current_move = self.last_access = self.answer = None
+        self._unsaved = 0.0
+
+    def leap(self, limit: int | None) -> None:
+        """Run for a few milliseconds, and at most to instruction `limit`."""
+        now = self.moment
+        stops = [at.instruction for at in (*self.requests, self.end) if at and at >= now]
+        until = min(now.instruction + self._slice, *stops, limit or 1 << 63)
+        if until == now.instruction or self.system.awaits_input:
+            return self.tick()
+        is_logged = until - now.instruction <= _LOGGED_STRETCH and until < 4 * _LOGGED_STRETCH
+        stop_logging = self.subscribe(self._note, FREQUENT if is_logged else ())
+        if not is_logged and (not self.log or self.log[-1].kind != "gap"):
+            self.log.append(Event("gap", now.instruction, {}))
+        started = time.perf_counter()
+        self._kernel.run(until, stop_short=True)
+        elapsed = time.perf_counter() - started
+        stop_logging()
+        self.current_move = self.last_access = self.answer = None
+        self.furthest = max(self.furthest, reached := self.instructions)
+        if reached < until:
+            return self._find_end(reached)
+        self.moment = Moment(until)
+        if self.is_stuck:
+            self.end = self.moment
+        if until - now.instruction == self._slice or elapsed > _SLICE_SECONDS:
+            pace = min(2, _SLICE_SECONDS / max(elapsed, 1e-6))
+            self._slice = max(1, int((until - now.instruction) * pace))
+        self._unsaved += elapsed
+        is_due = self._unsaved > max(_CHECKPOINT_SECONDS, 4 * self._snapshot_seconds)
+        if is_due and self.checkpoints.before(until).snapshot.instruction < until:
+            self._checkpoint()
+        return None
+
+    def _find_end(self, instruction: int) -> None:
+        """Only stepping counts ticks, so come up to an unforeseen end again."""
+        self._restore(max(0, instruction - _TRACED_STRETCH))
+        finish(self.seek(Moment(instruction)))
+        while not self.is_stuck:
+            self.tick()
+
+    def seek(self, target: Moment, traced: int = _TRACED_STRETCH) -> Work:
+        """Go to a moment, or as near to it as the run gets."""
+        target = min(target, self.end or target)
+        approach = max(0, target.instruction - traced)
+        nearest = self.checkpoints.before(approach).snapshot.instruction
+        if target < self.moment or nearest > self.moment.instruction:
+            self._restore(approach)
+        while self.moment.instruction < approach and not self.is_stuck:
+            self.leap(approach)
+            yield
+        if self._unsaved > max(_CHECKPOINT_SECONDS / 4, self._snapshot_seconds):
+            # The next step back will probably start from here too.
+            at = self.moment
+            if not at.tick and self.checkpoints.before(at[0]).snapshot.instruction < at[0]:
+                self._checkpoint()
+        while self.moment < target and not self.is_stuck:
+            self.tick()
+            yield
+
+
+def finish(work: Work) -> None:
+    deque(work, maxlen=0)

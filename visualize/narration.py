@@ -1,0 +1,151 @@
+"""What each phase of a move does and why, in sentences built from that move's own facts."""
+
+from __future__ import annotations
+
+from carat_sim import Move
+
+_WHOLE_PHASES = {
+    "patch escapes": "Each pointer in memory gets the address that its target will have.",
+    "patch registers": "So does each pointer in a register.",
+}
+_SWAP_AREA = 1 << 62
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def span(addresses: range | None) -> str:
+    assert addresses is not None
+    if addresses.start >= _SWAP_AREA:
+        return "the swap area"
+    return f"{addresses.start:#x}..{addresses.stop:#x}"
+
+
+def title(move: Move) -> str:
+    where = f": {span(move.source)} → {span(move.target)}" if move.source else ""
+    return f"{'Swap-out' if move.cause == 'swap-out' else 'Move'} {move.number}{where}"
+
+
+def sentence(move: Move, whole_phase: bool = False) -> str:
+    """About the step that ran last, or the whole of its phase."""
+    if whole_phase and move.phase in _WHOLE_PHASES:
+        return _WHOLE_PHASES[move.phase]
+    if move.phase == "request":
+        return _request(move)
+    if move.veto:
+        return _veto(move)
+    return _remapping(move) if "remap" in move.phases else _patching(move)
+
+
+def _request(move: Move) -> str:
+    what = move.subject or f"{move.address:#x}"
+    if move.cause == "swap-out":
+        return f"The kernel wants {what} out of memory, in the swap area."
+    what = f"the page that holds {what}" if move.unit == "page" else what
+    asker = "The program asks the kernel" if move.cause == "sim_move" else "The kernel wants"
+    if "remap" in move.phases:
+        return f"{asker} to move {what}. The program knows only its virtual address."
+    return (
+        f"{asker} to move {what}. With no page table, the program holds physical addresses, so "
+        "every pointer to what moves will have to change."
+    )
+
+
+def _veto(move: Move) -> str:
+    if move.phase == "resume":
+        return f"The move was vetoed, so nothing has changed. {move.veto}."
+    why = " The program may depend on that number in ways that no patch can follow."
+    return f"Vetoed: {move.veto}.{why * bool(move.pinned)}"
+
+
+def _cost(move: Move) -> str:
+    return f"Modelled cost: {sum(move.modelled_cycles.values()):,} cycles."
+
+
+def _patching(move: Move) -> str:
+    assert move.phase
+    distance = move.target.start - move.source.start if move.source and move.target else 0
+    match move.phase:
+        case "stop":
+            who = "The thread stops" if move.threads == 1 else f"All {move.threads} threads stop"
+            return (
+                f"{who} between two instructions, so that no pointer is used or copied while it "
+                "changes. Registers are saved where the runtime can reach them."
+            )
+        case "negotiate":
+            grown = " and ".join(each.name for each in move.straddlers)
+            crosses = "crosses" if len(move.straddlers) == 1 else "cross"
+            grown += f" {crosses} the page's edge and must move whole, so the move grows. "
+            return (
+                f"{grown * bool(move.straddlers)}{span(move.source)} holds "
+                f"{count(len(move.allocations), 'allocation')}. Nothing there is pinned, so the "
+                f"kernel agrees, and picks {span(move.target)}."
+            )
+        case "find":
+            missed = f" The paper's tracking never saw {count(len(move.stale), 'other')} copied."
+            return (
+                f"The runtime noted each escape: a pointer stored in memory. It lists "
+                f"{len(move.escapes):,} that point into what moves, and the saved registers hold "
+                f"{len(move.registers):,} more.{missed * bool(move.stale)}"
+            )
+        case "patch escapes" if move.escapes:
+            patch = move.escapes[move.patched - 1]
+            inside = " This slot moves too; its new value will go with it." * patch.is_moving
+            change = "an address that faults, so that using it brings the block back"
+            change = change if distance > _SWAP_AREA // 2 else "that block's new address"
+            return f"{patch.holder} points to {patch.points_to}, so it gets {change}.{inside}"
+        case "patch registers" if move.registers:
+            patch = move.registers[move.patched - len(move.escapes) - 1]
+            return (
+                f"{patch.holder} is in a register, where no escape records it. It points to "
+                f"{patch.points_to}, so its saved copy is patched too."
+            )
+        case "patch escapes" | "patch registers":
+            place = "tracked slot of memory" if move.phase == "patch escapes" else "register"
+            return f"No {place} points into what moves, so there is nothing to patch here."
+        case "copy":
+            return (
+                f"{len(move.source or ()):,} bytes go to {span(move.target)}, with their "
+                "permissions. The old bytes become junk, so that a missed pointer shows at once."
+            )
+    if move.stale:
+        names = ", ".join(each.holder for each in move.stale[:3])
+        return f"The program carries on, but {names} is stale: it holds the old address."
+    return f"The program carries on, and cannot tell that anything moved. {_cost(move)}"
+
+
+def _remapping(move: Move) -> str:
+    pages = count(len(move.pages), "page")
+    if move.phase == "negotiate":
+        return (
+            f"The kernel takes {pages}. It need not ask the program: no pointer will change, so "
+            "pins, and allocations that cross a page's edge, do not matter."
+        )
+    if move.phase == "remap":
+        where = "swap" if move.cause == "swap-out" else "a new frame"
+        return (
+            f"Each page is copied to {where}, and its page-table entry is rewritten. A TLB may "
+            f"still hold the old entry, so it is shot down: {count(move.shootdowns, 'shootdown')}."
+        )
+    return (
+        "The program carries on with the same pointers. The move was simple because every access "
+        f"pays for translation. {_cost(move)}"
+    )
+
+
+def progress(move: Move) -> list[tuple[str, str]]:
+    """Each phase's name, and whether it is done, current, to come or skipped."""
+    now = move.phases.index(move.phase or "request")
+    skipped = range(move.phases.index("negotiate") + 1, len(move.phases) - 1) if move.veto else ()
+    states = (
+        "skipped"
+        if at in skipped
+        else "done"
+        if at < now
+        else "current"
+        if at == now
+        else "to come"
+        for at in range(len(move.phases))
+    )
+    return list(zip(map(str.capitalize, move.phases), states, strict=True))

@@ -1,0 +1,1 @@
+"""The terminal UI. It draws a `carat_sim.debugger.Session`."""

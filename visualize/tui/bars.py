@@ -1,0 +1,87 @@
+"""The one-line widgets: the status with its timeline, the tabs, and the keys."""
+
+from __future__ import annotations
+
+from rich.text import Text
+
+from carat_sim.debugger import Mark
+from visualize.tui.pane import Drawn, clickable
+
+TABS = {
+    "1": ("code", "Code"), "2": ("memory", "Memory"), "3": ("pointers", "Pointers"),
+    "4": ("allocations", "Allocations"), "5": ("threads", "Threads"), "6": ("backend", "Back end"),
+    "7": ("costs", "Costs"), "8": ("log", "Events"), "9": ("output", "I/O"), "0": ("move", "Move"),
+}  # fmt: skip
+_SHORT = {"Allocations": "Blocks", "Pointers": "Ptrs", "Memory": "Mem", "Events": "Log"}
+_KEYS = (  # the most needed first
+    ("s", "step"), ("n", "line"), ("c", "continue"), ("S N C", "back"), ("m", "move"),
+    ("?", "help"), ("q", "quit"), ("e", "event"), ("b", "break"), ("w", "watch"), ("f", "finish"),
+    ("[ ]", "moves"), ("space", "pause"), ("z", "zoom"), (":", "commands"),
+)  # fmt: skip
+_MOST_MARKS = 5000  # of a run with more, the timeline draws an even sample
+
+
+class StatusBar(Drawn):
+    is_busy = False
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        session = self.shown.session
+        state = f"exit {session.status}" if session.status is not None else session.stopped_by
+        state = "waiting for input" if session.awaits_input else state
+        state = "running" if self.is_busy else "" if state == "step" else state
+        line = Text.assemble(
+            (f" {session.program.name[:20]} ", "bold reverse"),
+            f" {session.config.backend[-16:]}  instruction {session.moment.instruction:,} ",
+            (f" {state} " * bool(state), f"bold {self.colour('active')}"),
+        )
+        return [line.append(" ").append(self._timeline(max(width - len(line) - 1, 2)))]
+
+    def _timeline(self, cells: int) -> Text:
+        session = self.shown.session
+        length, marks = max(session.furthest, 1), list(session.marks)
+
+        def cell_of(instruction: int) -> int:
+            return min(instruction * (cells - 1) // length, cells - 1)
+
+        sample = marks[:: len(marks) // _MOST_MARKS + 1] + [m for m in marks if m.kind == "fault"]
+        ranked = sorted(sample, key=lambda mark: (mark.kind == "fault", -mark.instruction))
+        placed: dict[int, Mark] = {cell_of(mark.instruction): mark for mark in ranked}
+        line = Text()
+        for cell in range(cells):
+            mark = placed.get(cell)
+            glyph, role = (
+                ("─", "quiet")
+                if not mark
+                else ("◆", "guard")
+                if mark.kind == "move"
+                else ("✗", "bad")
+            )
+            glyph, role = ("●", "active") if cell == cell_of(session.moment[0]) else (glyph, role)
+            line.append(glyph, self.colour(role))
+            line.stylize(clickable(mark=tuple(mark or Mark(cell * length // (cells - 1)))), -1)
+        return line
+
+
+class TabBar(Drawn):
+    visible_tabs: frozenset[str] = frozenset()
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        line, is_tight = Text(), width < 110
+        for key, (name, label) in TABS.items():
+            label = f"{key} {_SHORT.get(label, label)}" if is_tight else f" {key} {label} "
+            line.append(" ").append(label, "reverse" if name in self.visible_tabs else "")
+            line.stylize(clickable(tab=name), -len(label))
+            if is_tight:
+                line.stylize(f"bold {self.colour('active')}", -len(label), 1 - len(label))
+        return [line]
+
+
+class KeyBar(Drawn):
+    def lines(self, width: int, height: int) -> list[Text]:
+        line = Text()
+        for key, meaning in _KEYS:
+            hint = Text.assemble(" ", (key, f"bold {self.colour('active')}"), f" {meaning} ")
+            hint.stylize(clickable(key=key.split()[0]))
+            if len(line) + len(hint) <= width:
+                line.append(hint)
+        return [line]

@@ -1,0 +1,109 @@
+"""The command palette: the kernel's rarer requests, jumps, and saving."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from textual.app import SystemCommand
+
+from carat_sim import CaratSimError
+from carat_sim.debugger import Mark, Moment, record
+from carat_sim.files import write_atomically
+from visualize import move_page, pointer_graph
+from visualize.tui.dialogs import Question
+from visualize.tui.machine import Machine
+
+_MOST_JUMPS = 50
+
+
+def commands_of(screen: Machine) -> Iterator[SystemCommand]:
+    session, shown = screen.session, screen.shown
+    name = shown.block.name if shown.block else "nothing"
+    name = re.sub(r"[^\w#* ]", "?", name)  # the palette reads markup
+    yield SystemCommand(
+        "Move allocation", f"Just {name}", partial(screen.action_move, "allocation")
+    )
+    yield SystemCommand("Move page", f"The page of {name}", partial(screen.action_move, "page"))
+    yield SystemCommand("Swap out", f"Send {name} to the swap area", screen.action_swap_out)
+    yield SystemCommand("Compact", "Gather the free memory into one run", partial(_compact, screen))
+    for permission in ("none", "read", "read-write"):
+        change = partial(_protect, screen, permission)
+        yield SystemCommand(f"Protect: {permission}", f"Set the permission of {name}", change)
+    yield SystemCommand("Go to instruction", "In the past or the future", partial(_ask, screen))
+    yield SystemCommand("Go to move", "By its number", partial(_ask, screen, "move"))
+    for mark in sorted(each for each in session.marks if each.kind == "fault")[:_MOST_JUMPS]:
+        jump = partial(screen.work, partial(session.going_to, mark))
+        yield SystemCommand("Go to fault", f"At instruction {mark.instruction - 1:,}", jump)
+    savers: tuple[tuple[str, str, str, Callable[[], str | bytes]], ...] = (
+        ("Save recording", "Open it anywhere, at this point", "caratrec", lambda: record(session)),
+        ("Export screen", "As SVG", "svg", screen.app.export_screenshot),
+        (
+            "Export pointer graph",
+            "As DOT, for Graphviz",
+            "dot",
+            lambda: pointer_graph.as_dot(shown.memory, shown.selected),
+        ),
+        (
+            "Export move",
+            "As one HTML page to step through",
+            "html",
+            partial(move_page.as_html, session),
+        ),
+    )
+    for title, summary, suffix, make in savers:
+        yield SystemCommand(title, summary, partial(_save, screen, suffix, make))
+
+
+def _compact(screen: Machine) -> None:
+    def compact() -> None:
+        done = screen.session.compact()
+        screen.say(
+            f"Compaction made {done.moves} moves. Fragmentation went from "
+            f"{done.fragmentation_before:.2%} to {done.fragmentation_after:.2%}."
+        )
+
+    screen.request(compact)
+
+
+def _protect(screen: Machine, permission: str) -> None:
+    def protect() -> None:
+        if block := screen.shown.block:
+            screen.session.protect(block.address, block.size, permission)
+            screen.say(f"The permission of {block.name} is now {permission}.")
+
+    screen.request(protect)
+
+
+def _ask(screen: Machine, what: str = "instruction") -> None:
+    def go(answer: str | None) -> None:
+        if answer is None:
+            return None
+        if not re.fullmatch(r"[0-9]{1,18}", digits := re.sub(r"[,_\s]", "", answer)):
+            return screen.say(f"'{answer}' is not a whole number.", is_refusal=True)
+        place: Mark | Moment | None = Moment(int(digits))
+        if what == "move":
+            place = next((m for m in screen.session.marks if m.move == int(digits) > 0), None)
+        if place is None:
+            return screen.say(f"Move {digits} is not on the timeline.", is_refusal=True)
+        return screen.work(partial(screen.session.going_to, place))
+
+    screen.app.push_screen(Question(f"Go to which {what}?"), go)
+
+
+def _save(screen: Machine, suffix: str, make: Callable[[], str | bytes]) -> None:
+    """Into the working folder, under a name that is not taken."""
+    screen.action_pause()
+    stem = re.sub(r"[^\w-]", "_", screen.session.program.name)[:60]
+    names = (Path(f"{stem}{f'-{n}' * (n > 1)}.{suffix}") for n in count(1))
+    path = next(each for each in names if not each.exists() and not each.is_symlink())
+    try:
+        made = make()
+        write_atomically(path, made.encode(errors="replace") if isinstance(made, str) else made)
+        screen.say(f"Saved {path}")
+    except (CaratSimError, OSError) as error:
+        screen.say(f"Could not save {path}: {getattr(error, 'strerror', error)}", is_refusal=True)
+    screen.redraw()

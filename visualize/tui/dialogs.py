@@ -1,0 +1,90 @@
+"""The screens that come over the machine: help, a question, and the opening menu."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+from rich.table import Table
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical, VerticalScroll
+from textual.screen import ModalScreen, Screen
+from textual.widgets import Input, OptionList, Static
+from textual.widgets.option_list import Option
+
+TOUR = "tour"
+_HELP = (
+    ("s", "One IR instruction; in a move, one phase or one patch"),
+    ("n  i  f", "Next line (in a move, phase); line, into calls; finish the function"),
+    ("e  ]  [", "Next event; next move; previous move"),
+    ("c  space", "Continue to a breakpoint, watchpoint or fault; pause"),
+    ("S N I F E C", "The same, backwards"),
+    ("m  o", "Move the selected allocation's page; swap it out"),
+    ("b  w", "Breakpoint on the line; watchpoint on the selected slot"),
+    ("1 to 0, tab", "Choose a view. z makes it fill the screen"),
+    ("arrows  + -", "Select or scroll; zoom the memory map. The mouse works too"),
+    (":  ctrl+p", "Commands: compact, protect, go to, save, export, theme"),
+    ("", ""),
+    ("allocation", "A heap block, a global or a stack. It moves only as a whole"),
+    ("escape", "A pointer that is stored in memory, and so must be patched"),
+    ("guard", "A check before an access, put there by the compiler"),
+    ("pin", "The program used an address as a number, so it cannot move"),
+    ("timeline", "At the top right: ● now, ◆ a move, ✗ a fault. Click to jump"),
+)
+
+
+class Help(ModalScreen[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark,f1,enter", "dismiss")]
+
+    def compose(self) -> ComposeResult:
+        table = Table.grid(padding=(0, 2))
+        for keys, meaning in _HELP:
+            table.add_row(Text(keys, "bold", no_wrap=True), Text(meaning))
+        with VerticalScroll(classes="dialog") as box:
+            box.border_title, box.border_subtitle = "Keys and words", "Esc closes"
+            yield Static(table)
+
+    def on_click(self) -> None:
+        self.dismiss()
+
+
+class Question(ModalScreen[str]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
+
+    def __init__(self, question: str) -> None:
+        super().__init__()
+        self._question = question
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title = self._question
+            yield Input(compact=True)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value)
+
+
+class Menu(Screen[str]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "app.quit")]
+
+    def __init__(self, examples: Mapping[str, str]) -> None:
+        super().__init__()
+        self._choices = {TOUR: "Start here: five short chapters on how memory moves", **examples}
+
+    def compose(self) -> ComposeResult:
+        yield Static(
+            "[b]carat-sim[/b] runs C on physical memory, with no page table, while a kernel moves "
+            "it. Choose the tour or an example, or open your own with: carat-sim tui prog.c",
+            id="welcome",
+        )
+        rows = (
+            Option(Text.assemble((f"{name:<13}", "bold"), summary), name)
+            for name, summary in self._choices.items()
+        )
+        yield OptionList(*rows)
+        yield Static(" ↑↓ choose   Enter open   q quit")
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(event.option.id)

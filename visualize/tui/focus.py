@@ -1,0 +1,33 @@
+"""What every pane shares: the session, and what the user has picked out in it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from carat_sim.debugger import Block, CodeView, MemoryView, Session
+
+
+@dataclass
+class Focus:
+    session: Session
+    selected: int | None = None  # an allocation; until the user picks one, the newest
+    offset: int = 0  # of the selected slot in it
+    cursor: tuple[str, int] | None = None  # a source line, if not the running one
+    memory: MemoryView = field(init=False)
+    code: CodeView = field(init=False)
+    block: Block | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.look()
+
+    def look(self) -> None:
+        """Take fresh views, since the machine or the selection has changed."""
+        self.memory, self.code = self.session.memory, self.session.code
+        self.block = self.memory.block(self.selected) or self.memory.newest()
+        if not self.block or self.block.id != self.selected:
+            self.offset = 0
+
+    @property
+    def line(self) -> tuple[str, int] | None:
+        place = self.code.location
+        return self.cursor or ((place.file, place.line) if place else None)

@@ -1,0 +1,120 @@
+"""The move under way, phase by phase; or the report of a fault."""
+
+from __future__ import annotations
+
+from rich.text import Text
+
+from carat_sim import Move
+from visualize import narration
+from visualize.tui.pane import Cell, Pane
+from visualize.tui.selection import about_selection
+
+_MARKS = {
+    "done": ("✓", "good"),
+    "current": ("▶", "active"),
+    "to come": ("·", "quiet"),
+    "skipped": ("✗", "quiet"),
+}
+
+
+class MovePane(Pane):
+    heading = "Move"
+
+    def label(self) -> tuple[str, str]:
+        session = self.shown.session
+        if session.move:
+            return narration.title(session.move), "s next step  n next phase  S N back"
+        return ("Fault", "S steps back from it") if session.fault_report else (self.heading, "")
+
+    def follow(self) -> None:
+        self.scrolled = 0
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        session = self.shown.session
+        if move := session.move:
+            top = [
+                *self._strip(move, width),
+                *self.wrapped(narration.sentence(move), width, "bold"),
+            ]
+            return [*top, Text(), *self._details(move, width, height - len(top) - 1)]
+        if report := session.fault_report:
+            lines = [
+                part
+                for line in report.split("\n")
+                for part in self.wrapped(
+                    line, width, f"bold {self.colour('bad')}" * line.startswith("error")
+                )
+            ]
+            return self.window(lines, height)
+        what = "the page of the selected allocation"
+        what = what if session.config.move_unit == "page" else "the selected allocation"
+        hint = f"No move is under way. Press m to move {what}, or ] to run to the next move."
+        hint = hint if session.status is None else "The run has ended. Capital letters step back."
+        return [*self.wrapped(hint, width), Text(), *about_selection(self, width)]
+
+    def _strip(self, move: Move, width: int) -> list[Text]:
+        totals = {"Patch escapes": (0, len(move.escapes))}
+        totals["Patch registers"] = len(move.escapes), len(move.registers)
+        lines = [Text()]
+        for name, state in narration.progress(move):
+            mark, role = _MARKS[state]
+            if state == "current" and name in totals:
+                name += f" {move.patched - totals[name][0]}/{totals[name][1]}"
+            if len(lines[-1]) + len(name) + 2 > width:
+                lines.append(Text())
+            lines[-1].append(
+                f"{mark} {name}", self.colour(role) + " reverse" * (state == "current")
+            )
+            lines[-1].append("  " if len(lines[-1]) + 2 <= width else "")
+        return lines
+
+    def _details(self, move: Move, width: int, height: int) -> list[Text]:
+        rows: list[tuple[Cell, ...]]
+        if move.pinned:
+            place = move.pinned_at
+            source = place and self.shown.session.program.source_line(place)
+            quoted = [Text(f"{place.line:>5} | {source.expandtabs(4)}")] if place and source else []
+            return [Text(f"⚑ {move.pinned.name} was pinned here:", self.colour("bad")), *quoted]
+        if move.pages:
+            frames = [(f"{old:#x}", f"{new:#x}") for old, new in move.frames]
+            frames += [("", "")] * (len(move.pages) - len(frames))
+            rows = [(f"{page:#x}", *pair) for page, pair in zip(move.pages, frames, strict=True)]
+            heads: tuple[str, ...] = ("virtual page (stays)", "old frame", "new frame")
+        elif move.phase == "negotiate" and move.source and move.target:
+            by, grew = move.target.start - move.source.start, {e.id for e in move.straddlers}
+            heads = ("allocation", "bytes", "from", "to", "")
+            rows = [
+                (self.named(a.name, a.id), f"{a.size:,}", f"{a.address:#x}", f"{a.address + by:#x}",
+                 "crosses a page's edge" * (a.id in grew))
+                for a in move.allocations
+            ]  # fmt: skip
+        else:
+            return self._patches(move, width, height)
+        head, *lines = self.table(heads, rows, width)
+        return [head, *self.window(lines, height - 1)]
+
+    def _patches(self, move: Move, width: int, height: int) -> list[Text]:
+        patches = [*move.stale, *move.escapes, *move.registers]
+        if not patches:
+            return []
+        has_moved, stale = move.phase in ("copy", "resume"), len(move.stale)
+        latest = stale + move.patched - 1
+        first = self.first_shown(len(patches), height - 1, latest - (height - 1) // 2)
+        rows: list[tuple[Cell, ...]] = []
+        for at, patch in enumerate(patches[first : first + height - 1], first):
+            is_latest = at == latest and move.patched > 0 and not has_moved
+            mark, role = _MARKS["current" if is_latest else "done" if at <= latest else "to come"]
+            new = f"{patch.new:#x}" if at <= latest else ""
+            note = "register" if at >= stale + len(move.escapes) else "moves too" * patch.is_moving
+            if at < stale:
+                mark, role, new, note = "✗", "bad", "", "STALE" if has_moved else "missed"
+            rows.append(
+                (
+                    Text(f"{mark} {patch.holder}", self.colour(role)),
+                    self.named(patch.points_to, patch.allocation),
+                    f"{patch.old:#x}",
+                    Text(new.ljust(len(f"{patch.new:#x}")), self.colour(role)),
+                    Text(note, self.colour("bad" if at < stale else "quiet")),
+                )
+            )
+        return self.table(("  pointer", "points to", "old", "new", ""), rows, width)
