@@ -40,14 +40,14 @@ def milliseconds(action: Callable[[], object]) -> float:
 
 async def key_presses(session: Session) -> dict[str, float]:
     """From the key's event until the screen has been drawn again."""
-    app, times = CaratSim(session), dict[str, float]()
-    async with app.run_test(size=(160, 50)) as pilot:
-        for key in [*"sssnne4j5678932", "plus", "minus", "minus", *"msssssssnnnnsc", "space"]:
-            await pilot.pause(0.1)
-            drawn, started = asyncio.Event(), time.perf_counter()
+    app, times, drawn = CaratSim(session), dict[str, float](), asyncio.Event()
+    app.post_display_hook = drawn.set  # type: ignore[method-assign]
+    async with app.run_test(size=(160, 50)):
+        for key in [*"sssnne4k5678932", "plus", "minus", "minus", *"msssssssnnnnsc", "space"]:
+            await asyncio.sleep(0.3)
+            drawn.clear()
+            started = time.perf_counter()
             app.post_message(Key(key, None))
-            await pilot._wait_for_screen()
-            app.screen.call_after_refresh(drawn.set)
             await drawn.wait()
             times[key] = max(times.get(key, 0), 1000 * (time.perf_counter() - started))
     return times

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 from typing import Any
 
 from rich import box
@@ -13,7 +11,7 @@ from rich.text import Text
 
 from carat_sim.experiments.compare import CAUSES, Row
 from carat_sim.reports.text import printable
-from visualize import pages
+from visualize import pages, spreadsheets
 
 Comparison = dict[str, Any]
 
@@ -126,21 +124,8 @@ def as_csv(comparison: Comparison) -> str:
         }
         for group in ("miss_rates", "modelled_overhead", "fault"):
             flat |= {f"{group}_{name}": value for name, value in (run.get(group) or {}).items()}
-        rows.append({key: _as_text(value) for key, value in flat.items()})
-    writer = csv.DictWriter(
-        text := io.StringIO(),
-        list(dict.fromkeys(key for row in rows for key in row)),
-        lineterminator="\n",
-    )
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
-
-
-def _as_text(value: object) -> object:
-    """A spreadsheet would take such a cell for a formula."""
-    is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{value}" if is_formula else value
+        rows.append(flat)
+    return spreadsheets.as_csv(rows)
 
 
 def as_html(comparison: Comparison) -> str:

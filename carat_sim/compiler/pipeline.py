@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from carat_sim.compiler.carriers import find_carriers
 from carat_sim.compiler.guards import Guard, inject_guards
 from carat_sim.compiler.optimise import optimise_guards
+from carat_sim.compiler.optimise.plug_in import run_plug_in
 from carat_sim.compiler.program import Program
 from carat_sim.compiler.range_tests import mark_range_tests
 from carat_sim.compiler.tracking import inject_tracking
@@ -21,6 +22,7 @@ class Passes:
     guards: bool = True
     optimisations: frozenset[str] = frozenset()
     exact_tracking: bool = True
+    optimiser: str = ""  # a plug-in, in place of `optimisations`
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,9 @@ class Pipeline:
             function, layout = self._decode(name)
             flow, carriers = ControlFlow(function), find_carriers(function)
             guards = inject_guards(function, self.frame_size) if self.passes.guards else []
-            if guards and self.passes.optimisations:
+            if guards and self.passes.optimiser:
+                run_plug_in(self.passes.optimiser, flow, guards)
+            elif guards and self.passes.optimisations:
                 optimise_guards(flow, layout, guards, self.passes.optimisations, self.program)
             inject_tracking(function, carriers, self.passes.exact_tracking)
             mark_range_tests(function, carriers)

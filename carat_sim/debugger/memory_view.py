@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from heapq import nsmallest
 from itertools import islice
+from operator import attrgetter
 
 from carat_sim.ir.debug import Location
 from carat_sim.ir.types import align_up
@@ -21,6 +22,7 @@ from carat_sim.machine.pointers import PAGE, WORD, identity_of
 from carat_sim.runtime import registers
 from carat_sim.runtime.allocations import Allocation
 
+_START = attrgetter("start")
 _MOST_FRAMES = 8  # whose registers count as pointers out of a stack
 
 
@@ -124,7 +126,7 @@ class MemoryView:
         return sorted({each.start: each for each in found}.values(), key=lambda each: each.start)
 
     def area_at(self, physical: int) -> Area | None:
-        index = bisect_right(self.areas, physical, key=lambda each: each.start) - 1
+        index = bisect_right(self.areas, physical, key=_START) - 1
         return self.areas[index] if index >= 0 and physical < self.areas[index].end else None
 
     def physical(self, block: Block, offset: int = 0, size: int | None = None) -> int | None:

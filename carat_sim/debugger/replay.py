@@ -226,7 +226,7 @@ class Replay(Simulator):
             pace = min(2, _SLICE_SECONDS / max(elapsed, 1e-6))
             self._slice = max(1, int((until - now.instruction) * pace))
         self._unsaved += elapsed
-        is_due = self._unsaved > max(_CHECKPOINT_SECONDS, 4 * self._snapshot_seconds)
+        is_due = self._unsaved > max(_CHECKPOINT_SECONDS, 3 * self._snapshot_seconds)
         if is_due and self.checkpoints.before(until).snapshot.instruction < until:
             self._checkpoint()
         return None

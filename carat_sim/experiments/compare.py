@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config, choose
 from carat_sim.errors import CaratSimError
+from carat_sim.experiments.jobs import Failure, run_jobs
 from carat_sim.protection.registry import backend_named
 from carat_sim.simulator import setup
 from carat_sim.simulator.simulator import Simulator
@@ -114,18 +114,20 @@ def measure(workload: Workload, variant: Variant) -> Row:
 
 
 def compare(
-    workload: Workload, chosen: Sequence[Variant], progress: Callable[[], object] = int
+    workload: Workload,
+    chosen: Sequence[Variant],
+    progress: Callable[[], object] = int,
+    scheduler: str | None = None,
 ) -> dict[str, Any]:
     # A copy leaves behind what a program has cached, which cannot be sent to another process.
     workload = replace(workload, programs=tuple(map(replace, workload.programs)))
-    with ProcessPoolExecutor(min(len(chosen), os.cpu_count() or 1)) as pool:
-        jobs = [pool.submit(measure, workload, variant) for variant in chosen]
-        try:
-            for _ in as_completed(jobs):
-                progress()
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
-        rows = [job.result() for job in jobs]
+    results = run_jobs(partial(measure, workload), chosen, scheduler, lambda *_: progress())
+    rows = [
+        {"variant": each.label, "backend": each.config.backend, "error": result.reason}
+        if isinstance(result, Failure)
+        else result
+        for each, result in zip(chosen, results, strict=True)
+    ]
     # A run that caught a bug stopped early, so only the others can be held to one output.
     clean = [row for row in rows if not row["error"] and not row["fault"]]
     outcomes = Counter((row["output_sha256"], row["exit_status"]) for row in clean)

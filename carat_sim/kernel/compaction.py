@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from carat_sim.errors import UsageError
 from carat_sim.kernel import allocator
 from carat_sim.kernel.extents import Extents
 from carat_sim.kernel.mover import move
@@ -14,6 +13,7 @@ from carat_sim.kernel.policies import Piece, Range, policy_named
 from carat_sim.kernel.pools import Pool
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import PAGE
+from carat_sim.plug_ins import blaming
 
 
 @dataclass(frozen=True)
@@ -93,10 +93,8 @@ def _carry_out(
     pool: Pool | None,
 ) -> None:
     name = system.settings["kernel.compaction"]
-    try:
+    with blaming(f"the compaction policy {name}"):
         proposals = [(piece, int(target)) for piece, target in policy_named(name)(pieces, spaces)]
-    except Exception as error:
-        raise UsageError(f"the compaction policy {name} failed: {error!r}") from None
     movable = {each for each in pieces if not each.pinned}
     for piece, target in proposals:
         if piece in movable and _can_go(piece, target, free, pool):

@@ -6,37 +6,19 @@ plain data between steps, so it can be paused, inspected and put in a snapshot.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from carat_sim.kernel import allocator, naming
+from carat_sim.kernel import allocator, move_seams, naming
 from carat_sim.kernel.negotiation import Agreement, Request, Veto, negotiate
 from carat_sim.kernel.system import Stale, System, storage
 from carat_sim.machine.pointers import SWAPPED, WORD, Access
 from carat_sim.runtime import registers
 from carat_sim.runtime.allocations import Allocation, PastMove
+from carat_sim.runtime.patches import EscapePatch, RegisterPatch
 
 PHASES = (
     "request", "stop", "negotiate", "find", "patch escapes", "patch registers", "copy", "resume",
 )  # fmt: skip
 MAX_STALE = 1000  # how many stale pointers are remembered for the fault report
 _LINE = 64
-
-
-@dataclass(slots=True)
-class EscapePatch:
-    slot: int
-    identity: int
-    old: int
-
-
-@dataclass(slots=True)
-class RegisterPatch:
-    thread: int
-    depth: int
-    register: str
-    path: registers.Path
-    identity: int
-    old: int
 
 
 class Mover:
@@ -121,23 +103,29 @@ class Mover:
         self.phase = self.phases.index("resume")
 
     def _find(self, agreed: Agreement) -> None:
-        system = self.system
+        system, delta = self.system, self.delta
         for allocation in agreed.allocations:
             for slot in sorted(allocation.escapes):
                 found = self.missed if slot in system.escapes.untracked else self.escapes
-                found.append(EscapePatch(slot, allocation.identity, system.escapes.slots[slot]))
+                found.append(
+                    EscapePatch(slot, allocation.identity, system.escapes.slots[slot], delta)
+                )
         moving = {allocation.identity for allocation in agreed.allocations}
         for thread in system.threads.values():
             code = thread.process.image.code
             for depth in thread.index.holders(code, thread.frames, moving):
                 for register, path, old in registers.pointers_in(code, thread.frames[depth]):
                     if (identity := registers.target_of(old)) in moving:
-                        patch = RegisterPatch(thread.number, depth, register, path, identity, old)
+                        patch = RegisterPatch(
+                            thread.number, depth, register, path, identity, old, delta
+                        )
                         self.registers.append(patch)
+        if system.settings["kernel.patcher"] and max(agreed.start, agreed.target) < SWAPPED:
+            move_seams.ask_patcher(system, agreed, self.escapes, self.registers)
 
     def _patch_escapes(self, upto: int) -> None:
         for patch in self.escapes[self.escapes_patched : upto]:
-            self.system.escapes.patch(patch.slot, self.delta)
+            self.system.escapes.patch(patch.slot, patch.delta)
         self.escapes_patched = upto
 
     def _note_stale(self) -> None:
@@ -152,7 +140,7 @@ class Mover:
     def _patch_registers(self, upto: int) -> None:
         for patch in self.registers[self.registers_patched : upto]:
             frame = self.system.threads[patch.thread].frames[patch.depth]
-            registers.patch_register(frame, patch.register, patch.path, self.delta)
+            registers.patch_register(frame, patch.register, patch.path, patch.delta)
         self.registers_patched = upto
 
     def _copy(self, agreed: Agreement) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from carat_sim.ir.types import align_up
-from carat_sim.kernel import allocator
+from carat_sim.kernel import allocator, move_seams
 from carat_sim.kernel.pools import GRAIN, Pool
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import PAGE, page_of
@@ -66,6 +66,12 @@ def _pages(system: System, request: Request) -> Agreement:
         raise Veto(f"no movable page is at {request.address:#x}")
     start = page_of(request.address)
     end = request.end or start + PAGE
+    if system.settings["kernel.negotiator"] and request.target is None:
+        arena = pool.arena_of(start) or (start, end)
+        blocks = [(*allocator.extent(a), bool(a.pin)) for a in system.table.starting_in(*arena)]
+        if not (pages := move_seams.negotiated(system, request.address, arena, blocks)):
+            raise Veto("the negotiator refused")
+        start, end = pages
     straddlers = []
     while below := _straddler(system, start):
         straddlers.append(below)

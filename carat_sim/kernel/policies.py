@@ -6,14 +6,12 @@ memory. It carries the moves out in order, and skips any whose target is not fre
 
 from __future__ import annotations
 
-import runpy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from carat_sim.config import choose
-from carat_sim.errors import UsageError
 from carat_sim.ir.types import align_up
+from carat_sim.plug_ins import plug_in
 
 
 @dataclass(frozen=True)
@@ -77,15 +75,8 @@ def fill(pieces: Sequence[Piece], spaces: Sequence[Range]) -> Iterator[tuple[Pie
 _BUILT_IN: dict[str, Policy] = {"slide": slide, "fill": fill, "none": lambda pieces, spaces: ()}
 
 
-@cache
 def policy_named(name: str) -> Policy:
-    path, _, function = name.rpartition(":")
-    if not path:
+    if ":" not in name:
         return _BUILT_IN[choose("compaction policy", name, _BUILT_IN)]
-    try:
-        policy: Policy = runpy.run_path(path)[function]
-    except KeyError:
-        raise UsageError(f"{path} has no function named {function}") from None
-    except Exception as error:
-        raise UsageError(f"cannot load the compaction policy {path}: {error}") from None
+    policy: Policy = plug_in(name, "compaction policy")
     return policy

@@ -24,6 +24,8 @@ SETTINGS = (
         "compaction policy: slide, fill, none or file.py:function",
         "text",
     ),
+    Setting("kernel.negotiator", "", "file.py:function, to choose the pages of a move", "text"),
+    Setting("kernel.patcher", "", "file.py:function, to give pointers their new values", "text"),
     Setting("cost.instruction", "1", "cycles for one IR instruction", "count"),
     Setting(
         "cost.library_word", "1", "cycles for each 8 bytes that the C library touches", "count"

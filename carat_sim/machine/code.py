@@ -10,6 +10,7 @@ from carat_sim.compiler.pipeline import Pipeline
 from carat_sim.ir.liveness import uses
 from carat_sim.ir.model import Value
 from carat_sim.machine.assemble import step_source
+from carat_sim.machine.frames import Position
 from carat_sim.machine.lower import lower
 from carat_sim.machine.lower.emitter import Emitter, Symbols
 from carat_sim.machine.plan import Plan
@@ -55,6 +56,7 @@ class Code:
         self.program = pipeline.program
         self.symbols = Symbols()
         self.by_filename: dict[str, Compiled] = {}
+        self.traces: dict[tuple[Position, ...], tuple[Position, ...]] = {}  # one copy of each
         self._plans: dict[str, Plan] = {}
         self._wholes: dict[tuple[str, bool], Compiled] = {}
         self._steps: dict[tuple[str, int], CodeType] = {}

@@ -244,10 +244,10 @@ class Cpu:
         found = []
         for compiled, line in islice(self._running(), limit):
             found.append((compiled.plan.name, line.pc))
-        if len(found) == limit or not stopped:
-            return tuple(found)
-        below = stopped[len(found) - limit :]
-        return (*found, *((frame.function, frame.pc) for frame in reversed(below)))
+        if len(found) < limit and stopped:
+            found += ((each.function, each.pc) for each in reversed(stopped[len(found) - limit :]))
+        trace = tuple(found)
+        return self.code.traces.setdefault(trace, trace)
 
 
 _ENTRY = Cpu._run_whole.__code__

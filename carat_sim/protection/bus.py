@@ -25,7 +25,7 @@ class Bus:
         self.page_fault: Callable[[int, int, Access], bool] | None = None  # True if put right
         self.domain = 0
         self.repeats_answers = True  # off only to test that repeating changes no count
-        self._memory = memory
+        self.memory = memory
         self._accelerator = False
         self._ports: dict[Hashable, Port] = {}
         self._open: list[Port] = []
@@ -79,7 +79,7 @@ class Bus:
                 raise
             return self.consult(port, address, size)
         start, end, shift, repeat, tags = reach
-        if end + shift > self._memory.used or not start <= address < end or address < -shift:
+        if end + shift > self.memory.used or not start <= address < end or address < -shift:
             end = self._within_use(port, address, size, reach)
         if repeat is not None and self.repeats_answers:
             if repeat != port.repeat:
@@ -96,11 +96,11 @@ class Bus:
     def _within_use(self, port: Port, address: int, size: int, reach: Reach) -> int:
         """Snapshots cover only the memory that has been used, so each step past it must ask."""
         start, end, shift, *_ = reach
-        if not start <= address < end or not 0 <= address + shift < self._memory.size:
+        if not start <= address < end or not 0 <= address + shift < self.memory.size:
             raise Denied(address, size, port.access, "it is past the end of physical memory")
-        further = max(address + size + CHUNK, self._memory.used - shift)
-        end = min(end, further, self._memory.size - shift)
-        self._memory.will_use(end + shift)
+        further = max(address + size + CHUNK, self.memory.used - shift)
+        end = min(end, further, self.memory.size - shift)
+        self.memory.will_use(end + shift)
         return end
 
     def ask(self, port: Port, address: int) -> None:

@@ -41,6 +41,7 @@ class Carat(Backend):
             choices=("coarse", "allocation"),
         ),
         Setting("carat.opts", "all", "guard optimisations", "subset", OPTIMISATIONS),
+        Setting("carat.optimiser", "", "file.py:function, in place of those", "text"),
         Setting(
             "carat.guard",
             "search",

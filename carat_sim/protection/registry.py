@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import inspect
-import sys
-from functools import cache
-from pathlib import Path
-from types import ModuleType
 
 from carat_sim.config import choose
 from carat_sim.errors import UsageError
+from carat_sim.plug_ins import module_at
 from carat_sim.protection.backend import Backend
 from carat_sim.protection.carat import Carat
 from carat_sim.protection.dvm import Dvm
@@ -37,7 +33,7 @@ def backend_named(name: str) -> type[Backend]:
     if not path:
         name = choose("back end", name, [*BACKENDS, *installed()])
     try:
-        found = getattr(_module(Path(path).read_bytes(), path), member) if path else _plug_in(name)
+        found = getattr(module_at(path), member) if path else _plug_in(name)
     except Exception as error:
         raise UsageError(f"cannot load the back end {name}: {error}") from None
     if not (isinstance(found, type) and issubclass(found, Backend) and hasattr(found, "name")):
@@ -51,14 +47,3 @@ def _plug_in(name: str) -> object:
     from importlib.metadata import entry_points
 
     return entry_points(group=ENTRY_POINTS)[name].load()
-
-
-@cache
-def _module(source: bytes, path: str) -> ModuleType:
-    """It goes in `sys.modules`, so that snapshots can pickle its classes."""
-    module = ModuleType(
-        f"carat_sim_plug_in_{hashlib.sha256(source + path.encode()).hexdigest()[:16]}"
-    )
-    module.__file__, sys.modules[module.__name__] = path, module
-    exec(compile(source, path, "exec"), vars(module))
-    return module

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from heapq import heappop, heappush
+from operator import attrgetter
 from random import Random
+from typing import Any
 
 from sortedcontainers import SortedDict
 
@@ -53,6 +55,10 @@ class Allocation:
     shared_with: tuple[int, ...] = ()
     index: int = 0  # in the table's list
 
+    def __reduce__(self) -> tuple[type[Allocation], tuple[Any, ...]]:
+        """Several times faster than the default, and a snapshot is mostly allocations."""
+        return Allocation, _FIELDS(self)
+
     @property
     def end(self) -> int:
         return self.address + self.size
@@ -64,6 +70,9 @@ class Allocation:
     @property
     def is_swapped(self) -> bool:
         return self.address >= SWAPPED
+
+
+_FIELDS = attrgetter(*(each.name for each in fields(Allocation)))
 
 
 class AllocationTable:

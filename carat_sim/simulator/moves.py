@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from carat_sim.ir.debug import Location
 from carat_sim.kernel import naming
-from carat_sim.kernel.mover import EscapePatch, Mover
+from carat_sim.kernel.mover import Mover
 from carat_sim.kernel.remapper import Remapper
 from carat_sim.kernel.system import storage
 from carat_sim.machine.pointers import WORD
 from carat_sim.runtime import registers
+from carat_sim.runtime.patches import EscapePatch, RegisterPatch
 from carat_sim.simulator.views import AllocationInfo, allocation_info
 
 
@@ -118,19 +119,18 @@ class Move:
     def _name_patches(self) -> None:
         mover, system, source = self._mover, self._mover.system, self.source or range(0)
 
-        def patch(holder: str, identity: int, old: int, is_moving: bool = False) -> Patch:
-            target = naming.pointer(system, system.table.live[identity], old & WORD, self._namer)
-            new = registers.moved(old, mover.delta) & WORD
-            return Patch(holder, target, old & WORD, new, identity, is_moving)
+        def patch(holder: str, each: EscapePatch | RegisterPatch, is_moving: bool) -> Patch:
+            old, new = each.old & WORD, registers.moved(each.old, each.delta) & WORD
+            target = naming.pointer(system, system.table.live[each.identity], old, self._namer)
+            return Patch(holder, target, old, new, each.identity, is_moving)
 
         def in_memory(each: EscapePatch) -> Patch:
             is_moving = 0 <= each.slot - storage(source.start) < len(source)
-            holder = naming.slot(system, each.slot, self._namer)
-            return patch(holder, each.identity, each.old, is_moving)
+            return patch(naming.slot(system, each.slot, self._namer), each, is_moving)
 
         self.escapes = list(map(in_memory, mover.escapes))
         self.stale = list(map(in_memory, mover.missed))
         self.registers = [
-            patch(naming.register(system.threads[p.thread], p.depth, p.register), p.identity, p.old)
+            patch(naming.register(system.threads[p.thread], p.depth, p.register), p, False)
             for p in mover.registers
         ]

@@ -25,6 +25,7 @@ from carat_sim.machine.events import Events
 from carat_sim.machine.memory import Memory
 from carat_sim.machine.pointers import PAGE
 from carat_sim.machine.ports import Wiring
+from carat_sim.plug_ins import plug_in
 from carat_sim.protection import data_cache
 from carat_sim.protection.backend import Backend
 from carat_sim.protection.registry import BACKENDS, backend_named
@@ -63,7 +64,8 @@ def code_for(program: Program, config: Config, has_probes: bool = False) -> Code
     if guards:
         restrictions.enforce(program)
     optimisations = settings.subset("carat.opts") if guards else frozenset()
-    passes = Passes(guards, optimisations, settings["carat.tracking"] == "exact")
+    is_exact = settings["carat.tracking"] == "exact"
+    passes = Passes(guards, optimisations, is_exact, settings["carat.optimiser"])
     wiring = Wiring(backend_of(config).in_hardware, settings["cache.model"] == "on", has_probes)
     return _code(program, passes, wiring)
 
@@ -98,6 +100,9 @@ def _size(what: str, text: str | int, least: int) -> int:
 def boot(config: Config, events: Events, host: Host) -> tuple[Kernel, Services]:
     config, settings = checked(config), settings_of(config)
     policy_named(settings["kernel.compaction"])
+    for key in ("kernel.negotiator", "kernel.patcher", "carat.optimiser"):
+        if settings[key]:
+            plug_in(settings[key], key.partition(".")[2])
     size, wanted = _size("memory", config.memory, MIN_MEMORY), settings["kernel.swap"]
     swap = 2 * size if wanted.lower() == "auto" else _size("kernel.swap", wanted, 0)
     # Bringing a block back can first push others out, so the area has room beyond its stated size.

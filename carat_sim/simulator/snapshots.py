@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import io
 import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +14,6 @@ from carat_sim.ir.model import Signature
 from carat_sim.libc.mount import Mount, RememberingMount
 from carat_sim.libc.terminal import Host
 from carat_sim.machine.code import Code
-from carat_sim.machine.cpu import deep_recursion
 from carat_sim.machine.events import Events
 from carat_sim.machine.memory import Image, Memory
 
@@ -39,7 +41,7 @@ class Snapshot:
     def restore(self) -> Any:
         """Put memory back, and return a fresh copy of the state."""
         self._memory.restore(self._image, self._used)
-        with deep_recursion():
+        with _without_collection():
             return _Unpickler(self._state, self._shared).load()
 
 
@@ -52,10 +54,22 @@ def take(state: object, instruction: int, memory: Memory, earlier: Snapshot | No
 
     pickler = pickle.Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
     pickler.dispatch_table = dict.fromkeys(_SHARED, by_reference)
-    with deep_recursion():
+    with _without_collection():
         pickler.dump(state)
     image, used = memory.save(earlier._image if earlier else {})
     return Snapshot(instruction, buffer.getvalue(), shared, memory, image, used)
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Copying makes many objects and no garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _shared_object(index: int) -> object:

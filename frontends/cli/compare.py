@@ -14,6 +14,7 @@ from carat_sim import LoadError, Program, UsageError
 from carat_sim.files import write_atomically
 from carat_sim.protection.registry import BACKENDS
 from frontends.cli import options as shared
+from frontends.cli.progress import progress_bar
 
 _FORMATS = ("table", "csv", "json", "html")
 _READERS = ("scanf", "__isoc99_scanf", "vscanf", "getchar", "getchar_unlocked", "gets", "read")
@@ -23,6 +24,7 @@ _WIDE = 140  # columns, when the table does not go to a terminal
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_compiler_options(parser)
     shared.add_run_options(parser)
+    shared.add_scheduler_option(parser)
     add = parser.add_argument_group(
         "comparing (--backend takes a comma list; the default is all)"
     ).add_argument
@@ -51,10 +53,7 @@ def _input_for(programs: list[Program]) -> bytes:
 
 
 def command(options: argparse.Namespace) -> int:
-    # These are slow to import, and no other command needs them.
-    from rich.console import Console
-    from rich.progress import Progress
-
+    # This is slow to import, and no other command needs it.
     from carat_sim.experiments.compare import Workload, compare, variants
 
     shared.check_output(options.output, [*options.files, *options.spawn, options.config])
@@ -66,15 +65,8 @@ def command(options: argparse.Namespace) -> int:
         for files in (options.files, *([each] for each in options.spawn))
     ]
     workload = Workload(tuple(programs), tuple(options.guest_arguments), _input_for(programs))
-    bar = Progress(
-        console=Console(stderr=True),
-        transient=True,
-        auto_refresh=False,
-        disable=not sys.stderr.isatty(),
-    )
-    with bar:
-        task = bar.add_task(f"{len(chosen)} runs", total=len(chosen))
-        comparison = compare(workload, chosen, lambda: bar.update(task, advance=1, refresh=True))
+    with progress_bar(f"{len(chosen)} runs") as advance:
+        comparison = compare(workload, chosen, lambda: advance(len(chosen)), options.scheduler)
     if all(run["error"] for run in comparison["runs"]):
         raise LoadError(comparison["runs"][0]["error"])
     _write(comparison, options)

@@ -167,3 +167,7 @@ def check_output(path: Path | None, inputs: list[str | Path | None]) -> None:
     if is_input or path.suffix.lower() in (".c", ".h"):
         why = "is an input" if is_input else "is named like C source"
         raise UsageError(f"will not write over {path}, which {why}")
+
+
+def add_scheduler_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="send the jobs to a Dask cluster")

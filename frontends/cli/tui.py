@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from carat_sim import LoadError, UsageError, programs
 from frontends.cli import options as shared
@@ -57,12 +57,22 @@ def command(options: argparse.Namespace) -> int:
         from frontends import web
 
         return web.serve(options.arguments, options.host, options.port)
-    if not options.served and not (sys.stdin and sys.stdin.isatty()):
-        raise UsageError("the UI needs a terminal; give the guest's input with --stdin FILE")
-    from visualize.tui.app import CaratSim  # slow to import, and no other command needs it
+    return show(
+        session,
+        options.theme,
+        options.served,
+        until=options.until,
+        examples={name: programs.summary(path) for name, path in programs.examples().items()},
+        open_example=lambda name: _session(options, [f"example:{name}"]),
+    )
 
-    examples = {name: programs.summary(path) for name, path in programs.examples().items()}
-    app = CaratSim(session, options.until, examples, lambda n: _session(options, [f"example:{n}"]))
-    app.theme = f"textual-{options.theme}"
+
+def show(session: Session | None, theme: str = "dark", is_served: bool = False, **more: Any) -> int:
+    if not is_served and not (sys.stdin and sys.stdin.isatty()):
+        raise UsageError("the UI needs a terminal; give the guest's input with --stdin FILE")
+    from visualize.tui.app import CaratSim  # slow to import, and few commands need it
+
+    app = CaratSim(session, **more)
+    app.theme = f"textual-{theme}"
     app.run()
     return app.return_code or 0

@@ -144,7 +144,7 @@ class Machine(Screen[None]):
         self.query_one(bars.TabBar).visible_tabs = tabs
         self.query_one(bars.StatusBar).is_busy = self.is_busy
         for bar in self.query_children(Drawn):
-            bar.refresh()
+            bar.redraw()
 
     def _stopped(self) -> None:
         """A move, a fault or a prompt comes to the front, and the old view returns after it."""
@@ -209,7 +209,7 @@ class Machine(Screen[None]):
         self._task_under_way = task = begin()
         if self._advance(task):
             self.query_one(bars.StatusBar).is_busy = True
-            self.query_one(bars.StatusBar).refresh()
+            self.query_one(bars.StatusBar).redraw()
             self.run_worker(self._go_on(task))
 
     def _advance(self, task: Iterator[None]) -> bool:

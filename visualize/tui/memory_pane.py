@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import groupby, pairwise
 from string import ascii_lowercase
 from typing import ClassVar
 
@@ -131,25 +132,28 @@ class MemoryPane(Pane):
             (f"{role:<6} ", f"bold {self.colour('active')}"),
         )
         cells = max(width - len(line), 1)
-        for index in range(cells):
-            low, high = (start + PAGE * at // cells for at in (index, index + 1))
-            line.append(self._cell(area, low, high - low))
+        edges = pairwise(start + PAGE * at // cells for at in range(cells + 1))
+        drawn = (self._cell(area, low, high - low) for low, high in edges)
+        for (identity, role), run in groupby(drawn, lambda cell: cell[1:]):
+            line.append(text := "".join(cell[0] for cell in run), self.colour(role))
+            line.stylize(clickable(block=identity) if identity else "", -len(text))
         return line
 
-    def _cell(self, area: Area | None, start: int, size: int) -> Text:
+    def _cell(self, area: Area | None, start: int, size: int) -> tuple[str, int, str]:
+        """Its glyph, its allocation and its colour."""
         memory = self.shown.memory
-        if not (owner := memory.owner(start, size)) or not area:
+        if not area or not (owner := memory.owner(start, size)):
             is_junk = memory.bytes_at(start, WORD) == b"\xa5" * WORD
-            return self.quiet("X" if area and area.kind == "code" else "·▒"[is_junk])
+            return "X" if area and area.kind == "code" else "·▒"[is_junk], 0, "quiet"
         identity, offset = owner
         glyph = "-" if area.kind == "stack" else ascii_lowercase[identity % 26]
-        glyph = "█" if self.shown.block and self.shown.block.id == identity else glyph
         glyph = "*" if memory.has_pointer(start, size) else glyph
-        glyph = "⚑" if memory.is_pinned(identity) and offset <= 0 else glyph
+        if self.shown.block and self.shown.block.id == identity:
+            glyph = "█" if glyph != "*" or self.shown.block.size < 2 * size else glyph
+        if memory.is_pinned(identity) and offset <= 0:
+            return "⚑", identity, "bad"
         role = _HEAP_COLOURS[identity % 4] if area.kind == "heap" else _KINDS[area.kind][1]
-        cell = Text(glyph, self.colour("bad" if glyph == "⚑" else role))
-        cell.stylize(clickable(block=identity, offset=max(offset, 0) & -WORD))
-        return cell
+        return glyph, identity, role
 
     def _bytes(self, width: int, height: int) -> list[Text]:
         memory, block = self.shown.memory, self.shown.block

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, ClassVar
 
+from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.geometry import Size
 from textual.message import Message
+from textual.strip import Strip
 from textual.widget import Widget
 
 from visualize.tui.focus import Focus
@@ -33,6 +37,7 @@ def harmless(text: str) -> str:
     return text.translate(_HARMLESS)
 
 
+@lru_cache(maxsize=4096)
 def clickable(**meaning: Any) -> Style:
     return Style.from_meta({"pick": meaning})
 
@@ -52,20 +57,32 @@ class Drawn(Widget):
     def __init__(self, shown: Focus, name: str) -> None:
         super().__init__(id=name)
         self.shown = shown
+        self._is_light, self._drawn_at = False, Size(0, 0)
+        self._strips: list[Strip] | None = None
 
     def lines(self, width: int, height: int) -> Sequence[Text]:
         raise NotImplementedError
 
     def colour(self, role: str) -> str:
-        return _PALETTES[role][not self.app.current_theme.dark]
+        return _PALETTES[role][self._is_light]
 
-    def render(self) -> Text:
-        width, height = self.content_size
-        drawn = []
-        for line in self.lines(width, height)[:height] if width else ():
-            drawn.append(safe := Text(harmless(line.plain), line.style, spans=list(line.spans)))
-            safe.truncate(width, overflow="ellipsis")
-        return Text("\n", no_wrap=True).join(drawn)
+    def render_line(self, y: int) -> Strip:
+        """Textual's own text layout is several times slower, and these lines need none."""
+        if self._strips is None or self._drawn_at != self.content_size:
+            self._drawn_at = width, height = self.content_size
+            self._is_light, self._strips = not self.app.current_theme.dark, []
+            for line in self.lines(width, height)[:height] if width else ():
+                safe = Text(harmless(line.plain), line.style, spans=list(line.spans))
+                safe.truncate(width, overflow="ellipsis")
+                safe.stylize_before(line.style)
+                segments = Segment.apply_style(safe.render(self.app.console), self.rich_style)
+                self._strips.append(Strip(segments).adjust_cell_length(width, self.rich_style))
+        blank = Strip.blank(self._drawn_at.width, self.rich_style)
+        return self._strips[y] if y < len(self._strips) else blank
+
+    def redraw(self, has_stepped: bool = False) -> None:
+        self._strips = None
+        self.refresh()
 
     def on_click(self, event: events.Click) -> None:
         if meaning := event.style.meta.get("pick"):
@@ -86,6 +103,7 @@ class Pane(Drawn, can_focus=True):
     def __init__(self, shown: Focus, name: str) -> None:
         super().__init__(shown, name)
         self.scrolled = 0
+        self._label = "", ""
 
     def label(self) -> tuple[str, str]:
         """The texts in the top and bottom borders."""
@@ -94,10 +112,10 @@ class Pane(Drawn, can_focus=True):
     def redraw(self, has_stepped: bool = False) -> None:
         if has_stepped:
             self.follow()
-        if self.display:
-            top, bottom = (Text(harmless(each)) for each in self.label())
-            self.border_title, self.border_subtitle = top, bottom or None
-            self.refresh()
+        if self.display and (label := self.label()) != self._label:
+            top, bottom = (Text(harmless(each)) for each in label)
+            self.border_title, self.border_subtitle, self._label = top, bottom or None, label
+        super().redraw()
 
     def follow(self) -> None:
         """The machine has stepped."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from rich.style import Style
 from rich.text import Text
@@ -53,10 +54,12 @@ class _Canvas:
 
     def view(self, left: int, middle: int, width: int, height: int) -> list[Text]:
         top = max(0, min(middle - height // 2, max(y for _, y in self.cells) + 1 - height))
-        return [
-            Text.assemble(*(self.cells.get((x, y), " ") for x in range(left, left + width)))
-            for y in range(top, top + height)
-        ]
+        blank, lines = (" ", Style.null()), []
+        for y in range(top, top + height):
+            row = (self.cells.get((x, y), blank) for x in range(left, left + width))
+            runs = (list(run) for _, run in groupby(row, lambda cell: id(cell[1])))
+            lines.append(Text.assemble(*(("".join(c[0] for c in run), run[0][1]) for run in runs)))
+        return lines
 
 
 class PointerPane(Pane):

@@ -54,6 +54,10 @@ def instrumentation(out: Emitter, call: Instruction) -> None:
     name = call.callee
     if name.startswith((hooks.GUARD, hooks.RECHECK)):
         _guard(out, call)
+    elif name.startswith(hooks.BOUND):
+        address, size = _address(out, call.arguments[0]), out.operand(call.arguments[1]).literal
+        port = out.port(size or 1, name.removeprefix(hooks.BOUND))
+        out.emit(f"if {address} + {size} > bus.memory.used: ask({port}, {address})")
     elif name.startswith(hooks.EARLY):
         _early_guard(out, call)
     elif name.startswith(hooks.SPAN):

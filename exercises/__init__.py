@@ -1,0 +1,1 @@
+"""Labs, quizzes and the grader. `docs/instructors.md` is the guide."""

@@ -1,0 +1,99 @@
+"""Gradescope's autograder: the zip that an instructor uploads, and what runs inside it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import sys
+from base64 import urlsafe_b64encode
+from importlib import metadata
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from carat_sim.files import write_atomically
+from carat_sim.reports.text import printable
+from exercises.catalogue import extra_folders, labs_named
+from exercises.checking import Result, check_folder, nothing_for
+from exercises.kit import Lab
+
+_HERE = Path(__file__).parent
+_PACKAGES = ("carat_sim", "exercises", "frontends", "visualize")
+
+
+def _zipped(files: dict[str, bytes]) -> bytes:
+    with ZipFile(archive := BytesIO(), "w") as zipped:
+        for name, data in files.items():
+            entry = ZipInfo(name)
+            entry.create_system = 3  # Unix, whose permissions make the scripts executable
+            entry.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
+            zipped.writestr(entry, data, ZIP_DEFLATED)
+    return archive.getvalue()
+
+
+def _contents(folder: Path, prefix: str = "") -> dict[str, bytes]:
+    paths = (p for p in sorted(folder.rglob("*")) if p.is_file() and "__pycache__" not in p.parts)
+    return {prefix + p.relative_to(folder.parent).as_posix(): p.read_bytes() for p in paths}
+
+
+def wheel() -> tuple[str, bytes]:
+    """Of the very code that is running, which needs neither a checkout nor a build tool."""
+    installed = metadata.distribution("carat-sim")
+    stem = f"carat_sim-{installed.version}"
+    files = {n: d for name in _PACKAGES for n, d in _contents(_HERE.with_name(name)).items()}
+    for name in ("METADATA", "entry_points.txt"):
+        files[f"{stem}.dist-info/{name}"] = (installed.read_text(name) or "").encode()
+    files[f"{stem}.dist-info/WHEEL"] = (
+        b"Wheel-Version: 1.0\nGenerator: carat-sim\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+    )
+    digests = {n: urlsafe_b64encode(hashlib.sha256(d).digest()).decode() for n, d in files.items()}
+    rows = [f"{n},sha256={digests[n].rstrip('=')},{len(d)}\n" for n, d in files.items()]
+    files[f"{stem}.dist-info/RECORD"] = "".join([*rows, f"{stem}.dist-info/RECORD,,\n"]).encode()
+    return f"{stem}-py3-none-any.whl", _zipped(files)
+
+
+def autograder(labs: list[Lab], seed: str) -> bytes:
+    files = {
+        name: (_HERE / "gradescope_files" / name).read_bytes().replace(b"\r\n", b"\n")
+        for name in ("setup.sh", "run_autograder")
+    }
+    files["assignment.json"] = json.dumps({"labs": [e.name for e in labs], "seed": seed}).encode()
+    for folder in extra_folders():
+        files |= _contents(folder, "labs/")
+    return _zipped(files | dict([wheel()]))
+
+
+def _results(results: list[Result]) -> dict[str, Any]:
+    tests = [
+        {
+            "name": f"{result['name']}: {test['name']}",
+            "score": test["score"],
+            "max_score": test["max_score"],
+            "status": "passed" if test["score"] == test["max_score"] else "failed",
+            "output": printable(test["message"]),
+            "output_format": "text",
+        }
+        for result in results
+        for test in result["tests"]
+    ]
+    leaderboard = [
+        {"name": f"{each['name']}: modelled cost", "value": each["measure"], "order": "asc"}
+        for each in results
+        if each["measure"]
+    ]
+    return {"score": sum(t["score"] for t in tests), "tests": tests, "leaderboard": leaderboard}
+
+
+def run_autograder(root: Path) -> None:
+    """The results are written after each lab, so that running out of time loses only the rest."""
+    assignment = json.loads((root / "source" / "assignment.json").read_bytes())
+    labs = labs_named(assignment["labs"])
+    results = [nothing_for(lab, "the grader stopped before this lab") for lab in labs]
+    for index, lab in enumerate(labs):
+        results[index] = check_folder(lab, root / "submission", assignment["seed"])
+        write_atomically(root / "results" / "results.json", json.dumps(_results(results)).encode())
+
+
+if __name__ == "__main__":
+    run_autograder(Path(sys.argv[1]))

@@ -1,0 +1,71 @@
+"""The tests of lab 2."""
+
+from __future__ import annotations
+
+from functools import partial
+from random import Random
+
+from carat_sim import Config
+from exercises.kit import (
+    PAGE,
+    Lab,
+    Programs,
+    Property,
+    Run,
+    Wrong,
+    shaped,
+    student,
+)
+
+Blocks = list[tuple[int, int, bool]]
+
+
+def _case(pages: int, pins: float, random: Random) -> tuple[int, Blocks]:
+    step, count = PAGE // 4, 2 * random.randint(0, 2 * pages)
+    edges = sorted(step * random.randint(0, 4 * pages) for _ in range(count))
+    pairs = zip(edges[::2], edges[1::2], strict=True)
+    blocks = [(start, end, random.random() > 1 - pins) for start, end in pairs if start < end]
+    random.shuffle(blocks)
+    return step * random.randrange(4 * pages), blocks
+
+
+def agrees(address: int, blocks: Blocks) -> tuple[int, int] | None:
+    answer = student("negotiate", address, blocks)
+    near = range(max(0, address // PAGE - 12) * PAGE, address + 12 * PAGE, PAGE)
+    clean = [edge for edge in near if not any(low < edge < high for low, high, _ in blocks)]
+    start, end = max(e for e in clean if e <= address), min(e for e in clean if e > address)
+    pinned = [block for block in blocks if block[2] and start <= block[0] < end]
+    why = f"{pinned[0]} is pinned" if pinned else "it is over 3 pages" * (end - start > 3 * PAGE)
+    if answer is None:
+        if not why:
+            raise Wrong(f"you refused, but {(start, end)} could move")
+        return None
+    with shaped("(start, end) or None", answer):
+        low, high = map(int, answer)
+    for block in blocks:
+        if block[0] < low < block[1] or block[0] < high < block[1]:
+            raise Wrong(f"your range {answer} cuts the block {block} in two")
+    if why:
+        raise Wrong(f"you agreed, but the range is {(start, end)} and {why}")
+    if (low, high) != (start, end):
+        raise Wrong(f"you chose {answer}; the smallest whole pages that will do are {(start, end)}")
+    return low, high
+
+
+_CONFIG = Config(move_every=25, settings={"kernel.negotiator": f"{__file__}:agrees"})
+_RUNS = [Run(name, (f"example:{name}",), _CONFIG) for name in ("list", "pinned")]
+LAB = Lab(
+    2,
+    "Negotiate a page move",
+    hints=(
+        "Start from the page that holds the address. A block is cut if start < edge < end.",
+        "Growing over one block can cut another. Repeat until nothing changes.",
+        "Look for pins only once the range is final. A block that just touches it is outside it.",
+    ),
+    tests=(
+        Property("growing", 4, partial(_case, 3, 0), agrees),
+        Property("refusing", 4, partial(_case, 7, 0.2), agrees, 400),
+        Programs("real programs", 2, _RUNS, {"settings": {}}),
+    ),
+    runs=_RUNS,
+)

@@ -1,0 +1,133 @@
+"""The process that runs a student's functions. It is run as a script, and imports none of ours.
+
+It only answers calls: the simulator, the expected values and the score all stay in the parent.
+"""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from types import CodeType, ModuleType
+from typing import Any
+
+MEMORY_LIMIT = 400 << 20
+OUTPUT_LIMIT = 1 << 20
+CALLBACK = "\0callback"
+_OURS = ("carat_sim", "exercises", "frontends", "visualize", "solutions")
+_HOME = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+_FOLDERS = tuple(os.path.join(_HOME, name, "") for name in _OURS)
+_NEW_PROCESSES = (
+    "subprocess.Popen",
+    "os.system",
+    "os.exec",
+    "os.fork",
+    "os.posix_spawn",
+    "os.spawn",
+)
+
+
+class Flood(BaseException):
+    """Not an Exception, so that a student's `except` does not swallow it."""
+
+
+class _Output(io.StringIO):
+    def write(self, text: str) -> int:
+        if self.tell() + len(text) > OUTPUT_LIMIT:
+            raise Flood(f"it printed more than {OUTPUT_LIMIT >> 20} MB")
+        return super().write(text)
+
+
+def _audit(event: str, details: tuple[Any, ...]) -> None:
+    is_ours = event == "import" and details[0].partition(".")[0] in _OURS
+    if event == "open" and not isinstance(details[0], int):
+        is_ours = os.path.realpath(os.fsdecode(details[0])).startswith(_FOLDERS)
+    if is_ours or event in _NEW_PROCESSES:
+        raise PermissionError("a solution may not use the simulator's own code, or start a process")
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_plain(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | set | frozenset | range):
+        return [_plain(each) for each in value]
+    if isinstance(value, tuple):
+        return tuple(map(_plain, value))
+    if value is None or type(value) in (bool, str, bytes, float):
+        return value
+    if not isinstance(value, int):
+        raise TypeError(f"it returned a {type(value).__name__}, which is not plain data")
+    return int(value)
+
+
+def _explain(error: BaseException, name: str) -> str:
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == name]
+    where = f" on line {lines[-1]} of {name}" if lines else ""
+    if isinstance(error, SyntaxError):
+        return f"{name} has a syntax error on line {error.lineno}: {error.msg}"
+    if isinstance(error, NotImplementedError):
+        return f"this is not written yet{where}{f': {error}' * bool(str(error))}"
+    if isinstance(error, SystemExit):
+        return f"it called sys.exit{where}; return a value instead"
+    if isinstance(error, MemoryError):
+        return f"it used more than {MEMORY_LIMIT >> 20} MB of memory{where}"
+    if isinstance(error, Flood):
+        return f"{error}{where}"
+    return f"it raised {type(error).__name__}{where}: {str(error)[:300]}"
+
+
+def serve() -> None:
+    requests, replies = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    for descriptor in range(3):
+        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+
+    def send(*message: object) -> None:
+        data = pickle.dumps(message)
+        replies.write(len(data).to_bytes(4) + data)
+        replies.flush()
+
+    def callback(position: int) -> Callable[..., Any]:
+        def call(*arguments: object) -> Any:
+            send("callback", position, _plain(arguments))
+            return pickle.load(requests)
+
+        return call
+
+    name, source, preamble = pickle.load(requests)
+    helpers: dict[str, Any] = {}
+    exec(preamble, helpers)
+    if sys.platform != "win32":
+        import resource
+
+        with suppress(ValueError, OSError):  # macOS takes no such limit
+            resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, MEMORY_LIMIT))
+    sys.addaudithook(_audit)
+    send("ready")
+    code: CodeType | None = None
+    while True:
+        function, arguments = pickle.load(requests)
+        sys.stdout = sys.stderr = output = _Output()
+        given = [callback(i) if each == CALLBACK else each for i, each in enumerate(arguments)]
+        try:
+            code = code or compile(source, name, "exec", dont_inherit=True)
+            # Fresh globals for each call, so that all state is where it can be counted.
+            module = sys.modules["submission"] = ModuleType("submission")
+            exec(code, vars(module))
+            if function in helpers:
+                given.insert(0, module)
+            elif not callable(getattr(module, function, None)):
+                raise NotImplementedError(f"{name} has no function named {function}")
+            result = (helpers.get(function) or getattr(module, function))(*given)
+            outcome = "result", _plain(result)
+        except BaseException as error:
+            outcome = "error", _explain(error, name)
+        send(*outcome, output.getvalue()[-400:])
+
+
+if __name__ == "__main__":
+    serve()

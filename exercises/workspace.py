@@ -1,0 +1,86 @@
+"""A student's folder of labs. Nothing here ever writes over a student's file."""
+
+from __future__ import annotations
+
+import json
+from itertools import count
+from pathlib import Path
+
+from carat_sim import UsageError
+from carat_sim.files import write_atomically
+from exercises.catalogue import folder_name
+from exercises.kit import Lab
+
+FORMAT = 1
+_MARKER = ".carat-labs.json"
+_WELCOME = """# carat-sim labs
+
+Each folder is one lab: read its README.md, and edit the file beside it. Then, in here:
+
+    carat-sim lab list           the labs
+    carat-sim lab check NAME     your score, and what is wrong
+    carat-sim lab watch          check each time that you save
+    carat-sim lab hint NAME      the next hint
+    carat-sim lab open NAME      a program in the terminal UI, with your code plugged in
+    carat-sim lab reset NAME     start again; your file is kept as a backup
+
+Your Python runs in a process of its own, and cannot import the simulator. The file is run afresh
+for each call, so a global variable does not last from one call to the next. You may add helper
+functions. What a failing call printed is shown with its failure.
+"""
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @classmethod
+    def around(cls, folder: Path) -> Workspace:
+        for each in (folder, *folder.parents):
+            if (each / _MARKER).is_file():
+                return cls(each)
+        raise UsageError("this is not a lab folder; make one with `carat-sim lab init DIR`")
+
+    def file_of(self, lab: Lab) -> Path:
+        return self.root / folder_name(lab) / lab.starter.name
+
+    def fill(self, labs: list[Lab]) -> tuple[int, int]:
+        """Add whatever is missing. Returns how many files were added, and how many kept."""
+        files = {self.root / _MARKER: json.dumps({"format": FORMAT, "hints": {}}).encode()}
+        files[self.root / "README.md"] = _WELCOME.encode()
+        for lab in labs:
+            files[self.file_of(lab)] = lab.starter.read_bytes()
+            files[self.file_of(lab).with_name("README.md")] = (
+                lab.folder / "README.md"
+            ).read_bytes()
+        missing = [path for path in files if not path.exists() and not path.is_symlink()]
+        for path in missing:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, files[path])
+        return len(missing), len(files) - len(missing)
+
+    def is_started(self, lab: Lab) -> bool:
+        path = self.file_of(lab)
+        return path.is_file() and path.read_bytes().split() != lab.starter.read_bytes().split()
+
+    def reset(self, lab: Lab) -> Path | None:
+        """Returns where the student's work went."""
+        path, backup = self.file_of(lab), None
+        if path.is_file() and path.read_bytes() != lab.starter.read_bytes():
+            names = (path.with_name(f"{path.name}.backup-{number}") for number in count(1))
+            path.rename(backup := next(each for each in names if not each.exists()))
+        self.fill([lab])
+        return backup
+
+    def next_hints(self, lab: Lab) -> list[str]:
+        """All the hints that have been given, and one more."""
+        try:
+            state = json.loads((self.root / _MARKER).read_text(encoding="utf-8-sig"))
+            version, given = state["format"], int(state["hints"].get(lab.name, 0))
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise UsageError(f"{_MARKER} is damaged; delete it, and run `lab init .`") from None
+        if version != FORMAT:
+            raise UsageError(f"this lab folder is from a newer carat-sim (its format is {version})")
+        state["hints"][lab.name] = given = min(given + 1, len(lab.hints))
+        write_atomically(self.root / _MARKER, json.dumps(state).encode())
+        return list(lab.hints[:given])

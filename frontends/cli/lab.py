@@ -1,0 +1,55 @@
+"""`carat-sim lab`: its arguments. `lab_actions.py` does the work, and is slow to import."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from frontends.cli import options as shared
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
+
+    def action(name: str, summary: str, labs: str | None = None) -> argparse.ArgumentParser:
+        added = actions.add_parser(name, help=summary, description=summary)
+        if labs:
+            added.add_argument("labs", nargs=labs, metavar="NAME", help="a lab's name or number")
+        return added
+
+    action("init", "make a folder of labs, or add what it lacks").add_argument(
+        "folder", type=Path, metavar="DIR"
+    )
+    listing, checking = action("list", "list the labs"), action("check", "score your work", "*")
+    for each in (listing, checking):
+        each.add_argument("--format", choices=("text", "json"), default="text")
+    action("hint", "show the next hint", "*")
+    action("watch", "check a lab each time that its file is saved", "*")
+    action("reset", "put the starter back, and keep your file as a backup", "+")
+    opening = action("open", "open a program in the terminal UI, with your code plugged in")
+    opening.add_argument("lab", metavar="NAME")
+    opening.add_argument("run", nargs="?", metavar="PROGRAM")
+    quiz = action("quiz", "print a pencil-and-paper problem")
+    quiz.add_argument("topic", nargs="?", metavar="TOPIC")
+    quiz.add_argument("--solve", action="store_true", help="also print the worked answer")
+    for each in (opening, quiz):
+        each.add_argument("--seed", type=int, default=0, metavar="N")
+    grading = action("grade", "grade a folder that has a folder or a zip for each student")
+    grading.add_argument("folder", type=Path, metavar="FOLDER")
+    shared.add_scheduler_option(grading)
+    export = action("export", "write an autograder")
+    export.add_argument("platform", choices=("gradescope",))
+    for each, default in ((grading, "grades"), (export, "autograder.zip")):
+        each.add_argument(
+            "-o", dest="output", type=Path, default=default, help=f"default {default}"
+        )
+        each.add_argument("--labs", default="", metavar="A,B", help="the default is all of them")
+    for each in (checking, grading, export):
+        each.add_argument("--seed", default="", help="any text; a secret one gives unseen cases")
+
+
+def command(options: argparse.Namespace) -> int:
+    from frontends.cli import lab_actions
+
+    status: int | None = getattr(lab_actions, f"{options.action}_action")(options)
+    return status or 0
