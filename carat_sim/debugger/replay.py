@@ -194,6 +194,8 @@ class Replay(Simulator):
 
     def _restore(self, instruction: int) -> None:
         checkpoint = self.checkpoints.before(instruction)
+        for bulky in (self.system.table, self.system.escapes):
+            vars(bulky).clear()  # they are in cycles, and would wait for a full collection
         self.restore(checkpoint.snapshot)
         self.system, self.moment = self._system, Moment(checkpoint.snapshot.instruction)
         self.log = deque(checkpoint.log, _LOG_LENGTH)

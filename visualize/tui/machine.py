@@ -129,6 +129,7 @@ class Machine(Screen[None]):
         self.query_one(MemoryPane).action_zoom(by)
 
     def redraw(self, has_stepped: bool = False) -> None:
+        gc.freeze()  # or each full collection would stall the keys, to look through the guest
         self.shown.look()
         width, height = self.app.size
         is_wide = width >= _WIDE and height >= _TALL and not self._is_zoomed
@@ -227,13 +228,11 @@ class Machine(Screen[None]):
     async def _go_on(self, task: Iterator[None]) -> None:
         drawn = time.perf_counter()
         while self._task_under_way is task and self._advance(task):
-            gc.freeze()  # or each full collection would stall the keys to look through the guest
             self.shown.look()
             if time.perf_counter() - drawn > _REDRAW_SECONDS:
                 self.redraw(has_stepped=True)
                 drawn = time.perf_counter()
             await asyncio.sleep(0.002)
-        gc.unfreeze()
 
     def action_pause(self) -> None:
         self._task_under_way = None

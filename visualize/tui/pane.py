@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, ClassVar
 
+from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
-from rich.text import Text
+from rich.text import Span, Text
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
@@ -30,6 +31,7 @@ _PALETTES = {  # for a dark theme, then a light one
     "tracking": ("#e6a4d4", "#96306f"),
     "quiet": ("#9a9a9a", "#666666"),
 }
+_CONSOLE = Console()  # only to look styles up
 Cell = str | Text
 
 
@@ -40,6 +42,16 @@ def harmless(text: str) -> str:
 @lru_cache(maxsize=4096)
 def clickable(**meaning: Any) -> Style:
     return Style.from_meta({"pick": meaning})
+
+
+@lru_cache(maxsize=2048)
+def _strip(
+    plain: str, style: str | Style, spans: tuple[Span, ...], width: int, base: Style
+) -> Strip:
+    text = Text(harmless(plain), spans=list(spans))
+    text.truncate(width, overflow="ellipsis", pad=True)
+    text.stylize_before(style)
+    return Strip(Segment.apply_style(text.render(_CONSOLE), base), width)
 
 
 @dataclass
@@ -70,15 +82,10 @@ class Drawn(Widget):
         """Textual's own text layout is several times slower, and these lines need none."""
         if self._strips is None or self._drawn_at != self.content_size:
             self._drawn_at = width, height = self.content_size
-            self._is_light, self._strips = not self.app.current_theme.dark, []
-            for line in self.lines(width, height)[:height] if width else ():
-                safe = Text(harmless(line.plain), line.style, spans=list(line.spans))
-                safe.truncate(width, overflow="ellipsis")
-                safe.stylize_before(line.style)
-                segments = Segment.apply_style(safe.render(self.app.console), self.rich_style)
-                self._strips.append(Strip(segments).adjust_cell_length(width, self.rich_style))
-        blank = Strip.blank(self._drawn_at.width, self.rich_style)
-        return self._strips[y] if y < len(self._strips) else blank
+            self._is_light, base = not self.app.current_theme.dark, self.rich_style
+            lines = [*self.lines(width, height)[:height], *[Text()] * height] if width else []
+            self._strips = [_strip(e.plain, e.style, tuple(e.spans), width, base) for e in lines]
+        return self._strips[y] if y < len(self._strips) else Strip.blank(self._drawn_at.width)
 
     def redraw(self, has_stepped: bool = False) -> None:
         self._strips = None
