@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from carat_sim.errors import UsageError
@@ -89,6 +89,14 @@ class Settings:
 
     def __init__(self, declared: Iterable[Setting], given: Mapping[str, object]) -> None:
         known = {setting.key: setting for setting in declared}
+        patterns = [known.pop(key) for key in list(known) if "*" in key]
+        for key in given:  # a key such as `a.*.b` stands for one setting for each name that is used
+            for each in patterns:
+                if named := re.match(
+                    rf"{each.key.partition('*')[0]}([\w-]+)\.", key.strip().lower(), re.ASCII
+                ):
+                    full = each.key.replace("*", named[1])
+                    known[full] = replace(each, key=full)
         self._values = {key: each.normalise(each.default) for key, each in known.items()}
         for key, value in given.items():
             setting = known[choose("setting", key.strip(), known)]
@@ -96,6 +104,13 @@ class Settings:
 
     def __getitem__(self, key: str) -> str:
         return self._values[key]
+
+    def names(self, prefix: str) -> list[str]:
+        """What has been put in place of the star of `prefix.*`."""
+        rests = (
+            key.removeprefix(f"{prefix}.") for key in self._values if key.startswith(f"{prefix}.")
+        )
+        return list(dict.fromkeys(rest.partition(".")[0] for rest in rests))
 
     def number(self, key: str) -> int:
         return int(self._values[key])

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from pathlib import Path
 from pprint import pformat
 from random import Random
@@ -166,7 +167,8 @@ def ending(simulator: Simulator) -> str:
     if not simulator.faults:
         return f"exits with {simulator.status}"
     fault = simulator.faults[0]
-    return f"stops at line {fault.location.line if fault.location else '?'} ({fault.kind})"
+    place = fault.location
+    return f"has a {fault.kind} fault{f' at {Path(place.file).name}:{place.line}' if place else ''}"
 
 
 @dataclass(frozen=True)
@@ -184,12 +186,18 @@ class Programs:
             config = replace(run.config, seed=(seed := random.randrange(1000)))
             try:
                 theirs, usual = run.finish(config), run.finish(replace(config, **self.usual))
-                if (theirs.output, ending(theirs)) != (usual.output, ending(usual)):
-                    why = f" {theirs.faults[0].message}." if theirs.faults else ""
+                if ending(theirs) != ending(usual):
+                    why = f" ({theirs.faults[0].message})" if theirs.faults else ""
                     raise Wrong(
-                        f"it prints {theirs.output[-80:]!r} and {ending(theirs)}.{why}\n"
-                        f"It should print {usual.output[-80:]!r}, and it usually {ending(usual)}."
+                        f"it {ending(theirs)}{why}.\nWith the built-in part it {ending(usual)}."
                     )
+                lines = zip_longest(
+                    theirs.output.splitlines(), usual.output.splitlines(), fillvalue=b""
+                )
+                for number, pair in enumerate(lines, 1):
+                    if pair[0] != pair[1]:
+                        got, right = (each[:80].decode(errors="replace") for each in pair)
+                        raise Wrong(f"line {number} of its output is {got!r}, not {right!r}")
                 if self.also:
                     self.also(theirs, usual)
             except carat_sim.CaratSimError as error:
@@ -228,7 +236,7 @@ class Lab:
 class RegionBackend(Backend):
     """A start for a lab's back end: it keeps each domain's regions, and asks `find` about them."""
 
-    name = "lab"
+    name = "your code"
 
     def __init__(self, hardware: Hardware) -> None:
         super().__init__(hardware)
@@ -252,7 +260,8 @@ class RegionBackend(Backend):
     def check(self, address: int, size: int, access: Access, register: int) -> Reach:
         start, end, permission = self.find(address, size, access)
         if permission < access:
-            raise Denied(address, size, access, "your code says so")
+            found = f"your code gives {start:#x}..{end:#x} the permission {permission}"
+            raise Denied(address, size, access, found)
         if not start <= address < end:
             raise Wrong(f"the answer for {address:#x} is {start:#x}..{end:#x}, which leaves it out")
         return Reach(start, end, repeat=())

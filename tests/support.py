@@ -134,7 +134,7 @@ def assert_invariants(simulator):
             row[1:]
             for table in simulator.describe()
             for row in table.rows
-            if row[0] == str(process.number)
+            if table.title == "Regions" and row[0] == str(process.number)
         ]
         if simulator.config.backend == "carat":
             assert listed == [

@@ -64,7 +64,7 @@ def test_the_sample_back_end_keeps_the_contract_and_runs_programs(tmp_path):
 
 
 def test_the_configuration_sample_is_toml():
-    assert [tomllib.loads(text)["carat"]["regions"] for text in blocks("toml")] == ["allocation"]
+    assert [sorted(tomllib.loads(text))[0] for text in blocks("toml")] == ["carat", "toast"]
 
 
 def test_every_public_name_and_setting_is_documented():
@@ -76,7 +76,10 @@ def test_every_public_name_and_setting_is_documented():
     for name in (
         *carat_sim.__all__,
         *members,
-        *(re.sub(r"^(cost|energy)\.|_(entries|ways|policy)$", "", each.key) for each in settings),
+        *(
+            re.sub(r"^(cost|energy|toast.type.\*)\.|_(entries|ways|policy)$", "", each.key)
+            for each in settings
+        ),
     ):
         assert f"`{name}" in MANUAL
 

@@ -79,13 +79,32 @@ MISTAKES = {
         ('assert address % block["align"] == 0', "pass", "where it puts a block"),
         (' and not block["pinned"]', "", "with the true mover"),
     ],
+    "persist": [
+        ("SET(bank->scratch[0], 1);", "", "The balances are then"),
+        (
+            "amount);\n    SET(bank->scratch[0], 0);",
+            "amount);\n    bank->scratch[0] = 0;",
+            "2 had returned",
+        ),
+        ("return;\n", "return;\n    SET(bank->scratch[0], 0);\n", "and again"),
+    ],
+    "trees": [
+        (" && first < end; first++", "; first++", "gave"),
+        ("(middle ? 511 : (1 << 18) - 1)", "511", "2 million instructions"),
+        (
+            "{ return array_sum(index, index + 1); }",
+            "{ long v = array_sum(index, index + 1); array_set(index, v); return v; }",
+            "would do",
+        ),
+        (
+            "sum += leaf[first & 511]",
+            "sum += root[first >> 18][first >> 9 & 511][first & 511]",
+            "the limit is 3,300",
+        ),
+    ],
     "capstone": [
         ("read(index) if high - low < 32 else 0", "0", "has permission"),
-        (
-            "base + 4 * low, base + 4 * high",
-            "base + 4 * at, base + 4 * at + 4",
-            "the modelled cost is",
-        ),
+        ("len(set(fields)) == 1 and", "False and", "the modelled cost is"),
         ("base + 4 * high", "base + 128", "has permission"),
     ],
 }

@@ -18,9 +18,13 @@ Comparison = dict[str, Any]
 _BAR_WIDTH = 16
 _ROOM_FOR_MISS_RATES = 120  # columns; on a narrower screen they go below
 # Each colour is doubled by a letter.
-_MARKS = dict(zip(CAUSES, "PTFMSC", strict=True))
+_MARKS = dict(zip(CAUSES, "PTFMSCDK", strict=True))
 _COLOURS = dict(
-    zip(CAUSES, ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9"), strict=True)
+    zip(
+        CAUSES,
+        ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#b5a800", "#888888"),
+        strict=True,
+    )
 )
 
 

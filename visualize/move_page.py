@@ -34,7 +34,7 @@ def as_html(session: Session) -> str:
         "move_page.html",
         title=narration.title(move),
         program=session.program.name,
-        backend=session.config.backend,
+        backend=session.backend,
         place=place,
         line=place and session.program.source_line(place),
         move=move,

@@ -67,6 +67,8 @@ def inject_guards(function: Function, frame_size: Callable[[str], int]) -> list[
     for block in function.blocks.values():
         for instruction in block.instructions:
             wanted: list[tuple[Value | None, Value, str]] = list(accesses(instruction))
+            if any(each.callee.startswith(hooks.PROXY) for each in instruction.before):
+                wanted = []
             if is_real_call(instruction):
                 wanted.append((None, Constant(frame_size(instruction.callee), I64), "call"))
             for pointer, size, kind in wanted:

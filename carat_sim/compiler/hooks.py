@@ -11,6 +11,9 @@ BOUND = "carat.bound."  # + load or store: no guard is left, but physical memory
 EARLY = "carat.early."  # + the same: check a whole range ahead of time, and never fault
 SPAN = "carat.span."  # + an operation: work out that range
 
+PROXY = "carat.toast.proxy."  # + read or write, the memory type, its consistency
+FLUSH = "carat.toast.clflush"
+FENCE = "carat.toast.mfence"
 ALLOCATION = "carat.track.allocation"
 FREE = "carat.track.free"
 ESCAPE = "carat.track.escape"

@@ -20,7 +20,10 @@ def inject_tracking(function: Function, carriers: frozenset[str], exact: bool) -
             slot, value = written
             is_tracked = may_carry(value, carriers) if exact else contains(value.type, PTR)
             if is_tracked and not isinstance(value, Constant):
-                instruction.after.append(hooks.call(hooks.ESCAPE, slot))
+                # The proxy tracks a typed slot, whose type the call could not name.
+                instruction.after.append(
+                    hooks.call(hooks.ESCAPE, Constant(0, PTR) if instruction.space else slot)
+                )
         elif instruction.opcode == "ret" and has_locals:
             instruction.before.append(hooks.call(hooks.LEAVE))
         elif instruction.callee in _ALLOCATORS and instruction.type is PTR:

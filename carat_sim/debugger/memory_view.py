@@ -208,7 +208,7 @@ class MemoryView:
             if link.target == identity
         )
         slots = nsmallest(most, self._system.table.live[identity].escapes)
-        return [*filter(None, map(self.link_at, slots)), *islice(held, most)][:most]
+        return [*filter(None, map(self.link_at, slots)), *dict.fromkeys(islice(held, most))][:most]
 
     def pointers_from(self, identity: int, most: int) -> list[Link]:
         return list(islice(self._pointers_from(self._system.table.live[identity]), most))

@@ -17,6 +17,7 @@ from carat_sim.errors import CaratSimError, UsageError
 from carat_sim.kernel import naming, swap
 from carat_sim.libc.mount import RememberingMount
 from carat_sim.machine.events import KINDS, Event
+from carat_sim.machine.pointers import SWAPPED
 from carat_sim.simulator.moves import Move
 from carat_sim.simulator.simulator import Simulator
 
@@ -148,9 +149,13 @@ class Replay(Simulator):
                 self.system.mover = swap.swap_out(self.system, self._allocation_at(address))
                 if not self.system.mover:
                     raise UsageError("it is swapped out already, or the swap area is full")
+            case "crash", ():
+                self.crash()
             case "compact", ():
                 return self.compact()
             case "protect", (int(address), int(size), str(permission)):
+                if address >= SWAPPED:
+                    raise UsageError("it is in swap, and has no permissions until it comes back")
                 if size < 1 or not self.protect(address, size, permission):
                     raise UsageError(f"those bytes cannot be given the permission {permission}")
             case "type", (str(text),) if terminal.typed is not None:
@@ -179,11 +184,22 @@ class Replay(Simulator):
             self.tick()
         except CaratSimError:
             self.requests, self.marks, self.end, self.furthest = future
-            self._restore(now.instruction)
-            finish(self.seek(now))
+            self._return_to(now)
             raise
         self.checkpoints.forget_after(now.instruction)
         return self.answer
+
+    def _return_to(self, moment: Moment) -> None:
+        self._restore(moment.instruction)
+        finish(self.seek(moment))
+
+    def guarded(self, work: Work) -> Work:
+        """A plug-in's error leaves the machine half way through something, so back out of that."""
+        try:
+            yield from work
+        except CaratSimError:
+            self._return_to(max(self.moment, Moment(self.instructions)))
+            raise
 
     # Many ticks
 

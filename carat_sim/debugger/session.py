@@ -36,6 +36,8 @@ class Session:
         """With no `stdin`, the run waits for `type` whenever the guest reads."""
         self._replay = Replay((program, *others), config or Config(), args, stdin, _mount)
         self.program, self.config = program, self._replay.config
+        backend = self._replay.system.bus.backend
+        self.backend, self.granule = backend.name, backend.granule
         self.breakpoints: set[Breakpoint] = set()
         self.watchpoints: set[Watchpoint] = set()
         self.stopped_by = ""  # the kind of thing that ended the last step
@@ -52,9 +54,9 @@ class Session:
         """`step`, a few milliseconds at a time. To pause, stop iterating."""
         self.stopped_by = ""
         if by in ("tick", "phase"):
-            return self._back_by(by) if backwards else self._on_by(by)
+            return self._back_by(by) if backwards else self._replay.guarded(self._on_by(by))
         goal = Goal(self._replay, by, backwards, self.breakpoints, self.watchpoints)
-        return self._search_back(goal) if backwards else self._search_on(goal)
+        return self._search_back(goal) if backwards else self._replay.guarded(self._search_on(goal))
 
     def going_to(self, place: Moment | Mark) -> Work:
         replay = self._replay
@@ -149,6 +151,9 @@ class Session:
 
     def protect(self, address: int, size: int, permission: str) -> None:
         self._replay.ask(("protect", address, size, permission))
+
+    def crash(self) -> None:
+        self._replay.ask(("crash",))
 
     def type(self, text: str) -> None:
         """Give the guest input. Empty text ends it."""

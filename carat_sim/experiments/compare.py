@@ -19,7 +19,16 @@ from carat_sim.simulator import setup
 from carat_sim.simulator.simulator import Simulator
 
 FORMAT = 1
-CAUSES = ("protection", "tracking", "page_faults", "moves", "swap", "cache_misses")
+CAUSES = (
+    "protection",
+    "tracking",
+    "page_faults",
+    "moves",
+    "swap",
+    "cache_misses",
+    "devices",
+    "split_stacks",
+)
 _SWEEPABLE_OPTIONS: dict[str, type] = {
     "memory": str, "move_every": int, "move_unit": str, "move_policy": str, "seed": int,
 }  # fmt: skip

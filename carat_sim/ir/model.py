@@ -108,6 +108,7 @@ class Instruction:
     element: Type = VOID  # what an alloca holds, or a getelementptr steps over
     indices: tuple[int, ...] = ()
     align: int = 1
+    space: int = 0  # the address space of the pointer that it accesses
     signature: Signature | None = None
     location: int | None = None  # the number of its !dbg node
     text: str = ""

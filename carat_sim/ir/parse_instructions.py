@@ -14,6 +14,7 @@ BINARY = {
     "add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor",
     "fadd", "fsub", "fmul", "fdiv", "frem",
 }  # fmt: skip
+_ACCESSED = {"load": 0, "store": 1, "atomicrmw": 0, "cmpxchg": 0}  # which operand is the pointer
 _FAST_MATH = {"fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc", "samesign"}
 
 
@@ -64,12 +65,18 @@ class InstructionParser(ValueParser):
         self.expect("label")
         return name_of(self.take())
 
+    def _operand_of(self, made: Instruction) -> None:
+        type_ = self.type()
+        if len(made.operands) == _ACCESSED.get(made.opcode):
+            made.space = self.space
+        made.operands.append(self.value(type_))
+
     def _operands(self, made: Instruction) -> None:
         """opcode flags operand {, operand}; the result has the first operand's type"""
         self.skip_to_type()
-        made.operands.append(self.operand())
+        self._operand_of(made)
         while self._more():
-            made.operands.append(self.operand())
+            self._operand_of(made)
         made.type = made.operands[0].type
 
     def _binary(self, made: Instruction) -> None:
@@ -98,7 +105,7 @@ class InstructionParser(ValueParser):
         self.skip_to_type()
         made.element = self.type()
         while self._more():
-            made.operands.append(self.operand())
+            self._operand_of(made)
         made.align = int(self.following("align") or 1)
         made.type = made.element if made.opcode == "load" else PTR
         for operand in made.operands:

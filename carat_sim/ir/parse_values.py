@@ -47,6 +47,7 @@ class ValueParser(Tokens):
         super().__init__(line)
         self._named_type = named_type
         self._symbol = symbol
+        self.space = 0  # of the last type that was read, if that was a pointer
 
     def separated(self, closer: str) -> bool:
         """True while a comma-separated list has another item before `closer`."""
@@ -67,8 +68,9 @@ class ValueParser(Tokens):
         """type: iN | simple | %name | [N x type] | <N x type> | {types} | <{types}>"""
         token = self.take()
         if token in _SIMPLE:
-            if self.peek() == "addrspace":
-                self.skip()
+            self.space = 0
+            if self.accept("addrspace"):
+                _, self.space, _ = self.take(), int(self.take()), self.take()
             return _SIMPLE[token]
         if _INTEGER.fullmatch(token):
             return types.int_type(int(token[1:]))

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from carat_sim.ir.types import align_up
-from carat_sim.kernel.pools import GRAIN, KINDS, Pool, footprint
+from carat_sim.kernel.pools import GRAIN, Pool, footprint, rules_of
 from carat_sim.kernel.process import Process
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import PAGE, Access
-from carat_sim.machine.traps import Shortage
+from carat_sim.machine.traps import Fatal, Shortage
+from carat_sim.protection.toast import Toast
 from carat_sim.runtime.allocations import Allocation
 
 
 def pool_of(system: System, allocation: Allocation) -> Pool:
     return system.processes[allocation.process].pools[allocation.kind]
+
+
+def ensure_pool(process: Process, kind: str, space: int) -> None:
+    process.pools.setdefault(
+        kind, Pool(kind, process.number, process.pools["heap"].background, space)
+    )
 
 
 def extent(allocation: Allocation) -> tuple[int, int]:
@@ -43,9 +50,17 @@ def find_room(system: System, pool: Pool, length: int, align: int) -> tuple[int,
     if (address := pool.free.find(length, align)) is not None:
         return address, False
     least, align = align_up(length, PAGE), max(align, PAGE)
-    usual = max(least, KINDS[pool.kind].arena_size)
+    usual = max(least, rules_of(pool.kind).arena_size)
     if system.pager and pool.kind == "heap":
         usual = align_up(usual, system.pager.heap_unit)
+    if block := system.block_size:
+        if least > block:
+            raise Fatal(
+                "memory",
+                f"{length} bytes of {pool.kind} will not fit in a block, and kernel.blocks=on "
+                f"hands out only blocks of {block}. Try a tree array: see <tree_array.h>",
+            )
+        usual, least, align = block, block, max(align, block)
     for size in (usual, least):
         if (start := reserve(system, size, align, pool.kind)) is not None:
             add_arena(system, pool, start, start + size, [(start, start + size)])
@@ -59,6 +74,13 @@ def add_arena(
 ) -> None:
     pool.paste(start, end, holes)
     system.ages[start] = pool.process, pool.kind
+    _tell_owner(system, pool, start, end, pool.space)
+
+
+def _tell_owner(system: System, pool: Pool, start: int, end: int, space: int) -> None:
+    if pool.space and isinstance(system.bus.backend, Toast):
+        system.bus.backend.claim(start, end, space)
+        system.bus.invalidate()
 
 
 def remove_pages(system: System, pool: Pool, start: int, end: int) -> list[tuple[int, int]]:
@@ -68,6 +90,7 @@ def remove_pages(system: System, pool: Pool, start: int, end: int) -> list[tuple
     if end in pool.arenas:
         system.ages.setdefault(end, (pool.process, pool.kind))
     system.permit(pool.process, start, end, Access.NONE)
+    _tell_owner(system, pool, start, end, 0)
     if system.pager:
         system.pager.release(start, end, commits=pool.kind != "stack")
     else:
@@ -80,15 +103,15 @@ def allocate(
 ) -> Allocation:
     """Raises `Shortage`, having changed nothing, if there is no room."""
     pool, length = process.pools[kind], footprint(kind, size)
-    align = max(align, GRAIN if KINDS[kind].arena_size else PAGE)
+    align = max(align, GRAIN if rules_of(kind).arena_size else PAGE)
     address, fresh = find_room(system, pool, length, align)
     pool.free.claim(address, address + length)
     if zero and not fresh:
         system.forget(address, size, zero=True, process=process.number)
-    if pool.background != KINDS[kind].permission:
-        system.permit(process.number, address, address + size, KINDS[kind].permission)
+    if pool.background != rules_of(kind).permission:
+        system.permit(process.number, address, address + size, rules_of(kind).permission)
     allocation = system.table.add(kind, address, size, align, process.number)
-    allocation.made = system.trace() if kind in ("heap", "mapping") else ()
+    allocation.made = () if kind in ("global", "constant", "stack") else system.trace()
     if "allocate" in system.events.wanted:
         _announce(system, "allocate", allocation)
     return allocation
@@ -117,7 +140,7 @@ def vacate(system: System, allocation: Allocation) -> None:
 def release_if_idle(system: System, pool: Pool, address: int) -> None:
     """An arena made for one large block goes back at once. Small ones wait to be used again."""
     arena = pool.arena_of(address)
-    usual = KINDS[pool.kind].arena_size
+    usual = rules_of(pool.kind).arena_size
     usual = max(usual, system.pager.heap_unit) if system.pager and pool.kind == "heap" else usual
     if arena and arena[1] - arena[0] > usual and pool.free.is_free(*arena):
         remove_pages(system, pool, *arena)
@@ -132,7 +155,7 @@ def free(system: System, allocation: Allocation) -> None:
         _drop_aliases(system, allocation)
     by_owner = system.current and system.current.process.number == allocation.process
     system.table.remove(allocation, system.trace() if by_owner else ())
-    if allocation.size >= PAGE or not KINDS[allocation.kind].arena_size:
+    if allocation.size >= PAGE or not rules_of(allocation.kind).arena_size:
         release_if_idle(system, pool_of(system, allocation), allocation.address)
 
 
@@ -156,7 +179,7 @@ def resize_in_place(system: System, allocation: Allocation, size: int) -> bool:
     """
     if footprint("heap", size) != footprint("heap", allocation.size) or allocation.is_swapped:
         return False
-    if allocation.shared_with:
+    if allocation.shared_with or allocation.kind != "heap":
         return False
     start, end = extent(allocation)
     system.forget(start + size, end - start - size)
@@ -170,7 +193,9 @@ def trim(system: System) -> None:
     """Take back every page that holds no block."""
     for process in system.processes.values():
         for pool in process.pools.values():
-            for start, end in pool.idle_pages() if pool.free.largest >= PAGE else ():
+            for start, end in (
+                pool.idle_pages(system.block_size or PAGE) if pool.free.largest >= PAGE else ()
+            ):
                 remove_pages(system, pool, start, end)
 
 
@@ -183,7 +208,7 @@ def protect(system: System, process: int, start: int, end: int, permission: Acce
         return False  # a mapping with translations stays read-only
     while at < end:
         for pool in system.processes[process].pools.values():
-            if (arena := pool.arena_of(at)) and permission <= KINDS[pool.kind].permission:
+            if (arena := pool.arena_of(at)) and permission <= rules_of(pool.kind).permission:
                 changes.append((pool, at, min(end, arena[1])))
                 at = arena[1]
                 break
@@ -213,7 +238,7 @@ def share(
     """Give another process a permission for an allocation, or part of one. Constants stay so."""
     if guest not in allocation.shared_with:
         allocation.shared_with += (guest,)
-    start, most = allocation.address + offset, KINDS[allocation.kind].permission
+    start, most = allocation.address + offset, rules_of(allocation.kind).permission
     system.permit(
         guest, start, allocation.end if size is None else start + size, min(permission, most)
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
+from carat_sim.kernel import split_stacks
 from carat_sim.kernel.linkage import Linkage, convert
 from carat_sim.kernel.mapped_memory import MappedMemory, user_memory
 from carat_sim.kernel.process import Process, Thread
@@ -12,7 +13,7 @@ from carat_sim.kernel.system import System
 from carat_sim.machine.cpu import Cpu
 from carat_sim.machine.lower.checks import ACCESS
 from carat_sim.machine.pointers import WORD, identity_of
-from carat_sim.machine.traps import Fatal
+from carat_sim.machine.traps import EarlierBlock, Fatal
 
 
 def cpu_for(system: System, thread: Thread) -> Cpu:
@@ -21,8 +22,8 @@ def cpu_for(system: System, thread: Thread) -> Cpu:
     if process.number not in system.cpus:
         system.cpus[process.number] = _Bindings(system, process).cpu
     cpu = system.cpus[process.number]
-    cpu.names["top"] = thread.stack.pointer + thread.stack.size
-    cpu.names["room"] = thread.stack.size
+    block, base, cpu.names["floor"] = thread.segments[-1]
+    cpu.names["top"], cpu.names["room"] = block.pointer + block.size + base, block.size + base
     for symbol, allocation in thread.locals.items():
         cpu.relocate(symbol, allocation.pointer)
     return cpu
@@ -45,7 +46,7 @@ class _Bindings:
             (system.escapes, "escape store_word load_word load_pointer expose clobber"),
             (system.bus, "ask vouch vouch_span"),
             (linkage, "prepare va_start va_copy"),
-            (self, "apart leave unwind_stack find_label load_relative"),
+            (self, "apart leave at_depth unwind_stack find_label load_relative"),
         ):
             self.cpu.names |= {name: getattr(owner, name) for name in names.split()}
         self.cpu.names |= {
@@ -85,18 +86,23 @@ class _Bindings:
 
         return self._system.provenance.apart(a, b, peek(left, left_at), peek(right, right_at))
 
-    def leave(self, pointer: int, size: int) -> None:
-        """Pointers in a dead frame are no longer escapes."""
-        self._system.forget(pointer & WORD, size)
+    def leave(self, shallow: int, deep: int) -> None:
+        split_stacks.forget(self._system, self._system.thread, shallow, deep)
+
+    def at_depth(self, depth: int) -> int:
+        block, base, _ = self._system.thread.segment_at(depth)
+        return block.pointer + block.size + base - depth
 
     def unwind_stack(self, top: int, sp: int, fixed: int, saved: int) -> int:
+        if identity_of(saved) not in (0, identity_of(top)) and self.cpu.names["floor"] >= 0:
+            raise EarlierBlock
         depth = (top - saved) & WORD
         if not fixed <= depth <= self.cpu.names["room"] or identity_of(saved) not in (
             0,
             identity_of(top),
         ):
             raise Fatal("protection", "the saved stack pointer has been overwritten", saved)
-        self.leave(top - sp, max(0, sp - depth))
+        self.leave(depth, sp)
         return depth
 
     def find_label(self, pointer: int, labels: list[tuple[str, str]]) -> int:

@@ -76,7 +76,7 @@ def _pack_arenas(system: System) -> None:
     pieces = []
     for start, end in sorted(arena for pool in _pools(system) for arena in pool.arenas.items()):
         inside = list(system.table.starting_in(start, end))
-        align = max(PAGE, *(each.align for each in inside), 0)
+        align = max(PAGE, system.block_size, *(each.align for each in inside))
         pieces.append(Piece(start, end - start, align, any(each.pin for each in inside)))
     usable = Extents()
     for extent in (*system.frames, *((each.start, each.end) for each in pieces)):

@@ -10,7 +10,7 @@ from carat_sim.kernel import naming
 from carat_sim.kernel.bindings import cpu_for
 from carat_sim.kernel.process import Thread
 from carat_sim.kernel.system import System
-from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, WORD, Access, identity_of
+from carat_sim.machine.pointers import EPOCH_BITS, FIRST_ADDRESS, PAGE, WORD, Access, identity_of
 from carat_sim.machine.traps import Denied, Trap
 from carat_sim.runtime.allocations import Allocation
 
@@ -26,6 +26,7 @@ STATUSES = {
     "steps": 124,
     "unsupported": 125,
     "interrupt": 130,
+    "crash": 137,
 }
 _INNERMOST, _OUTERMOST = 12, 4  # the frames that a report shows of a deep stack
 _MAX_STALE_NOTES = 20
@@ -77,7 +78,7 @@ def fault(
     notes = [] if pointer is None else _about_pointer(system, thread, pointer)
     if kind == "deadlock":
         notes = [_waiting(system, each) for each in system.threads.values()]
-    elif kind not in ("steps", "interrupt", "unsupported"):
+    elif kind not in ("steps", "interrupt", "unsupported", "crash"):
         notes += _stale_pointers(system, identity_of(pointer or 0))
     address = None if pointer is None else pointer & WORD
     place = thread.process.number, thread.number, system.instructions(), address
@@ -98,19 +99,21 @@ def denial(system: System, thread: Thread, denied: Denied) -> Fault:
 
 def culprit(system: System, thread: Thread, address: int) -> int:
     """The address with its identity, taken from the operand of the instruction that used it."""
-    pointers = []
+    pointers, plain = [], address & ~EPOCH_BITS
     if thread.frames:
         frame, cpu = thread.frames[-1], cpu_for(system, thread)
         instruction = cpu.code.plan(frame.function).steps[frame.pc].instruction
         try:
             pointers = [
-                cpu.evaluate(each, frame) for each in instruction.operands if each.type is PTR
+                cpu.evaluate(each, frame) & ~EPOCH_BITS
+                for each in instruction.operands
+                if each.type is PTR
             ]
         except Trap:
             return address
-    near = [each for each in pointers if 0 <= address - (each & WORD) < PAGE]
+    near = [each for each in pointers if 0 <= plain - (each & WORD) < PAGE]
     best = max(near, key=lambda each: each & WORD, default=0)
-    return best - (best & WORD) + address if identity_of(best) else address
+    return best - (best & WORD) + plain if identity_of(best) else address
 
 
 def _about_pointer(system: System, thread: Thread, pointer: int) -> list[Note]:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from carat_sim.errors import LoadError
-from carat_sim.kernel import faults, scheduler, stacks, swap
+from carat_sim.kernel import faults, scheduler, split_stacks, stacks, swap
 from carat_sim.kernel.bindings import cpu_for
 from carat_sim.kernel.process import Thread, Wait
 from carat_sim.kernel.system import System
@@ -13,6 +14,7 @@ from carat_sim.machine.cpu import Cpu
 from carat_sim.machine.traps import (
     Blocked,
     Denied,
+    EarlierBlock,
     Fatal,
     Postponed,
     Shortage,
@@ -67,6 +69,11 @@ class TrapHandler:
             case Postponed(for_input):
                 system.awaits_input = for_input
                 return None
+            case StackFull(needed) if system.splits_stacks:
+                chain = partial(split_stacks.chain, system, thread, needed, self._keep)
+                return _then(chain, again, system, thread)
+            case EarlierBlock():
+                return _then(partial(split_stacks.unchain, system, thread), again, system, thread)
             case StackFull(needed):
                 return _then(
                     lambda: stacks.grow(system, thread.stack, needed, self._keep),

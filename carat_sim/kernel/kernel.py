@@ -6,7 +6,7 @@ from collections.abc import Container
 
 from carat_sim.config import Config
 from carat_sim.ir.types import PTR
-from carat_sim.kernel import faults, scheduler
+from carat_sim.kernel import faults, scheduler, split_stacks
 from carat_sim.kernel.bindings import cpu_for
 from carat_sim.kernel.handlers import TrapHandler
 from carat_sim.kernel.negotiation import Request
@@ -28,6 +28,7 @@ class Kernel:
             config.move_policy,
         )
         self._max_steps = config.max_steps
+        self._crash_at = system.settings.number("toast.crash_at") or None
         self._next_move = config.move_every
         self._random = system.random("moves")
         self._traps = TrapHandler(system)
@@ -65,12 +66,16 @@ class Kernel:
                     self._begin_scheduled_move()
                 elif now == self._max_steps:
                     self.halt("steps", f"stopped after {now} instructions, the --max-steps limit")
+                elif now == self._crash_at:
+                    self.crash()
                 elif has_arrived:
                     return
                 elif thread:
                     preempt = self.scheduler.slice_end if len(system.threads) > 1 else None
-                    stops = (until, self._next_move, self._max_steps, preempt, now + MAX_BUDGET)
-                    self._run_thread(thread, min(filter(None, stops)) - now, stepping)
+                    stops = (until, self._next_move, self._max_steps, self._crash_at, preempt)
+                    self._run_thread(
+                        thread, min(filter(None, (*stops, now + MAX_BUDGET))) - now, stepping
+                    )
                 else:
                     self.halt("deadlock", "deadlock: every thread is waiting")
 
@@ -97,6 +102,11 @@ class Kernel:
             request = Request(self._unit, chosen.address, "schedule")
             self.system.mover = begin_move(self.system, request)
 
+    def crash(self) -> None:
+        self.halt(
+            "crash", f"the machine lost power after {self.system.instructions()} instructions"
+        )
+
     def halt(self, kind: str, message: str) -> None:
         """End the whole run."""
         system = self.system
@@ -106,7 +116,7 @@ class Kernel:
         self._traps.report(faults.fault(system, thread, kind, message))
         self.status = self.faults[-1].status
         for process in system.processes.values():
-            process.library.close()
+            process.library.close(has_power=kind != "crash")
 
     def _run_thread(self, thread: Thread, budget: int, stepping: bool) -> None:
         system = self.system
@@ -122,6 +132,8 @@ class Kernel:
                 self._returned(thread, cpu_for(system, thread).result)
         if not thread.frames and self._is_alive(thread):
             self._next_call(thread)
+        if system.splits_stacks and self._is_alive(thread):
+            split_stacks.release_unused(system, thread)
         if all(process.status is not None for process in system.processes.values()):
             self.status = system.processes[1].status
 
@@ -142,6 +154,7 @@ class Kernel:
         if not thread.agenda and not process.at_exit:
             scheduler.end_process(system, process, thread.exit_status or 0)
             return
+        split_stacks.release_unused(system, thread)
         call = thread.agenda.pop(0) if thread.agenda else process.at_exit.pop()
 
         def enter(cpu: Cpu) -> None:

@@ -10,10 +10,10 @@ from carat_sim.ir.types import I32, I64, PTR, VOID, Type, align_up, members
 from carat_sim.kernel import allocator, swap
 from carat_sim.kernel.bindings import cpu_for
 from carat_sim.kernel.pools import KINDS, Pool
-from carat_sim.kernel.process import ENTRY_SIZE, Call, Image, Library, Process, Thread
+from carat_sim.kernel.process import ENTRY_SIZE, Call, Image, Library, Process, Segment, Thread
 from carat_sim.kernel.system import System
 from carat_sim.machine.code import Code
-from carat_sim.machine.pointers import PAGE, WORD, Access
+from carat_sim.machine.pointers import PAGE, Access
 from carat_sim.machine.traps import Shortage, Unsettled
 from carat_sim.runtime.allocations import Allocation
 
@@ -35,7 +35,7 @@ def start_program(
     process, offset = thread.process, table_size
     block = process.globals[_ARGUMENTS]
     for index, argument in enumerate(arguments):
-        _put_pointer(system, block, 8 * index, block.pointer + offset)
+        system.put_pointer(block, 8 * index, block.pointer + offset)
         system.poke(process.number, block.address + offset, argument + b"\0")
         offset += len(argument) + 1
     argv = system.table.handle(block.pointer)
@@ -89,8 +89,10 @@ def _new_stack(system: System, process: Process) -> Allocation:
     size = min(map(system.settings.number, ("kernel.stack_size", "kernel.stack_limit")))
     if system.pager:  # addresses cost nothing, and demand paging does the growing
         size = system.settings.number("kernel.stack_limit")
+    if system.splits_stacks:
+        size = system.settings.number("kernel.block_size")
     stack = swap.allocate_now(system, process, "stack", align_up(size, PAGE))
-    stack.may_grow = not system.pager
+    stack.may_grow = not system.pager and not system.splits_stacks
     return stack
 
 
@@ -101,7 +103,7 @@ def start_thread(
     variables = process.image.code.program.module.variables.values()
     private = _allocate(system, process, [each for each in variables if each.thread_local])
     system.tally["threads"] += 1
-    thread = Thread(system.tally["threads"], process, stack, agenda, locals=private)
+    thread = Thread(system.tally["threads"], process, [Segment(stack)], agenda, locals=private)
     system.threads[thread.number] = thread
     _initialise(system, thread, private)
     system.events.emit("thread", thread=thread.number, process=process.number, state="started")
@@ -164,15 +166,6 @@ def _allocate(
     return made
 
 
-def _put_pointer(system: System, holder: Allocation, offset: int, value: int) -> None:
-    address = holder.address + offset
-    at = system.poke(holder.process, address, (value & WORD).to_bytes(8, "little"))
-    if system.pager and address % PAGE > PAGE - 8:
-        system.provenance.observe(value, "a pointer to it was split in two")
-    else:
-        system.escapes.store_word(at, value & WORD if value < 0 else value, True)
-
-
 def _initialise(system: System, thread: Thread, allocations: dict[str, Allocation]) -> None:
     cpu = cpu_for(system, thread)
 
@@ -183,7 +176,7 @@ def _initialise(system: System, thread: Thread, allocations: dict[str, Allocatio
         elif isinstance(value, Bytes):
             system.poke(allocation.process, allocation.address + offset, value.data)
         elif type_ in (PTR, I64) and not isinstance(value, Constant):
-            _put_pointer(system, allocation, offset, cpu.evaluate(value))
+            system.put_pointer(allocation, offset, cpu.evaluate(value))
         elif bits := value.bits if isinstance(value, Constant) else cpu.evaluate(value):
             system.poke(
                 allocation.process,

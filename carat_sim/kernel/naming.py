@@ -43,10 +43,10 @@ def place(system: System, process: int, trace: Trace) -> Location | None:
 
 def allocation(system: System, named: Allocation) -> str:
     if named.kind == "stack":
-        owner = next((each for each in system.threads.values() if each.stack is named), None)
+        owner = next((each for each in system.threads.values() if each.owns(named)), None)
         return f"the stack of thread {owner.number}" if owner else "a finished thread's stack"
-    if named.kind in ("heap", "mapping"):
-        return f"{'heap block' if named.kind == 'heap' else 'mapping'} {named.identity}"
+    if named.kind not in ("global", "constant"):
+        return f"{named.kind}{' block' * (named.kind not in ('mapping', 'block'))} {named.identity}"
     if named.symbol.startswith(".str"):
         return "a string literal"
     declared = declared_at(system, named)
@@ -55,9 +55,9 @@ def allocation(system: System, named: Allocation) -> str:
 
 def brief(system: System, named: Allocation) -> str:
     """A name short enough for a box in a picture, such as `node#7` or `head`."""
-    if named.kind in ("heap", "mapping"):
+    if named.kind not in ("global", "constant", "stack"):
         type_ = _debug(system, named).type_name(_heap_type(system, named, set()))
-        return f"{type_.replace(' ', '') or named.kind}#{named.identity}"
+        return f"{type_.replace(' ', '') or named.kind.split()[0]}#{named.identity}"
     if named.kind == "stack":
         return allocation(system, named).replace("the stack of thread ", "stack ")
     if named.symbol.startswith(".str"):
@@ -77,11 +77,12 @@ def pin(system: System, pinned: Allocation) -> str:
 
 def local_variable(system: System, stack: Allocation, address: int) -> tuple[str, int, Node] | None:
     """The local variable at an address of a stack: its name, the offset into it, and its type."""
-    thread = next((each for each in system.threads.values() if each.stack is stack), None)
+    thread = next((each for each in system.threads.values() if each.owns(stack)), None)
     for frame in reversed(thread.frames if thread else []):
         assert thread
         plan = thread.process.image.code.plan(frame.function)
-        bottom = stack.end - frame.registers.get("fixed", frame.registers["sp"])
+        block, base, _ = thread.segment_at(depth := frame.registers[plan.depth])
+        bottom = block.end + base - depth
         for name, (offset, size) in plan.layout.slots.items():
             if 0 <= (inside := address - bottom - offset) < size:
                 debug, variable = _debug(system, stack), plan.function.variables.get(name)

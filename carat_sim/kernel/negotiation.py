@@ -72,6 +72,8 @@ def _pages(system: System, request: Request) -> Agreement:
         if not (pages := move_seams.negotiated(system, request.address, arena, blocks)):
             raise Veto("the negotiator refused")
         start, end = pages
+    if system.block_size:
+        start, end = pool.arena_of(start) or (start, end)
     straddlers = []
     while below := _straddler(system, start):
         straddlers.append(below)
@@ -96,7 +98,7 @@ def _target(system: System, request: Request, agreed: Agreement) -> int:
             raise Veto("the swap area is full")
         return target
     if request.unit == "page":
-        align = max(align, PAGE)
+        align = max(align, PAGE, system.block_size)
         target = system.frames.find(size, align, agreed.start % align)
     else:
         try:

@@ -31,16 +31,23 @@ KINDS = {
     "constant": PoolKind(Access.READ, PAGE),
     "stack": PoolKind(Access.WRITE, 0),
     "mapping": PoolKind(Access.WRITE, 0),
+    "block": PoolKind(Access.WRITE, 0),
 }
 
 
+def rules_of(kind: str) -> PoolKind:
+    """Each of ToAST's memory types has a pool too, which is like a heap."""
+    return KINDS.get(kind) or KINDS["heap"]
+
+
 def footprint(kind: str, size: int) -> int:
-    return align_up(size + GAP, GRAIN) if KINDS[kind].arena_size else align_up(size, PAGE)
+    return align_up(size + GAP, GRAIN) if rules_of(kind).arena_size else align_up(size, PAGE)
 
 
 class Pool:
-    def __init__(self, kind: str, process: int, background: Access) -> None:
+    def __init__(self, kind: str, process: int, background: Access, space: int = 0) -> None:
         self.kind = kind
+        self.space = space  # of its memory type, if it has one
         self.process = process
         self.background = background  # the permission of the bytes between blocks
         self.arenas: SortedDict[int, int] = SortedDict()  # start -> end
@@ -73,6 +80,6 @@ class Pool:
         for hole in holes:
             self.give_back(*hole)
 
-    def idle_pages(self) -> list[tuple[int, int]]:
-        pages = ((align_up(start, PAGE), end & -PAGE) for start, end in self.free)
+    def idle_pages(self, unit: int) -> list[tuple[int, int]]:
+        pages = ((align_up(start, unit), end & -unit) for start, end in self.free)
         return [(start, end) for start, end in pages if start < end]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from carat_sim.ir.model import Signature
 from carat_sim.kernel.pools import Pool
@@ -24,7 +24,7 @@ class Library(Protocol):
 
     def resolve(self, name: str, signature: Signature) -> Callable[[tuple[Any, ...]], object]: ...
 
-    def close(self) -> None: ...
+    def close(self, has_power: bool = True) -> None: ...
 
 
 @dataclass
@@ -75,11 +75,19 @@ class Process:
     library: Library = field(init=False)
 
 
+class Segment(NamedTuple):
+    """One block of a stack."""
+
+    block: Allocation
+    base: int = 0  # the depth of its highest address
+    floor: int = -1  # it holds what is deeper than this
+
+
 @dataclass(eq=False)
 class Thread:
     number: int
     process: Process
-    stack: Allocation
+    segments: list[Segment]  # just one, unless the stack is split
     agenda: list[Call]
     starts_process: bool = False  # the result of its last call is then the exit status
     frames: list[Frame] = field(default_factory=list)
@@ -95,3 +103,13 @@ class Thread:
     )
     on_accelerator: bool = False
     index: RegisterIndex = field(default_factory=RegisterIndex)
+
+    @property
+    def stack(self) -> Allocation:
+        return self.segments[-1].block
+
+    def segment_at(self, depth: int) -> Segment:
+        return next(each for each in reversed(self.segments) if depth > each.floor)
+
+    def owns(self, stack: Allocation) -> bool:
+        return any(each.block is stack for each in self.segments)

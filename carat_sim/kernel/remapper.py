@@ -39,7 +39,7 @@ class Remapper(Mover):
         start, end = allocation.address, max(allocation.end, allocation.address + 1)
         if allocation.kind == "stack":  # most of it has never been used
             depths = (
-                t.frames[-1].registers["sp"]
+                t.frames[-1].registers["sp"] - t.segments[-1].base
                 for t in system.threads.values()
                 if t.stack is allocation and t.frames
             )

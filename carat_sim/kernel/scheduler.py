@@ -65,7 +65,7 @@ def abandon_frames(thread: Thread) -> None:
 def end_thread(system: System, thread: Thread) -> None:
     thread.frames.clear()
     del system.threads[thread.number]
-    for allocation in (thread.stack, *thread.locals.values()):
+    for allocation in (*(each.block for each in thread.segments), *thread.locals.values()):
         if not allocation.shared_with:
             allocator.free(system, allocation)
     if not thread.detached:

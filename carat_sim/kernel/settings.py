@@ -12,6 +12,9 @@ SETTINGS = (
         "track provenance, or only pointer-typed stores as the paper does",
         choices=("exact", "paper"),
     ),
+    Setting("kernel.stack", "contiguous", "or a chain of blocks", choices=("contiguous", "split")),
+    Setting("kernel.blocks", "off", "hand out only fixed-size blocks", choices=("off", "on")),
+    Setting("kernel.block_size", "32K", "the size of a block", "size", minimum=PAGE),
     Setting("kernel.stack_size", "16K", "a thread's stack at its start", "size", minimum=PAGE),
     Setting("kernel.stack_limit", "8M", "how far a stack may grow", "size", minimum=PAGE),
     Setting("kernel.swap", "auto", "size of the swap area; auto is twice the memory", "text"),
@@ -31,6 +34,8 @@ SETTINGS = (
         "cost.library_word", "1", "cycles for each 8 bytes that the C library touches", "count"
     ),
     Setting("cost.tracking_call", "10", "cycles for one call to the tracking runtime", "count"),
+    Setting("cost.stack_check", "2", "cycles for a split stack's compare and branch", "count"),
+    Setting("cost.stack_block", "200", "cycles to chain a stack block and release it", "count"),
     Setting("cost.expand", "100", "cycles for each allocation that negotiation looks at", "count"),
     Setting("cost.patch_escape", "30", "cycles to find and patch one escape", "count"),
     Setting("cost.patch_register", "5", "cycles to patch one saved register", "count"),

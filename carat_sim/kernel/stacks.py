@@ -18,12 +18,16 @@ def limit(system: System) -> int:
     return align_up(system.settings.number("kernel.stack_limit"), PAGE)
 
 
-def grow(system: System, stack: Allocation, needed: int, keep: Set[int]) -> None:
+def check_limit(system: System, needed: int) -> None:
     if needed > limit(system):
         raise Fatal(
             "stack",
             f"stack overflow: it needs {needed} bytes, and kernel.stack_limit is {limit(system)}",
         )
+
+
+def grow(system: System, stack: Allocation, needed: int, keep: Set[int]) -> None:
+    check_limit(system, needed)
     least = align_up(needed, PAGE)
     if not stack.is_swapped or swap.swap_in(system, stack, keep):
         for size in (min(max(least, 2 * stack.size), limit(system)), least):

@@ -100,12 +100,17 @@ def _evict_arena(system: System, start: int, keep: Set[int], credit: int) -> boo
 
 
 def allocate_now(
-    system: System, process: Process, kind: str, size: int, align: int = GRAIN
+    system: System,
+    process: Process,
+    kind: str,
+    size: int,
+    align: int = GRAIN,
+    keep: Set[int] = frozenset(),
 ) -> Allocation:
     """Allocate zeroed memory while every frame is stopped, making room if need be."""
     try:
         return allocator.allocate(system, process, kind, size, align, zero=True)
     except Shortage as shortage:
-        if not make_room(system, shortage.size, shortage.align):
+        if not make_room(system, shortage.size, shortage.align, keep):
             raise
     return allocator.allocate(system, process, kind, size, align, zero=True)

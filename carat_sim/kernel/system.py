@@ -16,12 +16,12 @@ from carat_sim.machine.counts import Counts
 from carat_sim.machine.cpu import Cpu
 from carat_sim.machine.events import Events
 from carat_sim.machine.memory import Memory
-from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, SWAPPED, Access
+from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, SWAPPED, WORD, Access
 from carat_sim.protection.backend import Backend, Hardware
 from carat_sim.protection.bus import Bus
 from carat_sim.protection.data_cache import DataCache
 from carat_sim.protection.tables import TableMemory
-from carat_sim.runtime.allocations import AllocationTable, Trace
+from carat_sim.runtime.allocations import Allocation, AllocationTable, Trace
 from carat_sim.runtime.escapes import EscapeMap
 from carat_sim.runtime.provenance import Provenance
 
@@ -64,6 +64,9 @@ class System:
         self.settings = settings
         self.seed = seed
         self.events = events
+        # The one size that the kernel hands out, or 0 if it hands out any.
+        self.block_size = settings.number("kernel.block_size") * (settings["kernel.blocks"] == "on")
+        self.splits_stacks = bool(self.block_size) or settings["kernel.stack"] == "split"
         self.counts = Counts()
         self.idle = 0  # nanoseconds in which every thread was asleep
         self.tally: Counter[str] = Counter()  # the kernel's own counters
@@ -195,6 +198,14 @@ class System:
             self.memory.data[at : at + high - low] = data[low - address : high - address]
             offsets.append(at)
         return offsets[0]
+
+    def put_pointer(self, holder: Allocation, offset: int, value: int) -> None:
+        address = holder.address + offset
+        at = self.poke(holder.process, address, (value & WORD).to_bytes(8, "little"))
+        if self.pager and address % PAGE > PAGE - 8:
+            self.provenance.observe(value, "a pointer to it was split in two")
+        else:
+            self.escapes.store_word(at, value & WORD if value < 0 else value, True)
 
     def forget(self, address: int, size: int, zero: bool = False, process: int = 0) -> None:
         """These bytes are dead, so the pointers in them are no longer escapes."""

@@ -6,7 +6,7 @@ import struct
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import PTR, VOID
-from carat_sim.kernel import scheduler
+from carat_sim.kernel import scheduler, split_stacks
 from carat_sim.kernel.loader import PROCEDURE
 from carat_sim.kernel.process import Call
 from carat_sim.libc.abi import Int, Ptr, export
@@ -91,7 +91,7 @@ def longjmp(c: Libc, buffer: Ptr, value: Int) -> None:
                 "protection", "longjmp to a function that has returned, or with a damaged jmp_buf"
             )
         dead = thread.frames[-1].registers["sp"]
-        c.system.forget(thread.stack.end - dead, dead - sp)
+        split_stacks.forget(c.system, thread, sp, dead)
         del thread.frames[depth:]
         # Whatever is not live after the setjmp is dead now, and early guards must run again.
         frame.registers = {

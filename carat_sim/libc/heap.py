@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from carat_sim.ir.types import align_up
 from carat_sim.kernel import allocator, swap
-from carat_sim.kernel.pools import GRAIN
+from carat_sim.kernel.pools import GAP, GRAIN
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import PAGE, WORD, Access
@@ -14,14 +14,31 @@ from carat_sim.runtime.allocations import Allocation
 _MAP_FIXED, _MAP_ANONYMOUS = 0x10, 0x20
 
 
+def _kind_for(c: Libc, size: int) -> str:
+    """Where blocks are all that there is, a request for a whole one gets no gap after it."""
+    return "block" if 0 <= c.system.block_size - size < GAP <= size else "heap"
+
+
+@export()
+def sim_block_size(c: Libc) -> Size:
+    return c.system.settings.number("kernel.block_size")
+
+
+@export()
+def sim_block(c: Libc) -> Ptr:
+    return allocator.allocate(c.system, c.process, "block", sim_block_size(c), zero=True).pointer
+
+
 @export()
 def malloc(c: Libc, size: Size) -> Ptr:
-    return allocator.allocate(c.system, c.process, "heap", size).pointer
+    return allocator.allocate(c.system, c.process, _kind_for(c, size), size).pointer
 
 
 @export()
 def calloc(c: Libc, count: Size, size: Size) -> Ptr:
-    return allocator.allocate(c.system, c.process, "heap", count * size, zero=True).pointer
+    return allocator.allocate(
+        c.system, c.process, _kind_for(c, count * size), count * size, zero=True
+    ).pointer
 
 
 @export("memalign")
@@ -56,7 +73,7 @@ def _block(c: Libc, pointer: Ptr, verb: str) -> Allocation:
     if block and block.freed is not None:
         problem = "double free: the block has been freed already"
         raise Fatal("free", problem if verb == "free" else f"{verb} of a freed block", pointer)
-    if not block or block.kind != "heap" or block.address != pointer & WORD:
+    if not block or block.kind not in ("heap", "block") or block.address != pointer & WORD:
         raise Fatal(
             "free", f"invalid {verb}: the pointer is not the start of a heap block", pointer
         )

@@ -14,6 +14,7 @@ from carat_sim.kernel.linkage import convert
 from carat_sim.kernel.mapped_memory import user_memory
 from carat_sim.kernel.process import Process
 from carat_sim.kernel.system import System
+from carat_sim.libc import toast
 from carat_sim.libc.abi import EXPORTS, CError, Errno, Export
 from carat_sim.libc.filesystem import FileSystem
 from carat_sim.libc.streams import Descriptor, Stream, standard_descriptors
@@ -23,6 +24,7 @@ from carat_sim.machine.integers import signed
 from carat_sim.machine.pointers import WORD
 from carat_sim.machine.traps import Shortage, Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
+from carat_sim.toast.runtime import Runtime
 
 _ERRNO = "__sim_errno"  # the thread-local, which is linked only if the program reads errno
 _TYPES: dict[str, Type] = {
@@ -39,6 +41,7 @@ class Services:
     terminal: Terminal
     files: FileSystem
     move_unit: str
+    toast: Runtime
     gates: list[tuple[int, int]] = field(default_factory=list)  # (domain, entry)
     named_blocks: dict[bytes, Allocation] = field(default_factory=dict)
 
@@ -58,9 +61,12 @@ class Libc:
     def provides(self, name: str) -> bool:
         return name in EXPORTS
 
-    def close(self) -> None:
+    def close(self, has_power: bool = True) -> None:
         for descriptor in self.descriptors.values():
             descriptor.flush()
+        if has_power:
+            self.services.toast.drain()
+        toast.save_images(self, has_power)
 
     @property
     def errno(self) -> int:
@@ -125,7 +131,12 @@ class Libc:
                 )
                 raise
 
-        return call
+        def ordered(passed: tuple[Any, ...]) -> object:
+            self.services.toast.drain()  # the library takes locks, and a lock is a fence
+            return call(passed)
+
+        is_ordered = self.services.toast.buffers.entries and not name.startswith("__toast")
+        return ordered if is_ordered else call
 
     def _argument(self, have: Type, wanted: str) -> Callable[[Any], Any] | None:
         want, observe = _TYPES[wanted], self.system.provenance.observe

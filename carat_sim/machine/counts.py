@@ -2,7 +2,7 @@
 
 Running code burns *fuel*: one integer that holds every counter.
 
-    | instructions left | loads | stores | guards | tracking calls |     24 bits each but the first
+    | instructions left | loads | stores | guards | tracking | calls |   20 bits each but the first
 
 The low fields start as all ones and count down, so they never borrow from the budget.
 """
@@ -11,10 +11,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-_FIELD = 24
+_FIELD = 20
 _FIELD_MASK = (1 << _FIELD) - 1
-BUDGET_SHIFT = 4 * _FIELD
-MAX_BUDGET = 1 << 20  # keeps each field from overflowing
+BUDGET_SHIFT = 5 * _FIELD
+MAX_BUDGET = 1 << 17  # keeps each field from overflowing
 
 
 class Counts(NamedTuple):
@@ -23,6 +23,7 @@ class Counts(NamedTuple):
     stores: int = 0
     guards: int = 0
     tracking: int = 0
+    calls: int = 0  # entries to the program's own functions
 
     def pack(self) -> int:
         return sum(count << _FIELD * place for place, count in enumerate(reversed(self)))
@@ -30,10 +31,11 @@ class Counts(NamedTuple):
     def plus(self, burnt: int) -> Counts:
         return Counts(
             self.instructions + (burnt >> BUDGET_SHIFT),
-            self.loads + (burnt >> 3 * _FIELD & _FIELD_MASK),
-            self.stores + (burnt >> 2 * _FIELD & _FIELD_MASK),
-            self.guards + (burnt >> _FIELD & _FIELD_MASK),
-            self.tracking + (burnt & _FIELD_MASK),
+            self.loads + (burnt >> 4 * _FIELD & _FIELD_MASK),
+            self.stores + (burnt >> 3 * _FIELD & _FIELD_MASK),
+            self.guards + (burnt >> 2 * _FIELD & _FIELD_MASK),
+            self.tracking + (burnt >> _FIELD & _FIELD_MASK),
+            self.calls + (burnt & _FIELD_MASK),
         )
 
 

@@ -127,6 +127,8 @@ class Cpu:
                     self._run_whole(plan, frames.pop())
                 else:
                     self._step(plan, frame)
+                if frames and frames[-1].registers["sp"] <= names["floor"]:
+                    break  # it is back in an earlier block of a split stack
         finally:
             if frames:
                 self._prune(frames[-1], calling=False)

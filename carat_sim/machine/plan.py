@@ -53,7 +53,7 @@ class Plan:
             self.starts[label] = len(self.steps)
             for each in block.instructions:
                 leaves = is_real_call(each) and each.callee not in module.declared
-                self.steps.append(Step(each, block, _cost(each), leaves))
+                self.steps.append(Step(each, block, _cost(each, not self.steps), leaves))
                 values += [part.result for part in each.group if part.name is not None]
         self.registers = {value.name: f"v{number}" for number, value in enumerate(values)}
         self.values = {self.registers[value.name]: value for value in values}
@@ -191,7 +191,7 @@ def _flattened(items: list[Item]) -> list[str]:
     ]
 
 
-def _cost(instruction: Instruction) -> int:
+def _cost(instruction: Instruction, is_entry: bool) -> int:
     kinds = [] if instruction.is_call else [kind for _, _, kind in accesses(instruction)]
     added = [call.callee for call in (*instruction.before, *instruction.after) if not call.labels]
     return Counts(
@@ -200,4 +200,5 @@ def _cost(instruction: Instruction) -> int:
         kinds.count("store"),
         sum(name.startswith((hooks.GUARD, hooks.EARLY)) for name in added),
         sum(name in _TRACKING_CALLS for name in added),
+        is_entry,
     ).pack()

@@ -1,7 +1,7 @@
 """Pointers in registers: an address, and the identity of the allocation that it came from.
 
     bit  96 and up        62        61..48           47..0
-        | identity |     | swapped | unused tag bits | address |
+        | identity |     | swapped |  ToAST's epoch  | address |
 
 Both live in one Python integer, `identity * 2**96 + address`, so a getelementptr is one addition
 and keeps the identity for free. The address is signed, so stepping below zero and back is harmless.
@@ -16,6 +16,8 @@ from enum import IntEnum
 WORD = (1 << 64) - 1
 SIGN = 1 << 63
 SWAPPED = 1 << 62  # makes an address non-canonical, so that using it faults
+EPOCH_SHIFT, EPOCHS = 48, 1 << 14  # ToAST makes a pointer a capability with these bits
+EPOCH_BITS = EPOCHS - 1 << EPOCH_SHIFT
 IDENTITY_SHIFT = 96
 PAGE = 4096
 FIRST_ADDRESS = 0x10000  # nothing lives below, so that null and small offsets from it fault

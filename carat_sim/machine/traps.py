@@ -32,6 +32,10 @@ class StackFull(Trap):
     needed: int
 
 
+class EarlierBlock(Trap):
+    """A frame is restoring a stack pointer that is not in the newest block of its stack."""
+
+
 @dataclass
 class Unsettled(Trap):
     """An address is about to be observed, but its allocation is not yet where it can stay."""

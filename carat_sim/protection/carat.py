@@ -32,6 +32,7 @@ class Carat(Backend):
         {"carat.regions": "coarse"},
         {"carat.guard": "mpx"},
         {"carat.regions": "allocation"},
+        {"kernel.stack": "split"},
     )
     settings = (
         Setting(

@@ -13,10 +13,11 @@ from carat_sim.protection.dvm import Dvm
 from carat_sim.protection.mmp import Mondrian
 from carat_sim.protection.none import NoProtection
 from carat_sim.protection.paging import Paging
+from carat_sim.protection.toast import Toast
 
 ENTRY_POINTS = "carat_sim.backends"
 BACKENDS: dict[str, type[Backend]] = {
-    each.name: each for each in (NoProtection, Carat, Paging, Mondrian, Dvm)
+    each.name: each for each in (NoProtection, Carat, Paging, Mondrian, Dvm, Toast)
 }
 
 

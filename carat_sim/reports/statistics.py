@@ -11,6 +11,7 @@ from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import PAGE
 from carat_sim.protection.mmu import ACCELERATOR
+from carat_sim.toast.runtime import Runtime
 
 FORMAT = 1
 MOVE_PARTS = ("page_expand", "patch_escapes", "patch_registers", "allocate_and_copy")
@@ -19,7 +20,7 @@ _ALLOCATION_ENTRY_BYTES = 104
 _ESCAPE_ENTRY_BYTES = 24
 
 
-def statistics(kernel: Kernel) -> dict[str, Any]:
+def statistics(kernel: Kernel, toast: Runtime) -> dict[str, Any]:
     system = kernel.system
     tally, counts, table = system.tally, system.counts_now(), system.table
     protection = system.bus.counters()
@@ -36,6 +37,7 @@ def statistics(kernel: Kernel) -> dict[str, Any]:
         "instructions": counts.instructions,
         "loads": counts.loads,
         "stores": counts.stores,
+        "calls": counts.calls,
         "library_words": tally["library_words"],
         "allocations": {
             "total": table.total,
@@ -79,6 +81,7 @@ def statistics(kernel: Kernel) -> dict[str, Any]:
             "total": tally["threads"],
             "switches": tally["thread_switches"],
             "stack_growths": tally["stack_growths"],
+            "stack_blocks_chained": tally["stack_blocks_chained"],
         },
         "processes": [
             {"name": p.image.code.program.name, "exit_status": p.status}
@@ -90,7 +93,8 @@ def statistics(kernel: Kernel) -> dict[str, Any]:
             for name in ("page_faults", "copies_on_write", "reserved_bytes", "identity_bytes")
         },
         "caches": dict(sorted(system.cache.counts.items())) if system.cache else None,
-        "cycles": _cycles(system, protection),
+        "cycles": _cycles(system, protection, toast),
+        "memory_types": toast.counters(),
         "protection_cycles": _priced(system, protection, "cost"),
         "energy": _with_total(_priced(system, protection, "energy")),
         "fault": _fault(kernel.fault) if kernel.fault else None,
@@ -119,7 +123,7 @@ def _with_total(causes: dict[str, int]) -> dict[str, int]:
     return {"total": sum(causes.values()), **causes}
 
 
-def _cycles(system: System, protection: dict[str, int]) -> dict[str, int]:
+def _cycles(system: System, protection: dict[str, int], toast: Runtime) -> dict[str, int]:
     cost, tally, counts = system.settings.number, system.tally, system.counts_now()
     misses = system.cache.counts if system.cache else Counter()
     return _with_total(
@@ -132,6 +136,9 @@ def _cycles(system: System, protection: dict[str, int]) -> dict[str, int]:
             "page_faults": tally["page_faults"] * cost("cost.page_fault"),
             "moves": sum(tally[part] for part in MOVE_PARTS),
             "swap": tally["swap_cycles"] + tally["swap_bytes"] * cost("cost.swap_page") // PAGE,
+            "devices": toast.cycles(),
+            "split_stacks": system.splits_stacks * counts.calls * cost("cost.stack_check")
+            + tally["stack_blocks_chained"] * cost("cost.stack_block"),
             "cache_misses": sum(
                 misses[each] * cost(f"cost.{each}") for each in ("l1_misses", "l2_misses")
             ),

@@ -7,9 +7,11 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+from carat_sim import memory_types
 from carat_sim.compiler import restrictions
 from carat_sim.compiler.pipeline import Passes, Pipeline
 from carat_sim.compiler.program import Program
+from carat_sim.compiler.typed_accesses import Typed
 from carat_sim.config import Config, Setting, Settings, choose, format_size, parse_size
 from carat_sim.errors import UsageError
 from carat_sim.kernel import settings as kernel_settings
@@ -29,6 +31,7 @@ from carat_sim.plug_ins import plug_in
 from carat_sim.protection import data_cache
 from carat_sim.protection.backend import Backend
 from carat_sim.protection.registry import BACKENDS, backend_named
+from carat_sim.toast.runtime import Runtime, proxy_class
 
 MIN_MEMORY, MAX_MEMORY = 128 << 10, 1 << 40
 MOVE_UNITS = ("page", "allocation")
@@ -36,6 +39,7 @@ COMMON_SETTINGS: tuple[Setting, ...] = (
     *kernel_settings.SETTINGS,
     *filesystem.SETTINGS,
     *data_cache.SETTINGS,
+    *memory_types.SETTINGS,
 )
 
 
@@ -50,7 +54,7 @@ def settings_of(config: Config) -> Settings:
         for backend in (*BACKENDS.values(), backend_of(config))
         for setting in backend.settings
     ]
-    return Settings((*COMMON_SETTINGS, *declared), config.settings)
+    return Settings((*COMMON_SETTINGS, *declared), {**memory_types.DEFAULTS, **config.settings})
 
 
 def plug_in_files(config: Config) -> list[str]:
@@ -65,7 +69,11 @@ def code_for(program: Program, config: Config, has_probes: bool = False) -> Code
         restrictions.enforce(program)
     optimisations = settings.subset("carat.opts") if guards else frozenset()
     is_exact = settings["carat.tracking"] == "exact"
-    passes = Passes(guards, optimisations, is_exact, settings["carat.optimiser"])
+    types = tuple(
+        Typed(space, each.name, each.consistency, each.flushes and proxy_class(each).is_persistent)
+        for space, each in memory_types.memory_types(settings).items()
+    )
+    passes = Passes(guards, optimisations, is_exact, settings["carat.optimiser"], types)
     wiring = Wiring(backend_of(config).in_hardware, settings["cache.model"] == "on", has_probes)
     return _code(program, passes, wiring)
 
@@ -103,6 +111,8 @@ def boot(config: Config, events: Events, host: Host) -> tuple[Kernel, Services]:
     for key in ("kernel.negotiator", "kernel.patcher", "carat.optimiser"):
         if settings[key]:
             plug_in(settings[key], key.partition(".")[2])
+    if settings.number("kernel.block_size").bit_count() != 1:
+        raise UsageError("kernel.block_size must be a power of two")
     size, wanted = _size("memory", config.memory, MIN_MEMORY), settings["kernel.swap"]
     swap = 2 * size if wanted.lower() == "auto" else _size("kernel.swap", wanted, 0)
     # Bringing a block back can first push others out, so the area has room beyond its stated size.
@@ -110,4 +120,6 @@ def boot(config: Config, events: Events, host: Host) -> tuple[Kernel, Services]:
     system = System(memory, swap, backend_of(config), settings, config.seed, events)
     mount = None if config.mount is None else Path(config.mount)
     files = filesystem.FileSystem(Mount(mount), settings["mount.writes"] == "host")
-    return Kernel(system, config), Services(system, Terminal(host), files, config.move_unit)
+    return Kernel(system, config), Services(
+        system, Terminal(host), files, config.move_unit, Runtime(system)
+    )

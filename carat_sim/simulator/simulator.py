@@ -108,6 +108,11 @@ class Simulator:
         if self.status is None:
             self._kernel.halt("interrupt", f"interrupted after {self.instructions} instructions")
 
+    def crash(self) -> None:
+        """Lose power now. Persistent memory keeps only what has been flushed."""
+        self._settle()
+        self._kernel.crash()
+
     # Playing the kernel
 
     def _settle(self) -> None:
@@ -143,10 +148,11 @@ class Simulator:
         """Set the owner's permission for some bytes: "none", "read" or "read-write"."""
         self._settle()
         levels = {level.label: level for level in Access}
-        level, owner = (
-            levels[choose("permission", permission, levels)],
-            self._allocation_at(address).process,
-        )
+        level = levels[choose("permission", permission, levels)]
+        inside = next(self._system.table.starting_in(address, address + size), None)
+        owner = (
+            self._system.table.containing(address) or inside or self._allocation_at(address)
+        ).process
         return allocator.protect(self._system, owner, address, address + size, level)
 
     # Going back
@@ -197,7 +203,7 @@ class Simulator:
         return fault_report(fault, programs, self._system.tally["threads"] > 1)
 
     def stats(self) -> dict[str, Any]:
-        return statistics(self._kernel)
+        return statistics(self._kernel, self._services.toast)
 
     def allocations(self) -> list[AllocationInfo]:
         return [
@@ -215,5 +221,6 @@ class Simulator:
         return self._system.peek(address, size)
 
     def describe(self) -> list[Table]:
-        """The back end's tables."""
-        return self._system.bus.backend.describe()
+        """The back end's tables, then those of any memory types and split stacks in use."""
+        tables = [*self._system.bus.backend.describe(), *self._services.toast.describe()]
+        return [*tables, *[views.stack_blocks(self._system)] * self._system.splits_stacks]

@@ -10,6 +10,7 @@ from carat_sim.kernel import naming
 from carat_sim.kernel.process import Thread
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import WORD
+from carat_sim.protection.backend import Table
 from carat_sim.runtime.allocations import Allocation
 
 
@@ -80,3 +81,12 @@ def thread_info(system: System, thread: Thread) -> ThreadInfo:
         frames.append(FrameInfo(frame.function, place, text, values))
     waiting = thread.waiting.what if thread.waiting else None
     return ThreadInfo(thread.number, thread.process.number, waiting, tuple(frames))
+
+
+def stack_blocks(system: System) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (f"thread {thread.number}", f"{block.address:#x}", str(block.size), str(max(floor, 0)))
+        for thread in system.threads.values()
+        for block, _, floor in thread.segments
+    ]
+    return Table("Stack blocks", ("owner", "address", "bytes", "from depth"), rows)

@@ -65,7 +65,7 @@ def add_compiler_options(parser: argparse.ArgumentParser, files: str = "+") -> N
     add(
         "--backend",
         metavar="NAME",
-        help="carat (default), none, paging, mmp, dvm, or file.py:Class",
+        help="carat (default), none, paging, mmp, dvm, toast, or file.py:Class",
     )
     add(
         "--set",

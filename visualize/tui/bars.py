@@ -31,7 +31,7 @@ class StatusBar(Drawn):
         state = "running" if self.is_busy else "" if state == "step" else state
         line = Text.assemble(
             (f" {session.program.name[:20]} ", "bold reverse"),
-            f" {session.config.backend[-16:]}  instruction {session.moment.instruction:,} ",
+            f" {session.backend[:16]}  instruction {session.moment.instruction:,} ",
             (f" {state} " * bool(state), f"bold {self.colour('active')}"),
         )
         return [line.append(" ").append(self._timeline(max(width - len(line) - 1, 2)))]

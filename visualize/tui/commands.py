@@ -30,6 +30,8 @@ def commands_of(screen: Machine) -> Iterator[SystemCommand]:
     yield SystemCommand("Move page", f"The page of {name}", partial(screen.action_move, "page"))
     yield SystemCommand("Swap out", f"Send {name} to the swap area", screen.action_swap_out)
     yield SystemCommand("Compact", "Gather the free memory into one run", partial(_compact, screen))
+    crash = partial(screen.request, session.crash)
+    yield SystemCommand("Crash", "Lose power, and any lines not flushed", crash)
     for permission in ("none", "read", "read-write"):
         change = partial(_protect, screen, permission)
         yield SystemCommand(f"Protect: {permission}", f"Set the permission of {name}", change)
@@ -72,8 +74,11 @@ def _compact(screen: Machine) -> None:
 def _protect(screen: Machine, permission: str) -> None:
     def protect() -> None:
         if block := screen.shown.block:
-            screen.session.protect(block.address, block.size, permission)
-            screen.say(f"The permission of {block.name} is now {permission}.")
+            unit = screen.session.granule
+            start, end = block.address & -unit, -(-(block.address + block.size) & -unit)
+            screen.session.protect(start, end - start, permission)
+            pages = ", like all that shares its pages," * (unit >= 4096)
+            screen.say(f"{block.name}{pages} now has the permission {permission}.")
 
     screen.request(protect)
 

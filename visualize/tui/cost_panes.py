@@ -38,14 +38,14 @@ class BackendPane(Pane):
     heading = "Back end"
 
     def label(self) -> tuple[str, str]:
-        return f"Back end: {self.shown.session.config.backend}", "↑↓ scroll"
+        return f"Back end: {self.shown.session.backend}", "↑↓ scroll"
 
     def lines(self, width: int, height: int) -> list[Text]:
         session = self.shown.session
         if access := session.last_access:
             where = f" on line {access.location.line}" if access.location else ""
             what = f"{access.kind} of {count(access.size, 'byte')} at {access.address:#x}{where}"
-            path = " → ".join(path_of(access, session.config.backend.lower() == "carat"))
+            path = " → ".join(path_of(access, session.backend == "carat"))
             lines = [Text(f"Last access: {what}", "bold")]
             lines += self.wrapped(path, width, self.colour("active"))
         else:

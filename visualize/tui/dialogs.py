@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import ClassVar
 
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -29,7 +29,7 @@ _HELP = (
     ("", ""),
     ("allocation", "A heap block, a global or a stack. It moves only as a whole"),
     ("escape", "A pointer that is stored in memory, and so must be patched"),
-    ("guard", "A check before an access, put there by the compiler"),
+    ("guard", "A check before an access. An early one stands for several"),
     ("pin", "The program used an address as a number, so it cannot move"),
     ("timeline", "At the top right: ● now, ◆ a move, ✗ a fault. Click to jump"),
 )
@@ -66,6 +66,12 @@ class Question(ModalScreen[str]):
         self.dismiss(event.value)
 
 
+def _row(name: str, summary: str) -> Table:
+    row = Table.grid(Column(width=13, style="bold"), Column())
+    row.add_row(Text(name), Text(summary))
+    return row
+
+
 class Menu(Screen[str]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "app.quit")]
 
@@ -79,10 +85,7 @@ class Menu(Screen[str]):
             "it. Choose the tour or an example, or open your own with: carat-sim tui prog.c",
             id="welcome",
         )
-        rows = (
-            Option(Text.assemble((f"{name:<13}", "bold"), summary), name)
-            for name, summary in self._choices.items()
-        )
+        rows = (Option(_row(name, summary), name) for name, summary in self._choices.items())
         yield OptionList(*rows)
         yield Static(" ↑↓ choose   Enter open   q quit")
 

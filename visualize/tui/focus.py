@@ -13,6 +13,7 @@ class Focus:
     selected: int | None = None  # an allocation; until the user picks one, the newest
     offset: int = 0  # of the selected slot in it
     cursor: tuple[str, int] | None = None  # a source line, if not the running one
+    problem: str = ""  # why the last step could not go on
     memory: MemoryView = field(init=False)
     code: CodeView = field(init=False)
     block: Block | None = field(init=False)

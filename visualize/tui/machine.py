@@ -150,15 +150,16 @@ class Machine(Screen[None]):
     def _stopped(self) -> None:
         """A move, a fault or a prompt comes to the front, and the old view returns after it."""
         session, self.shown.cursor = self.session, None
-        wanted = "move" if session.move or session.fault_report else None
-        wanted = wanted or (
-            "output" if session.awaits_input or session.status is not None else None
-        )
+        wanted = "move" if session.move or session.fault_report or self.shown.problem else None
+        has_finished = session.status is not None and bool(session.transcript)
+        wanted = wanted or ("output" if session.awaits_input or has_finished else None)
         if wanted and (self._tab_before_move or wanted != self._wanted):
             self._tab_before_move, self.tab = self._tab_before_move or self.tab, wanted
         elif not wanted and self._tab_before_move:
             self.tab, self._tab_before_move = self._tab_before_move, None
         self._wanted = wanted
+        if session.stopped_by == "pin" and (pins := [e for e in session.log if e.kind == "pin"]):
+            self.shown.selected = pins[-1].data["allocation"]
         (prompt := self.query_one(Input)).display = session.awaits_input
         self.redraw(has_stepped=True)
         if session.awaits_input:
@@ -207,6 +208,7 @@ class Machine(Screen[None]):
 
     def work(self, begin: Callable[[], Iterator[None]]) -> None:
         """A short step is done at once. A long one goes on between key presses."""
+        self.shown.problem = ""
         self._task_under_way = task = begin()
         if self._advance(task):
             self.query_one(bars.StatusBar).is_busy = True
@@ -221,9 +223,20 @@ class Machine(Screen[None]):
                 if time.perf_counter() > deadline:
                     return True
         except CaratSimError as error:
-            self.say(str(error), is_refusal=True)
+            self.shown.problem = str(error)
         self.action_pause()
+        if self.session.stopped_by == "watchpoint":
+            self.say(f"A watched slot has changed: {self._watched()}.")
         return False
+
+    def _watched(self) -> str:
+        memory, told = self.shown.memory, []
+        for identity, offset, size in sorted(self.session.watchpoints):
+            block = memory.block(identity)
+            if block and (at := memory.physical(block, block.size + offset, 1)):
+                value = int.from_bytes(memory.bytes_at(at, size), "little")
+                told.append(f"{memory.name_at(identity, block.size + offset)} is {value:#x}")
+        return ", ".join(told) or "it has been freed"
 
     async def _go_on(self, task: Iterator[None]) -> None:
         drawn = time.perf_counter()

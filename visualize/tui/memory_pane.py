@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from itertools import groupby, pairwise
 from string import ascii_lowercase
 from typing import ClassVar
@@ -16,13 +17,15 @@ from visualize.tui.pane import Pane, Picked, clickable
 
 PAGE, WORD = 4096, 8
 _ZOOMS = ("machine", "pages", "bytes")
-_KINDS = {
+# Any other kind is one of ToAST's memory types.
+_KINDS = defaultdict[str, tuple[str, str]](lambda: ("T", "active")) | {
     "code": ("X", "quiet"), "constant": ("C", "quiet"), "global": ("G", "tracking"),
     "stack": ("S", "guard"), "heap": ("H", "good"), "mapping": ("M", "good"),
+    "block": ("B", "good"),
 }  # fmt: skip
 _HEAP_COLOURS = ("good", "guard", "tracking", "active")
 _LEGENDS = {
-    "machine": "X code  C constant  G global  S stack  H heap  M mapping  · free",
+    "machine": "X code  C const  G global  S stack  H heap  M mmap  B block  T typed",
     "pages": "a-z block  █ selected  * pointer  ⚑ pinned  ▒ junk  · free",
     "bytes": "↑↓ slot  w watchpoint",
 }
@@ -126,7 +129,7 @@ class MemoryPane(Pane):
         line = Text.assemble(
             (f"{start:#{digits}x} ", self.colour("quiet")),
             (
-                f"{area.kind if area else 'free':<8} ",
+                f"{area.kind.split()[0][:8] if area else 'free':<8} ",
                 self.colour(_KINDS[area.kind][1] if area else "quiet"),
             ),
             (f"{role:<6} ", f"bold {self.colour('active')}"),

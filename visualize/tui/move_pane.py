@@ -31,6 +31,8 @@ class MovePane(Pane):
 
     def lines(self, width: int, height: int) -> list[Text]:
         session = self.shown.session
+        if problem := self.shown.problem:
+            return self.wrapped(f"It cannot go on: {problem}", width, f"bold {self.colour('bad')}")
         if move := session.move:
             top = [
                 *self._strip(move, width),

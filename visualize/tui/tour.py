@@ -35,7 +35,7 @@ CHAPTERS = (
     Chapter(
         "A move that must grow",
         "list",
-        "One stop lies across two pages, and cannot be cut. Press m, then s, and read Negotiate.",
+        "One node lies across two pages, and cannot be cut. Press m, then s, and read Negotiate.",
     ),
     Chapter(
         "A missed pointer",

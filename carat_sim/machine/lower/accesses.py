@@ -18,7 +18,7 @@ from carat_sim.ir.types import (
     members,
 )
 from carat_sim.machine import libm
-from carat_sim.machine.lower import casts, checks, operators
+from carat_sim.machine.lower import casts, checks, operators, proxies
 from carat_sim.machine.lower.emitter import (
     MAX_REGISTER_BYTES,
     Emitter,
@@ -119,24 +119,33 @@ def write(out: Emitter, address: str, value: Expr, tracked: bool) -> None:
 def load(out: Emitter, instruction: Instruction) -> Expr:
     if instruction.type.size > MAX_REGISTER_BYTES:
         raise unsupported(f"a load of {instruction.type.size} bytes")
-    address = checks.reach(out, instruction.operands[0], instruction.type.stored, "load")
+    address = _reach(out, instruction, instruction.type.stored)
     return read(out, address, instruction.type)
 
 
-def _is_tracked(instruction: Instruction) -> bool:
-    return instruction.attached(hooks.ESCAPE) is not None
+def _reach(out: Emitter, instruction: Instruction, size: int) -> str:
+    if proxies.spaces_of(out, instruction):
+        return proxies.open_copy(out, instruction, size)
+    pointer = instruction.operands[instruction.opcode == "store"]
+    return checks.reach(out, pointer, size, "load" if instruction.opcode == "load" else "store")
+
+
+def _put(out: Emitter, instruction: Instruction, address: str, value: Expr) -> None:
+    write(out, address, value, instruction.attached(hooks.ESCAPE) is not None)
+    if proxies.spaces_of(out, instruction):
+        proxies.close_copy(out, instruction, value.type.stored)
+    else:
+        checks.finish_store(out, address)
 
 
 def store(out: Emitter, instruction: Instruction) -> None:
-    value, pointer = instruction.operands
-    address = checks.reach(out, pointer, value.type.stored, "store")
-    write(out, address, out.operand(value), _is_tracked(instruction))
-    checks.finish_store(out, address)
+    value = instruction.operands[0]
+    _put(out, instruction, _reach(out, instruction, value.type.stored), out.operand(value))
 
 
 def read_modify_write(out: Emitter, instruction: Instruction) -> Expr:
     type_, operation = instruction.type, instruction.predicate
-    address = checks.reach(out, instruction.operands[0], type_.stored, "store")
+    address = _reach(out, instruction, type_.stored)
     old, given = read(out, address, type_), out.simple(out.operand(instruction.operands[1]))
     if operation == "xchg":
         new = given
@@ -152,17 +161,15 @@ def read_modify_write(out: Emitter, instruction: Instruction) -> Expr:
         new = operators.arithmetic(out, operation, type_, old, given)
     else:
         raise unsupported(f"atomicrmw {operation}")
-    write(out, address, new, _is_tracked(instruction))
-    checks.finish_store(out, address)
+    _put(out, instruction, address, new)
     return old
 
 
 def compare_exchange(out: Emitter, instruction: Instruction) -> Expr:
-    pointer, expected, new = instruction.operands
-    address = checks.reach(out, pointer, new.type.stored, "store")
+    _, expected, new = instruction.operands
+    address = _reach(out, instruction, new.type.stored)
     old = read(out, address, new.type)
     same = out.hold(operators.compare_integers(out, "eq", old, out.operand(expected)))
     kept = operators.choose(new.type, same, out.operand(new), old)
-    write(out, address, kept, _is_tracked(instruction))
-    checks.finish_store(out, address)
+    _put(out, instruction, address, kept)
     return tuple_of([old, same], instruction.type)

@@ -64,7 +64,7 @@ def instrumentation(out: Emitter, call: Instruction) -> None:
         out.emit(f"{out.plan.registers[call.result.name]} = {_span(out, call)}")
     elif name == hooks.LEAVE:
         layout = out.plan.layout
-        out.emit(f"leave(top - sp, {'sp - base' if layout.elastic else layout.size})")
+        out.emit(f"leave({'base' if layout.elastic else f'sp - {layout.size}'}, sp)")
 
 
 def _guard(out: Emitter, call: Instruction) -> None:

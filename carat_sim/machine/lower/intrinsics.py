@@ -9,7 +9,7 @@ from carat_sim.compiler.guards import accesses
 from carat_sim.ir.model import Instruction
 from carat_sim.ir.types import I64, PTR, IntType, Type, VectorType, bits_of, member
 from carat_sim.machine import floats, integers, libm
-from carat_sim.machine.lower import operators
+from carat_sim.machine.lower import operators, proxies
 from carat_sim.machine.lower.emitter import Emitter, Expr, number, wrap
 from carat_sim.machine.traps import Fatal, unsupported
 
@@ -149,13 +149,16 @@ def _block_operation(out: Emitter, instruction: Instruction, name: str) -> None:
     target, source, size = out.operands(instruction)[:3]
     if not any(accesses(instruction)):
         raise unsupported(f"the intrinsic {instruction.callee}")
-    helper = "fill" if name == "memset" else "copy"
-    out.emit(f"{helper}({target.text}, {source.text}, {out.plain(size).text})")
+    texts = target.text, source.text, out.plain(size).text
+    if proxies.spaces_of(out, instruction):
+        proxies.block_operation(out, instruction, *texts)
+    else:
+        out.emit(f"{'fill' if name == 'memset' else 'copy'}({', '.join(texts)})")
 
 
 def _runtime_call(out: Emitter, instruction: Instruction, name: str) -> Expr:
     operands = [out.plain(each).text for each in out.operands(instruction)]
-    hidden = ["top - varargs"] * (name == "va_start")
+    hidden = ["at_depth(varargs)"] * (name == "va_start")
     text = f"{name.replace('.', '_')}({', '.join([*operands, *hidden])})"
     return out.hold(Expr(text, instruction.type))
 

@@ -5,6 +5,10 @@
 
 #include <stddef.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #define SIM_NONE 0
 #define SIM_READ 1
 #define SIM_WRITE 2
@@ -55,5 +59,63 @@ int sim_translate(void *view, const void *source, size_t size);
 
 /* Run entry(argument) on the accelerator, which shares our pointers, and return its result. */
 int sim_accelerate(int (*entry)(void *), void *argument);
+
+/* A zeroed block of kernel.block_size bytes, or NULL. Give it back with free. */
+void *sim_block(void);
+size_t sim_block_size(void);
+
+/* ToAST's memory types. `TOAST(ENCLAVE) int *p` is a typed pointer: use it with plain loads and
+ * stores, memcpy, memmove and memset. For a type of your own, define TOAST_NAME as its space. */
+#define TOAST_DRAM 1
+#define TOAST_PERSISTENT 2
+#define TOAST_ENCLAVE 3
+#define TOAST_HOST 4
+#define TOAST_NIC 5
+#define TOAST(type) __attribute__((address_space(TOAST_##type)))
+
+#define TOAST_NEW(type, T, count) ((TOAST(type) T *)toast_alloc(TOAST_##type, sizeof(T) * (count)))
+#define TOAST_ROOT(type, T) ((TOAST(type) T *)toast_root(TOAST_##type, sizeof(T)))
+#define TOAST_RECEIVE(type, size) ((TOAST(type) char *)toast_receive(TOAST_##type, size))
+#define TOAST_BUFFER(type) ((TOAST(type) char *)toast_buffer(TOAST_##type))
+
+/* Zeroed memory of a type. The functions below take a typed pointer cast to void *. */
+void *toast_alloc(int type, size_t size);
+void toast_free(void *p);
+/* Free everything of a type, and start its next epoch. */
+int toast_revoke(int type);
+
+/* The one block of a type that a later run finds again, if the type is persistent. */
+void *toast_root(int type, size_t size);
+void toast_flush(void *p, size_t size);
+/* After a crash, the writes between begin and commit are all there, or none of them is. */
+int toast_begin(int type);
+int toast_commit(int type);
+int toast_rollback(int type);
+
+/* The next packet, until the next call; NULL after the last. */
+void *toast_receive(int type, size_t *size);
+/* The 256-byte slot that the next toast_send transmits from. */
+void *toast_buffer(int type);
+int toast_send(int type, size_t size);
+
+/* Play an attacker on the memory bus: copy the raw bytes, or flip a bit. */
+int toast_snoop(void *to, void *p, size_t size);
+int toast_tamper(void *p);
+
+/* A handler answers with one of these. After CONTINUE a read gives `data`, and a write counts as
+ * done. After ABORT a read gives zeros, a write is dropped, and an open transaction rolls back. */
+enum { TOAST_RETRY, TOAST_CONTINUE, TOAST_ABORT };
+struct toast_error {
+    int type, is_real /* 0 if it was injected */, is_write, line;
+    size_t size;
+    unsigned char data[];
+};
+void toast_on_error(int type, int (*handler)(struct toast_error *));
+/* How many of a type's accesses have been aborted. */
+long toast_aborted(int type);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

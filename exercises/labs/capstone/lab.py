@@ -24,7 +24,7 @@ from exercises.kit import (
     student,
 )
 
-_WORDS, _LIMIT, _WORST, _BEST = 1 << 16, 1 << 20, 80_000, 40_000
+_WORDS, _LIMIT, _WORST, _BEST = 1 << 16, 1 << 20, 45_000, 20_000
 
 
 class _Memory:

@@ -44,7 +44,7 @@ def agrees(address: int, blocks: Blocks) -> tuple[int, int] | None:
         low, high = map(int, answer)
     for block in blocks:
         if block[0] < low < block[1] or block[0] < high < block[1]:
-            raise Wrong(f"your range {answer} cuts the block {block} in two")
+            raise Wrong(f"your range {answer} cuts the block {block} at {block[0]:#x} in two")
     if why:
         raise Wrong(f"you agreed, but the range is {(start, end)} and {why}")
     if (low, high) != (start, end):

@@ -51,7 +51,7 @@ class _Mover(Mover):
     def advance(self) -> str:
         block = self.block
         pin, align = block.pin, block.align
-        block.pin = None if self.bug == "pin" and not block.escapes else pin
+        block.pin = None if self.bug == "pin" and align == 64 else pin
         block.align = 16 if self.bug == "align" else align
         phase = super().advance()
         block.pin, block.align = pin, align
@@ -136,10 +136,13 @@ LAB = Lab(
     hints=(
         "Draw the sizes first, with @st.composite, so that each pointer can fit its target.",
         "You know what every word should hold afterwards: a number, or its target's new address "
-        "plus the offset. Check them all, and each block's address too.",
+        "plus the offset. Check them all, and the address of a pinned block too.",
         "Make the corners likely: sample offsets from [0, size], and make half the words pointers.",
     ),
-    tests=(Check("the true mover passes", 4, passes), Check("broken movers fail", 6, catches)),
+    tests=(
+        Check("the true mover passes, and not every other", 4, passes),
+        Check("broken movers fail", 6, catches),
+    ),
     runs=[Run("ring", ("example:ring",), Config(move_every=48))],
     seconds=10,
     preamble=_PREAMBLE,

@@ -1,0 +1,193 @@
+"""<carat_sim.h>: ToAST's memory types. A call that a type has no use for does nothing."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from carat_sim.kernel import allocator
+from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, Size, export
+from carat_sim.machine.pointers import EPOCH_BITS, WORD, Access
+from carat_sim.machine.traps import Fatal, Unsettled
+from carat_sim.runtime.allocations import Allocation
+from carat_sim.toast import nic
+from carat_sim.toast.persistent import Persistent
+from carat_sim.toast.proxy import Proxy
+
+if TYPE_CHECKING:
+    from carat_sim.libc.library import Libc
+
+
+def _proxy(c: Libc, space: int) -> Proxy:
+    if space not in c.services.toast.proxies:
+        raise Fatal("unsupported", f"no memory type is declared with toast.type.NAME.space={space}")
+    return c.services.toast.proxies[space]
+
+
+def _block(c: Libc, pointer: int) -> tuple[Allocation, int]:
+    """A live block of any memory type, and that type's space."""
+    block = c.system.table.owner(pointer & ~EPOCH_BITS)
+    if (
+        not block
+        or block.freed is not None
+        or not (space := allocator.pool_of(c.system, block).space)
+    ):
+        raise Fatal("free", "the pointer is not to a live block of a memory type", pointer)
+    if block.is_swapped:
+        raise Unsettled(block.identity)
+    return block, space
+
+
+def _kept(c: Libc, what: str, space: int, size: int) -> tuple[Allocation, bool]:
+    """A block of which each type has one, and whether it is new."""
+    block = c.state.get(key := f"{what} {space}")
+    if is_new := block is None or block.freed is not None:
+        block = c.state[key] = c.services.toast.allocate(c.process, space, size)
+    return block, is_new
+
+
+def _image_path(proxy: Proxy) -> str:
+    return f"/{proxy.type.name}.pmem"
+
+
+def save_images(c: Libc, has_power: bool) -> None:
+    for space, proxy in c.services.toast.proxies.items():
+        root = c.state.get(f"root {space}")
+        if isinstance(proxy, Persistent) and root and proxy.root and proxy.root.id == root.identity:
+            file = c.services.files.create(_image_path(proxy))
+            file.data += proxy.image(has_power)
+            c.services.files.sync(file)
+
+
+@export()
+def toast_alloc(c: Libc, space: Int, size: Size) -> Ptr:
+    _proxy(c, space)
+    return c.services.toast.pointer_to(c.services.toast.allocate(c.process, space, size), space)
+
+
+@export()
+def toast_free(c: Libc, pointer: Ptr) -> None:
+    if pointer:
+        block, space = _block(c, pointer)
+        c.services.toast.admit(c.memory, space, pointer, 1, Access.READ)
+        if pointer & WORD & ~EPOCH_BITS != block.address or block.process != c.process.number:
+            raise Fatal("free", "invalid free: the pointer is not the start of our block", pointer)
+        c.services.toast.free(block, space)
+
+
+@export()
+def toast_root(c: Libc, space: Int, size: Size) -> Ptr:
+    proxy = _proxy(c, space)
+    block, is_new = _kept(c, "root", space, size)
+    if is_new and isinstance(proxy, Persistent):
+        file = c.services.files.find(path := _image_path(proxy))
+        try:
+            proxy.recover(c.services.toast.region(block), bytes(file.data) if file else None)
+        except ValueError as error:
+            raise Fatal("unsupported", f"{path[1:]} is not a usable image: {error}") from None
+    if size > block.size:
+        raise CError(Errno.EINVAL)
+    return c.services.toast.pointer_to(block, space)
+
+
+@export()
+def toast_revoke(c: Libc, space: Int) -> Int:
+    toast, pool = c.services.toast, c.process.pools.get(_proxy(c, space).type.pool)
+    if toast.library and not toast.library.revoke(space):
+        raise CError(Errno.ENOSPC)
+    for block in list(c.system.table.live.values()) if pool else ():
+        if allocator.pool_of(c.system, block) is pool:
+            toast.free(block, space)
+    for arena in list(pool.arenas.items()) if pool else ():
+        assert pool
+        allocator.remove_pages(c.system, pool, *arena)
+    return 0
+
+
+@export()
+def toast_on_error(c: Libc, space: Int, handler: Ptr) -> None:
+    c.state.setdefault("handlers", {})[space] = handler
+
+
+@export()
+def toast_aborted(c: Libc, space: Int) -> Long:
+    return _proxy(c, space).counts["aborted"]
+
+
+@export()
+def toast_flush(c: Libc, pointer: Ptr, size: Size) -> None:
+    space = _block(c, pointer)[1]
+    if place := c.services.toast.admit(c.memory, space, pointer, size, Access.READ):
+        c.services.toast.flush(space, *place, size)
+
+
+def _transaction(c: Libc, space: int, commits: bool | None) -> int:
+    if not isinstance(proxy := _proxy(c, space), Persistent):
+        return 0
+    return 0 if (proxy.begin() if commits is None else proxy.end(commits)) else -1
+
+
+@export()
+def toast_begin(c: Libc, space: Int) -> Int:
+    return _transaction(c, space, None)
+
+
+@export()
+def toast_commit(c: Libc, space: Int) -> Int:
+    return _transaction(c, space, True)
+
+
+@export()
+def toast_rollback(c: Libc, space: Int) -> Int:
+    return _transaction(c, space, False)
+
+
+@export()
+def toast_receive(c: Libc, space: Int, length: Ptr) -> Ptr:
+    if not isinstance(card := _proxy(c, space), nic.Nic):
+        return 0
+    c.memory.probe(length, 8, Access.WRITE)
+    rings = _kept(c, "rings", space, nic.SIZE)[0]
+    if not (packet := card.receive(c.services.toast.region(rings))):
+        return 0
+    c.memory.write_int(length, 8, packet[1])
+    return c.services.toast.pointer_to(rings, space) + packet[0]
+
+
+@export()
+def toast_buffer(c: Libc, space: Int) -> Ptr:
+    card, rings = _proxy(c, space), _kept(c, "rings", space, nic.SIZE)[0]
+    slot = card.free_slot() if isinstance(card, nic.Nic) else 0
+    return c.services.toast.pointer_to(rings, space) + slot
+
+
+@export()
+def toast_send(c: Libc, space: Int, size: Size) -> Int:
+    if size > nic.SLOT:
+        raise CError(Errno.EINVAL)
+    if isinstance(card := _proxy(c, space), nic.Nic):
+        card.send(c.services.toast.region(_kept(c, "rings", space, nic.SIZE)[0]), size)
+    return 0
+
+
+def _outside(c: Libc, pointer: int, size: int) -> tuple[Allocation, int]:
+    block = _block(c, pointer)[0]
+    if not 0 <= (offset := (pointer & WORD & ~EPOCH_BITS) - block.address) <= block.size - size:
+        raise CError(Errno.EINVAL)
+    return block, offset
+
+
+@export()
+def toast_snoop(c: Libc, target: Ptr, source: Ptr, size: Size) -> Int:
+    block, offset = _outside(c, source, size)
+    for _, at, length in c.system.pieces(block.address + offset, size):
+        c.system.escapes.expose(at, length)
+    c.memory.write(target, c.services.toast.region(block).load(offset, size))
+    return 0
+
+
+@export()
+def toast_tamper(c: Libc, pointer: Ptr) -> Int:
+    block, offset = _outside(c, pointer, 1)
+    region = c.services.toast.region(block)
+    region.store(offset, bytes([region.load(offset, 1)[0] ^ 1]))
+    return 0

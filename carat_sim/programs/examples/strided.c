@@ -1,0 +1,3 @@
+/* example:scan, taking every 1,024th element: one from each 4 KB. */
+#define STRIDE 1024
+#include "scan.c"

@@ -1,0 +1,195 @@
+"""ToAST's two protection libraries (section 4.2). Each memory type is a protection domain.
+
+Both keep a four-level table of pages. An entry of any level can be a leaf:
+
+    | epoch 14 | domain 8 | rights 2 | 0 |        or      | address of a table | 1 |
+
+With capabilities, a typed pointer has its domain's epoch in bits 48 to 61, so it cannot be used
+as it is, and a transition checks it against the table. With MPK the domain is a key: a transition
+only opens that key in the thread's PKRU, and each access is then checked against it.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from carat_sim.config import Setting
+from carat_sim.errors import UsageError
+from carat_sim.machine.pointers import EPOCH_SHIFT, EPOCHS, PAGE, Access
+from carat_sim.machine.traps import Denied
+from carat_sim.memory_types import memory_types
+from carat_sim.protection.backend import Backend, Hardware, Reach, Table, price
+from carat_sim.protection.regions import RegionList, Runs, coarsened
+
+APPLICATION = 0  # its key is always open
+MOST_KEYS = 15
+_LEVELS, _ENTRIES = 4, 512
+_LIMIT = 1 << EPOCH_SHIFT
+
+
+def _span(level: int) -> int:
+    return PAGE << 9 * (level - 1)
+
+
+class Toast(Backend):
+    name = "toast"
+    summary = "ToAST: a protection domain for each memory type, by capabilities or MPK"
+    granule = PAGE
+    in_hardware = False
+    variants = ({"toast.protection": "capability"}, {"toast.protection": "mpk"})
+    settings = (
+        Setting("toast.protection", "capability", "the library", choices=("capability", "mpk")),
+        *price("capability_refs", 4, 10, "a read of the capability table, which is in the cache"),
+        *price("capability_checks", 3, 0, "comparing a capability's domain, epoch and rights"),
+        *price("pkru_writes", 23, 0, "a WRPKRU"),
+        *price("update_refs", 2, 10, "a table read or write by the kernel"),
+    )
+
+    def __init__(self, hardware: Hardware) -> None:
+        super().__init__(hardware)
+        self.has_capabilities = hardware.settings["toast.protection"] == "capability"
+        types = memory_types(hardware.settings)
+        if not self.has_capabilities and len(types) > MOST_KEYS:
+            raise UsageError(
+                f"MPK has keys for {MOST_KEYS} domains besides the application, but {len(types)} "
+                "memory types are declared; use toast.protection=capability"
+            )
+        self._keys = {space: key for key, space in enumerate(sorted(types), 1)}
+        self._names = ["application", *(types[space].name for space in self._keys)]
+        self._epochs = [0] + [1] * len(types)
+        self._roots: dict[int, int] = {}  # by process
+        self._grants: dict[int, RegionList] = {}  # the library's own record; only updates read it
+        self._owners: Runs[int] = Runs(0)  # a key and an epoch, as they stand in a leaf
+        self._pkru: dict[int, int] = {}  # by thread: the key that is open besides 0
+        self._process = self._thread = 0
+        self._counts: Counter[str] = Counter()
+
+    # The tables
+
+    def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
+        self._grants.setdefault(domain, RegionList()).set(start, end, permission)
+        self._publish(domain, start & -PAGE, min(-(-end & -PAGE), _LIMIT))
+
+    def claim(self, start: int, end: int, space: int) -> None:
+        """These pages now belong to a memory type, or with space 0 to none."""
+        key = self._keys.get(space, APPLICATION)
+        self._owners.set(start, end, self._epochs[key] << 11 | key << 3)
+        for process in self._grants:
+            self._publish(process, start, end)
+
+    def _publish(self, process: int, start: int, end: int) -> None:
+        if process not in self._roots:
+            self._roots[process] = self.hardware.tables.allocate(PAGE)
+        for low, high, rights in coarsened(self._grants[process], start, end, PAGE):
+            for first, last, owner in self._owners.within(low, high):
+                leaf = owner | rights << 1 if rights else 0
+                self._set(self._roots[process], _LEVELS, first, last, leaf)
+
+    def _set(self, table: int, level: int, start: int, end: int, leaf: int) -> None:
+        memory, span = self.hardware.tables, _span(level)
+        for base in range(start & -span, end, span):
+            entry = memory.read(slot := table + 8 * (base // span % _ENTRIES), 8, "update_refs")
+            if start <= base and base + span <= end and not entry & 1:
+                memory.write(slot, 8, leaf)
+            elif entry != leaf:
+                if not entry & 1:
+                    child = memory.allocate(PAGE)
+                    for index in range(_ENTRIES if entry else 0):
+                        memory.write(child + 8 * index, 8, entry)
+                    memory.write(slot, 8, entry := child | 1)
+                self._set(entry - 1, level - 1, max(start, base), min(end, base + span), leaf)
+
+    def _leaf(self, address: int, counter: str) -> tuple[int, int, int, int]:
+        """The size that it covers, and its rights, domain and epoch."""
+        entry, level = self._roots[self._process] | 1 if self._process in self._roots else 0, 5
+        while entry & 1:
+            level -= 1
+            slot = entry - 1 + 8 * (address // _span(level) % _ENTRIES)
+            entry = self.hardware.tables.read(slot, 8, counter)
+        return _span(level), entry >> 1 & 3, entry >> 3 & 255, entry >> 11
+
+    # Accesses
+
+    def switch(self, domain: int, accelerator: bool) -> None:
+        self._process = domain
+
+    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
+        """What the MMU does. It is not the library's work, and so has no price."""
+        span, rights, key, _ = self._leaf(address % _LIMIT, "page_refs")
+        opened = self._pkru.get(self._thread, APPLICATION)
+        if key not in (APPLICATION, opened):
+            how = (
+                "the pointer is its capability" if self.has_capabilities else f"key {key} is closed"
+            )
+            raise Denied(address, size, access, f"{self._mismatch(key, opened)} ({how})")
+        if rights < access or address >= _LIMIT:
+            reason = "its page is read-only" if rights and address < _LIMIT else "it is not mapped"
+            raise Denied(address, size, access, reason)
+        return Reach(address & -span, (address & -span) + span, repeat=None if key else ())
+
+    def _mismatch(self, owner: int, user: int) -> str:
+        return f"it belongs to the domain {self._names[owner]}, and was used by {self._names[user]}"
+
+    def tag(self, space: int) -> int:
+        """What to add to a pointer, to make it a capability."""
+        return self._epochs[self._keys[space]] << EPOCH_SHIFT if self.has_capabilities else 0
+
+    def enter(self, thread: int, space: int, pointer: int, size: int, access: Access) -> None:
+        """A transition into a domain's library, with a pointer for it to use."""
+        key = self._keys[space]
+        self._counts["transitions"] += 1
+        if self.has_capabilities:
+            self._check_capability(key, pointer, size, access)
+        else:
+            self._counts["pkru_writes"] += 2  # to open the key, and to close it again
+        self._thread, self._pkru[thread] = thread, key
+
+    def leave(self) -> None:
+        self._pkru[self._thread] = APPLICATION
+
+    def _check_capability(self, key: int, pointer: int, size: int, access: Access) -> None:
+        epoch, address = divmod(pointer, _LIMIT)
+        self._counts["capability_checks"] += 1
+        _, rights, owner, made_in = self._leaf(address, "capability_refs")
+        if rights and owner != key:
+            reason = f"{self._mismatch(owner, key)} (stopped at the transition)"
+        elif not epoch == made_in == self._epochs[key]:
+            now = f"the domain {self._names[key]} is in epoch {self._epochs[key]}"
+            reason = f"its capability, of epoch {epoch}, is revoked or was never given: {now}"
+        elif rights < access:
+            reason = "its capability is read-only"
+        else:
+            return
+        raise Denied(address, size, access, reason)
+
+    def revoke(self, space: int) -> bool:
+        """Epochs never wrap, or an old capability would come back to life."""
+        if can := self._epochs[key := self._keys[space]] + 1 < EPOCHS:
+            self._epochs[key] += 1
+        return can
+
+    def counters(self) -> dict[str, int]:
+        counts = super().counters() | dict(sorted(self._counts.items()))
+        counts["table_refs"] -= counts.pop("page_refs", 0)
+        return counts
+
+    def describe(self) -> list[Table]:
+        domains: list[tuple[str, ...]] = [
+            (name, str(self._epochs[key] if self.has_capabilities else key))
+            for key, name in enumerate(self._names)
+        ]
+        pages: list[tuple[str, ...]] = [
+            (str(process), f"{low:#x}", f"{high:#x}", rights.label, self._names[owner >> 3 & 255])
+            for process, grants in sorted(self._grants.items())
+            for start, end, rights in grants.runs()
+            for low, high, owner in self._owners.within(start, end)
+        ]
+        threads: list[tuple[str, ...]] = [
+            (str(thread), f"{~(3 | 3 << 2 * key) % (1 << 32):#010x}")
+            for thread, key in self._pkru.items()
+        ]
+        return [
+            Table("Domains", ("domain", "epoch" if self.has_capabilities else "key"), domains),
+            Table("Pages", ("process", "start", "end", "rights", "domain"), pages),
+            *[Table("PKRU", ("thread", "value"), threads)] * (not self.has_capabilities),
+        ]

@@ -1,0 +1,219 @@
+"""A typed access, from the transition into its domain to the proxy and back (ToAST's Figure 2)."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from carat_sim.config import choose
+from carat_sim.errors import UsageError
+from carat_sim.kernel import allocator
+from carat_sim.kernel.process import Process
+from carat_sim.kernel.system import System
+from carat_sim.kernel.usermem import UserMemory
+from carat_sim.machine.pointers import EPOCH_BITS, WORD, Access
+from carat_sim.machine.traps import Unsettled
+from carat_sim.memory_types import MemoryType, memory_types
+from carat_sim.plug_ins import plug_in
+from carat_sim.protection.backend import Table
+from carat_sim.protection.toast import Toast
+from carat_sim.runtime.allocations import Allocation
+from carat_sim.toast.enclave import Enclave
+from carat_sim.toast.nic import Nic
+from carat_sim.toast.persistent import Persistent
+from carat_sim.toast.proxy import LINE, DeviceError, Proxy, Region, lines_of
+from carat_sim.toast.store_buffers import Store, StoreBuffers
+
+_PROXIES = {"dram": Proxy, "persistent": Persistent, "enclave": Enclave, "nic": Nic}
+
+
+def proxy_class(type_: MemoryType) -> type[Proxy]:
+    if ":" not in type_.proxy:
+        return _PROXIES[choose("proxy", type_.proxy, _PROXIES)]
+    found = plug_in(type_.proxy, "proxy")
+    if not (isinstance(found, type) and issubclass(found, Proxy)):
+        raise UsageError(f"{type_.proxy} is not a subclass of carat_sim.toast.Proxy")
+    return found
+
+
+@dataclass
+class Data:
+    """Bytes on their way to or from a proxy. Their pointers are handles, which no move changes."""
+
+    raw: bytes
+    pointers: dict[int, int] = field(default_factory=dict)
+
+
+class Runtime:
+    def __init__(self, system: System) -> None:
+        self._system = system
+        self.proxies = {
+            space: proxy_class(type_)(type_, system.random(f"toast {space}"))
+            for space, type_ in memory_types(system.settings).items()
+        }
+        self.library = system.bus.backend if isinstance(system.bus.backend, Toast) else None
+        number = system.settings.number
+        self.buffers = StoreBuffers(
+            number("toast.store_buffer"),
+            2 * number("kernel.quantum") + 100,
+            system.random("stores"),
+        )
+        self._errors = system.random("device errors")
+        # No patch can reach a pointer in opaque memory, so each is kept here, by block and offset.
+        self._hidden: dict[int, dict[int, int]] = {}
+
+    def region(self, block: Allocation) -> Region:
+        return Region(self._system, block)
+
+    def allocate(self, process: Process, space: int, size: int) -> Allocation:
+        system, proxy = self._system, self.proxies[space]
+        allocator.ensure_pool(process, proxy.type.pool, space)
+        size = max(-(-size & -LINE), LINE)
+        block = allocator.allocate(system, process, proxy.type.pool, size, LINE, zero=True)
+        proxy.made(self.region(block))
+        proxy.counts["allocations"] += 1
+        return block
+
+    def pointer_to(self, block: Allocation, space: int) -> int:
+        return block.pointer + (self.library.tag(space) if self.library else 0)
+
+    def free(self, block: Allocation, space: int) -> None:
+        self.proxies[space].freed(self.region(block))
+        self._hidden.pop(block.identity, None)
+        allocator.free(self._system, block)
+
+    def admit(
+        self, memory: UserMemory, space: int, pointer: int, size: int, access: Access
+    ) -> tuple[Allocation, int] | None:
+        """Check an access. Returns its block and offset, unless it is not to this type's memory."""
+        system, address = self._system, pointer & WORD & ~EPOCH_BITS
+        block = system.table.owner(pointer & ~EPOCH_BITS)
+        if block and block.is_swapped and block.freed is None:
+            raise Unsettled(block.identity)
+        if self.library and space:
+            self.library.enter(system.thread.number, space, pointer & WORD, size, access)
+        try:
+            memory.probe(pointer & ~EPOCH_BITS if space else pointer, size, access)
+        finally:
+            if self.library:
+                self.library.leave()
+        is_ours = (
+            space and block and block.freed is None and block.kind == self.proxies[space].type.pool
+        )
+        if not (block and is_ours and block.address <= address <= block.end - size):
+            return None
+        return block, address - block.address
+
+    def maybe_fail(self, space: int) -> None:
+        if (rate := self.proxies[space].type.errors) and self._errors.randrange(1000) < rate:
+            raise DeviceError("an injected error")
+
+    def held_at(self, address: int, size: int) -> dict[int, int]:
+        system = self._system
+        return {
+            done + offset: system.table.handle(pointer)
+            for done, at, length in system.pieces(address, size)
+            for offset, pointer, _ in system.escapes.held_in(at, length)
+        }
+
+    def read(self, space: int, block: Allocation, offset: int, size: int) -> Data:
+        system, proxy = self._system, self.proxies[space]
+        self.buffers.drain_due(
+            system.instructions(), system.threads.__contains__, self._commit_late
+        )
+        if proxy.is_opaque:
+            hidden = self._hidden.get(block.identity, {})
+            pointers = {at: hidden[at] for at in range(offset, offset + size - 7) if at in hidden}
+        else:
+            pointers = {
+                offset + at: p for at, p in self.held_at(block.address + offset, size).items()
+            }
+        raw = bytearray(proxy.read(self.region(block), offset, size))
+        for store in self.buffers.waiting(system.thread.number, block):
+            low, high = (
+                max(offset, store.offset),
+                min(offset + size, store.offset + len(store.data)),
+            )
+            if low < high:
+                raw[low - offset : high - offset] = store.data[
+                    low - store.offset : high - store.offset
+                ]
+                pointers = {at: p for at, p in pointers.items() if not low - 8 < at < high}
+                pointers |= {at: p for at, p in store.pointers.items() if low <= at <= high - 8}
+        proxy.counts.update(reads=1, lines_read=len(lines_of(offset, size)))
+        return Data(bytes(raw), {at - offset: each for at, each in pointers.items()})
+
+    def write(self, space: int, block: Allocation, offset: int, data: Data) -> None:
+        proxy, system = self.proxies[space], self._system
+        store = Store(
+            space, block, offset, data.raw, {offset + at: p for at, p in data.pointers.items()}
+        )
+        if self.buffers.entries and not proxy.is_opaque:
+            self.buffers.add(system.thread.number, system.instructions(), store, self._commit_late)
+        else:
+            self.drain()
+            self._commit(store)
+        proxy.counts.update(writes=1, lines_written=len(lines_of(offset, len(data.raw))))
+
+    def _commit(self, store: Store) -> None:
+        system, block, proxy = self._system, store.block, self.proxies[store.space]
+        proxy.write(self.region(block), store.offset, store.data)
+        if proxy.is_opaque:
+            hidden = self._hidden.setdefault(block.identity, {})
+            for at in range(store.offset - 7, store.offset + len(store.data)) if hidden else ():
+                hidden.pop(at, None)
+            hidden |= store.pointers
+            return
+        for offset, handle in store.pointers.items():
+            system.put_pointer(block, offset, system.table.from_handle(handle))
+
+    def _commit_late(self, store: Store) -> None:
+        if store.block.freed is None:
+            with suppress(DeviceError):  # the instruction that could have been told is long gone
+                self._commit(store)
+
+    def drain(self) -> None:
+        if self.buffers.queues:
+            self.buffers.drain(self._system.thread.number, self._commit_late)
+
+    def fence(self, space: int) -> None:
+        self.drain()
+        self.proxies[space].counts["fences"] += 1
+
+    def flush(self, space: int, block: Allocation, offset: int, size: int) -> None:
+        self.drain()  # a clflush is ordered after earlier writes
+        self.proxies[space].flush(self.region(block), offset, size)
+        self.proxies[space].counts["flushes"] += len(lines_of(offset, size))
+
+    def counters(self) -> dict[str, dict[str, int]]:
+        return {
+            p.type.name: dict(sorted(p.counts.items())) for p in self.proxies.values() if p.counts
+        }
+
+    def cycles(self) -> int:
+        cost = self._system.settings.number
+        return sum(
+            each.counts["lines_read"] * each.type.read_cycles
+            + each.counts["lines_written"] * each.type.write_cycles
+            + sum(each.counts[name] * cost(f"cost.{name}") for name in ("fences", "flushes"))
+            for each in self.proxies.values()
+        )
+
+    def describe(self) -> list[Table]:
+        used = [each for each in self.proxies.values() if each.counts]
+        shown = ("reads", "writes", "fences", "flushes", "errors")
+        rows: list[tuple[str, ...]] = [
+            (p.type.name, p.type.consistency, *(str(p.counts[name]) for name in shown))
+            for p in used
+        ]
+        waiting: list[tuple[str, ...]] = [
+            (str(thread), f"#{store.block.identity} + {store.offset}", store.data[:16].hex())
+            for thread, queue in self.buffers.queues.items()
+            for _, store in queue
+        ]
+        return [
+            *[Table("Memory types", ("type", "consistency", *shown), rows)] * bool(rows),
+            *[Table("Store buffers", ("thread", "to", "bytes"), waiting)]
+            * bool(self.buffers.entries),
+            *(t._replace(title=f"{p.type.name}: {t.title}") for p in used for t in p.describe()),
+        ]
