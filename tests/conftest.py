@@ -18,6 +18,13 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 def private_folders(tmp_path_factory):
     """No test reads or writes the user's own cache and keys."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CARAT_SIM_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv(
+            "CARAT_SIM_CACHE",
+            str(
+                tmp_path_factory.getbasetemp().parent / "cache"
+                if "PYTEST_XDIST_WORKER" in os.environ
+                else tmp_path_factory.mktemp("cache")
+            ),
+        )
         patch.setenv("CARAT_SIM_HOME", str(tmp_path_factory.mktemp("home")))
         yield

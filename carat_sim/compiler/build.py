@@ -10,20 +10,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from carat_sim import programs
-from carat_sim.compiler import cache, clang, restrictions, signing
+from carat_sim.compiler import cache, clang, libcxx, restrictions, signing
 from carat_sim.compiler.link import Unit, link, link_apart
-from carat_sim.compiler.program import LIBRARY_PREFIX, Program, is_users_file
+from carat_sim.compiler.program import Program, is_users_file
 from carat_sim.config import choose
 from carat_sim.errors import LoadError, UsageError
 
 MAX_FILE_SIZE = 64 << 20
 
-_KINDS = (".c", ".ll", ".bc", ".carat")
+_KINDS = (*clang.SUFFIXES, ".ll", ".bc", ".carat")
+_CPP_SYMBOLS = (b"_Zn", b"_Zd", b"_ZNSt", b"_ZTV", b"__cxa_", b"__gxx_personality")
 _EXECUTABLES = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90")
-_HIDE_PATHS = tuple(
-    f"-fdebug-prefix-map={folder}={LIBRARY_PREFIX}"
-    for folder in (programs.LIBRARY, programs.INCLUDE, clang.ZIG_FOLDER)
-)
+_SOURCES = (*clang.SUFFIXES, ".h", ".hpp", ".hh", ".hxx", ".inc", ".def", ".tcc", ".inl")
 
 
 def load(
@@ -33,7 +31,7 @@ def load(
     define: Sequence[str] = (),
     cflags: Sequence[str] = (),
 ) -> Program:
-    """Compile and link `.c`, `.ll` and `.bc` files, or open one signed `.carat` file."""
+    """Compile and link C, C++, `.ll` and `.bc` files, or open one signed `.carat` file."""
     if not files:
         raise UsageError("name at least one file to load")
     level = choose("optimisation level", str(optimize).removeprefix("-O"), clang.LEVELS)
@@ -46,17 +44,17 @@ def load(
     flags = (*(f"-I{os.fspath(each)}" for each in include), *(f"-D{d}" for d in define), *cflags)
     units, warnings = [], []
     for path, content in zip(paths, contents, strict=True):
-        if path.suffix.lower() == ".c":
+        if path.suffix.lower() in clang.SUFFIXES:
             short = (f"-ffile-prefix-map={path.parent}{os.sep}=",) * _is_bundled(path)
-            compiled = clang.compile_c(path, level, (*_HIDE_PATHS, *short, *flags))
+            compiled = clang.compile_c(path, level, (*clang.HIDE_PATHS, *short, *flags))
             units.append(Unit(str(path), compiled.bitcode, promote=level == "g"))
             warnings.append(compiled.warnings)
         elif path.suffix.lower() == ".ll":
             units.append(Unit(str(path), content.decode("utf-8-sig", errors="replace")))
         else:
             units.append(Unit(str(path), content))
-    foreign = any(path.suffix.lower() != ".c" for path in paths)
-    program = _link(paths[0].stem, units, foreign)
+    foreign = any(path.suffix.lower() not in clang.SUFFIXES for path in paths)
+    program = _link(paths[0].stem, units, foreign, any(map(_is_cpp, paths, contents)))
     return replace(
         program, sources=_sources(program, paths), warnings="\n".join(filter(None, warnings))
     )
@@ -103,12 +101,18 @@ def _read(path: Path) -> bytes:
     return content
 
 
-def _link(name: str, units: list[Unit], foreign: bool) -> Program:
-    flags = (*_HIDE_PATHS, "-fno-builtin", "-fno-strict-aliasing")
+def _is_cpp(path: Path, content: bytes) -> bool:
+    is_ir = path.suffix.lower() not in clang.SUFFIXES
+    return clang.is_cpp(path) or (is_ir and any(each in content for each in _CPP_SYMBOLS))
+
+
+def _link(name: str, units: list[Unit], foreign: bool, is_cpp: bool) -> Program:
+    flags = (*clang.HIDE_PATHS, "-fno-builtin", "-fno-strict-aliasing")
     library = [
         Unit(source.name, clang.compile_c(source, "1", flags).bitcode)
         for source in sorted(programs.LIBRARY.glob("*.c"))
     ]
+    library += libcxx.units() if is_cpp else ()
     key = cache.key("link", *map(_digest, (*units, *library)))
     if entry := cache.read(key):
         ir, violations = json.loads(entry)
@@ -133,7 +137,7 @@ def _sources(program: Program, paths: list[Path]) -> dict[str, str]:
     for name, folder in program.module.debug.files().items():
         path = bundled.get(name) or Path(folder, name)
         # IR from elsewhere can name any path, so only files that look like C are read.
-        wanted = is_users_file(name) and path.suffix.lower() in (".c", ".h", ".inc", ".def")
+        wanted = is_users_file(name) and path.suffix.lower() in _SOURCES
         if wanted and os.path.isfile(path) and os.access(path, os.R_OK):
             sources[name] = path.read_bytes().decode("utf-8-sig", errors="replace")
     return sources

@@ -12,18 +12,24 @@ from carat_sim import files
 
 
 @cache
-def _toolchain() -> str:
-    """Changes whenever the code that makes the entries does."""
+def _our_version() -> str:
+    """Changes whenever the code that links does."""
     import llvmlite
-    import ziglang
 
     ours = sorted(Path(__file__).parent.parent.glob("[ci]*/*.py"))  # compiler/ and ir/
-    stamps = [path.stat().st_mtime_ns for path in (*ours, Path(ziglang.__file__))]
-    return f"{llvmlite.__version__} {stamps}"
+    return f"{llvmlite.__version__} {[path.stat().st_mtime_ns for path in ours]}"
+
+
+def tool_key(*parts: str) -> str:
+    """For what depends on clang alone."""
+    import ziglang
+
+    stamp = Path(ziglang.__file__).stat().st_mtime_ns
+    return hashlib.sha256(json.dumps([stamp, *parts]).encode()).hexdigest()
 
 
 def key(*parts: str) -> str:
-    return hashlib.sha256(json.dumps([_toolchain(), *parts]).encode()).hexdigest()
+    return tool_key(_our_version(), *parts)
 
 
 def read(name: str) -> bytes | None:

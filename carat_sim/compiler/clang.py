@@ -1,4 +1,4 @@
-"""C to bitcode, with the clang and the musl headers that the `ziglang` package brings."""
+"""C and C++ to bitcode, with the clang and the headers that the `ziglang` package brings."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ import ziglang
 
 from carat_sim import programs
 from carat_sim.compiler import cache
+from carat_sim.compiler.program import LIBRARY_PREFIX
 from carat_sim.errors import LoadError
 
 ZIG_FOLDER = Path(ziglang.__file__).parent
@@ -35,6 +36,21 @@ _FLAGS = (
     "-fdebug-compilation-dir=.",
     "-Xclang", "-fexperimental-assignment-tracking=disabled",
 )  # fmt: skip
+_CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++")
+SUFFIXES = (".c", *_CPP_SUFFIXES)
+_CPP_HEADERS = ("libcxx/include", "libcxxabi/include")
+# libc++ has no configuration header here: `zig c++` passes these.
+_LIBCPP = """ABI_VERSION=1 ABI_NAMESPACE=__1 HAS_THREADS=1 HAS_MONOTONIC_CLOCK HAS_TERMINAL
+HAS_MUSL_LIBC=1 DISABLE_VISIBILITY_ANNOTATIONS HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0
+HAS_FILESYSTEM=1 HAS_RANDOM_DEVICE HAS_LOCALIZATION HAS_UNICODE HAS_WIDE_CHARACTERS
+HAS_NO_STD_MODULES PSTL_BACKEND_SERIAL HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE
+ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE"""
+_CPP_FLAGS = ("-std=gnu++20", "-D_GNU_SOURCE", *(f"-D_LIBCPP_{each}" for each in _LIBCPP.split()))
+HIDE_PATHS = tuple(
+    f"-fdebug-prefix-map={folder}={LIBRARY_PREFIX}"
+    for folder in (programs.LIBRARY, programs.INCLUDE, ZIG_FOLDER)
+)
+_MOST_SECONDS = 300
 _DEPENDENCY = re.compile(r"(?:\\[ #]|\S)+")
 
 
@@ -44,24 +60,48 @@ class Compiled:
     warnings: str
 
 
-def compile_c(source: Path, level: str, flags: tuple[str, ...]) -> Compiled:
-    """Compile one file, or reuse the result if neither it nor its headers have changed."""
+def is_cpp(source: Path) -> bool:
+    return source.suffix.lower() in _CPP_SUFFIXES
+
+
+def _command(source: Path, level: str, flags: tuple[str, ...]) -> tuple[list[str], str]:
+    """And the key of its result in the cache."""
+    headers = (*_CPP_HEADERS * is_cpp(source), *_HEADERS)
     command = [
-        str(ZIG), "clang", *_FLAGS,
-        *(f"-isystem{ZIG_FOLDER / 'lib' / folder}" for folder in _HEADERS),
+        str(ZIG), "clang", *_FLAGS, *_CPP_FLAGS * is_cpp(source),
+        *(f"-isystem{ZIG_FOLDER / 'lib' / folder}" for folder in headers),
         f"-isystem{programs.INCLUDE}",
         *(("-O0", "-Xclang", "-disable-O0-optnone") if level == "g" else (f"-O{level}",)),
-        *flags, "-c", "-emit-llvm", "-x", "c", _as_argument(source),
+        *flags, "-c", "-emit-llvm", "-x", "c++" if is_cpp(source) else "c", _as_argument(source),
     ]  # fmt: skip
-    place = "" if source.is_absolute() and not flags else str(Path.cwd())
-    key = cache.key("clang", place, *command)
-    if entry := cache.read(key):
-        header, _, bitcode = entry.partition(b"\n")
-        inputs, warnings = json.loads(header)
-        if inputs == _fingerprints(list(inputs)):
-            return Compiled(bitcode, warnings)
-    compiled, paths = _run(command, source)
-    header = json.dumps([_fingerprints(paths), compiled.warnings]).encode()
+    is_anywhere = source.is_absolute() and (
+        not flags or source.is_relative_to(ZIG_FOLDER) or source.is_relative_to(programs.LIBRARY)
+    )
+    return command, cache.tool_key("clang", "" if is_anywhere else str(Path.cwd()), *command)
+
+
+def _cached(key: str) -> Compiled | None:
+    header, _, bitcode = (cache.read(key) or b"").partition(b"\n")
+    inputs, warnings = json.loads(header) if header else (None, "")
+    is_fresh = inputs is not None and inputs == _fingerprints(list(inputs))
+    return Compiled(bitcode, warnings) if is_fresh else None
+
+
+def is_cached(source: Path, level: str, flags: tuple[str, ...]) -> bool:
+    return _cached(_command(source, level, flags)[1]) is not None
+
+
+def compile_c(source: Path, level: str, flags: tuple[str, ...]) -> Compiled:
+    """Compile one file, or reuse the result if neither it nor its headers have changed."""
+    command, key = _command(source, level, flags)
+    if found := _cached(key):
+        return found
+    try:
+        compiled, paths = _run(command, source)
+    except subprocess.TimeoutExpired:
+        raise LoadError(f"{source} did not compile in {_MOST_SECONDS} seconds") from None
+    own = [path for path in paths if not path.startswith(str(ZIG_FOLDER))]  # the key covers those
+    header = json.dumps([_fingerprints(own), compiled.warnings]).encode()
     cache.write(key, header + b"\n" + compiled.bitcode)
     return compiled
 
@@ -78,6 +118,7 @@ def _run(command: list[str], source: Path) -> tuple[Compiled, list[str]]:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             check=False,
+            timeout=_MOST_SECONDS,
         )
         messages = done.stderr.decode(errors="replace").rstrip()
         if done.returncode or not (output.exists() and rules.exists()):

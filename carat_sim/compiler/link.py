@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import pickle
 import re
 import subprocess
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from carat_sim.compiler import cache, foreign
 from carat_sim.errors import LoadError
 from carat_sim.ir.module import RESERVED
 
@@ -20,7 +22,10 @@ declare i32 @main()
 @llvm.used = appending global [1 x ptr] [ptr @main], section "llvm.metadata"
 """
 _COMPOSITE_ALLOCA = re.compile(r"^  (%\S+) = alloca [\[%].*", re.MULTILINE)
-_UNSUPPORTED_LAYOUT = re.compile(r"^E|(^|-)p0?:(16|32)\b")
+_HIDDEN = "internal|private|linkonce|available_externally|extern"
+_DEFINED = re.compile(
+    rf"^(?:define (?!{_HIDDEN})[^@]*@([\w.$]+)|@([\w.$]+) = (?!{_HIDDEN}))", re.MULTILINE
+)
 _CHILD = (
     "import sys; sys.path.insert(0, sys.argv[1]); from carat_sim.compiler import link; link.serve()"
 )
@@ -44,20 +49,47 @@ def link(units: list[Unit], library: list[Unit] | None) -> str:
         return str(whole)
     program = llvm.parse_assembly("", context)
     program.triple, program.data_layout = _TRIPLE, _LAYOUT
-    for unit in (*units, *library):
-        module = _parse(llvm, unit, context)
-        if unit.promote:
-            module = _promote_scalars(llvm, module, context)
-        try:
-            program.link_in(module)
-        except RuntimeError as error:
-            raise LoadError(f"{unit.name} could not be linked: {str(error).strip()}") from None
+    for unit in units:
+        _link_in(llvm, program, unit, context)
+    # As from an archive, a member of the library comes in only if something needs it.
+    members = {name: unit for unit in reversed(library) for name in _symbols(llvm, unit)}
+    linked: set[Unit] = set()
+    while wanted := {members[name] for name in _undefined(program) & members.keys()} - linked:
+        for unit in sorted(wanted, key=library.index):
+            _link_in(llvm, program, unit, context)
+        linked |= wanted
     _require_main(program, units)
     keep = llvm.parse_assembly(_KEEP_MAIN, context)
     keep.triple, keep.data_layout = _TRIPLE, _LAYOUT
     program.link_in(keep)
     _run_passes(llvm, program, "internalize", "global_dead_code_eliminate")
     return str(program)
+
+
+def _link_in(llvm: Any, program: Any, unit: Unit, context: Any) -> None:
+    module = _parse(llvm, unit, context)
+    try:
+        program.link_in(_promote_scalars(llvm, module, context) if unit.promote else module)
+    except RuntimeError as error:
+        raise LoadError(f"{unit.name} could not be linked: {str(error).strip()}") from None
+
+
+def _symbols(llvm: Any, unit: Unit) -> list[str]:
+    """What a member defines. Only its text lists the aliases."""
+    assert isinstance(unit.content, bytes)
+    key = cache.tool_key("symbols", _DEFINED.pattern, hashlib.sha256(unit.content).hexdigest())
+    if (listed := cache.read(key)) is None:
+        text = str(llvm.parse_bitcode(unit.content, llvm.create_context()))
+        cache.write(key, listed := " ".join(map("".join, _DEFINED.findall(text))).encode())
+    return listed.decode().split()
+
+
+def _undefined(program: Any) -> set[str]:
+    return {
+        e.name
+        for e in (*program.functions, *program.global_variables)
+        if e.is_declaration or e.linkage.name == "available_externally"
+    }
 
 
 def _require_main(program: Any, units: list[Unit]) -> None:
@@ -73,11 +105,11 @@ def _parse(llvm: Any, unit: Unit, context: Any) -> Any:
     except RuntimeError as error:
         reason = str(error).replace("<string>", unit.name).strip()
         version = llvm.llvm_version_info[0]
-        raise LoadError(f"{unit.name} is not IR that LLVM {version} accepts: {reason}") from None
-    if _UNSUPPORTED_LAYOUT.search(module.data_layout):
-        raise LoadError(
-            f"{unit.name} is for {module.triple}; compile it for a 64-bit little-endian target"
+        reason += foreign.about_version(
+            reason + (unit.content if isinstance(unit.content, str) else ""), version
         )
+        raise LoadError(f"{unit.name} is not IR that LLVM {version} accepts: {reason}") from None
+    foreign.adapt(module, unit.name)
     module.triple, module.data_layout = _TRIPLE, _LAYOUT
     return module
 

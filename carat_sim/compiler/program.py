@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from carat_sim.ir.debug import Location
+from carat_sim.ir.demangle import demangle
 from carat_sim.ir.module import Module
 
 LIBRARY_PREFIX = "<libc>"  # stands for the folder of the C library's own source
@@ -34,7 +35,7 @@ class Program:
     def shown(self, function: str) -> str:
         """A function's name as its source has it."""
         places = self.module.debug.locations(self.module.location_of(function))
-        return (places[0].function if places else "") or function
+        return (places[0].function if places else "") or demangle(function)
 
     def is_users(self, location: Location) -> bool:
         return is_users_file(location.file)

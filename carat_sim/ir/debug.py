@@ -61,9 +61,17 @@ class DebugInfo:
                 function = self._follow(function, "scope")
             file = _string(self._follow(scope, "file"), "filename")
             line, column = int(node.get("line", 0)), int(node.get("column", 0))
-            chain.append(Location(_string(function, "name"), file, line, column))
+            chain.append(Location(self._qualified(function), file, line, column))
             node = self._follow(node, "inlinedAt")
         return chain
+
+    def _qualified(self, node: Node) -> str:
+        """With its classes and namespaces, and without template arguments."""
+        names: list[str] = []
+        while len(names) < 8 and (name := _string(node, "name")):
+            names.append(name if name.startswith("operator") else name.partition("<")[0])
+            node = self._follow(node, "scope")
+        return "::".join(each for each in reversed(names) if each != "__1")
 
     def _variable(self, number: int) -> Node:
         node = self._node(number)
@@ -94,7 +102,7 @@ class DebugInfo:
     def type_name(self, type_: Node) -> str:
         if type_.get("tag") == "DW_TAG_pointer_type":
             return f"{self.type_name(self.pointee(type_)) or 'void'} *"
-        return _string(type_, "name")
+        return _string(type_, "name").partition("<")[0]
 
     @staticmethod
     def size(type_: Node) -> int:
@@ -117,7 +125,11 @@ class DebugInfo:
             return f"[{index}]{text}{rest}", leaf
         choices = []
         for field in self._elements(type_):
-            start = int(field.get("offset", 0)) // 8
+            start = int(field.get("offset", "0").lstrip("!")) // 8
+            if field.get("tag") == "DW_TAG_inheritance":
+                base = self._strip(self._follow(field, "baseType"))
+                if 0 <= offset - start < self.size(base):
+                    choices.append(self.path(base, offset - start))
             if field.get("tag") == "DW_TAG_member" and 0 <= offset - start < self.size(field):
                 rest, leaf = self.path(self._strip(self._follow(field, "baseType")), offset - start)
                 name = _string(field, "name")

@@ -11,11 +11,11 @@ from carat_sim.ir import types
 from carat_sim.ir.debug import DebugInfo
 from carat_sim.ir.model import Block, Function, Global, GlobalVariable, Instruction, Value
 from carat_sim.ir.parse_instructions import InstructionParser
-from carat_sim.ir.tokens import UnreadableError, name_of
+from carat_sim.ir.parse_values import MAX_TYPE_NESTING
+from carat_sim.ir.tokens import UnreadableError, name_of, spell
 from carat_sim.ir.types import Type
 
 RESERVED = "carat."  # the prefix of every function and register that a pass adds
-MAX_TYPE_NESTING = 100
 
 _NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _SYMBOL = re.compile(rf"(@{_NAME})\(")
@@ -123,6 +123,24 @@ class Module:
         found = _BLOCK_ADDRESS.findall(self.text) if "blockaddress(" in self.text else []
         return list(dict.fromkeys((name_of(function), name_of(label)) for function, label in found))
 
+    def type_id(self, type_info: str) -> int:
+        """The selector that a landing pad gets for a caught type. Catching anything is 1."""
+        return self._type_ids.get(type_info, 1)
+
+    @cached_property
+    def _type_ids(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self._globals, 2)}
+
+    @cached_property
+    def is_cpp(self) -> bool:
+        return any(name.startswith("_Z") for name in self.bodies)
+
+    def has_pointer_va_list(self, function: str) -> bool:
+        """On Apple Silicon a va_list is just a pointer. Linking leaves only this sign of it."""
+        group = re.search(r"\) [^!{]*?(#\d+)", self.lines[self.bodies[function].start])
+        sign = group and rf'^attributes {group[1]} = .*"target-cpu"="apple'
+        return bool(sign and re.search(sign, self.text, re.MULTILINE))
+
     def location_of(self, function: str) -> int | None:
         found = _DEBUG.search(self.lines[self.bodies[function].start])
         return int(found[1]) if found else None
@@ -145,7 +163,7 @@ class Module:
                 block = Block(name_of("%" + label[1]))
             elif not _is_instrumentation(instruction := self._parser(line).instruction()):
                 instruction.text = line.strip()
-                block.instructions.append(instruction)
+                block.instructions += _in_plain_form(instruction)
                 function.blocks[block.label] = block
         return function
 
@@ -167,6 +185,18 @@ def _statements(lines: list[str]) -> Iterator[str]:
                 yield "\n".join(parts)
             parts = [line]
     yield "\n".join(parts)
+
+
+def _in_plain_form(instruction: Instruction) -> list[Instruction]:
+    """An invoke becomes a call and then a jump, so that only calls call and only jumps jump."""
+    if instruction.opcode == "resume":
+        return [instruction, Instruction("unreachable", text="; it does not return")]
+    if instruction.opcode != "invoke":
+        return [instruction]
+    jump = Instruction("invoked", labels=instruction.labels, location=instruction.location)
+    jump.text = f"; on to %{spell(jump.labels[0])}"
+    instruction.opcode, instruction.labels = "call", []
+    return [instruction, jump]
 
 
 def _is_instrumentation(instruction: Instruction) -> bool:

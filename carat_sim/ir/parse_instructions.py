@@ -196,6 +196,22 @@ class InstructionParser(ValueParser):
         made.signature = Signature(made.type, passed, tuple(by_value))
         made.operands.append(callee)
 
+    def _invoke(self, made: Instruction) -> None:
+        """invoke ... to label %normal unwind label %pad; `Module` splits it in two"""
+        self._call(made)
+        made.labels = [name_of(self.following(word, 2) or "") for word in ("to", "unwind")]
+
+    def _landing_pad(self, made: Instruction) -> None:
+        """landingpad type [cleanup] {catch operand | filter operand}"""
+        made.type, made.predicate = self.type(), "cleanup" * self.accept("cleanup")
+        while self.peek() in ("catch", "filter"):
+            is_catch, operand = self.take() == "catch", self.operand()
+            made.operands += [operand] * is_catch
+
+    def _next_argument(self, made: Instruction) -> None:
+        """va_arg operand, type"""
+        made.operands, _, made.type = [self.operand()], self.take(), self.type()
+
     def _skip_metadata(self) -> None:
         while self.peek() not in (",", ")"):
             self.skip()
@@ -220,6 +236,10 @@ _GRAMMAR: dict[str, Callable[[InstructionParser, Instruction], None]] = {
     **dict.fromkeys(("br", "switch", "indirectbr"), _P._branch),
     **dict.fromkeys(("fence", "unreachable"), _P._nothing),
     "call": _P._call,
+    "invoke": _P._invoke,
+    "landingpad": _P._landing_pad,
+    "resume": _P._return,
+    "va_arg": _P._next_argument,
     "phi": _P._phi,
     "ret": _P._return,
 }

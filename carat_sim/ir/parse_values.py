@@ -6,6 +6,7 @@ import re
 import struct
 from collections.abc import Callable
 
+from carat_sim.errors import LoadError
 from carat_sim.ir import types
 from carat_sim.ir.model import (
     Aggregate,
@@ -22,6 +23,7 @@ from carat_sim.ir.model import (
 from carat_sim.ir.tokens import Tokens, UnreadableError, name_of, unescape
 from carat_sim.ir.types import Type, VectorType
 
+MAX_TYPE_NESTING = 100
 _SIMPLE = {
     simple.text: simple
     for simple in (
@@ -47,6 +49,7 @@ class ValueParser(Tokens):
         super().__init__(line)
         self._named_type = named_type
         self._symbol = symbol
+        self._depth = 0
         self.space = 0  # of the last type that was read, if that was a pointer
 
     def separated(self, closer: str) -> bool:
@@ -66,7 +69,14 @@ class ValueParser(Tokens):
 
     def type(self) -> Type:
         """type: iN | simple | %name | [N x type] | <N x type> | {types} | <{types}>"""
-        token = self.take()
+        self._depth += 1
+        if self._depth > MAX_TYPE_NESTING:
+            raise LoadError(f"a type is nested more than {MAX_TYPE_NESTING} deep")
+        found = self._type(self.take())
+        self._depth -= 1
+        return found
+
+    def _type(self, token: str) -> Type:
         if token in _SIMPLE:
             self.space = 0
             if self.accept("addrspace"):

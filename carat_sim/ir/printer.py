@@ -63,8 +63,12 @@ def print_module(module: Module, instrumented: Callable[[str], Function]) -> str
         copied = span.stop - 1
         for block in instrumented(name).blocks.values():
             lines.append(f"{spell(block.label)}:")
+            parts = [part for instruction in block.instructions for part in instruction.group]
+            if block.terminator.opcode == "invoked":  # nothing may come between it and its call
+                call = block.instructions[-2]
+                parts = [*(p for p in parts if p not in (call, *call.after)), call]
+            lines += (f"  {print_instruction(each)}" for each in parts)
             for instruction in block.instructions:
-                lines += (f"  {print_instruction(each)}" for each in instruction.group)
                 for call in (*instruction.before, *instruction.after):
                     parameters = ", ".join(argument.type.text for argument in call.arguments)
                     declarations.add(f"declare {call.type} @{call.callee}({parameters})")

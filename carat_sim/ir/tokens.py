@@ -70,9 +70,9 @@ class Tokens:
             token = self.take()
             depth += (token == "(") - (token == ")")
 
-    def following(self, token: str) -> str | None:
+    def following(self, token: str, distance: int = 1) -> str | None:
         """What comes after the next `token` in the rest of the line."""
         try:
-            return self._tokens[self._tokens.index(token, self._at) + 1]
+            return self._tokens[self._tokens.index(token, self._at) + distance]
         except ValueError:
             return None

@@ -45,8 +45,11 @@ class _Bindings:
             ),
             (system.escapes, "escape store_word load_word load_pointer expose clobber"),
             (system.bus, "ask vouch vouch_span"),
-            (linkage, "prepare va_start va_copy"),
-            (self, "apart leave at_depth unwind_stack find_label load_relative"),
+            (linkage, "prepare va_start va_copy va_arg"),
+            (
+                self,
+                "apart landed fill_pattern leave at_depth unwind_stack find_label load_relative",
+            ),
         ):
             self.cpu.names |= {name: getattr(owner, name) for name in names.split()}
         self.cpu.names |= {
@@ -85,6 +88,13 @@ class _Bindings:
             return self._system.escapes.slots.get(pieces[0][1], 0) if pieces else 0
 
         return self._system.provenance.apart(a, b, peek(left, left_at), peek(right, right_at))
+
+    def landed(self) -> tuple[int, int]:
+        exception, selector = self._system.thread.landing
+        return self._system.table.from_handle(exception), selector
+
+    def fill_pattern(self, target: int, pattern: bytes, count: int) -> None:
+        self._user.write(target, pattern * min(count, self._system.memory.size))
 
     def leave(self, shallow: int, deep: int) -> None:
         split_stacks.forget(self._system, self._system.thread, shallow, deep)

@@ -66,8 +66,11 @@ def _bytes(count: int) -> str:
 
 def _stack(system: System, thread: Thread) -> tuple[tuple[Location, ...], int]:
     frames = thread.frames[::-1]
-    omitted = max(0, len(frames) - _INNERMOST - _OUTERMOST)
-    del frames[_INNERMOST : _INNERMOST + omitted]
+    code = thread.process.image.code
+    own = (at for at, f in enumerate(frames[:100]) if code.plan(f.function).sites[f.pc].place)
+    innermost = next(own, 0) + _INNERMOST
+    omitted = max(0, len(frames) - innermost - _OUTERMOST)
+    del frames[innermost : innermost + omitted]
     trace = tuple((frame.function, frame.pc) for frame in frames)
     return tuple(system.locations(thread.process.number, trace)), omitted
 

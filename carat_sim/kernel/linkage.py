@@ -33,7 +33,7 @@ from carat_sim.machine.frames import Frame
 from carat_sim.machine.lower.emitter import zero
 from carat_sim.machine.plan import Plan
 from carat_sim.machine.pointers import WORD
-from carat_sim.machine.traps import Fatal, StackFull
+from carat_sim.machine.traps import Fatal, StackFull, unsupported
 
 Arguments = tuple[Any, ...]
 _REGISTERS_USED_UP = (48).to_bytes(4, "little") + (176).to_bytes(4, "little")
@@ -169,9 +169,24 @@ class Linkage:
         else:
             self._memory.write_int(pointer, type_.stored, value)
 
-    def va_start(self, va_list: int, area: int) -> None:
-        self._memory.write(va_list, _REGISTERS_USED_UP + bytes(16))
-        self._memory.write_pointer(va_list + 8, area)
+    def va_start(self, va_list: int, area: int, is_pointer: bool) -> None:
+        if not is_pointer:
+            self._memory.write(va_list, _REGISTERS_USED_UP + bytes(16))
+        self._memory.write_pointer(va_list + 8 * (not is_pointer), area)
 
-    def va_copy(self, target: int, source: int) -> None:
-        self.va_start(target, self._memory.read_pointer(source + 8))
+    def va_copy(self, target: int, source: int, is_pointer: bool) -> None:
+        self.va_start(target, self._memory.read_pointer(source + 8 * (not is_pointer)), is_pointer)
+
+    def va_arg(self, cursor: int, type_: Type) -> object:
+        at = self._memory.read_pointer(cursor)
+        at += -at % min(max(type_.align, 8), STACK_ALIGNMENT)
+        if is_composite(type_):
+            raise unsupported(f"va_arg of {type_}")
+        value: object = self._memory.read_pointer(at) if type_ in (PTR, I64) else None
+        if isinstance(value, int):
+            value = convert(self._system, value, PTR, type_)
+        else:
+            bits = self._memory.read_int(at, type_.stored, signed=False)
+            value = floats.from_bits(bits, type_.bits) if isinstance(type_, FloatType) else bits
+        self._memory.write_pointer(cursor, at + align_up(type_.size, 8))
+        return value

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from carat_sim.errors import LoadError
+from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Aggregate, Bytes, Constant, Global, GlobalVariable, Signature, Value
 from carat_sim.ir.types import I32, I64, PTR, VOID, Type, align_up, members
 from carat_sim.kernel import allocator, swap
@@ -63,8 +64,10 @@ def start_process(
         each for each in code.program.module.variables.values() if not each.name.startswith("llvm.")
     ]
     for variable in variables:
-        if variable.initializer is None and not variable.weak:
-            raise LoadError(f"the variable '{variable.name}' is declared but never defined")
+        if variable.initializer is None and not variable.weak and variable.name != "__dso_handle":
+            raise LoadError(
+                f"the variable '{demangle(variable.name)}' is declared but never defined"
+            )
     process = new_process(system, _image(system, code), make_library)
     shared = _allocate(
         system,

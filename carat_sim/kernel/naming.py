@@ -7,6 +7,7 @@ from heapq import nsmallest
 
 from carat_sim.compiler.program import is_users_file
 from carat_sim.ir.debug import DebugInfo, Location, Node
+from carat_sim.ir.demangle import demangle
 from carat_sim.ir.types import PTR
 from carat_sim.kernel.process import Thread
 from carat_sim.kernel.system import System
@@ -50,7 +51,7 @@ def allocation(system: System, named: Allocation) -> str:
     if named.symbol.startswith(".str"):
         return "a string literal"
     declared = declared_at(system, named)
-    return f"{named.kind} '{(declared and declared.function) or named.symbol}'"
+    return f"{named.kind} '{(declared and declared.function) or demangle(named.symbol)}'"
 
 
 def brief(system: System, named: Allocation) -> str:
@@ -63,7 +64,7 @@ def brief(system: System, named: Allocation) -> str:
     if named.symbol.startswith(".str"):
         return f"literal#{named.identity}"
     declared = declared_at(system, named)
-    return (declared and declared.function) or named.symbol
+    return (declared and declared.function) or demangle(named.symbol)
 
 
 Namer = Callable[[System, Allocation], str]
@@ -87,8 +88,16 @@ def local_variable(system: System, stack: Allocation, address: int) -> tuple[str
             if 0 <= (inside := address - bottom - offset) < size:
                 debug, variable = _debug(system, stack), plan.function.variables.get(name)
                 if variable is None:
-                    return f"{frame.function}: %{name}", inside, {}
-                return f"{frame.function}: {debug.name(variable)}", inside, debug.type_of(variable)
+                    return (
+                        f"{thread.process.image.code.program.shown(frame.function)}: %{name}",
+                        inside,
+                        {},
+                    )
+                return (
+                    f"{thread.process.image.code.program.shown(frame.function)}: {debug.name(variable)}",
+                    inside,
+                    debug.type_of(variable),
+                )
     return None
 
 

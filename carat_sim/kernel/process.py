@@ -102,6 +102,7 @@ class Thread:
         False  # through a gate or on the accelerator: another thread awaits its result
     )
     on_accelerator: bool = False
+    landing: tuple[int, int] = (0, 0)  # the exception, as a handle, and its selector
     index: RegisterIndex = field(default_factory=RegisterIndex)
 
     @property

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from carat_sim.config import Settings
 from carat_sim.ir.debug import Location
+from carat_sim.ir.demangle import demangle
 from carat_sim.kernel.extents import Extents
 from carat_sim.kernel.pager import Pager
 from carat_sim.kernel.process import Process, Thread
@@ -133,7 +134,10 @@ class System:
 
     def trace(self) -> Trace:
         cpu = self._cpu()
-        return cpu.backtrace(self.thread.frames, TRACE_DEPTH) if cpu else ()
+        if not cpu:
+            return ()
+        # In C++ many frames of the library lie between the user's code and malloc.
+        return cpu.backtrace(self.thread.frames, TRACE_DEPTH << 2 * cpu.code.program.module.is_cpp)
 
     def where(self) -> tuple[int, Trace]:
         return self.current.process.number if self.current else 1, self.trace()
@@ -144,9 +148,9 @@ class System:
         for function, pc in trace:
             plan = code.plan(function)
             found += [
-                Location(each.function or function, each.file, each.line, each.column)
+                Location(each.function or demangle(function), each.file, each.line, each.column)
                 for each in code.program.module.debug.locations(plan.location(pc))
-            ] or [Location(function)]
+            ] or [Location(demangle(function))]
         return found
 
     def permit(self, process: int, start: int, end: int, permission: Access) -> None:

@@ -8,6 +8,7 @@ from carat_sim.libc import (  # noqa: F401 - importing a topic registers its fun
     control,
     ctype,
     domains,
+    exceptions,
     heap,
     mathematics,
     numbers,

@@ -48,7 +48,7 @@ def __cxa_atexit(c: Libc, handler: Ptr, argument: Ptr) -> Int:
 
 @export()
 def __sim_abort(c: Libc) -> None:
-    raise Fatal("abort", "the program called abort")
+    raise Fatal("abort", c.state.get("abort", "the program called abort"))
 
 
 @export()

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import string
+import sys
+import unicodedata
+from collections.abc import Callable
 from functools import partial
 
 from carat_sim.libc.abi import Int, define, export
@@ -26,21 +29,43 @@ _CLASSES = {
 }
 
 
+_CATEGORIES = {  # Unicode's, beyond ASCII
+    "alnum": ("L", "Nd"), "alpha": ("L", "Nd"), "cntrl": ("Cc",), "lower": ("Ll",),
+    "upper": ("Lu",),
+    "space": ("Z",), "punct": ("P", "S"), "graph": tuple("LMNPS"), "print": (*"LMNPS", "Zs"),
+}  # fmt: skip
+
+
 def _is_in(members: frozenset[int], c: Libc, character: int) -> bool:
     return character in members
 
 
+def _is_wide(name: str, c: Libc, character: int) -> bool:
+    if not 128 <= character <= sys.maxunicode:
+        return character < 128 and chr(character) in _CLASSES[name]
+    return unicodedata.category(chr(character)).startswith(_CATEGORIES.get(name, ()))
+
+
 for _name, _members in _CLASSES.items():
-    for _prefix in ("is", "isw"):
-        define(_prefix + _name, partial(_is_in, frozenset(_members.encode())), ["Int"], "Int")
+    define(f"is{_name}", partial(_is_in, frozenset(_members.encode())), ["Int"], "Int")
+    define(f"isw{_name}", partial(_is_wide, _name), ["UInt"], "Int")
 
 
-@export("towlower")
+def _wide_case(change: Callable[[str], str], c: Libc, character: int) -> int:
+    changed = change(chr(character)) if character <= sys.maxunicode else ""
+    return ord(changed) if len(changed) == 1 else character
+
+
+define("towlower", partial(_wide_case, str.lower), ["UInt"], "UInt")
+define("towupper", partial(_wide_case, str.upper), ["UInt"], "UInt")
+
+
+@export()
 def tolower(c: Libc, character: Int) -> Int:
     return character + 32 * (ord("A") <= character <= ord("Z"))
 
 
-@export("towupper")
+@export()
 def toupper(c: Libc, character: Int) -> Int:
     return character - 32 * (ord("a") <= character <= ord("z"))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import DOUBLE, FLOAT, FP80, I32, I64, PTR, VOID, FloatType, IntType, Type
 from carat_sim.kernel import allocator
@@ -166,5 +167,5 @@ class Libc:
 
 def _missing(name: str, passed: tuple[Any, ...]) -> None:
     raise unsupported(
-        f"the function '{name}', which neither the program nor the C library defines,"
+        f"the function '{demangle(name)}', which neither the program nor the C library defines,"
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 
 from carat_sim.libc import decimals, heap, posix, stdio, wide
-from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, define
+from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, define, export
 from carat_sim.libc.library import Libc
 from carat_sim.libc.strings import error_message
 from carat_sim.libc.varargs import Listed, Varargs
@@ -56,7 +56,7 @@ def _field_size(text: str, arguments: Varargs) -> int:
     return signed(arguments.word() % 2**32, 32) if text == "*" else int(text or 0)
 
 
-def render(c: Libc, template: bytes, arguments: Varargs) -> bytes:
+def render(c: Libc, template: bytes, arguments: Varargs, is_wide: bool = False) -> bytes:
     items = _parse(template)
     numbered = {
         int(each.position): each
@@ -80,6 +80,13 @@ def render(c: Libc, template: bytes, arguments: Varargs) -> bytes:
         value = by_position[int(item.position)] if item.position else item.take(arguments)
         if item.conversion == "n":
             c.memory.write_int(int(value), SIZES[item.length], len(text))
+            continue
+        if is_wide and item.conversion in "sc":  # its sizes count characters, and not bytes
+            whole = _convert(c, item, value, None)[1].encode("latin-1").decode(errors="replace")
+            padded = format(
+                whole[:precision], f"{'><'[width < 0 or '-' in item.flags]}{abs(width)}"
+            )
+            text += padded.encode().decode("latin-1")
             continue
         prefix, body, pads_with_zeros = _convert(c, item, value, precision)
         if width < 0 or "-" in item.flags:
@@ -185,6 +192,13 @@ def _print(send: Callable[..., None], c: Libc, *arguments: int | Varargs) -> int
         c, c.memory.string(template), Listed(c.memory, rest) if isinstance(rest, int) else rest
     )
     send(c, *destination, text)
+    return len(text)
+
+
+@export()
+def __sim_vasprintf_wide(c: Libc, result: Ptr, template: Ptr, arguments: Ptr) -> Int:
+    text = render(c, c.memory.string(template), Listed(c.memory, arguments), is_wide=True)
+    _to_new_block(c, result, text)
     return len(text)
 
 

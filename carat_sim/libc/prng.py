@@ -6,9 +6,10 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from carat_sim.libc.abi import Int, Long, Ptr, UInt, define, export
+from carat_sim.libc.abi import Int, Long, Ptr, Size, UInt, define, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.integers import signed
+from carat_sim.machine.pointers import Access
 
 
 def _next64(state: int) -> int:
@@ -87,3 +88,13 @@ _SHAPES: dict[tuple[str, str, str], Callable[[int], float]] = {
 for (_shared, _private, _result), _shape in _SHAPES.items():
     define(_shared, partial(_rand48, _shape), [], _result)
     define(_private, partial(_rand48, _shape), ["Ptr"], _result)
+
+
+@export()
+def getentropy(c: Libc, buffer: Ptr, size: Size) -> Int:
+    """Even this follows the run's seed."""
+    c.memory.probe(buffer, size, Access.WRITE)
+    c.memory.write(
+        buffer, c.state.setdefault("entropy", c.system.random("entropy")).randbytes(size)
+    )
+    return 0

@@ -35,7 +35,8 @@ class Passed:
         return self._words.popleft() if self._words else 0
 
     def real(self, long_double: bool) -> Real:
-        return self._reals[long_double].popleft() if self._reals[long_double] else 0.0
+        queue = self._reals[long_double] or self._reals[False]  # Apple's long double is a double
+        return queue.popleft() if queue else 0.0
 
 
 class Listed:

@@ -10,7 +10,7 @@ from carat_sim.machine.lower import calls, checks, lower
 from carat_sim.machine.lower.emitter import Emitter, Expr
 from carat_sim.machine.traps import Fatal
 
-JUMPS = ("br", "switch", "indirectbr")
+JUMPS = ("br", "switch", "indirectbr", "invoked")
 
 
 def lower_group(out: Emitter, pc: int) -> Expr | None:
@@ -69,6 +69,8 @@ def selector(out: Emitter, jump: Instruction) -> tuple[str, list[str]]:
     targets = list(dict.fromkeys(jump.labels))
     if len(targets) == 1 and jump.opcode != "indirectbr":
         return "0", targets
+    if jump.opcode == "invoked":
+        return "unwinding", targets
     value = out.operand(jump.operands[0])
     if jump.opcode == "br":
         return value.text, targets[::-1]

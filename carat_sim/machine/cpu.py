@@ -62,6 +62,7 @@ class Cpu:
             "StackFull": StackFull,
             "single": array("f", [0]),
             "fuel": 0,
+            "unwinding": False,
         }
         self.result: object = None  # of the last bottom frame to return
         self._bind = bind
@@ -166,6 +167,17 @@ class Cpu:
             frame.pc += 1
             if names["fuel"] < _ONE_INSTRUCTION:
                 return None
+
+    def unwind_into(self, frame: Frame) -> None:
+        """Take the other way out of the invoke that a frame is making."""
+        self.names["unwinding"] = True
+        exec(
+            self._step_code(self.code.plan(frame.function), frame.pc + 1),
+            self.names,
+            frame.registers,
+        )
+        self.names["unwinding"], frame.pc = False, frame.registers["pc"]
+        self._prune(frame, calling=False)
 
     def charge(self, frames: list[Frame]) -> None:
         self.names["fuel"] -= self.code.plan(frames[-1].function).steps[frames[-1].pc].cost

@@ -138,6 +138,8 @@ class WholeFunction:
                     return set()
                 elif instruction.opcode in assemble.JUMPS:
                     way, targets = assemble.selector(out, instruction)
+                    if instruction.opcode == "invoked":  # only a stopped frame unwinds
+                        way, targets = "0", targets[:1]
                     edges = [(t, assemble.phi_assignment(out, label, t)) for t in targets]
                     if len(edges) == 1 and self._can_inline(targets[0]):
                         # Go on in this loop, so that a long chain of blocks does not recurse.

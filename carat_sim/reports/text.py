@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from carat_sim.compiler.program import Program
+from carat_sim.compiler.program import Program, is_users_file
 from carat_sim.ir.debug import Location
 from carat_sim.kernel import naming
 from carat_sim.kernel.faults import Fault
@@ -41,8 +41,12 @@ def _excerpt(programs: list[Program], place: Location | None) -> list[str]:
 
 def _frames(stack: tuple[Location, ...]) -> list[str]:
     lines = []
-    for place, repeats in groupby(stack):
-        count = len(list(repeats))
+    for place, repeats in groupby(stack, lambda each: each if is_users_file(each.file) else None):
+        count = len(frames := list(repeats))
+        if place is None:  # only the function that the user called is of interest
+            more = f" (and {count - 1} more in the library)" * (count > 1)
+            lines.append(f"    {frames[-1].function}{more}")
+            continue
         where = f" at {place}" * bool(place.line)
         lines.append(f"    {place.function}{where}{f' ({count} times)' * (count > 1)}")
     return lines

@@ -46,7 +46,10 @@ def _sweeps(texts: list[str]) -> dict[str, list[str]]:
 def _input_for(programs: list[Program]) -> bytes:
     """Every run needs the same input, so read it all first; but only if a program can want any."""
     modules = [program.module for program in programs]
-    reads = any("stdin" in each.variables or each.declared.keys() & _READERS for each in modules)
+    reads = any(
+        each.variables.keys() & {"stdin", "_ZNSt3__13cinE"} or each.declared.keys() & _READERS
+        for each in modules
+    )
     if reads and sys.stdin and sys.stdin.isatty():
         shared.say("note: every run gets empty input; redirect a file to give them some")
     return sys.stdin.buffer.read() if reads and sys.stdin and not sys.stdin.isatty() else b""

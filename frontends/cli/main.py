@@ -21,7 +21,7 @@ _Command = tuple[
 ]
 _COMMANDS: dict[str, _Command] = {
     "demo": ("run a bundled program and narrate one page move", demo.command, None),
-    "run": ("run a C program, LLVM IR or a signed program", run.command, run.add_arguments),
+    "run": ("run C, C++, LLVM IR or a signed program", run.command, run.add_arguments),
     "compile": (
         "write a signed program or instrumented IR",
         compiling.command,

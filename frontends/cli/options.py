@@ -34,7 +34,7 @@ def say(message: str) -> None:
 
 def add_compiler_options(parser: argparse.ArgumentParser, files: str = "+") -> None:
     parser.add_argument(
-        "files", nargs=files, metavar="FILE", help=".c, .ll, .bc, .carat or example:NAME"
+        "files", nargs=files, metavar="FILE", help=".c, .cpp, .ll, .bc, .carat or example:NAME"
     )
     add = parser.add_argument_group("compiling").add_argument
     add(
@@ -164,7 +164,7 @@ def check_output(path: Path | None, inputs: list[str | Path | None]) -> None:
             f"cannot write {path}: {'it is a folder' if path.is_dir() else 'no such folder'}"
         )
     is_input = any(each and path.resolve() == Path(each).resolve() for each in inputs)
-    if is_input or path.suffix.lower() in (".c", ".h"):
+    if is_input or path.suffix.lower() in (".c", ".h", ".cpp", ".cc", ".cxx", ".hpp"):
         why = "is an input" if is_input else "is named like C source"
         raise UsageError(f"will not write over {path}, which {why}")
 

@@ -40,6 +40,9 @@ _LOWERINGS: dict[str, Callable[[Emitter, Instruction], Expr | None]] = {
     "insertelement": composites.insert_element,
     "shufflevector": composites.shuffle,
     "call": calls.call,
+    "landingpad": lambda out, instruction: out.hold(Expr("landed()", instruction.type)),
+    "resume": calls.resume,
+    "va_arg": accesses.next_argument,
     "unreachable": _unreachable,
     "unsupported": _unsupported,
 }

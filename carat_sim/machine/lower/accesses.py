@@ -173,3 +173,11 @@ def compare_exchange(out: Emitter, instruction: Instruction) -> Expr:
     kept = operators.choose(new.type, same, out.operand(new), old)
     _put(out, instruction, address, kept)
     return tuple_of([old, same], instruction.type)
+
+
+def next_argument(out: Emitter, instruction: Instruction) -> Expr:
+    """Each variadic argument has at least 8 bytes. In x86-64's va_list the pointer comes second."""
+    module, type_ = out.pipeline.program.module, instruction.type
+    offset = 0 if module.has_pointer_va_list(out.plan.name) else 8
+    cursor = f"{out.operand(instruction.operands[0]).text} + {offset}"
+    return out.hold(Expr(f"va_arg({cursor}, {out.constant(type_)})", type_, type_ is I64))

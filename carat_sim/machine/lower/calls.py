@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from carat_sim.ir.model import InlineAssembly, Instruction
+from carat_sim.ir.model import InlineAssembly, Instruction, Signature
 from carat_sim.ir.stack import LINK_SIZE
-from carat_sim.ir.types import I64, VOID, contains
+from carat_sim.ir.types import I64, PTR, VOID, contains
 from carat_sim.machine.lower import checks
 from carat_sim.machine.lower.emitter import Emitter, Expr, tuple_of
 from carat_sim.machine.lower.intrinsics import intrinsic
@@ -41,3 +41,8 @@ def _barrier(out: Emitter, instruction: Instruction, assembly: InlineAssembly) -
     if assembly.text.strip() or (instruction.type is not VOID and len(handed_back) != 1):
         raise unsupported("inline assembly")
     return handed_back[0] if handed_back else None
+
+
+def resume(out: Emitter, instruction: Instruction) -> None:
+    native = out.symbols.name("native", ("__sim_resume", Signature(VOID, (PTR,))))
+    out.emit(f"{native}({out.operand(instruction.operands[0]).text}[:1])")

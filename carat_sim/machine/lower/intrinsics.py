@@ -9,7 +9,7 @@ from carat_sim.compiler.guards import accesses
 from carat_sim.ir.model import Instruction
 from carat_sim.ir.types import I64, PTR, IntType, Type, VectorType, bits_of, member
 from carat_sim.machine import floats, integers, libm
-from carat_sim.machine.lower import operators, proxies
+from carat_sim.machine.lower import casts, operators, proxies
 from carat_sim.machine.lower.emitter import Emitter, Expr, number, wrap
 from carat_sim.machine.traps import Fatal, unsupported
 
@@ -33,6 +33,7 @@ _FIRST_ARGUMENT = (
     "strip.invariant.group", "canonicalize", "ssa.copy", "arithmetic.fence",
 )  # fmt: skip
 _CONSTANTS = {"is.constant": 0, "invariant.start": 0, "returnaddress": 0, "get.rounding": 1}
+_CONSTANTS |= {"flt.rounds": 1, "allow.runtime.check": 1, "allow.ubsan.check": 1}
 
 
 def intrinsic(out: Emitter, instruction: Instruction) -> Expr | None:
@@ -159,6 +160,8 @@ def _block_operation(out: Emitter, instruction: Instruction, name: str) -> None:
 def _runtime_call(out: Emitter, instruction: Instruction, name: str) -> Expr:
     operands = [out.plain(each).text for each in out.operands(instruction)]
     hidden = ["at_depth(varargs)"] * (name == "va_start")
+    if name.startswith("va_"):
+        hidden.append(str(out.pipeline.program.module.has_pointer_va_list(out.plan.name)))
     text = f"{name.replace('.', '_')}({', '.join([*operands, *hidden])})"
     return out.hold(Expr(text, instruction.type))
 
@@ -171,6 +174,17 @@ def _restore_stack(out: Emitter, instruction: Instruction, name: str) -> None:
 def _object_size(out: Emitter, instruction: Instruction, name: str) -> Expr:
     wants_minimum = out.operands(instruction)[1].literal
     return number(0 if wants_minimum else (1 << bits_of(instruction.type)) - 1, instruction.type)
+
+
+def _type_id(out: Emitter, instruction: Instruction, name: str) -> Expr:
+    type_info = getattr(instruction.operands[0], "name", "")
+    return number(out.pipeline.program.module.type_id(type_info), instruction.type)
+
+
+def _fill_pattern(out: Emitter, instruction: Instruction, name: str) -> None:
+    target, value, count = out.operands(instruction)[:3]
+    pattern = f"int.to_bytes({casts.to_bits(out, value).text}, {value.type.size}, 'little')"
+    out.emit(f"fill_pattern({target.text}, {pattern}, {out.plain(count).text})")
 
 
 def _trap(out: Emitter, instruction: Instruction, name: str) -> None:
@@ -211,6 +225,11 @@ _LOWERINGS: dict[str, Lowering] = {
     ),
     "fmuladd": _lanewise(_multiply_add),
     "is.fpclass": _lanewise(_is_class),
+    "eh.typeid.for": _type_id,
+    "experimental.memset.pattern": _fill_pattern,
+    "vector.reverse": lambda out, call, name: out.hold(
+        Expr(f"{(value := out.operands(call)[0]).text}[::-1]", call.type, value.tagged)
+    ),
     "stackrestore": _restore_stack,
     "objectsize": _object_size,
 }  # fmt: skip

@@ -103,3 +103,39 @@ LIBC void warn(const char *format, ...) { COMPLAIN(": %m\n"); }
 LIBC void warnx(const char *format, ...) { COMPLAIN("\n"); }
 LIBC void err(int status, const char *format, ...) { COMPLAIN(": %m\n"), exit(status); }
 LIBC void errx(int status, const char *format, ...) { COMPLAIN("\n"), exit(status); }
+
+#define COMPLEX_TRIGONOMETRY(real, s)                                                              \
+    LIBC real _Complex csinh##s(real _Complex z) {                                                 \
+        real x = __real__ z, y = __imag__ z;                                                       \
+        return __builtin_complex(sinh##s(x) * cos##s(y), cosh##s(x) * sin##s(y));                  \
+    }                                                                                              \
+    LIBC real _Complex ccosh##s(real _Complex z) {                                                 \
+        real x = __real__ z, y = __imag__ z;                                                       \
+        return __builtin_complex(cosh##s(x) * cos##s(y), sinh##s(x) * sin##s(y));                  \
+    }                                                                                              \
+    LIBC real _Complex ctanh##s(real _Complex z) { return csinh##s(z) / ccosh##s(z); }             \
+    LIBC real _Complex csin##s(real _Complex z) { return -I * csinh##s(I * z); }                   \
+    LIBC real _Complex ccos##s(real _Complex z) { return ccosh##s(I * z); }                        \
+    LIBC real _Complex ctan##s(real _Complex z) { return -I * ctanh##s(I * z); }                   \
+    LIBC real _Complex casinh##s(real _Complex z) { return clog##s(z + csqrt##s(z * z + 1)); }     \
+    LIBC real _Complex cacosh##s(real _Complex z) { return clog##s(z + csqrt##s(z + 1) * csqrt##s(z - 1)); } \
+    LIBC real _Complex catanh##s(real _Complex z) { return (clog##s(1 + z) - clog##s(1 - z)) / 2; } \
+    LIBC real _Complex casin##s(real _Complex z) { return -I * casinh##s(I * z); }                 \
+    LIBC real _Complex cacos##s(real _Complex z) { return acos##s(0) - casin##s(z); }              \
+    LIBC real _Complex catan##s(real _Complex z) { return -I * catanh##s(I * z); }                 \
+    LIBC real _Complex cproj##s(real _Complex z) {                                                 \
+        if (!isinf(__real__ z) && !isinf(__imag__ z)) return z;                                    \
+        return __builtin_complex((real)INFINITY, copysign##s(0, __imag__ z));                      \
+    }
+COMPLEX_TRIGONOMETRY(float, f)
+COMPLEX_TRIGONOMETRY(double, )
+COMPLEX_TRIGONOMETRY(long double, l)
+
+/* libc++ asks for a thread's number, and waits on futexes, whose callers look again on waking. */
+unsigned long pthread_self(void);
+int sched_yield(void);
+LIBC long syscall(long number, ...) {
+    enum { GETTID = 186, FUTEX = 202 };
+    if (number == GETTID) return pthread_self();
+    return number == FUTEX ? sched_yield() : (errno = ENOSYS, -1);
+}
