@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint sweep benchmark screenshot
+.PHONY: demo test lint sweep benchmark screenshot csmith
 
 demo: $(VENV)/.runtime
 	$(BIN)/carat-sim demo
@@ -24,6 +24,9 @@ benchmark: $(VENV)/.runtime
 	$(BIN)/python -m benchmarks.moves
 	$(BIN)/python -m benchmarks.guards
 	$(BIN)/python -m benchmarks.ui
+
+csmith: $(VENV)/.runtime
+	$(BIN)/python -m benchmarks.csmith
 
 screenshot: $(VENV)/.runtime
 	$(BIN)/python -m visualize.tui.screenshot docs/screenshot.svg

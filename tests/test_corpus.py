@@ -6,6 +6,7 @@ import random
 import pytest
 
 from carat_sim import programs
+from carat_sim.protection.registry import BACKENDS
 from tests.support import (
     PROGRAMS,
     assert_invariants,
@@ -81,7 +82,7 @@ def test_language_and_library(path, level):
 @each("language", "libc", "threads")
 @pytest.mark.parametrize("level", "g0123")
 def test_language_and_library_with_moves(path, level):
-    for backend in ("carat", "none"):
+    for backend in BACKENDS:
         assert_native_output(path, level, backend=backend, move_every=13)
 
 
@@ -95,8 +96,8 @@ def test_threads_on_any_schedule(seed):
     assert simulator.stats()["allocations"]["pinned"] == 0
 
 
-@pytest.mark.parametrize("path", sorted((PROGRAMS / "language" / "ir").glob("*clang14*.ll")))
-def test_ir_with_typed_pointers(path):
+@pytest.mark.parametrize("path", sorted((PROGRAMS / "language" / "ir").glob("*.ll")))
+def test_ir_from_other_compilers(path):
     expected = PROGRAMS / "language" / f"{path.name.partition('.')[0]}.expected"
     assert run(load_file(path), move_every=5).output == expected.read_bytes()
 

@@ -87,17 +87,10 @@ def local_variable(system: System, stack: Allocation, address: int) -> tuple[str
         for name, (offset, size) in plan.layout.slots.items():
             if 0 <= (inside := address - bottom - offset) < size:
                 debug, variable = _debug(system, stack), plan.function.variables.get(name)
+                function = thread.process.image.code.program.shown(frame.function)
                 if variable is None:
-                    return (
-                        f"{thread.process.image.code.program.shown(frame.function)}: %{name}",
-                        inside,
-                        {},
-                    )
-                return (
-                    f"{thread.process.image.code.program.shown(frame.function)}: {debug.name(variable)}",
-                    inside,
-                    debug.type_of(variable),
-                )
+                    return f"{function}: %{name}", inside, {}
+                return f"{function}: {debug.name(variable)}", inside, debug.type_of(variable)
     return None
 
 

@@ -1,0 +1,77 @@
+"""C++ prints what it prints natively, while it moves."""
+
+import pytest
+
+import carat_sim
+from carat_sim.ir.demangle import demangle
+from carat_sim.protection.registry import BACKENDS
+from tests.support import PROGRAMS, assert_native_output, load_file, load_text, run
+
+CPP = PROGRAMS / "cpp"
+
+
+@pytest.mark.parametrize(
+    "name, level",
+    [
+        ("containers", "g"),
+        ("containers", "2"),
+        ("exceptions", "g"),
+        ("exceptions", "2"),
+        ("services", "g"),
+    ],
+)
+def test_programs_print_the_same_and_pin_nothing(name, level):
+    simulator = assert_native_output(CPP / f"{name}.cpp", level, move_every=211)
+    assert simulator.stats()["allocations"]["pinned"] == 0
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("path", sorted(CPP.glob("*.cpp")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("level", "g023")
+def test_every_back_end(path, level):
+    for backend in BACKENDS:
+        assert_native_output(path, level, backend=backend, move_every=97)
+
+
+def test_unwinding_through_a_split_stack_and_from_printed_ir():
+    assert_native_output(
+        CPP / "exceptions.cpp",
+        "g",
+        {"kernel.stack": "split", "kernel.block_size": "4K"},
+        backend="paging",
+    )
+    text = carat_sim.instrumented_ir(load_file(CPP / "exceptions.cpp", "2"))
+    assert run(load_text(text, suffix=".ll")).output == (CPP / "exceptions.expected").read_bytes()
+
+
+def test_pointer_keys_pin_and_an_uncaught_exception_is_reported_in_the_users_terms():
+    source = """#include <unordered_map>
+    namespace shop { struct Till { int price(int *key) {
+        std::unordered_map<int *, int> prices{{key, 1}};
+        return prices.at(nullptr); } }; }
+    int main() { return shop::Till().price(new int); }"""
+    simulator = run(load_text(source, suffix=".cpp"))
+    report = simulator.report(simulator.faults[0])
+    assert (
+        simulator.status == 134
+        and "uncaught exception of type std::out_of_range: unordered_map::at" in report
+    )
+    assert (
+        "shop::Till::price at" in report and "more in the library)" in report and "_Z" not in report
+    )
+    assert [each.size for each in simulator.allocations() if each.pin and each.kind == "heap"] == [
+        4
+    ]
+
+
+@pytest.mark.parametrize(
+    "symbol, name",
+    [
+        ("_ZNSt3__14coutE", "std::cout"),
+        ("_ZTVN4shop4TillE", "vtable for shop::Till"),
+        ("_Z3addii", "add"),
+        ("_Zoo", "_Zoo"),
+    ],
+)
+def test_demangling(symbol, name):
+    assert demangle(symbol) == name
