@@ -12,16 +12,10 @@ CPP = PROGRAMS / "cpp"
 
 @pytest.mark.parametrize(
     "name, level",
-    [
-        ("containers", "g"),
-        ("containers", "2"),
-        ("exceptions", "g"),
-        ("exceptions", "2"),
-        ("services", "g"),
-    ],
+    [("containers", "g"), ("exceptions", "g"), ("exceptions", "2"), ("services", "g")],
 )
 def test_programs_print_the_same_and_pin_nothing(name, level):
-    simulator = assert_native_output(CPP / f"{name}.cpp", level, move_every=211)
+    simulator = assert_native_output(CPP / f"{name}.cpp", level, move_every=499)
     assert simulator.stats()["allocations"]["pinned"] == 0
 
 

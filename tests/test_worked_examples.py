@@ -40,7 +40,7 @@ def test_mondrians_plb_tag_and_sidecar():
     backend = mondrian().backend
     backend.permit(1, 0xFFC, 0xFFC + 0x50, RW, 0)
     backend.check(0x1040, 4, RW, 5)
-    sidecars, plb = backend.describe()
+    sidecars, plb, _ = backend.describe()
     assert sidecars.rows == [("5", "<0xffc, 0x50, RW>")]
     assert [row[1] for row in plb.rows] == ["wired"] * 4 + ["0x1000-0x107f"]
     backend.check(0xFFC, 4, RW, 5)

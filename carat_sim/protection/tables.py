@@ -48,6 +48,10 @@ class TableMemory:
             self._touch(address, width)
         return int.from_bytes(self._data[address : address + width], "little")
 
+    def peek(self, address: int, width: int) -> int:
+        """A read by hardware that is not being modelled."""
+        return int.from_bytes(self._data[address : address + width], "little")
+
     def write(self, address: int, width: int, value: int) -> None:
         self._count("update_refs", address, width)
         self._data[address : address + width] = value.to_bytes(width, "little")

@@ -99,13 +99,14 @@ class Toast(Backend):
                     memory.write(slot, 8, entry := child | 1)
                 self._set(entry - 1, level - 1, max(start, base), min(end, base + span), leaf)
 
-    def _leaf(self, address: int, counter: str) -> tuple[int, int, int, int]:
+    def _leaf(self, address: int, counter: str = "") -> tuple[int, int, int, int]:
         """The size that it covers, and its rights, domain and epoch."""
         entry, level = self._roots[self._process] | 1 if self._process in self._roots else 0, 5
         while entry & 1:
             level -= 1
             slot = entry - 1 + 8 * (address // _span(level) % _ENTRIES)
-            entry = self.hardware.tables.read(slot, 8, counter)
+            tables = self.hardware.tables
+            entry = tables.read(slot, 8, counter) if counter else tables.peek(slot, 8)
         return _span(level), entry >> 1 & 3, entry >> 3 & 255, entry >> 11
 
     # Accesses
@@ -115,7 +116,7 @@ class Toast(Backend):
 
     def check(self, address: int, size: int, access: Access, register: int) -> Reach:
         """What the MMU does. It is not the library's work, and so has no price."""
-        span, rights, key, _ = self._leaf(address % _LIMIT, "page_refs")
+        span, rights, key, _ = self._leaf(address % _LIMIT)
         opened = self._pkru.get(self._thread, APPLICATION)
         if key not in (APPLICATION, opened):
             how = (
@@ -169,9 +170,7 @@ class Toast(Backend):
         return can
 
     def counters(self) -> dict[str, int]:
-        counts = super().counters() | dict(sorted(self._counts.items()))
-        counts["table_refs"] -= counts.pop("page_refs", 0)
-        return counts
+        return super().counters() | dict(sorted(self._counts.items()))
 
     def describe(self) -> list[Table]:
         domains: list[tuple[str, ...]] = [

@@ -88,7 +88,7 @@ LIBC size_t mbrtowc(wchar_t *c, const char *s, size_t n, mbstate_t *state) {
     if (!s) c = NULL, s = "", n = 1;
     for (size_t used = 1; used <= n; used++) {
         held[held[4]++] = s[used - 1];
-        int length = held[0] < 0xc0 ? 1 : held[0] < 0xe0 ? 2 : held[0] < 0xf0 ? 3 : 4;
+        int length = held[0] < 0xc2 || held[0] > 0xf4 ? 1 : held[0] < 0xe0 ? 2 : held[0] < 0xf0 ? 3 : 4;
         if (held[4] < length && (held[4] == 1 || held[held[4] - 1] >> 6 == 2)) continue;
         int taken = mbtowc(c, (char *)held, held[4]);
         held[4] = 0;
