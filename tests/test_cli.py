@@ -303,7 +303,12 @@ def test_compare_agrees_and_sweeps(cli):
     result = json.loads(out)
     assert (status, result["agree"]) == (0, True)
     *guarded, small, large = result["runs"]
-    assert [run["variant"] for run in guarded] == ["carat coarse", "carat mpx", "carat allocation", "carat split"]
+    assert [run["variant"] for run in guarded] == [
+        "carat coarse",
+        "carat mpx",
+        "carat allocation",
+        "carat split",
+    ]
     assert small["variant"] == "paging paging.tlb_entries=4"
     assert small["miss_rates"]["tlb"] >= large["miss_rates"]["tlb"] > 0
 

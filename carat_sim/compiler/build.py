@@ -70,10 +70,11 @@ def from_ir(name: str, ir: str, sources: dict[str, str]) -> Program:
 
 
 def _resolve(name: str) -> Path:
-    if not name.startswith("example:"):
+    kind, colon, short = name.partition(":")
+    if not colon or kind not in ("example", "workload"):
         return Path(name)
-    examples = programs.examples()
-    return examples[choose("example", name.removeprefix("example:"), examples)]
+    bundled = programs.examples() if kind == "example" else programs.workloads()
+    return bundled[choose(kind, short, bundled)]
 
 
 def _is_bundled(path: Path) -> bool:
@@ -132,10 +133,10 @@ def _digest(unit: Unit) -> str:
 
 def _sources(program: Program, paths: list[Path]) -> dict[str, str]:
     """The text of each of the user's files that the debug information names."""
-    bundled = {path.name: path for path in paths if _is_bundled(path)}
+    folders = [path.parent for path in paths if _is_bundled(path)]
     sources = {}
     for name, folder in program.module.debug.files().items():
-        path = bundled.get(name) or Path(folder, name)
+        path = next((f / name for f in folders if (f / name).is_file()), Path(folder, name))
         # IR from elsewhere can name any path, so only files that look like C are read.
         wanted = is_users_file(name) and path.suffix.lower() in _SOURCES
         if wanted and os.path.isfile(path) and os.access(path, os.R_OK):

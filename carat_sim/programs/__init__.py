@@ -13,6 +13,10 @@ def examples() -> dict[str, Path]:
     return {path.stem: path for path in sorted((FOLDER / "examples").glob("*.c"))}
 
 
+def workloads() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((FOLDER / "workloads").glob("*.c"))}
+
+
 def summary(example: Path) -> str:
     """The first line of an example's opening comment."""
     return example.read_text(encoding="utf-8").partition("\n")[0].strip("/* ")

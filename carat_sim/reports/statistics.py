@@ -90,7 +90,13 @@ def statistics(kernel: Kernel, toast: Runtime) -> dict[str, Any]:
         "protection": protection,
         "paging": {
             name: tally[name]
-            for name in ("page_faults", "copies_on_write", "reserved_bytes", "identity_bytes")
+            for name in (
+                "page_faults",
+                "copies_on_write",
+                "reserved_bytes",
+                "identity_bytes",
+                "pages_allocated",
+            )
         },
         "caches": dict(sorted(system.cache.counts.items())) if system.cache else None,
         "cycles": _cycles(system, protection, toast),

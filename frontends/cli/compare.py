@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import io
 import json
 import sys
 from dataclasses import replace
@@ -11,14 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from carat_sim import LoadError, Program, UsageError
-from carat_sim.files import write_atomically
 from carat_sim.protection.registry import BACKENDS
 from frontends.cli import options as shared
+from frontends.cli import output
 from frontends.cli.progress import progress_bar
 
 _FORMATS = ("table", "csv", "json", "html")
 _READERS = ("scanf", "__isoc99_scanf", "vscanf", "getchar", "getchar_unlocked", "gets", "read")
-_WIDE = 140  # columns, when the table does not go to a terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -77,25 +75,13 @@ def command(options: argparse.Namespace) -> int:
 
 
 def _write(comparison: dict[str, Any], options: argparse.Namespace) -> None:
-    from rich.console import Console
-
     from visualize import comparison as drawing
 
-    suffix = options.output.suffix[1:].lower() if options.output else ""
-    chosen = options.format or (suffix if suffix in _FORMATS else "table")
-    if chosen == "table" and not options.output and sys.stdout.isatty():
-        drawing.print_table(comparison, Console())
-        return
-    if chosen == "table":
-        drawing.print_table(comparison, Console(file=(table := io.StringIO()), width=_WIDE))
-        text = "".join(f"{line.rstrip()}\n" for line in table.getvalue().splitlines())
-    elif chosen == "json":
-        text = json.dumps(comparison, indent=2) + "\n"
-    else:
-        text = drawing.as_csv(comparison) if chosen == "csv" else drawing.as_html(comparison)
-    if options.output:
-        write_atomically(options.output, text.encode(errors="replace"))
-    else:
-        sys.stdout.write(text)
+    texts = {
+        "csv": lambda: drawing.as_csv(comparison),
+        "json": lambda: json.dumps(comparison, indent=2) + "\n",
+        "html": lambda: drawing.as_html(comparison),
+    }
+    chosen = output.write(options, texts, lambda console: drawing.print_table(comparison, console))
     if chosen != "table" and not comparison["agree"]:
         shared.say(f"warning: the output differs under {', '.join(comparison['differing'])}")

@@ -27,7 +27,8 @@ def examples(options: argparse.Namespace) -> int:
         return 0
     for name, path in bundled.items():
         print(f"{name:<12} {programs.summary(path)}")
-    print("\nRun one with `carat-sim run example:NAME`; read it with `carat-sim examples NAME`.")
+    print(f"\nLarger, as workload:NAME with a size argument: {', '.join(programs.workloads())}.")
+    print("Run one with `carat-sim run example:NAME`; read it with `carat-sim examples NAME`.")
     return 0
 
 

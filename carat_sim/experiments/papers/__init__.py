@@ -1,0 +1,1 @@
+"""Each paper's experiments: the runs, and the claims that they test."""
