@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint sweep benchmark screenshot csmith
+.PHONY: demo test lint sweep benchmark screenshot csmith results
 
 demo: $(VENV)/.runtime
 	$(BIN)/carat-sim demo
@@ -27,6 +27,9 @@ benchmark: $(VENV)/.runtime
 
 csmith: $(VENV)/.runtime
 	$(BIN)/python -m benchmarks.csmith
+
+results: $(VENV)/.runtime
+	$(BIN)/carat-sim reproduce -o docs/reproduction.md
 
 screenshot: $(VENV)/.runtime
 	$(BIN)/python -m visualize.tui.screenshot docs/screenshot.svg

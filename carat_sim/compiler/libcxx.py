@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -52,7 +51,9 @@ def units() -> list[Unit]:
 
 
 def _build(sources: list[Path]) -> None:
-    from rich.console import Console  # slow to import, and needed only once
+    from concurrent.futures import ThreadPoolExecutor  # these are slow to import
+
+    from rich.console import Console
     from rich.progress import track
 
     pool = ThreadPoolExecutor(os.cpu_count())

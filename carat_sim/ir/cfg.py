@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_
 
 from carat_sim.ir.model import Function
 
@@ -35,21 +36,20 @@ class ControlFlow:
         ]
 
     @cached_property
-    def _dominator_intervals(self) -> dict[str, tuple[int, int]]:
-        """When a walk of the dominator tree enters and leaves each block."""
-        import networkx as nx  # slow to import, and code without loops never needs it
-
-        entry = self.order[0]
-        parents = nx.immediate_dominators(nx.DiGraph(self.successors), entry)
-        tree = nx.DiGraph((parent, child) for child, parent in parents.items() if child != entry)
-        tree.add_node(entry)
-        entered = {label: time for time, label in enumerate(nx.dfs_preorder_nodes(tree, entry))}
-        left = {label: time for time, label in enumerate(nx.dfs_postorder_nodes(tree, entry))}
-        return {label: (entered[label], left[label]) for label in self.order}
+    def _dominators(self) -> dict[str, int]:
+        """Each block's dominators, as bits by rank. networkx has this, but is slow to import."""
+        found = dict.fromkeys(self.order, -1) | {self.order[0]: 1}
+        changed = True
+        while changed:
+            changed = False
+            for label in self.order[1:]:
+                common = reduce(and_, map(found.__getitem__, self.predecessors[label]))
+                if found[label] != (own := common | 1 << self.rank[label]):
+                    found[label], changed = own, True
+        return found
 
     def dominates(self, first: str, second: str) -> bool:
-        outer, inner = self._dominator_intervals[first], self._dominator_intervals[second]
-        return outer[0] <= inner[0] and inner[1] <= outer[1]
+        return bool(self._dominators[second] >> self.rank[first] & 1)
 
     @cached_property
     def innermost_loop(self) -> dict[str, Loop]:

@@ -103,13 +103,17 @@ def allocate(
 ) -> Allocation:
     """Raises `Shortage`, having changed nothing, if there is no room."""
     pool, length = process.pools[kind], footprint(kind, size)
-    align = max(align, GRAIN if rules_of(kind).arena_size else PAGE)
-    address, fresh = find_room(system, pool, length, align)
+    rules = pool.rules
+    if align < rules.grain:
+        align = rules.grain
+    address, fresh = pool.free.find(length, align), False
+    if address is None:
+        address, fresh = find_room(system, pool, length, align)
     pool.free.claim(address, address + length)
     if zero and not fresh:
         system.forget(address, size, zero=True, process=process.number)
-    if pool.background != rules_of(kind).permission:
-        system.permit(process.number, address, address + size, rules_of(kind).permission)
+    if pool.background is not rules.permission:
+        system.permit(process.number, address, address + size, rules.permission)
     allocation = system.table.add(kind, address, size, align, process.number)
     allocation.made = () if kind in ("global", "constant", "stack") else system.trace()
     if "allocate" in system.events.wanted:

@@ -44,7 +44,7 @@ class _Bindings:
                 "observe add subtract distance order alias as_pointer mask_pointer",
             ),
             (system.escapes, "escape store_word load_word load_pointer expose clobber"),
-            (system.bus, "ask vouch vouch_span"),
+            (system.bus, "ask locate vouch vouch_span"),
             (linkage, "prepare va_start va_copy va_arg"),
             (
                 self,
@@ -62,7 +62,7 @@ class _Bindings:
             "fill": partial(user.fill, guarded=guarded),
         }
         if isinstance(user, MappedMemory):
-            self.cpu.names |= {"translate": user.translate, "scatter": user.scatter}
+            self.cpu.names |= {"gather": user.gather, "scatter": user.scatter}
         if system.cache:
             self.cpu.names["touch"] = system.cache.touch
 

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Container, Iterator
-
-from sortedcontainers import SortedList
 
 _LUCKY_TRIES = 8
 
 
 class Extents:
+    """Its indexes are plain sorted lists, which beat a tree at any number of holes seen so far."""
+
     def __init__(self) -> None:
         self.total = 0
         self._start_of: dict[int, int] = {}  # by end, which stays put as a range is used up
         self._end_of: dict[int, int] = {}
-        self._ends: SortedList[int] = SortedList()
-        self._by_size: SortedList[tuple[int, int]] = SortedList()
+        self._ends: list[int] = []
+        self._by_size: list[tuple[int, int]] = []
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return ((self._start_of[end], end) for end in self._ends)
@@ -28,34 +29,35 @@ class Extents:
         if end in self._start_of:
             self._unlist(end)
         else:
-            self._ends.add(end)
+            insort(self._ends, end)
         self._start_of[end], self._end_of[start] = start, end
-        self._by_size.add((end - start, start))
+        insort(self._by_size, (end - start, start))
 
     def _unlist(self, end: int) -> None:
         start = self._start_of[end]
-        self._by_size.remove((end - start, start))
-        del self._end_of[start]
+        del self._by_size[bisect_left(self._by_size, (end - start, start))], self._end_of[start]
 
     def _drop(self, end: int) -> None:
         self._unlist(end)
-        self._ends.remove(end)
-        del self._start_of[end]
+        del self._ends[bisect_left(self._ends, end)], self._start_of[end]
 
     def find(self, size: int, align: int, remainder: int = 0) -> int | None:
         """The best fit whose address leaves `remainder` when divided by `align`."""
         for at_least in (size, size + align):  # the second is sure to fit, however it is aligned
-            first = self._by_size.bisect_left((at_least, 0))
-            for index in range(first, min(first + _LUCKY_TRIES, len(self._start_of))):
-                length, start = self._by_size[index]
+            first = bisect_left(self._by_size, (at_least, 0))
+            for length, start in self._by_size[first : first + _LUCKY_TRIES]:
                 if (aligned := start + (remainder - start) % align) + size <= start + length:
                     return aligned
         return None
 
     def around(self, address: int) -> tuple[int, int] | None:
         """The free range that an address is in."""
-        end = self._end_of.get(address) or next(self._ends.irange(address + 1), None)
-        return (self._start_of[end], end) if end and self._start_of[end] <= address else None
+        if end := self._end_of.get(address):
+            return address, end
+        for end in self._ends[(after := bisect_right(self._ends, address)) : after + 1]:
+            if self._start_of[end] <= address:
+                return self._start_of[end], end
+        return None
 
     def is_free(self, start: int, end: int) -> bool:
         found = self.around(start)
@@ -63,8 +65,8 @@ class Extents:
 
     def within(self, start: int, end: int) -> list[tuple[int, int]]:
         found = []
-        for stop in self._ends.irange(start + 1):
-            if self._start_of[stop] >= end:
+        for index in range(bisect_right(self._ends, start), len(self._ends)):
+            if self._start_of[stop := self._ends[index]] >= end:
                 break
             found.append((max(self._start_of[stop], start), min(stop, end)))
         return found

@@ -19,12 +19,9 @@ class MappedMemory(UserMemory):
         super().__init__(system)
         self._split: list[tuple[int, int]] = []
 
-    def translate(self, port: Port, address: int, size: int) -> int:
-        """Where generated code should make an access that its port did not let through."""
-        physical, length = self._bus.consult(port, address, size)
-        if length == size:
-            return physical
-        pieces = [(physical, length), *self._bus.pieces(port, address + length, size - length)]
+    def gather(self, port: Port, address: int, size: int, first: tuple[int, int]) -> int:
+        """Where generated code should make an access that lies in several places."""
+        pieces = [first, *self._bus.pieces(port, address + first[1], size - first[1])]
         self._memory.will_use(_BOUNCE + size)
         self._split, at = pieces if port.access == Access.WRITE else [], _BOUNCE
         self._escapes.clobber(_BOUNCE, size)

@@ -8,6 +8,7 @@ arena, which bounds how far a page move can have to grow.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from sortedcontainers import SortedDict
 
@@ -23,6 +24,10 @@ GAP = 8  # an unowned word after each block, so that running off its end reaches
 class PoolKind:
     permission: Access
     arena_size: int  # the least that it takes at a time; 0 if each block has pages of its own
+
+    @cached_property
+    def grain(self) -> int:
+        return GRAIN if self.arena_size else PAGE
 
 
 KINDS = {
@@ -41,12 +46,13 @@ def rules_of(kind: str) -> PoolKind:
 
 
 def footprint(kind: str, size: int) -> int:
-    return align_up(size + GAP, GRAIN) if rules_of(kind).arena_size else align_up(size, PAGE)
+    has_gap = kind == "heap" or rules_of(kind).arena_size
+    return size + (GAP + GRAIN - 1) & -GRAIN if has_gap else align_up(size, PAGE)
 
 
 class Pool:
     def __init__(self, kind: str, process: int, background: Access, space: int = 0) -> None:
-        self.kind = kind
+        self.kind, self.rules = kind, rules_of(kind)
         self.space = space  # of its memory type, if it has one
         self.process = process
         self.background = background  # the permission of the bytes between blocks

@@ -29,8 +29,6 @@ from carat_sim.runtime.provenance import Provenance
 if TYPE_CHECKING:
     from carat_sim.kernel.mover import Mover
 
-TRACE_DEPTH = 4  # the frames kept of where something was allocated, freed or pinned
-
 
 @dataclass(frozen=True)
 class Stale:
@@ -133,11 +131,8 @@ class System:
         return self.counts_now().guards + self.bus.extra_guards
 
     def trace(self) -> Trace:
-        cpu = self._cpu()
-        if not cpu:
-            return ()
-        # In C++ many frames of the library lie between the user's code and malloc.
-        return cpu.backtrace(self.thread.frames, TRACE_DEPTH << 2 * cpu.code.program.module.is_cpp)
+        cpu = self.cpus.get(self.current.process.number) if self.current else None
+        return cpu.backtrace(self.thread.frames) if cpu else ()
 
     def where(self) -> tuple[int, Trace]:
         return self.current.process.number if self.current else 1, self.trace()
@@ -156,6 +151,9 @@ class System:
     def permit(self, process: int, start: int, end: int, permission: Access) -> None:
         """Change a process's regions, and tell the back end."""
         regions, shifts = self.processes[process].regions, self.processes[process].shifts
+        _, reach, first = regions.find(start)
+        if first is permission and end <= reach:
+            return
         before = {each for _, _, each in regions.within(start, end)}
         if before - {permission}:
             regions.set(start, end, permission)
@@ -174,6 +172,8 @@ class System:
         """How far in, where in `Memory` and how long each piece is. Untouched pages are nowhere."""
         process, end = process or self.bus.domain or 1, address + size
         if pager := self.pager:
+            if not pager.private and (run := pager.runs.get(address & -PAGE)) and end <= run[0]:
+                return [(0, run[1] + address % PAGE, size)] * bool(size)
             if not pager.private:
                 return [
                     (low - address, at, high - low) for low, high, at in pager.within(address, end)
@@ -213,9 +213,12 @@ class System:
 
     def forget(self, address: int, size: int, zero: bool = False, process: int = 0) -> None:
         """These bytes are dead, so the pointers in them are no longer escapes."""
-        for _, at, length in (
-            self.pieces(address, size, process) if self.pager else ((0, storage(address), size),)
-        ):
+        pieces = (
+            self.pieces(address, size, process)
+            if self.pager
+            else ((0, address & SWAPPED - 1, size),)
+        )
+        for _, at, length in pieces:
             self.escapes.clobber(at, length)
             if zero:
                 self.memory.zero(at, length)

@@ -31,7 +31,8 @@ def sim_block(c: Libc) -> Ptr:
 
 @export()
 def malloc(c: Libc, size: Size) -> Ptr:
-    return allocator.allocate(c.system, c.process, _kind_for(c, size), size).pointer
+    kind = _kind_for(c, size) if c.system.block_size else "heap"
+    return allocator.allocate(c.system, c.process, kind, size).pointer
 
 
 @export()

@@ -132,12 +132,24 @@ class Libc:
                 )
                 raise
 
+        def call_with_one(passed: tuple[Any, ...]) -> object:
+            """The same, with less ado, for the likes of malloc and free."""
+            try:
+                return finish(function(self, adapt(passed[0]) if adapt else passed[0]))
+            except (CError, Shortage, Syscall) as stop:
+                return guarded(_raise, stop)
+
+        adapt = dict(adapters).get(0)
+        entry = (
+            call_with_one if count == len(signature.parameters) == 1 and not is_variadic else call
+        )
+
         def ordered(passed: tuple[Any, ...]) -> object:
             self.services.toast.drain()  # the library takes locks, and a lock is a fence
             return call(passed)
 
         is_ordered = self.services.toast.buffers.entries and not name.startswith("__toast")
-        return ordered if is_ordered else call
+        return ordered if is_ordered else entry
 
     def _argument(self, have: Type, wanted: str) -> Callable[[Any], Any] | None:
         want, observe = _TYPES[wanted], self.system.provenance.observe
@@ -163,6 +175,10 @@ class Libc:
         if have is wanted:
             return lambda value: value
         return lambda value: convert(self.system, value, have, wanted)
+
+
+def _raise(stop: Exception) -> None:
+    raise stop
 
 
 def _missing(name: str, passed: tuple[Any, ...]) -> None:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import lru_cache
-from types import CodeType, FrameType
+from types import CodeType
 
 from carat_sim.compiler.pipeline import Pipeline
 from carat_sim.ir.liveness import uses
 from carat_sim.ir.model import Value
 from carat_sim.machine.assemble import step_source
-from carat_sim.machine.frames import Position
 from carat_sim.machine.lower import lower
 from carat_sim.machine.lower.emitter import Emitter, Symbols
 from carat_sim.machine.plan import Plan
@@ -28,10 +27,14 @@ class Compiled:
     _lines: dict[int, Line] = field(default_factory=dict)
     _redo: dict[tuple[int, bool], list[int]] = field(default_factory=dict)
 
-    def line_of(self, frame: FrameType) -> Line:
-        if frame.f_lasti not in self._lines:  # f_lineno searches a table each time
-            self._lines[frame.f_lasti] = self.source.lines[frame.f_lineno - 1]
-        return self._lines[frame.f_lasti]
+    def line_at(self, offset: int) -> Line:
+        """Of a Python frame's `f_lasti`."""
+        if not self._lines:
+            for start, end, number in self.code.co_lines():
+                self._lines |= dict.fromkeys(
+                    range(start, end), self.source.lines[(number or 1) - 1]
+                )
+        return self._lines[offset]
 
     def folded_before(self, pc: int, calling: bool) -> list[int]:
         """The folded instructions to execute, so that a frame stopped at `pc` has its registers."""
@@ -56,7 +59,6 @@ class Code:
         self.program = pipeline.program
         self.symbols = Symbols()
         self.by_filename: dict[str, Compiled] = {}
-        self.traces: dict[tuple[Position, ...], tuple[Position, ...]] = {}  # one copy of each
         self._plans: dict[str, Plan] = {}
         self._wholes: dict[tuple[str, bool], Compiled] = {}
         self._steps: dict[tuple[str, int], CodeType] = {}

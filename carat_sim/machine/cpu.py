@@ -11,7 +11,6 @@ import sys
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from types import CodeType, FrameType, FunctionType, TracebackType
 from typing import Any
 
@@ -24,6 +23,7 @@ from carat_sim.machine.plan import Plan
 from carat_sim.machine.traps import StackFull
 from carat_sim.machine.whole import Line
 
+TRACE_DEPTH = 4  # the frames kept of where something was allocated, freed or pinned
 _ONE_INSTRUCTION = 1 << BUDGET_SHIFT
 
 
@@ -68,6 +68,9 @@ class Cpu:
         self._bind = bind
         self._frames: list[Frame] = []
         self._filled = 0
+        # In C++ many frames of the library lie between the user's code and malloc.
+        self._trace_depth = TRACE_DEPTH << 2 * code.program.module.is_cpp
+        self._traces: dict[object, tuple[Position, ...]] = {}
         self._is_fast = False
         self._steps: dict[str, list[CodeType | None]] = {}
         self._functions: dict[tuple[str, bool], Callable[..., object]] = {}
@@ -239,29 +242,36 @@ class Cpu:
             self._frames.append(Frame(plan.name, pc, _keep(plan, pc, calling, values)))
         return None
 
-    def _running(self) -> Iterator[tuple[Compiled, Line]]:
-        """The guest frames that are Python frames right now, innermost first."""
-        frame: FrameType | None = sys._getframe() if self._is_fast else None
-        while frame and frame.f_code is not _ENTRY:
+    def _running(self, limit: int) -> list[tuple[str, int]]:
+        """The innermost guest frames that are Python frames right now, as places in their code."""
+        found: list[tuple[str, int]] = []
+        frame: FrameType | None = sys._getframe(2) if self._is_fast else None
+        while frame and limit and frame.f_code is not _ENTRY:
             if frame.f_globals is self.names:
-                compiled = self.code.by_filename[frame.f_code.co_filename]
-                yield compiled, compiled.line_of(frame)
+                found.append((frame.f_code.co_filename, frame.f_lasti))
+                limit -= 1
             frame = frame.f_back
+        return found
 
     def burnt_so_far(self) -> int:
         """The exact fuel used, even when asked from the middle of running code."""
-        unpaid = next((line.unpaid for _, line in self._running()), 0)
-        burnt: int = self._filled - self.names["fuel"] + unpaid
+        burnt: int = self._filled - self.names["fuel"]
+        for filename, offset in self._running(1):
+            burnt += self.code.by_filename[filename].line_at(offset).unpaid
         return burnt
 
-    def backtrace(self, stopped: list[Frame], limit: int) -> tuple[Position, ...]:
-        found = []
-        for compiled, line in islice(self._running(), limit):
-            found.append((compiled.plan.name, line.pc))
-        if len(found) < limit and stopped:
-            found += ((each.function, each.pc) for each in reversed(stopped[len(found) - limit :]))
-        trace = tuple(found)
-        return self.code.traces.setdefault(trace, trace)
+    def backtrace(self, stopped: list[Frame]) -> tuple[Position, ...]:
+        """Each malloc and free takes one, so each different one is worked out only once."""
+        running = self._running(self._trace_depth)
+        below = (
+            stopped[len(running) - self._trace_depth :] if len(running) < self._trace_depth else []
+        )
+        key = (*running, None, *[(each.function, each.pc) for each in below])
+        if key not in self._traces:
+            found = ((self.code.by_filename[filename], offset) for filename, offset in running)
+            inner = ((each.plan.name, each.line_at(offset).pc) for each, offset in found)
+            self._traces[key] = (*inner, *((each.function, each.pc) for each in reversed(below)))
+        return self._traces[key]
 
 
 _ENTRY = Cpu._run_whole.__code__

@@ -26,6 +26,7 @@ class Memory:
         self.swap_size = swap_size
         self.data = _reserve(size + swap_size)
         self.shadow = _reserve(size + swap_size)
+        self.words, self.shadow_words = (unaligned_view(e, "Q") for e in (self.data, self.shadow))
         self.used, self._swap_used = 0, size  # how far each may ever have been written
 
     def will_use(self, end: int) -> None:
@@ -56,6 +57,9 @@ class Memory:
                 self.data[at : at + length] = filling
 
     def zero(self, start: int, size: int) -> None:
+        if size <= PAGE:
+            self.data[start : start + size] = bytes(size)
+            return
         used = self.used if start < self.size else self._swap_used
         self.fill(start, max(0, min(start + size, used) - start), 0)
 

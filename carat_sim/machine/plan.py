@@ -19,9 +19,10 @@ from carat_sim.ir.model import (
     Instruction,
     Local,
     Value,
+    address_terms,
 )
 from carat_sim.ir.module import Module
-from carat_sim.ir.types import PTR, Type, contains
+from carat_sim.ir.types import I64, PTR, Type, contains
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.probes import Site, find_sites
 from carat_sim.machine.structure import Cycle, Item, structure
@@ -85,6 +86,32 @@ class Plan:
     @cached_property
     def _definitions(self) -> dict[str, Instruction]:
         return self.function.definitions()
+
+    @cached_property
+    def counters(self) -> list[str]:
+        """64-bit phis that start small and only take small steps: they would need years to wrap."""
+
+        def is_small(phi: Instruction, value: Value) -> bool:
+            if not isinstance(value, Local):
+                return isinstance(value, Constant) and value.bits < 1 << 32
+            add = self._definitions.get(value.name)
+            if not add or add.opcode != "add" or add.operands[0] != phi.result:
+                return False
+            return isinstance(step := add.operands[1], Constant) and step.bits <= 64
+
+        phis = (s.instruction for s in self.steps if s.instruction.opcode == "phi")
+        return [
+            p.result.name for p in phis if p.type is I64 and all(is_small(p, v) for v in p.operands)
+        ]
+
+    def element_of(self, pointer: Value) -> str | None:
+        """The value that an address is a constant offset from. Its fields share a page."""
+        while isinstance(pointer, Local):
+            maker = self._definitions.get(pointer.name)
+            if not maker or maker.opcode != "getelementptr" or address_terms(maker)[1]:
+                return pointer.name
+            pointer = maker.operands[0]
+        return None
 
     def base_register(self, pointer: Value) -> int:
         """A number for the value that an address is an offset from: its address register."""

@@ -22,7 +22,7 @@ IDENTITY_SHIFT = 96
 PAGE = 4096
 FIRST_ADDRESS = 0x10000  # nothing lives below, so that null and small offsets from it fault
 
-_ROUNDING = 1 << IDENTITY_SHIFT - 1
+ROUNDING = 1 << IDENTITY_SHIFT - 1
 
 
 class Access(IntEnum):
@@ -42,7 +42,7 @@ def make_pointer(identity: int, address: int) -> int:
 
 
 def identity_of(pointer: int) -> int:
-    return (pointer + _ROUNDING) >> IDENTITY_SHIFT
+    return (pointer + ROUNDING) >> IDENTITY_SHIFT
 
 
 def page_of(address: int) -> int:

@@ -15,7 +15,7 @@ class Port:
     access: Access
     register: int  # the SSA value that the address is an offset from
     low: int = 1
-    high: int = 0
+    high: int = -1
     shift: int = 0
     repeat: tuple[str, ...] = ()  # the counters that each use adds to
     uses: int = 0
@@ -28,4 +28,6 @@ class Wiring:
 
     translates: bool = False
     has_data_cache: bool = False
+    shares_ports: bool = True  # among all accesses through one register, however far apart
+    has_regions: bool = True  # if not, every answer starts at address 0
     has_probes: bool = False  # for a debugger

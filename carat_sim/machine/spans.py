@@ -5,32 +5,52 @@ Values are signed and exact. If any operation could wrap, the span is None and i
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 Span = tuple[int, int] | None
 
 
-def _fitting(low: int, high: int, bits: int) -> Span:
-    return (low, high) if -(1 << bits - 1) <= low and high < 1 << bits - 1 else None
+# Each takes `half`, the least value that is too great for the width.
 
 
-def operation(opcode: str, bits: int, a: Span, b: Span = (0, 0)) -> Span:
-    if a is None or b is None:
+def _add(half: int, a: Span, b: Span) -> Span:
+    if a and b and -half <= (low := a[0] + b[0]) and (high := a[1] + b[1]) < half:
+        return low, high
+    return None
+
+
+def _subtract(half: int, a: Span, b: Span) -> Span:
+    return b and _add(half, a, (-b[1], -b[0]))
+
+
+def _multiply(half: int, a: Span, b: Span) -> Span:
+    if not a or not b:
         return None
-    if opcode == "add":
-        return _fitting(a[0] + b[0], a[1] + b[1], bits)
-    if opcode == "sub":
-        return _fitting(a[0] - b[1], a[1] - b[0], bits)
-    if opcode == "shl":
-        return (
-            operation("mul", bits, a, (1 << b[0], 1 << b[1])) if 0 <= b[0] <= b[1] < bits else None
-        )
-    if opcode == "mul":
-        corners = a[0] * b[0], a[0] * b[1], a[1] * b[0], a[1] * b[1]
-        return _fitting(min(corners), max(corners), bits)
-    if opcode == "or":
-        return _fitting(max(a[0], b[0]), a[1] + b[1], bits) if min(a[0], b[0]) >= 0 else None
-    if opcode == "zext":
-        return a if a[0] >= 0 else None
-    return _fitting(*a, bits)  # sext and trunc keep any value that fits
+    if a[0] >= 0 and b[0] >= 0:
+        return (a[0] * b[0], high) if (high := a[1] * b[1]) < half else None
+    corners = a[0] * b[0], a[0] * b[1], a[1] * b[0], a[1] * b[1]
+    return _keep(half, (min(corners), max(corners)))
+
+
+def _shift(half: int, a: Span, b: Span) -> Span:
+    is_defined = b and 0 <= b[0] <= b[1] < half.bit_length()
+    return _multiply(half, a, (1 << b[0], 1 << b[1])) if b and is_defined else None
+
+
+def _either(half: int, a: Span, b: Span) -> Span:
+    if not a or not b or min(a[0], b[0]) < 0:
+        return None
+    return _keep(half, (max(a[0], b[0]), a[1] + b[1]))
+
+
+def _keep(half: int, a: Span) -> Span:
+    return a if a and -half <= a[0] and a[1] < half else None
+
+
+OPERATIONS: dict[str, Callable[..., Span]] = {
+    "add": _add, "sub": _subtract, "mul": _multiply, "shl": _shift, "or": _either,
+    "sext": _keep, "trunc": _keep, "zext": lambda half, a: a if a and a[0] >= 0 else None,
+}  # fmt: skip
 
 
 def trips(
@@ -52,6 +72,8 @@ def trips(
         limit += (predicate[2] == "e") * (1 if stride > 0 else -1)
         passes = max(0, -((start - limit) // stride))
     last = start + stride * passes  # the value that fails the test
-    if not _fitting(last, last, bits) or (predicate[0] == "u" and min(start, bound[0], last) < 0):
+    if not _keep(1 << bits - 1, (last, last)) or (
+        predicate[0] == "u" and min(start, bound[0], last) < 0
+    ):
         return None
     return 0, max(0, passes - tested_first)

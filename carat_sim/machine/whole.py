@@ -11,11 +11,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from carat_sim.ir.model import Instruction
-from carat_sim.ir.types import is_composite
+from carat_sim.ir.types import I64, is_composite
 from carat_sim.machine import assemble
 from carat_sim.machine.counts import BUDGET_SHIFT
 from carat_sim.machine.lower import calls
 from carat_sim.machine.lower.emitter import Emitter, Expr
+from carat_sim.machine.pointers import WORD
 from carat_sim.machine.structure import Cycle, Item
 from carat_sim.machine.traps import Fatal
 
@@ -61,6 +62,8 @@ class WholeFunction:
                 self._put(f"{register} = saved.get({register!r})")
         else:
             self._test_fuel(0)
+        for name in plan.counters:
+            self._out.known[name] = Expr(plan.registers[name], I64, ceiling=WORD >> 2)
         self._sequence(plan.structure, entries)
         for index, label in self._jumps:
             if label not in self._tested:

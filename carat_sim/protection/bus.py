@@ -12,6 +12,7 @@ from carat_sim.machine.spans import Span
 from carat_sim.machine.traps import Denied
 from carat_sim.protection.backend import Backend, Reach
 
+Split = Callable[[Port, int, int, tuple[int, int]], int]
 Pieces = list[tuple[int, int]]  # (offset in memory, size)
 
 
@@ -27,6 +28,7 @@ class Bus:
         self.repeats_answers = True  # off only to test that repeating changes no count
         self.memory = memory
         self._accelerator = False
+        self._end = 0  # of the last answer
         self._ports: dict[Hashable, Port] = {}
         self._open: list[Port] = []
         self._tagged: dict[Hashable, set[Port]] = defaultdict(set)
@@ -41,10 +43,9 @@ class Bus:
         self._close_ports()
 
     def expire(self, tag: Hashable) -> None:
-        if ports := self._tagged[tag]:
-            for port in ports:
-                port.high = -1
-            ports.clear()
+        ports = self._tagged[tag]
+        while ports:
+            ports.pop().high = -1
 
     def switch(self, domain: int, accelerator: bool = False) -> None:
         if (domain, accelerator) != (self.domain, self._accelerator):
@@ -54,7 +55,7 @@ class Bus:
 
     def _close_ports(self) -> None:
         for port in self._open:
-            port.low, port.high, port.is_listed = 1, 0, False
+            port.low, port.high, port.is_listed = 1, -1, False
         self._open.clear()
         self._tagged.clear()
 
@@ -72,17 +73,22 @@ class Bus:
         if port.low <= address <= port.high:
             port.uses += 1
             return address + port.shift, min(size, port.high + port.size - address)
+        return self.locate(port, address, size), min(size, self._end - address)
+
+    def locate(self, port: Port, address: int, size: int, split: Split | None = None) -> int:
+        """Ask the back end. `split` takes over an access that its answer covers only in part."""
         try:
-            reach = self.backend.check(address, size, port.access, port.register)
+            start, end, shift, repeat, tags = self.backend.check(
+                address, size, port.access, port.register
+            )
         except Denied:
             if not (self.page_fault and self.page_fault(self.domain, address, port.access)):
                 raise
-            return self.consult(port, address, size)
-        start, end, shift, repeat, tags = reach
+            return self.locate(port, address, size, split)
         if end + shift > self.memory.used or not start <= address < end or address < -shift:
-            end = self._within_use(port, address, size, reach)
+            end = self._within_use(port, address, size, Reach(start, end, shift))
         if repeat is not None and self.repeats_answers:
-            if repeat != port.repeat:
+            if repeat is not port.repeat and repeat != port.repeat:
                 self._repeats[port.repeat] += port.uses
                 port.repeat, port.uses = repeat, 0
             port.low, port.high, port.shift = start, end - port.size, shift
@@ -91,7 +97,10 @@ class Bus:
             if not port.is_listed:
                 port.is_listed = True
                 self._open.append(port)
-        return address + shift, size if address + size <= end else end - address
+        self._end = end
+        if address + size > end and split:
+            return split(port, address, size, (address + shift, end - address))
+        return address + shift
 
     def _within_use(self, port: Port, address: int, size: int, reach: Reach) -> int:
         """Snapshots cover only the memory that has been used, so each step past it must ask."""
@@ -137,4 +146,6 @@ class Bus:
     def vouch_span(self, port: Port, span: Span, low: int, high: int) -> int:
         if span is None or span[0] + low < 0 or span[1] + high > WORD:
             return 0
+        if port.low <= span[0] + low and span[1] + high <= port.high:
+            return self.epoch
         return self.vouch(port, span[0] + low, span[1] + high - span[0] - low)

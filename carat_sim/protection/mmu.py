@@ -128,6 +128,7 @@ class Tlbs:
                 None if self._levels else hardware.expire,
             )
             self._levels.append((cache, f"{name}_lookups", f"{name}_misses"))
+        self._repeat = (self._levels[0][1],)
 
     def translate(
         self, table: PageTable, domain: int, address: int, size: int, access: Access
@@ -139,12 +140,13 @@ class Tlbs:
                 break
         else:
             entry = self._refill(table, domain, address)
-        if entry.permission < access:
-            require(entry.permission, address, size, access)
-        return entry.reach
+        permission, reach = entry
+        if permission < access:
+            require(permission, address, size, access)
+        return reach
 
     def _refill(self, table: PageTable, domain: int, address: int) -> _Entry:
-        first, lookups, misses = self._levels[0]
+        first, _, misses = self._levels[0]
         self._counts[misses] += 1
         for second, second_lookups, second_misses in self._levels[1:]:
             self._counts[second_lookups] += 1
@@ -157,7 +159,9 @@ class Tlbs:
         # What is left of a large page that has been split is cached as small ones.
         page = end - start if end - start in self._sizes else PAGE
         start, key = address & -page, (address // page, page, domain)
-        entry = _Entry(permission, Reach(start, start + page, shift, (lookups,), (first.tag(key),)))
+        entry = _Entry(
+            permission, Reach(start, start + page, shift, self._repeat, (first.tag(key),))
+        )
         for cache, _, _ in self._levels if permission else ():
             cache.put(key, entry)
         return entry

@@ -10,7 +10,7 @@ from operator import attrgetter
 from random import Random
 from typing import Any
 
-from sortedcontainers import SortedDict
+from sortedcontainers import SortedList
 
 from carat_sim.machine.frames import Position
 from carat_sim.machine.pointers import IDENTITY_SHIFT, SWAPPED, WORD, identity_of
@@ -81,7 +81,9 @@ class AllocationTable:
         self.total = 0
         self.peak = 0
         self.gained: set[int] = set()  # may have more escapes than `_ranking` says
-        self._by_address: SortedDict[int, Allocation] = SortedDict()
+        self._by_address: dict[int, Allocation] = {}
+        self._sorted: SortedList[int] = SortedList()
+        self._unsorted: set[int] = set()  # most blocks die without ever being looked up by address
         self._list: list[Allocation] = []
         self._freed: dict[int, Allocation] = {}
         self._freed_order: deque[int] = deque()
@@ -94,12 +96,15 @@ class AllocationTable:
         allocation.index = len(self._list)
         self._list.append(allocation)
         self.live[self.total] = self._by_address[address] = allocation
+        self._unsorted.add(address)
         self.gained.add(self.total)
-        self.peak = max(self.peak, len(self._list))
+        if allocation.index == self.peak:
+            self.peak += 1
         return allocation
 
     def remove(self, allocation: Allocation, trace: Trace) -> None:
-        del self.live[allocation.identity], self._by_address[allocation.address]
+        del self.live[allocation.identity]
+        self._unlist(allocation.address)
         if (last := self._list.pop()) is not allocation:
             self._list[allocation.index], last.index = last, allocation.index
         self.gained.discard(allocation.identity)
@@ -111,12 +116,24 @@ class AllocationTable:
         if len(self._freed_order) > REMEMBERED_FREES:
             del self._freed[self._freed_order.popleft()]
 
+    def _unlist(self, address: int) -> None:
+        del self._by_address[address]
+        (self._unsorted if address in self._unsorted else self._sorted).remove(address)
+
+    @property
+    def _addresses(self) -> SortedList[int]:
+        if self._unsorted:
+            self._sorted.update(self._unsorted)
+            self._unsorted = set()
+        return self._sorted
+
     def readdress(self, allocations: list[Allocation], delta: int) -> None:
         for allocation in allocations:
-            del self._by_address[allocation.address]
+            self._unlist(allocation.address)
         for allocation in allocations:
             allocation.address += delta
             self._by_address[allocation.address] = allocation
+            self._unsorted.add(allocation.address)
             self.gained.add(allocation.identity)
 
     def get(self, identity: int) -> Allocation | None:
@@ -124,7 +141,7 @@ class AllocationTable:
         return self.live.get(identity) or self._freed.get(identity)
 
     def at_or_below(self, address: int) -> Allocation | None:
-        starts = self._by_address.irange(maximum=address, reverse=True)
+        starts = self._addresses.irange(maximum=address, reverse=True)
         return next(map(self._by_address.__getitem__, starts), None)
 
     def containing(self, address: int) -> Allocation | None:
@@ -132,13 +149,13 @@ class AllocationTable:
         return found if found and address < max(found.end, found.address + 1) else None
 
     def starting_in(self, start: int, end: int) -> Iterator[Allocation]:
-        return map(self._by_address.__getitem__, self._by_address.irange(start, end - 1))
+        return map(self._by_address.__getitem__, self._addresses.irange(start, end - 1))
 
     def window(self, first: int, count: int) -> Iterator[Allocation]:
-        return map(self._by_address.__getitem__, self._by_address.islice(first, first + count))
+        return map(self._by_address.__getitem__, self._addresses.islice(first, first + count))
 
     def rank(self, address: int) -> int:
-        return self._by_address.bisect_left(address)
+        return self._addresses.bisect_left(address)
 
     def owner(self, pointer: int) -> Allocation | None:
         """Where a pointer came from. One rebuilt from a number is looked up by its address."""

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from carat_sim.machine.events import Events
 from carat_sim.machine.memory import CHUNK, Memory
-from carat_sim.machine.pointers import WORD, identity_of, make_pointer
+from carat_sim.machine.pointers import IDENTITY_SHIFT, ROUNDING, WORD, identity_of, make_pointer
 from carat_sim.runtime.allocations import AllocationTable
 from carat_sim.runtime.provenance import NEGATED, Provenance
 
 _MARK = bytes(range(1, 9))
-_CLEAR = bytes(8)
+_MARK_WORD = int.from_bytes(_MARK, "little")
 
 Held = list[tuple[int, int, bool]]  # (offset, pointer, whether it is tracked)
 
@@ -32,14 +32,17 @@ class EscapeMap:
 
     def escape(self, slot: int, pointer: int, tracked: bool = True) -> None:
         """Store a pointer."""
-        if self.slots.get(slot) == pointer and self._provenance.exact:
+        old = self.slots.get(slot)
+        if old == pointer and self._provenance.exact:
             return
-        shadow = self._memory.shadow
-        if shadow[slot] or shadow[slot + 7]:
+        memory = self._memory
+        if old:
+            self._forget(slot)
+        elif memory.shadow_words[slot]:
             self.clobber(slot, 8)
-        self._memory.data[slot : slot + 8] = (pointer & WORD).to_bytes(8, "little")
-        if identity := identity_of(pointer):
-            self._record(slot, pointer, tracked)
+        memory.words[slot] = pointer & WORD
+        if identity := pointer + ROUNDING >> IDENTITY_SHIFT:
+            self._record(slot, pointer, identity, tracked)
             if "escape" in self._events.wanted:
                 self._events.emit("escape", slot=slot, allocation=identity, value=pointer & WORD)
 
@@ -49,23 +52,23 @@ class EscapeMap:
             value = self._provenance.observe(value)
         self.escape(slot, value, tracked)
 
-    def _record(self, slot: int, pointer: int, tracked: bool) -> None:
-        self.slots[slot] = pointer
-        self._memory.shadow[slot : slot + 8] = _MARK
+    def _record(self, slot: int, pointer: int, identity: int, tracked: bool) -> None:
+        self.slots[slot], self._memory.shadow_words[slot] = pointer, _MARK_WORD
         if len(self.slots) > self.peak:
-            self.peak = len(self.slots)
+            self.peak += 1
         if not tracked:
             self.untracked.add(slot)
-        if target := self._table.live.get(identity_of(pointer)):
+        if target := self._table.live.get(identity):
             target.escapes.add(slot)
-            self._table.gained.add(target.identity)
+            self._table.gained.add(identity)
             if len(target.escapes) > target.peak_escapes:
-                target.peak_escapes = len(target.escapes)
+                target.peak_escapes += 1
 
     def _forget(self, slot: int) -> None:
-        self._memory.shadow[slot : slot + 8] = _CLEAR
-        self.untracked.discard(slot)
-        if target := self._table.live.get(identity_of(self.slots.pop(slot))):
+        self._memory.shadow_words[slot] = 0
+        if self.untracked:
+            self.untracked.discard(slot)
+        if target := self._table.live.get(self.slots.pop(slot) + ROUNDING >> IDENTITY_SHIFT):
             target.escapes.discard(slot)
 
     def overlapping(self, start: int, size: int) -> list[int]:
@@ -131,7 +134,7 @@ class EscapeMap:
         self.clobber(target, size)
         self._memory.move(target, source, size)
         for offset, pointer, tracked in held:
-            self._record(target + offset, pointer, tracked)
+            self._record(target + offset, pointer, identity_of(pointer), tracked)
 
     def patch(self, slot: int, delta: int) -> None:
         self.slots[slot] += delta
@@ -139,4 +142,4 @@ class EscapeMap:
 
     def redraw_shadow(self) -> None:
         for slot in self.slots:
-            self._memory.shadow[slot : slot + 8] = _MARK
+            self._memory.shadow_words[slot] = _MARK_WORD

@@ -30,6 +30,7 @@ from carat_sim.machine.ports import Wiring
 from carat_sim.plug_ins import plug_in
 from carat_sim.protection import data_cache
 from carat_sim.protection.backend import Backend
+from carat_sim.protection.none import NoProtection
 from carat_sim.protection.registry import BACKENDS, backend_named
 from carat_sim.toast.runtime import Runtime, proxy_class
 
@@ -74,7 +75,14 @@ def code_for(program: Program, config: Config, has_probes: bool = False) -> Code
         for space, each in memory_types.memory_types(settings).items()
     )
     passes = Passes(guards, optimisations, is_exact, settings["carat.optimiser"], types)
-    wiring = Wiring(backend_of(config).in_hardware, settings["cache.model"] == "on", has_probes)
+    backend, has_cache = backend_of(config), settings["cache.model"] == "on"
+    wiring = Wiring(
+        backend.in_hardware,
+        has_cache,
+        backend.moves_by != "remapping",
+        backend is not NoProtection,
+        has_probes,
+    )
     return _code(program, passes, wiring)
 
 

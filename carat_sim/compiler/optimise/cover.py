@@ -55,6 +55,7 @@ class Site:
         self._debug = debug
         self._definitions = flow.function.definitions()
         self._temporaries = 0
+        self._known: dict[Formula, Local] = {}  # worked out already, on the edge being written
         for guard in guards:
             if guard.block.label not in flow.rank:
                 guard.reason = "it is in code that cannot be reached"
@@ -121,11 +122,13 @@ class Site:
         guard.reason = f"{why}; checked once before {f'{depth} loops' if depth > 1 else 'the loop'}"
 
     def rewrite(self) -> None:
+        on_edges: dict[tuple[str, Loop], dict[Formula, Local]] = {}
         for slot, cover in enumerate(each for each in self.covers if each.lifted or each.followers):
             if cover.lifted:
                 loop, formula = cover.lifted
                 for label in self.flow.entries(loop):
                     block = self.flow.function.blocks[label]
+                    self._known = on_edges.setdefault((label, loop), {})
                     for call in self._early_guard(cover, slot, formula):
                         # A preheader of its own would add an instruction to the program.
                         call.labels = [loop.header] * (len(block.successors) > 1)
@@ -155,6 +158,8 @@ class Site:
         return code
 
     def _evaluate(self, code: list[Instruction], formula: Formula) -> Local:
+        if formula in self._known:
+            return self._known[formula]
         if isinstance(formula, Invariant):
             name, arguments = f"of.{formula.value.type}", [formula.value]
         elif isinstance(formula, Trips):
@@ -168,4 +173,5 @@ class Site:
         code.append(hooks.call(hooks.SPAN + name, *arguments, result=_SPAN))
         self._temporaries += 1
         code[-1].name = f"{hooks.SPAN}{self._temporaries}"
+        self._known[formula] = code[-1].result
         return code[-1].result

@@ -135,7 +135,7 @@ def _put(out: Emitter, instruction: Instruction, address: str, value: Expr) -> N
     if proxies.spaces_of(out, instruction):
         proxies.close_copy(out, instruction, value.type.stored)
     else:
-        checks.finish_store(out, address)
+        checks.finish_store(out, address, value.type.stored)
 
 
 def store(out: Emitter, instruction: Instruction) -> None:

@@ -21,17 +21,19 @@ def _address(out: Emitter, pointer: Value) -> str:
 
 def _ask(out: Emitter, address: str, size: int, kind: str) -> str:
     port = out.port(size, kind)
-    return f"if {address} > {port}.high or {address} < {port}.low: ask({port}, {address})"
+    below = f" or {address} < {port}.low" * out.wiring.has_regions
+    return f"if {address} > {port}.high{below}: ask({port}, {address})"
 
 
 def reach(out: Emitter, pointer: Value, size: int, kind: str) -> str:
     """The name of the physical address of an access that has been allowed."""
     address = _address(out, pointer)
     if out.wiring.translates:
-        port = out.port(max(size, 8), kind, out.plan.base_register(pointer))  # fields share one
+        group = None if out.wiring.shares_ports else out.plan.element_of(pointer)
+        port = out.port(max(size, 8), kind, out.plan.base_register(pointer), group)
         inside = f"{address} <= {port}.high and {address} >= {port}.low"
         out.emit(f"if {inside}: {address} += {port}.shift; {port}.uses += 1")
-        out.emit(f"else: {address} = translate({port}, {address}, {size})")
+        out.emit(f"else: {address} = locate({port}, {address}, {size}, gather)")
     elif not out.pipeline.passes.guards:
         out.emit(_ask(out, address, size, kind))
     if out.wiring.has_data_cache:
@@ -39,9 +41,9 @@ def reach(out: Emitter, pointer: Value, size: int, kind: str) -> str:
     return address
 
 
-def finish_store(out: Emitter, address: str) -> None:
+def finish_store(out: Emitter, address: str, size: int) -> None:
     """An access that lies in two places is made on a copy, at address 0."""
-    if out.wiring.translates:
+    if out.wiring.translates and size > 1:
         out.emit(f"if not {address}: scatter()")
 
 
@@ -115,4 +117,4 @@ def _span(out: Emitter, call: Instruction) -> str:
     bits = int(details[-1][1:])
     if name in ("trips", "passes"):
         return out.apply(spans.trips, details[0], bits, name == "passes", *operands)
-    return out.apply(spans.operation, name, bits, *operands)
+    return out.apply(spans.OPERATIONS[name], 1 << bits - 1, *operands)

@@ -162,10 +162,10 @@ class Emitter:
         texts = (each.text if isinstance(each, Expr) else repr(each) for each in arguments)
         return f"{self.constant(function)}({', '.join(texts)})"
 
-    def port(self, size: int, kind: str, register: int = 0) -> str:
-        """Hardware cannot tell apart accesses through one register, so they share a port."""
+    def port(self, size: int, kind: str, register: int = 0, group: object = None) -> str:
+        """Hardware cannot tell apart accesses through one register, so a group may share a port."""
         self._ports += 1
-        site = None if self.wiring.translates else (self.pc, self._ports)
+        site = group if self.wiring.translates else (self.pc, self._ports)
         return self.symbols.name("port", (self.plan.name, site, size, kind, register))
 
     def fresh(self) -> str:

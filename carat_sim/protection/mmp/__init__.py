@@ -69,7 +69,8 @@ class Mondrian(Backend):
         self._plb = Plb(capacity, settings["mmp.plb_policy"], hardware.random("plb"))
         self._sidecars: dict[int, Segment] = {}
         self._domains: dict[int, tuple[UserSegments, SortedTable | MultilevelTable]] = {}
-        self._domain = 0
+        self._domain, self._expire = 0, hardware.expire
+        self._repeat = _HIT if self._registers else None
         self._counts = dict.fromkeys(_COUNTERS, 0)
 
     def _tables(self, domain: int) -> tuple[UserSegments, SortedTable | MultilevelTable]:
@@ -95,37 +96,37 @@ class Mondrian(Backend):
         self._sidecars.clear()
 
     def check(self, address: int, size: int, access: Access, register: int) -> Reach:
-        register %= self._registers or 1
-        self._counts["sidecar_lookups"] += bool(self._registers)
-        segment = self._sidecars.get(register)
-        if not segment or not segment[0] <= address < segment[1]:
-            if address >= LIMIT:
-                raise Denied(address, size, access, "it is beyond the 32 bits of the tables")
-            segment = self._search(address)
-            if self._registers:
-                self._counts["sidecar_misses"] += 1
-                self._sidecars[register] = segment
-                self.hardware.expire(register)
+        counts = self._counts
+        if self._registers:
+            counts["sidecar_lookups"] += 1
+            segment = self._sidecars.get(register := register % self._registers)
+            if not segment or not segment[0] <= address < segment[1]:
+                segment = self._sidecars[register] = self._search(address, size, access)
+                counts["sidecar_misses"] += 1
+                self._expire(register)
+        else:
+            segment = self._search(address, size, access)
         start, end, permission, shift = segment
         if permission < access:
-            reason = (
-                "its segment is read-only"
-                if permission
-                else "the domain has no permission for that word"
+            reason = "the domain has no permission for that word"
+            raise Denied(
+                address, size, access, "its segment is read-only" if permission else reason
             )
-            raise Denied(address, size, access, reason)
         if end < address + size and end % WORD_SIZE:
-            self._counts["seamed_accesses"] += 1
-        return Reach(start, end, shift, _HIT if self._registers else None, (register,))
+            counts["seamed_accesses"] += 1
+        # This is `Reach(...)`, which as a Python call would be a fifth of a miss.
+        return tuple.__new__(Reach, (start, end, shift, self._repeat, (register,)))
 
-    def _search(self, address: int) -> Segment:
+    def _search(self, address: int, size: int, access: Access) -> Segment:
+        if address >= LIMIT:
+            raise Denied(address, size, access, "it is beyond the 32 bits of the tables")
         self._counts["plb_lookups"] += 1
         if not (entry := self._plb.get(self._domain, address)):
             self._counts["plb_misses"] += 1
             entry = Entry(*self._tables(self._domain)[1].lookup(address))
             self._plb.fill(self._domain, address, entry)
-        for segment in entry.segments:
-            if address < segment.end:
+        for segment in entry[1]:
+            if address < segment[1]:
                 break
         return segment
 

@@ -1,0 +1,91 @@
+"""The workloads, the job runner, and the report that sets our figures beside the papers'."""
+
+import json
+import os
+from dataclasses import replace
+
+import pytest
+
+from carat_sim import Config, programs
+from carat_sim.experiments import reproduce as reproducing
+from carat_sim.experiments.claims import Claim, about, share, under
+from carat_sim.experiments.jobs import Failure, run_jobs
+from carat_sim.experiments.reproduce import EXPERIMENTS, reproduce
+from carat_sim.experiments.trials import SIZES, Trial
+from frontends.cli.main import main
+from tests.support import PROGRAMS, load_file, run
+
+
+@pytest.mark.parametrize("name", programs.workloads())
+def test_a_workload_prints_what_it_prints_natively(name):
+    simulator = run(load_file(f"workload:{name}", "2"), move_every=1009)
+    assert simulator.output == (PROGRAMS / "workloads" / f"{name}.expected").read_bytes()
+    assert name in SIZES
+
+
+@pytest.mark.parametrize(
+    "published, measured, trend, verdict",
+    [
+        (about(0.10), 0.149, False, "holds"),
+        (about(0.10), 0.151, True, "holds in trend only"),
+        (about(0.10), 0.06, False, "does not hold"),
+        (share(0.8, 0.9), 0.71, False, "holds"),
+        (under(0.01), 0.011, False, "does not hold"),
+    ],
+)
+def test_the_rule(published, measured, trend, verdict):
+    assert Claim("", published, measured, True, ("", trend), "").verdict == verdict
+
+
+def test_the_formats(tmp_path, capsys):
+    assert main(["reproduce", "mmp-zero-copy", "--quick", "--format", "json"]) == 0
+    (claim,) = json.loads(capsys.readouterr().out)
+    assert claim.keys() >= {"experiment", "claim", "published", "measured", "verdict"}
+    assert 0 < claim["value"] < 2 / 3  # copying reads and writes each word that is then read
+    assert main(["reproduce", "toast-transitions", "--quick", "-o", str(tmp_path / "r.html")]) == 0
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert page.count('class="bar"') == 5 and "http" not in page
+
+
+@pytest.mark.sweep
+def test_every_experiment():
+    reports = reproduce(list(EXPERIMENTS.values()), quick=True)
+    assert all(report["claims"] and not report["errors"] for report in reports)
+
+
+def test_a_failed_run_loses_no_other_and_is_all_that_is_redone(monkeypatch):
+    good = EXPERIMENTS["toast-transitions"]
+    bad = replace(good, trials=lambda quick: {0: Trial("example:protect", (), Config())})
+    first, second = reproduce([good, bad], quick=True)
+    assert first["claims"] and "status 139" in second["errors"][0]
+    asked = []
+    monkeypatch.setattr(reproducing, "run_jobs", lambda _, jobs, *rest: asked.extend(jobs))
+    assert reproduce([good], quick=True) == [first] and asked == []
+
+
+def halve(number):
+    if number == 3:
+        os._exit(1)
+    return 8 // number
+
+
+def test_a_job_that_fails_or_dies_costs_only_itself():
+    results = run_jobs(halve, range(6))
+    assert [each for each in results if not isinstance(each, Failure)] == [8, 4, 2, 1]
+
+
+def test_a_dask_cluster_gives_the_same_results(capsys):
+    from distributed import LocalCluster
+
+    def printed(*more):
+        assert (
+            main(["compare", "example:list", "--backend", "carat,dvm", "--format", "json", *more])
+            == 0
+        )
+        assert main(["reproduce", "mmp-zero-copy", "--quick", "--format", "json", *more]) == 0
+        return capsys.readouterr().out
+
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        assert printed("--scheduler", cluster.scheduler_address) == printed()
