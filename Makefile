@@ -24,6 +24,7 @@ benchmark: $(VENV)/.runtime
 	$(BIN)/python -m benchmarks.moves
 	$(BIN)/python -m benchmarks.guards
 	$(BIN)/python -m benchmarks.ui
+	$(BIN)/python -m benchmarks.scale
 
 csmith: $(VENV)/.runtime
 	$(BIN)/python -m benchmarks.csmith

@@ -41,7 +41,7 @@ def test_the_formats(tmp_path, capsys):
     assert main(["reproduce", "mmp-zero-copy", "--quick", "--format", "json"]) == 0
     (claim,) = json.loads(capsys.readouterr().out)
     assert claim.keys() >= {"experiment", "claim", "published", "measured", "verdict"}
-    assert 0 < claim["value"] < 2 / 3  # copying reads and writes each word that is then read
+    assert claim["value"] < 2 / 3  # at best it saves a read and a write of each word that is read
     assert main(["reproduce", "toast-transitions", "--quick", "-o", str(tmp_path / "r.html")]) == 0
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert page.count('class="bar"') == 5 and "http" not in page

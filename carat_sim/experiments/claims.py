@@ -26,7 +26,8 @@ class Published:
 
 
 def about(low: float, high: float | None = None, form: str = "{:.1%}") -> Published:
-    text = form.format(low) + f" to {form.format(high or 0)}" * (high is not None)
+    first = form.format(low)
+    text = f"{first.partition(' ')[0]} to {form.format(high)}" if high else first
     return Published(text, low / FACTOR, (high or low) * FACTOR, form)
 
 

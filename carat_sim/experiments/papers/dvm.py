@@ -101,9 +101,9 @@ def _overheads(results: Results) -> Findings:
     time = {name: row[0] for name, row in rows.items()}
     saved = 1 - rows["accelerator, PE and preload"][1] / rows["accelerator, 4K"][1]
     small = "Even with the TLBs scaled down, our data has far fewer pages for each entry."
-    whole = "No block here is as large as 2 MB, so the run is the same as with small pages."
+    whole = "No block here is as large as 2 MB, so it runs on small pages."
     serial = (
-        "Each AVC look-up is charged a cycle, three for each access, and none overlaps other work."
+        "Each access makes three AVC look-ups, of a cycle each, and here none overlaps other work."
     )
 
     def claim(name: str, published: float, below: str, cause: str) -> Claim:
@@ -124,7 +124,7 @@ def _overheads(results: Results) -> Findings:
             claim("accelerator, 2M", 1.14, "accelerator, 4K", whole),
             claim("accelerator, bitmap", 0.23, "accelerator, 4K", f"{small} A look-up costs a cycle."),
             claim("accelerator, PE", 0.035, "accelerator, bitmap", serial),
-            claim("accelerator, PE and preload", 0.017, "accelerator, PE", "Stores still wait for the AVC."),
+            claim("accelerator, PE and preload", 0.017, "accelerator, PE", "Stores still wait for the AVC, and so does each miss in it."),
             Claim("MMU energy saved", share(0.76), saved, False, ("some is", saved > 0),
                   "Paging misses too rarely here to pay for the AVC's three look-ups an access."),
             claim("CPU, 4K", 0.29, "", small),

@@ -37,7 +37,8 @@ _PROGRAMS = (
 _VARIANTS = (("coarse", "minisst"), ("fine", "minisst"), ("fine", "vector"), ("fine", "sst"))
 _SMALL = "Heaps here are under a megabyte, beside at least 8 KB of upper-level tables."
 _UPDATES = (
-    "Our pointer workloads allocate far more often than the paper's, and each block is an update."
+    "Our pointer workloads make and chase small blocks with little work between, so the PLB misses "
+    "often. Each block is also an update, and a mini-SST update rewrites its neighbours too."
 )
 
 
@@ -99,7 +100,10 @@ def _zero_copy(results: Results) -> Findings:
         for how, stats in results.items()
     }
     saved = 1 - rows["translate"][2] / rows["copy"][2]
-    cause = "A word here is 8 bytes, so copying takes half the references, and tables no fewer."
+    cause = (
+        "Here each 64 bytes of payload gets a translation record of its own, which takes about 20 "
+        "references to write and read. Copying them takes 16, since a word here is 8 bytes and not 4."
+    )
     return Findings(
         ("delivery", "the program's references", "table references", "all"),
         rows,
