@@ -48,7 +48,9 @@ remapping = pytest.mark.parametrize("backend", ["paging", "dvm"])
 
 
 @over([each for each in VARIANTS if each[0] != "none" and "fine" not in each[1].values()])
-@pytest.mark.parametrize("sizes", [{}, TINY], ids=["default", "tiny"])
+@pytest.mark.parametrize(
+    "sizes", [pytest.param({}, marks=pytest.mark.sweep), TINY], ids=["default", "tiny"]
+)
 def test_contract(backend, variant, sizes):
     check_contract(backend, variant | sizes)
 

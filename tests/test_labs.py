@@ -1,9 +1,11 @@
 """Each lab's starter fails helpfully, its reference passes, and each likely mistake costs points."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+from exercises import kit
 from exercises.catalogue import all_labs
 from exercises.checking import as_text, check
 
@@ -130,7 +132,16 @@ def test_the_reference_gets_full_marks_and_the_starter_none(name):
     [(name, *mistake) for name, mistakes in MISTAKES.items() for mistake in mistakes],
     ids=lambda text: text[:16],
 )
-def test_a_mistake_costs_points_for_its_own_reason(name, right, wrong, told):
+def test_a_mistake_costs_points_for_its_own_reason(name, right, wrong, told, monkeypatch):
+    monkeypatch.setattr(kit, "_MOST_TRIES", 5)  # shrinking has a test of its own
     assert right in (source := reference(name))
     result = check(LABS[name], source.replace(right, wrong).encode())
     assert result["score"] < result["max_score"] and told in as_text(result), as_text(result)
+
+
+def test_a_failure_is_shown_on_a_small_case_with_a_way_to_open_it():
+    text = as_text(
+        check(LABS["patch"], reference("patch").replace("slot + shift(slot)", "slot").encode())
+    )
+    assert re.search(r"escapes = \[\(\d+, \d+, \d+\)\]\n +registers = \[\]", text), text
+    assert "See it: carat-sim lab open patch ring" in text

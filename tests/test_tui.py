@@ -83,7 +83,7 @@ def test_a_move_patches_memory_one_slot_at_a_time_and_back():
         assert head() == session.move.target.start
         await user.press("S")
         assert head() == 0x17000
-        assert "40" not in await user.press("n n n n c")
+        assert "exit 0" in await user.press("n n n n c")
         assert (session.status, session.transcript) == (0, b"the ring is closed\n10\n20\n30\n10\n")
         await user.click("◆")
         assert session.move.phase == "request"
@@ -95,7 +95,7 @@ def test_the_tour_shows_what_each_chapter_promises():
         assert "Patch escapes 1/4" in await user.press("enter m s s s s")
         assert "so the move grows" in re.sub(r"[\s┃]+", " ", await user.press("t m s s"))
         assert re.search(r"copy.balance .* STALE", await user.press("t n n n n n n"))
-        assert "protection fault" in await user.press("c") or "the copy has" in user.screen
+        assert "protection fault" in await user.press("c")
         assert "buckets[(uintptr_t)key % 7] = key;" in await user.press("t s s")
         assert "1 shootdown" in await user.press("t m s s")
         assert "Start here" in await user.press("t")

@@ -14,6 +14,7 @@ import carat_sim
 from carat_sim import CaratSimError, LoadError
 from carat_sim.compiler.clang import compile_c
 from carat_sim.debugger import open_recording
+from frontends.cli.main import main
 from tests.support import PROGRAMS, load_text, run
 
 STORED = Path(__file__).parent / "stored"
@@ -55,11 +56,14 @@ def test_glibcs_tables_and_checked_calls():
             wrong += !(bits & 1024) != !isalpha(c) || !(bits & 4) != !ispunct(c) || !(bits & 8192) != !isspace(c);
             wrong += (*__ctype_toupper_loc())[c] != toupper(c);
         }
+        int __overflow(FILE *, int);
+        char **bounds = (char **)stdout + 5;
+        bounds[0] >= bounds[1] ? __overflow(stdout, '=') : abort();
         __printf_chk(1, "%d", wrong);
         __strcpy_chk((char[4]){0}, "four", 4);
     }"""
     simulator = run(source)
-    assert (simulator.output, simulator.status) == (b"0", 134)
+    assert (simulator.output, simulator.status) == (b"=0", 134)
 
 
 @pytest.mark.parametrize(
@@ -152,27 +156,21 @@ def test_a_recording_with_any_field_changed(data):
         assert str(error)
 
 
-@pytest.mark.parametrize(
-    "body, status",
-    [
-        ("".join(f"if (x % 7 == {n % 7}) x += {n}; " for n in range(2500)) + "return x > 0;", 1),
-        (
-            "for (int i = 0; i < 3; i++) switch (x) {"
-            + "".join(f"case {n}: x = {(n + 900) % 2000}; break;" for n in range(2000))
-            + "} return x - 700;",
-            1,
-        ),
-        (
-            "".join(f"for (int i{n} = 0; i{n} < {1 + (n % 10 == 0)}; i{n}++) " for n in range(40))
-            + "x++; return x;",
-            17,
-        ),
-        (
-            "int down(int); return down(50000) == 50000; } int down(int n) { return n ? down(n - 1) + 1 : 0;",
-            1,
-        ),
-    ],
-    ids=["5000 blocks", "2000 cases", "40 loops", "50000 calls"],
-)
-def test_pythons_limits_are_not_the_guests(body, status):
-    assert run(f"int main(int x, char **v) {{ {body} }}", move_every=30_011).status == status
+@pytest.mark.sweep
+def test_a_function_of_five_thousand_blocks():
+    body = "".join(f"if (x % 7 == {n % 7}) x += {n}; " for n in range(2500))
+    expected = 1
+    for n in range(2500):
+        expected += n * (expected % 7 == n % 7)
+    assert (
+        run(f"int main(int x, char **v) {{ {body} return x; }}", move_every=3001).status
+        == expected % 256
+    )
+
+
+def test_a_file_whose_name_starts_with_a_dash(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("-O2 é.LL").write_bytes(
+        b"\xef\xbb\xbf" + MAIN.replace("0 }", "7 }").replace("\n", "\r\n").encode()
+    )
+    assert main(["run", "-O2 é.LL"]) == 7

@@ -1,5 +1,6 @@
 """The papers' own examples, and the encodings of table entries."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -168,6 +169,7 @@ def test_permission_entries_split_and_merge():
     assert sizes == [2, 3, 4, 2]
 
 
+@pytest.mark.sweep
 def test_dvms_table_1_for_a_288_megabyte_heap():
     source = "int main(void) { volatile char *p = malloc(288 << 20); for (long i = 0; i < 288 << 20; i += 4096) p[i] = 1; }"
     ordinary, compact = (

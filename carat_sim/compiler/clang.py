@@ -123,6 +123,7 @@ def _run(command: list[str], source: Path) -> tuple[Compiled, list[str]]:
         messages = done.stderr.decode(errors="replace").rstrip()
         if done.returncode or not (output.exists() and rules.exists()):
             hint = "\nnote: for old C, try --cflags=-std=gnu89" * ("[-Wimplicit-" in messages)
+            hint += "\nnote: .C is read as C; name a C++ file .cpp" * (source.suffix == ".C")
             raise LoadError(f"{source} did not compile:\n{messages}{hint}")
         listed = rules.read_text(encoding="utf-8", errors="surrogateescape").replace("\\\n", " ")
         paths = [

@@ -11,6 +11,7 @@ from carat_sim.libc.streams import OpenFile, Stream
 from carat_sim.libc.strings import error_message
 from carat_sim.machine.pointers import WORD
 
+FILE_SIZE = 64  # glibc's inline getc and putc look at a buffer's bounds here, and find it empty
 _MODES = {b"r": 0, b"w": O_WRONLY | O_CREAT | O_TRUNC, b"a": O_WRONLY | O_CREAT | O_APPEND}
 
 
@@ -41,7 +42,7 @@ def _attach(c: Libc, file: Ptr, number: int) -> Ptr:
 @export("fopen64")
 def fopen(c: Libc, name: Ptr, mode: Ptr) -> Ptr:
     path, flags = posix.path_at(c, name), _flags(c, mode)
-    file = heap.malloc(c, 4)
+    file = heap.calloc(c, 1, FILE_SIZE)
     try:
         return _attach(c, file, posix.install(c, posix.open_path(c, path, flags)))
     except CError:
@@ -52,7 +53,7 @@ def fopen(c: Libc, name: Ptr, mode: Ptr) -> Ptr:
 @export()
 def fdopen(c: Libc, number: Int) -> Ptr:
     posix.descriptor_of(c, number)
-    return _attach(c, heap.malloc(c, 4), number)
+    return _attach(c, heap.calloc(c, 1, FILE_SIZE), number)
 
 
 @export()
@@ -68,7 +69,7 @@ def freopen(c: Libc, name: Ptr, mode: Ptr, file: Ptr) -> Ptr:
 
 @export()
 def tmpfile(c: Libc) -> Ptr:
-    file = heap.malloc(c, 4)
+    file = heap.calloc(c, 1, FILE_SIZE)
     return _attach(c, file, posix.install(c, OpenFile(c.services.files, File(""), O_RDWR, False)))
 
 

@@ -64,6 +64,10 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
             add_arguments(subparser)
     split = arguments.index("--") if "--" in arguments else len(arguments)
     own, guest = arguments[:split], arguments[split + 1 :]
+    # A file whose name starts with a dash is not an option.
+    own = [
+        os.path.join(".", e) if e[:1] == "-" and "." in e and os.path.isfile(e) else e for e in own
+    ]
     # argparse would take the value of --cflags, which starts with a dash, for another option.
     while "--cflags" in own[:-1]:
         at = own.index("--cflags")

@@ -85,6 +85,10 @@ LIBC int __maskrune(int c, unsigned long mask) { return IN(c, 0, 255) ? _Default
 LIBC int __tolower(int c) { return LOWER(c); }
 LIBC int __toupper(int c) { return UPPER(c); }
 
+LIBC int __overflow(FILE *file, int c) { return fputc(c, file); }
+LIBC int __uflow(FILE *file) { return fgetc(file); }
+LIBC int _IO_putc(int c, FILE *file) { return fputc(c, file); }
+LIBC int _IO_getc(FILE *file) { return fgetc(file); }
 LIBC void (*__sysv_signal(int number, void (*handler)(int)))(int) { return signal(number, handler); }
 
 /* Apple's. */

@@ -13,7 +13,7 @@
 _Thread_local int __sim_errno;
 LIBC int *__errno_location(void) { return &__sim_errno; }
 
-static const int stream_numbers[] = {0, 1, 2};
+static const int stream_numbers[][16] = {{0}, {1}, {2}};
 LIBC FILE *const stdin = (FILE *)&stream_numbers[0];
 LIBC FILE *const stdout = (FILE *)&stream_numbers[1];
 LIBC FILE *const stderr = (FILE *)&stream_numbers[2];
