@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from random import Random
 from typing import Any
 
+from carat_sim import Simulator
+from exercises.kit import Wrong
+
 Step = tuple[Any, ...]
 Blocks = dict[str, tuple[list[Step], list[str]]]
 Place = tuple[str, int]  # a block, and the index of a step in it
@@ -43,3 +46,9 @@ def path_to(blocks: Blocks, start: str, goals: set[str], avoiding: str) -> list[
             seen.add(path[-1])
             paths += ([*path, successor] for successor in blocks[path[-1]][1])
     return None
+
+
+def runs_fewer(theirs: Simulator, usual: Simulator) -> None:
+    after, before = (each.stats()["guards"]["executed"] for each in (theirs, usual))
+    if after >= before:
+        raise Wrong(f"it runs {after} guards, and {before} with no optimiser")

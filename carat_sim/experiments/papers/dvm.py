@@ -64,7 +64,7 @@ def _tables(results: Results) -> Findings:
         Claim("Page tables for a 288 MB heap", about(616, form="{:,.0f} KB"), paging, True,
               ("they grow with the heap", paging > rows["32 MB heap"][0]), "Less else is mapped here."),
         Claim("Tables with permission entries", under(68, "{:,.0f} KB"), largest, True,
-              ("smaller", entries < paging), "Parts of the heap are not aligned to a field."),
+              ("smaller", entries < paging), "The 1 GB heap finds no free gigabyte block in 2 GB of memory, so it falls back to paging."),
     ]  # fmt: skip
     for name in _CHUNKS:
         (mapped,) = results[name]["identity_share"]
@@ -127,7 +127,7 @@ def _overheads(results: Results) -> Findings:
             claim("accelerator, PE and preload", 0.017, "accelerator, PE", "Stores still wait for the AVC, and so does each miss in it."),
             Claim("MMU energy saved", share(0.76), saved, False, ("some is", saved > 0),
                   "Paging misses too rarely here to pay for the AVC's three look-ups an access."),
-            claim("CPU, 4K", 0.29, "", small),
+            claim("CPU, 4K", 0.29, "", "The TLBs are scaled to 4 and 32 entries, and no page walk overlaps other work."),
             claim("CPU, 2M", 0.13, "CPU, 4K", whole),
             claim("CPU, PE", 0.05, "CPU, 4K", serial),
         ],

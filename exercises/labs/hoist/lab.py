@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from carat_sim import Config, Simulator
+from carat_sim import Config
 from exercises.kit import (
     Lab,
     Programs,
@@ -16,7 +16,7 @@ from exercises.kit import (
     shaped,
     student,
 )
-from exercises.outlines import Blocks, Place, Step, filled, guards_in, path_to
+from exercises.outlines import Blocks, Place, Step, filled, guards_in, path_to, runs_fewer
 
 Loop = tuple[str, str, list[str]]
 # Each shape is its blocks' successors, and its loops. A label is one letter.
@@ -68,12 +68,6 @@ def hoists(blocks: Blocks, loops: list[Loop]) -> None:
             raise Wrong(f"guard {guard[1]} could go as far as {best}")
 
 
-def _runs_fewer(theirs: Simulator, usual: Simulator) -> None:
-    after, before = (each.stats()["guards"]["executed"] for each in (theirs, usual))
-    if after >= before:
-        raise Wrong(f"it runs {after} guards, and {before} with no optimiser")
-
-
 _CONFIG = Config(move_every=101, settings={"carat.optimiser": f"{__file__}:hook"})
 _RUNS = [Run("sums", (Path(__file__).with_name("sums.c"),), _CONFIG)]
 LAB = Lab(
@@ -88,7 +82,7 @@ LAB = Lab(
         Property("what does not change", 3, partial(_case, _STRAIGHT), hoists),
         Property("what is sure to run", 3, partial(_case, _BRANCHING), hoists),
         Property("nested loops", 2, partial(_case, _NESTED), hoists),
-        Programs("a real program", 2, _RUNS, {"settings": {"carat.opts": "none"}}, _runs_fewer),
+        Programs("a real program", 2, _RUNS, {"settings": {"carat.opts": "none"}}, runs_fewer),
     ),
     runs=_RUNS,
 )

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from random import Random
 
-from carat_sim import Config, Simulator
+from carat_sim import Config
 from exercises.kit import (
     Lab,
     Programs,
@@ -16,7 +16,7 @@ from exercises.kit import (
     shaped,
     student,
 )
-from exercises.outlines import Blocks, Place, Step, filled, guards_in
+from exercises.outlines import Blocks, Place, Step, filled, guards_in, runs_fewer
 
 
 def _case(most: int, loops: bool, random: Random) -> tuple[Blocks]:
@@ -63,12 +63,6 @@ def finds_them(blocks: Blocks) -> None:
             raise Wrong(f"you kept guard {guard[1]}, but it is covered on every path")
 
 
-def _runs_fewer(theirs: Simulator, usual: Simulator) -> None:
-    after, before = (each.stats()["guards"]["executed"] for each in (theirs, usual))
-    if after >= before:
-        raise Wrong(f"it runs {after} guards, and {before} with no optimiser")
-
-
 _CONFIG = Config(move_every=101, settings={"carat.optimiser": f"{__file__}:hook"})
 _RUNS = [Run("sums", (Path(__file__).with_name("sums.c"),), _CONFIG)]
 LAB = Lab(
@@ -85,7 +79,7 @@ LAB = Lab(
         Property("one block", 2, partial(_case, 1, False), finds_them),
         Property("branches", 3, partial(_case, 5, False), finds_them, 400),
         Property("loops", 3, partial(_case, 5, True), finds_them, 400),
-        Programs("a real program", 2, _RUNS, {"settings": {"carat.opts": "none"}}, _runs_fewer),
+        Programs("a real program", 2, _RUNS, {"settings": {"carat.opts": "none"}}, runs_fewer),
     ),
     runs=_RUNS,
 )
