@@ -174,3 +174,26 @@ def test_a_file_whose_name_starts_with_a_dash(tmp_path, monkeypatch):
         b"\xef\xbb\xbf" + MAIN.replace("0 }", "7 }").replace("\n", "\r\n").encode()
     )
     assert main(["run", "-O2 é.LL"]) == 7
+
+
+@pytest.mark.parametrize(
+    "asks, old, new",
+    [
+        ('#include "v.h"', "inc/v.h", "v.h"),
+        ('#include "sub/v.h"', "inc/sub/v.h", "sub/v.h"),
+        ("#include <v.h>", "later/v.h", "inc/v.h"),
+        ("#include <iso646.h>", None, "inc/iso646.h"),
+        ('#if __has_include("v.h")\n#include "v.h"\n#endif', None, "v.h"),
+    ],
+)
+def test_a_new_header_that_shadows_another_is_noticed(asks, old, new, tmp_path):
+    def status_with(header, value):
+        if header:
+            (tmp_path / header).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / header).write_text(f"#define V {value}\n")
+        folders = [tmp_path / "inc", tmp_path / "later"]
+        return run(carat_sim.load(tmp_path / "main.c", include=folders)).status
+
+    text = f"{asks}\n#ifndef V\n#define V 1\n#endif\nint main(void) {{ return V; }}\n"
+    (tmp_path / "main.c").write_text(text)
+    assert (status_with(old, 1), status_with(new, 2)) == (1, 2)

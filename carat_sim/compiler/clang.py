@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -52,6 +53,9 @@ HIDE_PATHS = tuple(
 )
 _MOST_SECONDS = 300
 _DEPENDENCY = re.compile(r"(?:\\[ #]|\S)+")
+_SEARCH_FLAG = re.compile(r"\0(?:-I|-iquote|-isystem|-idirafter|--include-directory=?)\0?([^\0]+)")
+_SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
+_HAS_INCLUDE = re.compile(rb'__has_include\w*\s*\(\s*["<]([^">\0]+)')
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,13 @@ def _command(source: Path, level: str, flags: tuple[str, ...]) -> tuple[list[str
     is_anywhere = source.is_absolute() and (
         not flags or source.is_relative_to(ZIG_FOLDER) or source.is_relative_to(programs.LIBRARY)
     )
-    return command, cache.tool_key("clang", "" if is_anywhere else str(Path.cwd()), *command)
+    where = "" if is_anywhere else str(Path.cwd())
+    return command, cache.tool_key("compile", where, *command, *_folders_from_environment())
+
+
+def _folders_from_environment() -> list[str]:
+    lists = (os.environ[name] for name in _SEARCH_VARIABLES if name in os.environ)
+    return [folder for each in lists for folder in each.split(os.pathsep)]
 
 
 def _cached(key: str) -> Compiled | None:
@@ -101,9 +111,26 @@ def compile_c(source: Path, level: str, flags: tuple[str, ...]) -> Compiled:
     except subprocess.TimeoutExpired:
         raise LoadError(f"{source} did not compile in {_MOST_SECONDS} seconds") from None
     own = [path for path in paths if not path.startswith(str(ZIG_FOLDER))]  # the key covers those
+    if not source.is_relative_to(ZIG_FOLDER) and not source.is_relative_to(programs.LIBRARY):
+        own += _rivals(command, own, paths)
     header = json.dumps([_fingerprints(own), compiled.warnings]).encode()
     cache.write(key, header + b"\n" + compiled.bitcode)
     return compiled
+
+
+def _rivals(command: list[str], own: list[str], used: list[str]) -> list[str]:
+    """Where a new file would be included in place of a header that was used, or was missing."""
+    searched = [*_SEARCH_FLAG.findall("\0".join(command)), *_folders_from_environment()]
+    folders = {Path(each) for each in searched} | {Path(each).parent for each in own}
+    names = {
+        path.relative_to(folder)
+        for path in map(Path, used)
+        for folder in folders.intersection(path.parents)
+    }
+    for path in filter(os.path.isfile, own):
+        names.update(Path(os.fsdecode(n)) for n in _HAS_INCLUDE.findall(Path(path).read_bytes()))
+    users = (folder for folder in folders if not folder.is_relative_to(ZIG_FOLDER))
+    return [str(folder / name) for folder in users for name in names]
 
 
 def _as_argument(path: Path) -> str:
@@ -133,10 +160,10 @@ def _run(command: list[str], source: Path) -> tuple[Compiled, list[str]]:
 
 
 def _fingerprints(paths: list[str]) -> dict[str, str]:
-    def fingerprint(path: Path) -> str:
-        return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
+    def fingerprint(path: str) -> str:
+        return hashlib.sha256(Path(path).read_bytes()).hexdigest() if os.path.isfile(path) else ""
 
-    return {path: fingerprint(Path(path)) for path in paths}
+    return {path: fingerprint(path) for path in paths}
 
 
 def version() -> str:
