@@ -8,7 +8,7 @@ from carat_sim.compiler.program import Program
 from carat_sim.compiler.signing import export_key, sign, trust_key
 from carat_sim.config import Config
 from carat_sim.errors import CaratSimError, LoadError, UsageError
-from carat_sim.kernel.faults import Fault
+from carat_sim.kernel.process.faults import Fault
 from carat_sim.machine.events import Event
 from carat_sim.simulator.moves import Move
 from carat_sim.simulator.simulator import Simulator

@@ -11,10 +11,10 @@ import carat_sim
 from carat_sim import Program, Simulator
 from carat_sim.debugger import Session
 from carat_sim.machine.pointers import PAGE, Access
-from carat_sim.protection import page_table
-from carat_sim.protection.mmp import entries
-from carat_sim.protection.mmp.entries import Segment
-from carat_sim.protection.mmp.plb import widest_tag
+from carat_sim.protection.mondrian import entries
+from carat_sim.protection.mondrian.entries import Segment
+from carat_sim.protection.mondrian.plb import widest_tag
+from carat_sim.protection.paging import page_table
 from carat_sim.protection.tables import TableMemory
 
 Problem = tuple[list[str], list[str]]  # the lines of the question, and of the worked answer

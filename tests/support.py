@@ -7,8 +7,8 @@ from pathlib import Path
 
 import carat_sim
 from carat_sim import Config, Simulator
-from carat_sim.kernel import allocator
-from carat_sim.kernel.process import ENTRY_SIZE
+from carat_sim.kernel.memory import allocator
+from carat_sim.kernel.process.process import ENTRY_SIZE
 from carat_sim.kernel.system import storage
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, WORD
 from carat_sim.runtime import registers

@@ -9,12 +9,12 @@ from hypothesis import Phase, settings
 from carat_sim import UsageError
 from carat_sim.backends import contract
 from carat_sim.backends.contract import check_contract
-from carat_sim.kernel.buddy import Buddy
+from carat_sim.kernel.memory.buddy import Buddy
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE
-from carat_sim.protection.mmp.entries import Segment
-from carat_sim.protection.mmp.plb import Plb
+from carat_sim.protection.mondrian.entries import Segment
+from carat_sim.protection.mondrian.plb import Plb
+from carat_sim.protection.paging.tlbs import Tlbs
 from carat_sim.protection.registry import BACKENDS
-from carat_sim.protection.tlbs import Tlbs
 from tests.support import (
     PROGRAMS,
     assert_native_output,

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carat_sim import UsageError
-from carat_sim.kernel.extents import Extents
-from carat_sim.kernel.mover import PHASES
+from carat_sim.kernel.memory.extents import Extents
+from carat_sim.kernel.moves.mover import PHASES
 from carat_sim.machine.pointers import Access
 from carat_sim.protection.regions import RegionList
 from tests.support import assert_invariants, layout, load_file, run, start, state

@@ -8,10 +8,10 @@ from carat_sim import Config
 from carat_sim.libc.terminal import Host
 from carat_sim.machine.events import Events
 from carat_sim.machine.pointers import PAGE, Access
-from carat_sim.protection import page_table
-from carat_sim.protection.mmp import entries
-from carat_sim.protection.mmp.entries import Segment
-from carat_sim.protection.page_table import PageTable
+from carat_sim.protection.mondrian import entries
+from carat_sim.protection.mondrian.entries import Segment
+from carat_sim.protection.paging import page_table
+from carat_sim.protection.paging.page_table import PageTable
 from carat_sim.protection.tables import TableMemory
 from carat_sim.simulator.setup import boot
 from tests.support import run

@@ -10,7 +10,7 @@ from carat_sim.compiler import hooks
 from carat_sim.ir.debug import Location
 from carat_sim.ir.printer import print_instruction, print_operand
 from carat_sim.kernel import naming
-from carat_sim.kernel.process import Thread
+from carat_sim.kernel.process.process import Thread
 from carat_sim.kernel.system import System
 from carat_sim.machine.code import Code
 from carat_sim.machine.integers import signed

@@ -16,7 +16,7 @@ from operator import attrgetter
 from carat_sim.ir.debug import Location
 from carat_sim.ir.types import align_up
 from carat_sim.kernel import naming
-from carat_sim.kernel.process import ENTRY_SIZE, Thread
+from carat_sim.kernel.process.process import ENTRY_SIZE, Thread
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import PAGE, WORD, identity_of
 from carat_sim.runtime import registers

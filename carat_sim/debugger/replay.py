@@ -14,7 +14,8 @@ from carat_sim.config import Config
 from carat_sim.debugger.accesses import LastAccess, Tracer
 from carat_sim.debugger.history import Checkpoint, Checkpoints, Mark, Moment
 from carat_sim.errors import CaratSimError, UsageError
-from carat_sim.kernel import naming, swap
+from carat_sim.kernel import naming
+from carat_sim.kernel.moves import swap
 from carat_sim.libc.mount import RememberingMount
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import SWAPPED

@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from carat_sim.kernel import split_stacks
 from carat_sim.kernel.linkage import Linkage, convert
-from carat_sim.kernel.mapped_memory import MappedMemory, user_memory
-from carat_sim.kernel.process import Process, Thread
+from carat_sim.kernel.memory.mapped_memory import MappedMemory, user_memory
+from carat_sim.kernel.process import split_stacks
+from carat_sim.kernel.process.process import Process, Thread
 from carat_sim.kernel.system import System
 from carat_sim.machine.cpu import Cpu
 from carat_sim.machine.lines import EMPTY, FirstCache

@@ -24,8 +24,8 @@ from carat_sim.ir.types import (
     is_composite,
     members,
 )
-from carat_sim.kernel.mapped_memory import user_memory
-from carat_sim.kernel.process import Process
+from carat_sim.kernel.memory.mapped_memory import user_memory
+from carat_sim.kernel.process.process import Process
 from carat_sim.kernel.system import System
 from carat_sim.machine import floats
 from carat_sim.machine.cpu import Cpu

@@ -9,7 +9,7 @@ from carat_sim.compiler.program import is_users_file
 from carat_sim.ir.debug import DebugInfo, Location, Node
 from carat_sim.ir.demangle import demangle
 from carat_sim.ir.types import PTR
-from carat_sim.kernel.process import Thread
+from carat_sim.kernel.process.process import Thread
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import SWAPPED, WORD
 from carat_sim.runtime.allocations import Allocation, Trace

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from carat_sim.config import Settings
 from carat_sim.ir.debug import Location
 from carat_sim.ir.demangle import demangle
-from carat_sim.kernel.extents import Extents
-from carat_sim.kernel.pager import Pager
-from carat_sim.kernel.process import Process, Thread
+from carat_sim.kernel.memory.extents import Extents
+from carat_sim.kernel.memory.pager import Pager
+from carat_sim.kernel.process.process import Process, Thread
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.cpu import Cpu
 from carat_sim.machine.events import Events
@@ -27,7 +27,7 @@ from carat_sim.runtime.escapes import EscapeMap
 from carat_sim.runtime.provenance import Provenance
 
 if TYPE_CHECKING:
-    from carat_sim.kernel.mover import Mover
+    from carat_sim.kernel.moves.mover import Mover
 
 
 @dataclass(frozen=True)

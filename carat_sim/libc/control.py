@@ -6,9 +6,9 @@ import struct
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import PTR, VOID
-from carat_sim.kernel import scheduler, split_stacks
-from carat_sim.kernel.loader import PROCEDURE
-from carat_sim.kernel.process import Call
+from carat_sim.kernel.process import scheduler, split_stacks
+from carat_sim.kernel.process.loader import PROCEDURE
+from carat_sim.kernel.process.process import Call
 from carat_sim.libc.abi import Int, Ptr, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.plan import RETURN_TWICE

@@ -6,8 +6,10 @@ from functools import partial
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR
-from carat_sim.kernel import allocator, domains, loader, swap
-from carat_sim.kernel.process import Call, Process
+from carat_sim.kernel.memory import allocator
+from carat_sim.kernel.moves import swap
+from carat_sim.kernel.process import domains, loader
+from carat_sim.kernel.process.process import Call, Process
 from carat_sim.libc import heap
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Global, Instruction
-from carat_sim.kernel import split_stacks
 from carat_sim.kernel.bindings import cpu_for
+from carat_sim.kernel.process import split_stacks
 from carat_sim.libc.abi import Int, Long, Ptr, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.frames import Frame

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from carat_sim.ir.types import align_up
-from carat_sim.kernel import allocator, swap
-from carat_sim.kernel.pools import GAP, GRAIN
+from carat_sim.kernel.memory import allocator
+from carat_sim.kernel.memory.pools import GAP, GRAIN
+from carat_sim.kernel.moves import swap
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import PAGE, WORD, Access

@@ -10,10 +10,10 @@ from typing import Any
 from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import DOUBLE, FLOAT, FP80, I32, I64, PTR, VOID, FloatType, IntType, Type
-from carat_sim.kernel import allocator
 from carat_sim.kernel.linkage import convert
-from carat_sim.kernel.mapped_memory import user_memory
-from carat_sim.kernel.process import Process
+from carat_sim.kernel.memory import allocator
+from carat_sim.kernel.memory.mapped_memory import user_memory
+from carat_sim.kernel.process.process import Process
 from carat_sim.kernel.system import System
 from carat_sim.libc import toast
 from carat_sim.libc.abi import EXPORTS, CError, Errno, Export

@@ -7,11 +7,13 @@ from functools import partial
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR
-from carat_sim.kernel import allocator, compaction, loader, swap
-from carat_sim.kernel.mover import Mover
-from carat_sim.kernel.negotiation import Request
-from carat_sim.kernel.process import Call
-from carat_sim.kernel.remapper import begin_move
+from carat_sim.kernel.memory import allocator
+from carat_sim.kernel.moves import compaction, swap
+from carat_sim.kernel.moves.mover import Mover
+from carat_sim.kernel.moves.negotiation import Request
+from carat_sim.kernel.moves.remapper import begin_move
+from carat_sim.kernel.process import loader
+from carat_sim.kernel.process.process import Call
 from carat_sim.libc import heap
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import PTR, VOID
-from carat_sim.kernel import loader, naming, scheduler
-from carat_sim.kernel.process import Call
+from carat_sim.kernel import naming
+from carat_sim.kernel.process import loader, scheduler
+from carat_sim.kernel.process.process import Call
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, UInt, export
 from carat_sim.libc.clock import BOOT_TIME, read_timespec
 from carat_sim.libc.library import Libc

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from carat_sim.kernel import allocator
+from carat_sim.kernel.memory import allocator
 from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, Size, export
 from carat_sim.machine.pointers import EPOCH_BITS, WORD, Access
 from carat_sim.machine.traps import Fatal, Unsettled

@@ -11,8 +11,11 @@ from typing import TYPE_CHECKING
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR
-from carat_sim.kernel import allocator, loader, naming, swap
-from carat_sim.kernel.process import Call
+from carat_sim.kernel import naming
+from carat_sim.kernel.memory import allocator
+from carat_sim.kernel.moves import swap
+from carat_sim.kernel.process import loader
+from carat_sim.kernel.process.process import Call
 from carat_sim.libc.abi import Int, Ptr, Size, export
 from carat_sim.machine.pointers import EPOCH_BITS, FIRST_ADDRESS, WORD, Access
 from carat_sim.machine.traps import Blocked, Fatal, Syscall

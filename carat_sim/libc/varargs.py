@@ -6,7 +6,7 @@ from collections import deque
 from typing import Any, Protocol
 
 from carat_sim.ir.types import FP80, FloatType, Type
-from carat_sim.kernel.usermem import UserMemory
+from carat_sim.kernel.memory.usermem import UserMemory
 from carat_sim.machine import floats
 from carat_sim.machine.floats import Real
 from carat_sim.machine.pointers import WORD

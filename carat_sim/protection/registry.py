@@ -8,12 +8,12 @@ from carat_sim.config import choose
 from carat_sim.errors import UsageError
 from carat_sim.plug_ins import module_at
 from carat_sim.protection.backend import Backend
-from carat_sim.protection.carat import Carat
-from carat_sim.protection.dvm import Dvm
-from carat_sim.protection.mmp import Mondrian
+from carat_sim.protection.carat.backend import Carat
+from carat_sim.protection.dvm.backend import Dvm
+from carat_sim.protection.mondrian.backend import Mondrian
 from carat_sim.protection.none import NoProtection
-from carat_sim.protection.paging import Paging
-from carat_sim.protection.toast import Toast
+from carat_sim.protection.paging.backend import Paging
+from carat_sim.protection.toast.backend import Toast
 
 ENTRY_POINTS = "carat_sim.backends"
 BACKENDS: dict[str, type[Backend]] = {

@@ -6,11 +6,11 @@ from collections import Counter
 from typing import Any
 
 from carat_sim.compiler.guards import Fate
-from carat_sim.kernel.faults import Fault
-from carat_sim.kernel.kernel import Kernel
+from carat_sim.kernel.process.faults import Fault
+from carat_sim.kernel.process.kernel import Kernel
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import PAGE
-from carat_sim.protection.mmu import ACCELERATOR
+from carat_sim.protection.paging.mmu import ACCELERATOR
 from carat_sim.toast.runtime import Runtime
 
 FORMAT = 1

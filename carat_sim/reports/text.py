@@ -7,7 +7,7 @@ from itertools import groupby
 from carat_sim.compiler.program import Program, is_users_file
 from carat_sim.ir.debug import Location
 from carat_sim.kernel import naming
-from carat_sim.kernel.faults import Fault
+from carat_sim.kernel.process.faults import Fault
 
 _TITLES = {
     "protection": "protection fault: ",

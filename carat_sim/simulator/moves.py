@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from carat_sim.ir.debug import Location
 from carat_sim.kernel import naming
-from carat_sim.kernel.mover import Mover
-from carat_sim.kernel.remapper import Remapper
+from carat_sim.kernel.moves.mover import Mover
+from carat_sim.kernel.moves.remapper import Remapper
 from carat_sim.kernel.system import storage
 from carat_sim.machine.pointers import WORD
 from carat_sim.runtime import registers

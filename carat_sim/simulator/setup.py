@@ -15,8 +15,8 @@ from carat_sim.compiler.typed_accesses import Typed
 from carat_sim.config import Config, Setting, Settings, choose, format_size, parse_size
 from carat_sim.errors import UsageError
 from carat_sim.kernel import settings as kernel_settings
-from carat_sim.kernel.kernel import Kernel
-from carat_sim.kernel.policies import policy_named
+from carat_sim.kernel.moves.policies import policy_named
+from carat_sim.kernel.process.kernel import Kernel
 from carat_sim.kernel.system import System
 from carat_sim.libc import filesystem
 from carat_sim.libc.library import Services

@@ -10,11 +10,13 @@ from typing import Any, BinaryIO
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config, choose, format_size
 from carat_sim.errors import LoadError, UsageError
-from carat_sim.kernel import allocator, compaction, loader, swap
-from carat_sim.kernel.compaction import Compaction
-from carat_sim.kernel.faults import Fault
-from carat_sim.kernel.negotiation import Request
-from carat_sim.kernel.remapper import begin_move
+from carat_sim.kernel.memory import allocator
+from carat_sim.kernel.moves import compaction, swap
+from carat_sim.kernel.moves.compaction import Compaction
+from carat_sim.kernel.moves.negotiation import Request
+from carat_sim.kernel.moves.remapper import begin_move
+from carat_sim.kernel.process import loader
+from carat_sim.kernel.process.faults import Fault
 from carat_sim.kernel.system import System
 from carat_sim.libc.library import Libc
 from carat_sim.libc.terminal import Host

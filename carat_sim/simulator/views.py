@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from carat_sim.ir.debug import Location
 from carat_sim.ir.printer import print_instruction
 from carat_sim.kernel import naming
-from carat_sim.kernel.process import Thread
+from carat_sim.kernel.process.process import Thread
 from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import WORD
 from carat_sim.protection.backend import Table

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 
 from carat_sim.config import choose
 from carat_sim.errors import UsageError
-from carat_sim.kernel import allocator
-from carat_sim.kernel.process import Process
+from carat_sim.kernel.memory import allocator
+from carat_sim.kernel.memory.usermem import UserMemory
+from carat_sim.kernel.process.process import Process
 from carat_sim.kernel.system import System
-from carat_sim.kernel.usermem import UserMemory
 from carat_sim.machine.pointers import EPOCH_BITS, WORD, Access
 from carat_sim.machine.traps import Unsettled
 from carat_sim.memory_types import MemoryType, memory_types
 from carat_sim.plug_ins import plug_in
 from carat_sim.protection.backend import Table
-from carat_sim.protection.toast import Toast
+from carat_sim.protection.toast.backend import Toast
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.toast.enclave import Enclave
 from carat_sim.toast.nic import Nic

@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 
 from carat_sim import Config
-from carat_sim.kernel.policies import Piece, slide
+from carat_sim.kernel.moves.policies import Piece, slide
 from exercises.kit import (
     PAGE,
     Check,

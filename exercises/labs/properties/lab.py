@@ -6,9 +6,9 @@ from random import Random
 from typing import Any
 
 from carat_sim import Config, Simulator, load
-from carat_sim.kernel import allocator
-from carat_sim.kernel.mover import Mover
-from carat_sim.kernel.negotiation import Request
+from carat_sim.kernel.memory import allocator
+from carat_sim.kernel.moves.mover import Mover
+from carat_sim.kernel.moves.negotiation import Request
 from carat_sim.kernel.system import System
 from carat_sim.runtime.allocations import Allocation, Pin
 from exercises.kit import (

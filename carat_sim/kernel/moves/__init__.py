@@ -1,0 +1,1 @@
+"""Moving memory: negotiation, the eight phases, remapping, swap and compaction."""

@@ -1,0 +1,1 @@
+"""Processes and threads: the loader, the scheduler, traps and faults."""

@@ -1,0 +1,1 @@
+"""CARAT: guards that the compiler inserts, against a list of regions."""

@@ -1,0 +1,1 @@
+"""Devirtualized memory: identity mapping, and permission entries."""

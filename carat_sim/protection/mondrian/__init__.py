@@ -1,0 +1,1 @@
+"""Mondrian: a permission for every word."""

@@ -1,0 +1,1 @@
+"""Paging: page tables, TLBs and the page walker."""

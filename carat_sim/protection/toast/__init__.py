@@ -1,0 +1,1 @@
+"""ToAST: memory types, their proxies, and a protection domain for each."""
