@@ -15,6 +15,7 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m tests.lint_c
 
 sweep: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto -m sweep

@@ -1,13 +1,14 @@
-"""Whole-process speed against LLVM's own interpreter, on the same IR, and against native code.
+"""Whole-process speed against Cachegrind, on the same -O1 IR, with our cache warm.
 
-    python -m benchmarks.speed [--lli PATH] [--repeats N] [--backends A,B]
+    python -m benchmarks.speed [--settings A,B] [--programs A,B]
 
-It needs `lli` from LLVM 22 (Debian's llvm-22-runtime), and a native `cc`.
+It needs `valgrind`, and a native `cc` to link with. Each run is at least a billion instructions.
 """
 
 from __future__ import annotations
 
 import argparse
+import json
 import shutil
 import subprocess
 import sys
@@ -17,76 +18,90 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from carat_sim import programs
-from carat_sim.compiler.clang import compile_c
-from carat_sim.experiments.trials import SIZES
+from carat_sim.compiler.clang import ZIG, compile_c
 
 KERNELS = Path(__file__).parent.parent / "tests" / "programs" / "speed"
-_LARGER = 16  # than the experiments' sizes, so that lli takes seconds, as on the kernels
-RUN = [sys.executable, "-m", "frontends.cli", "run"]
+THREADS = Path(__file__).parent / "four_threads.c"
+RUN = [sys.executable, "-m", "frontends.cli", "run", "--memory", "4G"]
+LEAST_INSTRUCTIONS = 10**9
+
+# A kernel's size is a constant in its source, and a workload's is its argument.
+KERNEL_SIZES = {
+    "fib": ("fib(32)", "fib(39)"),
+    "matmul": ("n = 160", "n = 420"),
+    "sieve": ("n = 1500000", "n = 50000000"),
+    "tree": ("i < 30;", "i < 1100;"),
+}
+WORKLOAD_SIZES = {
+    "hospital": 13_000, "field": 490_000, "rbtree": 1_100_000, "hashtable": 16_000_000,
+    "churn": 3_400_000, "bfs": 306_000, "pagerank": 286_000, "paths": 299_000,
+    "filtering": 251_000, "gradient": 847_000, "fft": 4_194_304, "options": 14_200_000,
+    "stencil": 4_540_000, "compress": 16_600_000,
+}  # fmt: skip
+SETTINGS = {
+    **{name: ["--backend", name] for name in ("none", "carat", "paging", "mmp", "dvm", "toast")},
+    "caches": ["--set", "cache.model=on"],
+    "fine": ["--backend", "mmp", "--set", "mmp.grain=fine"],
+    "allocation": ["--set", "carat.regions=allocation"],
+}
 
 
-def seconds(command: list[str], expected: bytes, repeats: int) -> float:
-    """The fastest of several runs."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        output = subprocess.run(command, capture_output=True, check=True).stdout
-        times.append(time.perf_counter() - started)
+def timed(command: list[str]) -> tuple[float, bytes]:
+    started = time.perf_counter()
+    output = subprocess.run(command, capture_output=True, check=True).stdout
+    return time.perf_counter() - started, output
+
+
+def source_of(name: str, folder: Path) -> tuple[Path, list[str]]:
+    if name in WORKLOAD_SIZES:
+        return programs.workloads()[name], [str(WORKLOAD_SIZES[name])]
+    if name == "threads":
+        return THREADS, []
+    source = folder / f"{name}.c"
+    source.write_text((KERNELS / source.name).read_text().replace(*KERNEL_SIZES[name]))
+    return source, []
+
+
+def measure(name: str, settings: list[str], folder: Path) -> dict[str, float]:
+    """How many times as fast as Cachegrind each setting is."""
+    (source, args), bitcode = source_of(name, folder), folder / f"{name}.bc"
+    machine_code, native, stats = folder / "native.o", folder / "native", folder / "stats.json"
+    bitcode.write_bytes(compile_c(source, "1", ()).bitcode)
+    only_codegen = "-O1", "-Xclang", "-disable-llvm-passes", "-g0", "-Wno-override-module"
+    subprocess.run([ZIG, "clang", *only_codegen, "-c", bitcode, "-o", machine_code], check=True)
+    subprocess.run(["cc", "-no-pie", "-s", machine_code, "-o", native, "-lm"], check=True)
+    cachegrind = ["--tool=cachegrind", "--cache-sim=yes", f"--cachegrind-out-file={folder}/out"]
+    baseline, expected = timed(["valgrind", *cachegrind, str(native), *args])
+    print(f"{name:<10}{baseline:6.1f}s", end="", flush=True)
+    ratios = {}
+    for setting in settings:
+        command = [*RUN, str(bitcode), *SETTINGS[setting], "--stats", str(stats), "--", *args]
+        timed(command)  # which warms the cache
+        seconds, output = timed(command)
         if output != expected:
             sys.exit(f"wrong output from {' '.join(command)}")
-    return min(times)
-
-
-def programs_to_time() -> list[tuple[Path, list[str]]]:
-    workloads = [
-        (path, [str(_LARGER * SIZES[name])]) for name, path in programs.workloads().items()
-    ]
-    return [*((path, []) for path in sorted(KERNELS.glob("*.c"))), *workloads]
+        if (count := json.loads(stats.read_text())["instructions"]) < LEAST_INSTRUCTIONS:
+            sys.exit(f"{name} ran only {count} instructions")
+        ratios[setting] = baseline / seconds
+        print(f"{ratios[setting]:11.2f}", end="", flush=True)
+    print()
+    return ratios
 
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--lli", default=shutil.which("lli-22") or shutil.which("lli"))
-    parser.add_argument("--repeats", type=int, default=1)
-    parser.add_argument("--backends", default="none,carat,paging,mmp,dvm")
+    parser.add_argument("--settings", default=",".join(SETTINGS))
+    parser.add_argument("--programs", default=",".join([*KERNEL_SIZES, *WORKLOAD_SIZES]))
     options = parser.parse_args()
-    if not options.lli:
-        sys.exit("lli was not found; install llvm-22-runtime, or give --lli")
-    ratios: dict[str, list[float]] = {backend: [] for backend in options.backends.split(",")}
-    print(f"{'program':<10}{'native':>8}{'lli':>8}", *(f"{name:>15}" for name in ratios))
+    if not shutil.which("valgrind"):
+        sys.exit("valgrind was not found")
+    settings = options.settings.split(",")
+    print(f"{'Cachegrind':>17}", *(f"{each:>10}" for each in settings))
     with tempfile.TemporaryDirectory() as folder:
-        bitcode, native = Path(folder, "program.bc"), Path(folder, "native")
-        for source, args in programs_to_time():
-            bitcode.write_bytes(compile_c(source, "1", ()).bitcode)
-            subprocess.run(
-                ["cc", "-O1", "-ffp-contract=off", source, "-o", native, "-lm"], check=True
-            )
-            expected = subprocess.run([native, *args], capture_output=True, check=True).stdout
-            try:
-                baseline = seconds(
-                    [options.lli, "-force-interpreter", str(bitcode), *args],
-                    expected,
-                    options.repeats,
-                )
-            except subprocess.CalledProcessError:
-                print(f"{source.stem:<10}lli cannot run it")
-                continue
-            direct = seconds([str(native), *args], expected, 3)
-            subprocess.run([*RUN, bitcode, "--max-steps", "1"], capture_output=True, check=False)
-            print(
-                f"{source.stem:<10}{direct:7.3f}s{baseline:7.2f}s",
-                end="",
-            )
-            for backend, found in ratios.items():
-                command = [*RUN, str(bitcode), "--backend", backend, "--", *args]
-                found.append(baseline / (ours := seconds(command, expected, options.repeats)))
-                print(f"{ours:9.2f}s {found[-1]:4.2f}x", end="", flush=True)
-            print()
-        print(f"{'geometric mean':<26}", *(f"{geometric_mean(e):14.2f}x" for e in ratios.values()))
-        hello = Path(folder, "hello.c")
-        hello.write_text('#include <stdio.h>\nint main(void) { puts("hello"); }\n')
-        startup = seconds([*RUN, str(hello)], b"hello\n", 4)
-        print(f"hello world, once compiled: {startup:.2f}s")
+        rows = [measure(name, settings, Path(folder)) for name in options.programs.split(",")]
+        means = (geometric_mean(row[setting] for row in rows) for setting in settings)
+        print(f"{'geometric mean':<17}", *(f"{each:10.2f}" for each in means))
+        measure("threads", settings[:2], Path(folder))
 
 
 if __name__ == "__main__":

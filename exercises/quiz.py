@@ -12,10 +12,8 @@ from carat_sim import Program, Simulator
 from carat_sim.debugger import Session
 from carat_sim.machine.pointers import PAGE, Access
 from carat_sim.protection.mondrian import entries
-from carat_sim.protection.mondrian.entries import Segment
-from carat_sim.protection.mondrian.plb import widest_tag
+from carat_sim.protection.mondrian.entries import Segment, widest_tag
 from carat_sim.protection.paging import page_table
-from carat_sim.protection.tables import TableMemory
 
 Problem = tuple[list[str], list[str]]  # the lines of the question, and of the worked answer
 _CODES = "Permissions are 0 for none, 1 for read and 2 for read-write."
@@ -109,17 +107,16 @@ def guard_placement(random: Random) -> Problem:
 
 
 def page_walk(random: Random) -> Problem:
-    table = page_table.PageTable(memory := TableMemory())
+    table = page_table.PageTable()
     address = random.randrange(1 << 47)
     for page in (address & -PAGE, (address & -PAGE) ^ PAGE, (address & -PAGE) ^ 1 << 21):
         table.set(page, page + PAGE, Access.WRITE, random.randrange(16, 4096) * PAGE - page)
-    words = memory.read_all(PAGE, 8, memory.in_use // 8)
+    words = [table.memory.peek(slot, 8) for slot in range(PAGE, table.memory.raw.size, 8)]
     question = [f"An x86-64 page table has its root at {table.root:#x}. Its entries are:"]
     question += (f"  {PAGE + 8 * at:#x}: {word:#x}" for at, word in enumerate(words) if word)
     question += ["Each level takes 9 bits, entries are 8 bytes, and their low 12 bits are flags."]
     answer, base = [], table.root
-    for level in range(page_table.LEVELS, 0, -1):
-        entry = memory.read(slot := page_table.slot_of(base, level, address), 8)
+    for level, slot, entry in table.walk(address):
         told = page_table.describe_entry(entry, level)
         answer.append(
             f"Level {level}: index {(slot - base) // 8:#x}, so {slot:#x}, which says {told}."
@@ -177,7 +174,7 @@ def plb_tag(random: Random) -> Problem:
 
 
 def permission_entries(random: Random) -> Problem:
-    table = page_table.PageTable(memory := TableMemory(), permissions=True)
+    table = page_table.PageTable(has_permission_entries=True)
     base, field = random.randrange(1, 9) << 21, 128 << 10
     edges = [base + field * each for each in sorted(random.sample(range(17), 4))]
     edges[3] -= PAGE * (random.randrange(4) == 0)
@@ -187,13 +184,11 @@ def permission_entries(random: Random) -> Problem:
     for start, end, level in zip(edges[::2], edges[1::2], (Access.READ, Access.WRITE), strict=True):
         table.set(start, end, level, 0)
         question.append(f"  {start:#x}..{end:#x}: {level.label}")
-    entry = table.root
-    for level_number in (4, 3, 2):
-        entry = memory.read(page_table.slot_of(entry & page_table.FRAME, level_number, base), 8)
+    (_, _, entry), *below = table.walk(base)[2:]
     question += ["Can one permission entry say that? If so, give its sixteen fields as -, r or w."]
     answer = [f"A field covers {field:#x} bytes. The edges are at fields"]
     answer += ["  " + ", ".join(f"{(edge - base) / field:g}" for edge in edges)]
-    if page_table.is_table(entry, 2):
+    if below:
         return question, [*answer, "One is inside a field, so it takes a table of 4 KB pages."]
     return question, [*answer, f"So one entry does: {page_table.describe_entry(entry, 2)}."]
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import carat_sim
 from carat_sim import Config, Simulator
-from carat_sim.kernel.memory import allocator
-from carat_sim.kernel.process.process import ENTRY_SIZE
-from carat_sim.kernel.system import storage
-from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, WORD
-from carat_sim.runtime import registers
+from carat_sim.libc.terminal import Host
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, Access, Pointer, storage
+from carat_sim.machine.slots import scalars_of
+from carat_sim.simulator.setup import boot
 
 PROGRAMS = Path(__file__).parent / "programs"
 HEADERS = "".join(
@@ -59,28 +59,42 @@ def assert_native_output(path, level, settings=None, **options):
     return simulator
 
 
-def system_of(simulator):
-    return simulator._kernel.system
+def bus_for(backend, settings=None, memory="4G"):
+    """A back end with nothing loaded, and no kernel to handle its page faults."""
+    config = Config(backend=backend, memory=memory, settings={"kernel.swap": 0} | (settings or {}))
+    bus = boot(config, Host(b"", None, None)).kernel.bus
+    bus.raw.page_fault = c.ffi.NULL
+    bus.switch(1)
+    return bus
+
+
+def kernel_of(simulator):
+    return simulator._kernel
+
+
+def _slots(kernel):
+    memory = kernel.machine.memory
+    found = kernel.escapes.overlapping(0, memory.size + memory.swap_size)
+    return {slot: kernel.escapes.at(slot) for slot in found}
 
 
 def layout(simulator):
     """Memory and everything that describes it, but no counters."""
-    system = system_of(simulator)
+    kernel = kernel_of(simulator)
+    chunks = kernel.machine.memory.save()
     return {
-        "memory": hashlib.sha256(system.memory.data[: system.memory.used].rstrip(b"\0")).digest(),
-        "frames": {
-            number: list(map(repr, map(_frame, t.frames))) for number, t in system.threads.items()
+        "memory": {
+            n: hashlib.sha256(data).digest() for n, (data, _) in chunks.items() if data.strip(b"\0")
         },
-        "slots": dict(system.escapes.slots),
+        "frames": {
+            number: [(f.routine.name, f.pc, f.sp, f.registers()) for f in context.frames()]
+            for number, context in kernel.contexts.by_thread.items()
+        },
+        "slots": _slots(kernel),
         "allocations": simulator.allocations(),
         "regions": simulator.describe(),
-        "free": list(system.frames),
+        "arenas": [pool.spans() for pool in kernel.allocator.pools()],
     }
-
-
-def _frame(frame):
-    values = {name: int(v) if isinstance(v, bool) else v for name, v in frame.registers.items()}
-    return frame.function, frame.pc, values
 
 
 def state(simulator):
@@ -89,21 +103,25 @@ def state(simulator):
 
 def pointer_offsets(simulator):
     """For each pointer anywhere: its place, its allocation and its offset, none of them addresses."""
-    system, found = system_of(simulator), {}
+    kernel, found = kernel_of(simulator), {}
 
     def relative(pointer):
-        target = system.table.live.get(registers.target_of(pointer))
-        return target and (target.identity, registers.moved(pointer, -target.end) & WORD)
+        target = kernel.table.live(pointer.target)
+        return target and (target.identity, pointer.moved(-target.end).address)
 
-    for holder in system.table.live.values():
-        for slot in system.escapes.overlapping(storage(holder.address), holder.size):
-            pointer = system.escapes.slots[slot]
-            assert system.memory.data[slot : slot + 8] == (pointer & WORD).to_bytes(8, "little")
+    for holder in kernel.table.all():
+        for slot in kernel.escapes.overlapping(storage(holder.address), holder.size):
+            pointer = kernel.escapes.at(slot)
+            assert kernel.machine.memory.data[slot : slot + 8] == pointer.address.to_bytes(
+                8, "little"
+            )
             found[holder.identity, slot - storage(holder.end)] = relative(pointer)
-    for thread in system.threads.values():
-        for depth, frame in enumerate(thread.frames):
-            for register, path, pointer in registers.pointers_in(thread.process.image.code, frame):
-                found[thread.number, depth, register, path] = relative(pointer)
+    for number, context in kernel.contexts.by_thread.items():
+        for depth, frame in enumerate(context.frames()):
+            for register, value in frame.registers().items():
+                for at, scalar in enumerate(scalars_of(value)):
+                    if isinstance(scalar, Pointer):
+                        found[number, depth, register, at] = relative(scalar)
     return found
 
 
@@ -115,38 +133,33 @@ def _assert_tiles(pieces, start, end):
 
 
 def assert_invariants(simulator):
-    system = system_of(simulator)
-    frames = list(system.frames)
-    for image in {id(p.image): p.image for p in system.processes.values()}.values():
-        frames.append(
-            (image.start, image.start - (-ENTRY_SIZE * len(image.entries) // PAGE) * PAGE)
-        )
-    housed = 0
-    for process in system.processes.values():
-        for pool in process.pools.values():
-            for arena in pool.arenas.items():
-                blocks = list(system.table.starting_in(*arena))
-                assert all(each.address % each.align == 0 for each in blocks)
-                _assert_tiles([*map(allocator.extent, blocks), *pool.free.within(*arena)], *arena)
-                frames.append(arena)
-                housed += len(blocks)
-        listed = [
-            row[1:]
-            for table in simulator.describe()
-            for row in table.rows
-            if table.title == "Regions" and row[0] == str(process.number)
+    kernel = kernel_of(simulator)
+    space, table, memory = kernel.space, kernel.table, kernel.machine.memory
+    frames, housed = list(space.frames), 0
+    for image in {process.image for process in kernel.scheduler.processes.values()}:
+        frames.append((image.start, image.start - (-image.size // PAGE) * PAGE))
+    for pool in kernel.allocator.pools():
+        for arena in pool.spans():
+            blocks = table.starting_in(*arena)
+            assert all(each.address % each.align == 0 for each in blocks)
+            _assert_tiles(
+                [*map(kernel.allocator.extent, blocks), *pool.free.within(*arena)], *arena
+            )
+            frames.append(arena)
+            housed += len(blocks)
+    if simulator.config.backend == "carat":
+        assert simulator.describe()[0].rows == [
+            (str(number), hex(low), hex(high), Access(level).label)
+            for number, process in space.processes.items()
+            for low, high, level in process.regions
         ]
-        if simulator.config.backend == "carat":
-            assert listed == [
-                (hex(low), hex(high), level.label) for low, high, level in process.regions.runs()
-            ]
-    _assert_tiles(frames, FIRST_ADDRESS, system.memory.size)  # so frames are conserved
-    swapped = [allocator.extent(each) for each in system.table.live.values() if each.is_swapped]
-    assert housed + len(swapped) == len(system.table.live)
-    assert system.swap.used == sum(end - start for start, end in swapped)
-    assert system.swap.used + system.swap.free.total == system.memory.swap_size
-    expected = {identity: set() for identity in system.table.live}
-    for slot, pointer in system.escapes.slots.items():
-        assert system.memory.shadow[slot : slot + 8] == bytes(range(1, 9))
-        expected.get(registers.target_of(pointer), set()).add(slot)
-    assert expected == {identity: each.escapes for identity, each in system.table.live.items()}
+    _assert_tiles(frames, FIRST_ADDRESS, memory.size)  # so frames are conserved
+    live = table.all()
+    swapped = [kernel.allocator.extent(each) for each in live if each.is_swapped]
+    assert housed + len(swapped) == len(live)
+    assert space.swap_used == sum(end - start for start, end in swapped)
+    expected = {each.identity: [] for each in live}
+    for slot, pointer in _slots(kernel).items():
+        expected.get(pointer.identity, []).append(slot)
+    assert expected == {each.identity: kernel.escapes.slots_to(each) for each in live}
+    assert all(each.escape_count == len(expected[each.identity]) for each in live)

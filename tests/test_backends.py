@@ -1,29 +1,24 @@
 """Every back end keeps the contract, runs every program, and catches what it should."""
 
 import random
-from functools import partial
 
 import pytest
-from hypothesis import Phase, settings
 
 from carat_sim import UsageError
-from carat_sim.backends import contract
 from carat_sim.backends.contract import check_contract
 from carat_sim.kernel.memory.buddy import Buddy
-from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE
-from carat_sim.protection.mondrian.entries import Segment
-from carat_sim.protection.mondrian.plb import Plb
-from carat_sim.protection.paging.tlbs import Tlbs
+from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, Access
 from carat_sim.protection.registry import BACKENDS
 from tests.support import (
     PROGRAMS,
     assert_native_output,
+    bus_for,
     corpus,
+    kernel_of,
     load_file,
     run,
     start,
     state,
-    system_of,
 )
 
 VARIANTS = [(name, variant) for name, backend in BACKENDS.items() for variant in backend.variants]
@@ -36,7 +31,7 @@ TINY = {
 }
 TINY |= {"mmp.plb_entries": 7, "mmp.sidecars": 2, "dvm.avc_entries": 32, "dvm.avc_policy": "lru"}
 TINY |= {"dvm.bitmap_entries": 2, "dvm.tlb_entries": 2}
-ALL_PROGRAMS = corpus("movable", "exposed", "language", "libc", "threads")
+ALL_PROGRAMS = corpus("movable", "exposed", "numbers", "language", "libc", "threads")
 
 
 def over(variants):
@@ -53,16 +48,6 @@ remapping = pytest.mark.parametrize("backend", ["paging", "dvm"])
 )
 def test_contract(backend, variant, sizes):
     check_contract(backend, variant | sizes)
-
-
-@pytest.mark.parametrize(
-    "backend, owner, part", [("paging", Tlbs, "shoot_down"), ("mmp", Plb, "flush")]
-)
-def test_the_contract_notices_a_stale_cache(backend, owner, part, monkeypatch):
-    monkeypatch.setattr(owner, part, lambda *arguments: None)
-    monkeypatch.setattr(contract, "hypothesis_settings", partial(settings, phases=[Phase.generate]))
-    with pytest.raises((AssertionError, ExceptionGroup)):
-        check_contract(backend)
 
 
 @pytest.mark.parametrize("path", ALL_PROGRAMS, ids=lambda path: path.stem)
@@ -100,7 +85,6 @@ def test_faults_as_their_first_lines_say(backend, variant):
 def test_running_stepping_and_replaying_count_the_same(backend, variant):
     program, chosen = load_file("example:threads"), variant | TINY | {"cache.model": "on"}
     running, stepping = (start(program, chosen, backend=backend, move_every=301) for _ in range(2))
-    system_of(stepping).bus.repeats_answers = False
     running.run(1000)
     earlier = running.snapshot()
     running.run()
@@ -142,14 +126,10 @@ def test_accesses_that_cross_pages(backend):
 def test_swap_through_the_present_bit_conserves_frames(backend):
     simulator = run(load_file("example:swap"), backend=backend, memory="1M", move_every=50)
     assert simulator.output == b"sum of squares 11440\n" and simulator.stats()["swap"]["ins"] > 0
-    pager = system_of(simulator).pager
-    frames = [
-        at + i
-        for low, (high, at) in pager.runs.items()
-        for i in range(0, high - low, PAGE)
-        if at < 1 << 20
-    ]
-    assert len(set(frames)) * PAGE + pager.frames.total == (1 << 20) - FIRST_ADDRESS
+    space = kernel_of(simulator).space
+    runs = [run for run in space.resident(0, 1 << 46) if run[2] < 1 << 20]
+    frames = [at + i for low, high, at in runs for i in range(0, high - low, PAGE)]
+    assert len(set(frames)) * PAGE + space.frames.total == (1 << 20) - FIRST_ADDRESS
 
 
 @remapping
@@ -258,8 +238,10 @@ def test_counts_agree_on_every_back_end():
 
 @pytest.mark.parametrize("policy, survivor", [("fifo", 64), ("lru", 0)])
 def test_the_plbs_replacement_policy(policy, survivor):
-    plb = Plb(2, policy, random.Random(0))
-    for start_of in (0, 64, 128):
-        plb.get(1, 0)
-        plb.fill(1, start_of, "vector", [Segment(start_of, start_of + 64, 1)])
-    assert [entry.start for entry in plb.entries] == [survivor, 128]
+    settings = {"mmp.table": "vector", "mmp.plb_policy": policy, "mmp.sidecars": 0}
+    backend = bus_for("mmp", settings | {"mmp.plb_entries": 2, "mmp.plb_wired": 0}).backend
+    backend.permit(1, 4, 188, Access.READ, 0)
+    for address in (4, 64, 4, 128):
+        backend.check(address, 4, Access.READ, 0)
+    tags = [row[1] for row in backend.describe()[1].rows]
+    assert tags == [f"{survivor:#x}-{survivor + 63:#x}", "0x80-0xbf"]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from carat_sim.runtime import registers
+from carat_sim.kernel.moves import mover
 from carat_sim.runtime.escapes import EscapeMap
 from tests.support import assert_invariants, load_text, pointer_offsets, run, start, state
 
@@ -88,7 +88,7 @@ def output_ignores_moves(program, level, schedule):
 test_output_ignores_moves = given(programs, levels, schedules)(output_ignores_moves)
 
 
-@pytest.mark.parametrize("owner, part", [(registers, "patch_register"), (EscapeMap, "carry")])
+@pytest.mark.parametrize("owner, part", [(mover, "patch_register"), (EscapeMap, "patch")])
 def test_the_test_can_fail(owner, part, monkeypatch):
     monkeypatch.setattr(owner, part, lambda *arguments: None)
     quick = settings(phases=[Phase.generate], report_multiple_bugs=False)

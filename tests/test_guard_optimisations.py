@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 import carat_sim
 from carat_sim import programs
-from carat_sim.machine import spans
+from carat_sim.compiler import hooks
+from carat_sim.machine.interpreter.guards import span_operation
+from carat_sim.machine.mechanisms import c
 from tests.support import PROGRAMS, load_file, load_text, run, start
 
 NAMES = ("hoist", "merge", "redundant")
@@ -107,11 +109,14 @@ def test_trip_counts_match_running_the_loop(predicate, step):
     def holds(x, y):
         return {"lt": x < y, "le": x <= y, "gt": x > y, "ge": x >= y, "ne": x != y}[predicate[-2:]]
 
+    _, constants = span_operation(hooks.call(f"{hooks.SPAN}trips.{predicate}.i5"))
     for first in range(-16, 16):
         for bound in range(-16, 16):
-            if span := spans.trips(predicate, 5, False, (first,) * 2, (step,) * 2, (bound,) * 2):
+            span, *given = (c.ffi.new("Span *", (each, each)) for each in (0, first, step, bound))
+            c.span_trips(span, *constants, *given)
+            if span.low <= span.high:
                 trips = next(n for n in range(99) if not holds(view(first + n * step), view(bound)))
-                assert span == (0, trips)
+                assert (span.low, span.high) == (0, trips)
 
 
 def test_another_threads_protection_change_is_seen_at_once():

@@ -8,6 +8,7 @@ from carat_sim import UsageError
 from carat_sim.kernel.memory.extents import Extents
 from carat_sim.kernel.moves.mover import PHASES
 from carat_sim.machine.pointers import Access
+from carat_sim.machine.state import State
 from carat_sim.protection.regions import RegionList
 from tests.support import assert_invariants, layout, load_file, run, start, state
 
@@ -80,7 +81,7 @@ def test_printing_an_address_does_not_pin_it():
 @pytest.mark.parametrize(
     "use",
     [
-        "n = (uintptr_t)p & 15", "n = (int)(uintptr_t)p", "n = p - q", "n = p < q", "n = ((char *)&p)[1]",
+        "n = (uintptr_t)p & 31", "n = (int)(uintptr_t)p", "n = p - q", "n = p < q", "n = ((char *)&p)[1]",
         "n = memcmp(&p, &q, 8)", "fwrite(&p, 8, 1, stderr)", 'printf("%lx", (long)p)', "memcpy(&n, &p, 4)",
         "n = (double)(uintptr_t)p", "switch ((uintptr_t)p) { case 1: case 99: n = 1; }",
         "n = q < p && p < (char *)&n",
@@ -201,7 +202,7 @@ def test_separate_programs_share_a_block():
         'int main(void) { char **box = sim_shared_block("box", 64); sim_wait(2); puts(*box); }',
         move_every=3,
     )
-    simulator.spawn(start(writer)._kernel.system.processes[1].image.code.program)
+    simulator.spawn(start(writer)._kernel.names.codes[1].program)
     assert (simulator.run(), simulator.output) == (0, b"sent\n")
 
 
@@ -243,7 +244,7 @@ def test_region_list_matches_a_byte_map(changes):
 
 @given(st.lists(ranges, max_size=40))
 def test_extents_match_a_set(toggles):
-    extents, naive = Extents(), set()
+    extents, naive = Extents(State()), set()
     for first, size in toggles:
         wanted = set(range(first, first + size))
         assert extents.is_free(first, first + size) == (wanted <= naive)

@@ -34,7 +34,7 @@ MISTAKES = {
         ("[value + shift(owner) for", "[value for", "the register that held"),
     ],
     "repair": [
-        ("(unsigned)item->id", "(unsigned long)item", "were pinned"),
+        ("(unsigned)item->id", "(unsigned long)item / 16", "were pinned"),
         (
             "larger[i].item = pairs[i].item, larger[i].weight = pairs[i].weight",
             "larger[i] = pairs[i]",

@@ -14,7 +14,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from carat_sim.runtime import registers
+from carat_sim.kernel.moves import mover
 from carat_sim.runtime.escapes import EscapeMap
 from tests.support import PROGRAMS, assert_invariants, layout, load_file, pointer_offsets, start
 
@@ -175,9 +175,9 @@ def test_invariants_hold():
     run_state_machine_as_test(Puppeteer, settings=settings(stateful_step_count=20))
 
 
-@pytest.mark.parametrize("owner, part", [(registers, "patch_register"), (EscapeMap, "carry")])
+@pytest.mark.parametrize("owner, part", [(mover, "patch_register"), (EscapeMap, "patch")])
 def test_the_test_can_fail(owner, part, monkeypatch):
-    """With register patching, or memcpy's tracking, switched off."""
+    """With the patching of registers, or of escapes, switched off."""
     monkeypatch.setattr(owner, part, lambda *arguments: None)
     quick = settings(max_examples=100, phases=[Phase.generate], report_multiple_bugs=False)
     with pytest.raises(AssertionError):

@@ -4,27 +4,34 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carat_sim import Config
-from carat_sim.libc.terminal import Host
-from carat_sim.machine.events import Events
+from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE, Access
 from carat_sim.protection.mondrian import entries
 from carat_sim.protection.mondrian.entries import Segment
 from carat_sim.protection.paging import page_table
 from carat_sim.protection.paging.page_table import PageTable
-from carat_sim.protection.tables import TableMemory
-from carat_sim.simulator.setup import boot
-from tests.support import run
+from tests.support import bus_for, run
 
 NONE, RO, RW = Access
 permissions = st.sampled_from(Access)
 
 
 def mondrian(table="minisst"):
-    config = Config(backend="mmp", memory="4G", settings={"mmp.table": table, "kernel.swap": 0})
-    bus = boot(config, Events(), Host(b"", None, None))[0].system.bus
-    bus.switch(1)
-    return bus
+    return bus_for("mmp", {"mmp.table": table})
+
+
+def pieces(bus, address, size):
+    words = bus.machine.collect_words(c.bus_pieces, address, size, RO, 0)
+    return list(zip(words[::2], words[1::2], strict=True))
+
+
+def listed(segments):
+    return c.ffi.new("SegmentList *", {"count": len(segments), "each": segments})
+
+
+def decoded(decoder, *arguments):
+    decoder(*arguments, found := listed([]))
+    return [(e.start, e.end, e.permission, e.shift) for e in found.each[0 : found.count]]
 
 
 def test_mondrians_segment_takes_three_permission_vectors():
@@ -56,7 +63,7 @@ def test_an_update_rewrites_overlapping_neighbours_and_reclaims_tables():
     backend.permit(1, 0x1040, 0x104C, NONE, 0)
     assert backend.check(0x1000, 4, RW, 0)[:2] == (0xFFC, 0x1040)
     backend.permit(1, 0, 0x2000, NONE, 0)
-    assert backend.hardware.tables.in_use == 4096  # just the root
+    assert backend.hardware.tables.raw.in_use == 4096  # just the root
 
 
 def test_five_segments_escape_to_a_vector():
@@ -83,7 +90,7 @@ def test_mondrians_figure_11():
     bus = mondrian()
     bus.backend.permit(1, 0x1000, 0x1200, RO, 0x80001000)
     bus.backend.permit(1, 0x1200, 0x1300, RO, 0x80001600)
-    assert bus.pieces(bus.port(0, 1, RO, 0), 0x1000, 0x300) == [
+    assert pieces(bus, 0x1000, 0x300) == [
         (0x80002000, 0x200),
         (0x80002800, 0x100),
     ]
@@ -93,17 +100,17 @@ def test_the_seamed_word_at_0x11fc():
     bus = mondrian()
     bus.backend.permit(1, 0x1000, 0x11FF, RO, 0x80001000)
     bus.backend.permit(1, 0x11FF, 0x1300, RO, 0x80001601)
-    assert bus.pieces(bus.port(0, 4, RO, 0), 0x11FC, 4) == [(0x800021FC, 3), (0x80002800, 1)]
+    assert pieces(bus, 0x11FC, 4) == [(0x800021FC, 3), (0x80002800, 1)]
     assert bus.counters()["seamed_accesses"] == 1
 
 
 def segments_between(edges, values):
-    return entries.joined(
-        [
-            Segment(low, high, *value)
-            for low, high, value in zip(edges, edges[1:], values, strict=False)
-        ]
-    )
+    segments = []
+    for low, high, value in zip(edges, edges[1:], values, strict=False):
+        if segments and segments[-1][2:] == Segment(0, 0, *value)[2:]:
+            low = segments.pop().start
+        segments.append(Segment(low, high, *value))
+    return segments
 
 
 @given(
@@ -124,40 +131,43 @@ def test_mini_sst_round_trip(back, cuts, forward, values):
 )
 def test_translation_record_round_trip(cuts, values):
     segments = segments_between([0x1000 + each for each in (0, *sorted(cuts), 64)], values)
-    words = entries.encode_record(segments, 0x1000, 4)
-    assert len(words) == 6 and max(words) < 1 << 32
-    assert entries.decode_record(words, 0x1000, 4) == segments
+    c.encode_record(listed(segments), 0x1000, 4, words := c.ffi.new("u32[6]"))
+    assert decoded(c.decode_record, words, 0x1000, 4) == segments
 
 
 @given(st.lists(permissions, min_size=16, max_size=16))
 def test_vector_and_permission_entry_round_trips(fields):
-    assert page_table.fields_of(page_table.permission_entry(fields)) == fields
-    assert entries.decode_vector(entries.encode_vector(fields), 0, 1, 16) == segments_between(
-        range(17), [(f,) for f in fields]
-    )
+    segments = segments_between(range(17), [(each,) for each in fields])
+    assert decoded(c.decode_vector, c.encode_vector(listed(segments), 0, 1), 0, 1, 16) == segments
+    table, size = PageTable(has_permission_entries=True), 128 << 10
+    for start, end, permission, _ in [Segment(16, 17, RO), *segments]:
+        table.set(start * size, end * size, permission, 0)
+    level, _, entry = table.walk(0)[-1]
+    letters = "permissions " + "".join("-rw"[each] for each in fields)
+    assert (level, page_table.describe_entry(entry, 2)) == (2, letters if any(fields) else "absent")
 
 
 @given(st.integers(0, 1 << 20), st.sampled_from([RO, RW]), st.integers(1, 3))
 def test_page_table_entry_round_trip(frame, permission, level):
     size = page_table.span(level)
-    entry = page_table.leaf_entry(frame * size, permission, level)
-    assert page_table.decode(entry, level, 5 * size + 7) == (
-        5 * size,
-        6 * size,
-        permission,
-        (frame - 5) * size,
-    )
+    table = PageTable(largest=size)
+    table.set(5 * size, 6 * size, permission, (frame - 5) * size)
+    found, _, entry = table.walk(5 * size + 7)[-1]
+    told = f"frame {frame * size:#x} {permission.label}"
+    assert (found, page_table.describe_entry(entry, level)) == (level, told)
 
 
 def test_a_permission_entry_holds_sixteen_regions():
-    entry = page_table.permission_entry([RW, RO] * 8)
-    assert page_table.decode(entry, 2, 0)[:2] == (0, 128 << 10)
-    assert page_table.decode(entry, 3, 0)[:2] == (0, 64 << 20)
+    backend = bus_for("dvm").backend
+    backend.permit(1, 2 << 20, (2 << 20) + (128 << 10), RW, 0)
+    backend.permit(1, 1 << 30, (1 << 30) + (64 << 20), RW, 0)
+    for address, size, levels in ((2 << 20, 128 << 10, 3), (1 << 30, 64 << 20, 2)):
+        assert backend.check(address, 1, RW, 0)[:2] == (address, address + size)
+        assert len(backend.describe()[1].rows) == levels
 
 
 def test_permission_entries_split_and_merge():
-    memory = TableMemory()
-    table, sizes = PageTable(memory, permissions=True), []
+    table, sizes = PageTable(has_permission_entries=True), []
     for start, end, permission in (
         (64 << 20, 128 << 20, RW),
         (65 << 20, 66 << 20, RO),
@@ -165,7 +175,7 @@ def test_permission_entries_split_and_merge():
         (64 << 20, 71 << 20, RW),
     ):
         table.set(start, end, permission, 0)
-        sizes.append(memory.in_use // PAGE)
+        sizes.append(table.memory.raw.in_use // PAGE)
     assert sizes == [2, 3, 4, 2]
 
 

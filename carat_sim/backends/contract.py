@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_a
 
 from carat_sim.config import Config
 from carat_sim.libc.terminal import Host
-from carat_sim.machine.events import Events
+from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, Access
 from carat_sim.machine.traps import Denied
 from carat_sim.protection.bus import Bus
@@ -61,12 +61,10 @@ class _Contract(RuleBasedStateMachine):
     def __init__(self, config: Config) -> None:
         super().__init__()
         # The second machine asks its back end every time. Both must count the same.
-        self._buses: list[Bus] = [
-            boot(config, Events(), Host(b"", None, None))[0].system.bus for _ in range(2)
-        ]
-        self._buses[1].repeats_answers = False
+        self._buses: list[Bus] = [boot(config, Host(b"", None, None)).kernel.bus for _ in range(2)]
+        self._buses[1].repeats.is_on = False
         for bus in self._buses:
-            bus.page_fault = None
+            bus.raw.page_fault = c.ffi.NULL
             bus.switch(1)
         self._backend = self._buses[0].backend
         self._oracle = _Oracle(self._backend.granule)
@@ -107,7 +105,7 @@ class _Contract(RuleBasedStateMachine):
     def access(self, address: int, access: Access, site: int) -> None:
         for bus in self._buses:
             try:
-                found = bus.consult(bus.port((site, access), 1, access, site % 3), address, 1)[0]
+                found = bus.consult(address, access, site % 3)
             except Denied:
                 found = None
             expected = self._oracle.physical(bus.domain, address, access)

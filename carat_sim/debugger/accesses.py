@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from carat_sim.compiler.guards import accesses
 from carat_sim.ir.debug import Location
-from carat_sim.kernel.bindings import cpu_for
-from carat_sim.kernel.system import System
-from carat_sim.machine.pointers import WORD
+from carat_sim.kernel.kernel import Kernel
+from carat_sim.machine.interpreter import interpreter
+from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Trap
 
 _SIZES = ("table_bytes", "table_refs", "regions")  # totals, not steps of a check
@@ -27,29 +27,30 @@ class LastAccess:
 class Tracer:
     """Made just before an instruction, and asked just after it."""
 
-    def __init__(self, system: System) -> None:
-        self._system = system
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
         self._access: tuple[str, int, int, Location | None] | None = None
-        if not (thread := system.current) or not thread.frames:
+        if not (thread := kernel.scheduler.current) or not thread.context.has_frames:
             return
-        frame, self._process = thread.frames[-1], thread.process.number
-        plan = thread.process.image.code.plan(frame.function)
-        for pointer, size, kind in list(accesses(plan.steps[frame.pc].instruction))[-1:]:
-            cpu = cpu_for(system, thread)
+        frame, self._process = thread.context.top, thread.process.number
+        for pointer, size, kind in list(accesses(frame.instruction))[-1:]:
             try:
-                address, length = (cpu.evaluate(each, frame) & WORD for each in (pointer, size))
+                values = [
+                    interpreter.evaluate(kernel.machine, thread.context, e) for e in (pointer, size)
+                ]
             except Trap:
                 return
-            self._access = kind, address, length, plan.sites[frame.pc].place
+            address, length = (pointer_of(each).address for each in values)
+            self._access = kind, address, length, frame.routine.sites[frame.pc].place
             self._before = self._counters()
 
     def _counters(self) -> dict[str, int]:
-        system = self._system
+        kernel = self._kernel
         return {
-            "guards": system.guards_executed(),
-            **system.bus.counters(),
-            "page_faults": system.tally["page_faults"],
-            "swap_ins": system.tally["swap-in"],
+            "guards": kernel.machine.counts().guards,
+            **kernel.bus.counters(),
+            "page_faults": kernel.tally["page_faults"],
+            "swap_ins": kernel.tally["swap-in"],
         }
 
     def result(self, was_refused: bool) -> LastAccess | None:
@@ -60,5 +61,5 @@ class Tracer:
             for name, count in self._counters().items()
             if (more := count - self._before.get(name, 0)) and name not in _SIZES
         }
-        pieces = [] if was_refused else self._system.pieces(self._access[1], 1, self._process)
+        pieces = [] if was_refused else self._kernel.space.pieces(self._access[1], 1, self._process)
         return LastAccess(*self._access, counted, pieces[0][1] if pieces else None)

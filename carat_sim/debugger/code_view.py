@@ -5,17 +5,20 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 from carat_sim.compiler import hooks
 from carat_sim.ir.debug import Location
 from carat_sim.ir.printer import print_instruction, print_operand
-from carat_sim.kernel import naming
-from carat_sim.kernel.process.process import Thread
-from carat_sim.kernel.system import System
+from carat_sim.ir.types import PTR, IntType, Type
+from carat_sim.kernel.kernel import Kernel
+from carat_sim.kernel.naming import register_name
 from carat_sim.machine.code import Code
+from carat_sim.machine.frames import Frame
 from carat_sim.machine.integers import signed
-from carat_sim.machine.pointers import WORD
-from carat_sim.runtime.registers import target_of
+from carat_sim.machine.pointers import Pointer
+from carat_sim.machine.slots import Datum, pointer_of
+from carat_sim.simulator.views import shown
 
 _CLUTTER = re.compile(r", !\w+ !\d+|, align \d+| #\d+| (?:noundef|inbounds|nsw|nuw|noalias)\b")
 
@@ -57,81 +60,79 @@ class ThreadState:
 
 
 class CodeView:
-    def __init__(self, system: System) -> None:
-        self._system = system
-        self._thread = system.current if system.current and system.current.frames else None
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        current = kernel.scheduler.current
+        self._context = current.context if current and current.context.has_frames else None
 
     @property
     def sources(self) -> dict[str, str]:
-        programs = [each.image.code.program for each in self._system.processes.values()]
+        programs = [code.program for code in self._kernel.names.codes.values()]
         return {name: text for each in reversed(programs) for name, text in each.sources.items()}
 
     @property
     def location(self) -> Location | None:
         """The innermost place of the running thread that is in the user's own source."""
-        for frame in reversed(self._thread.frames) if self._thread else ():
-            assert self._thread
-            if place := self._thread.process.image.code.plan(frame.function).sites[frame.pc].place:
-                return place
-        return None
+        frames = self._context.frames() if self._context else ()
+        return next(filter(None, (frame.routine.sites[frame.pc].place for frame in frames)), None)
 
     def listing(self) -> tuple[str, list[IrLine], int]:
         """The running function's name, its IR, and the `pc` of its next instruction."""
-        if not self._thread:
+        if not self._context:
             return "", [], 0
-        frame, code = self._thread.frames[-1], self._thread.process.image.code
-        return code.program.shown(frame.function), _listing(code, frame.function), frame.pc
+        frame, code = self._context.top, self._context.code
+        return code.program.shown(frame.routine.name), _listing(code, frame.routine.name), frame.pc
 
     def has_code(self, file: str, line: int) -> bool:
         """Whether a breakpoint on a line could ever be reached."""
-        codes = {each.image.code for each in self._system.processes.values()}
+        codes = set(self._kernel.names.codes.values())
         return any((file, line) in _lines_with_code(code, file) for code in codes)
 
     def threads(self, most_frames: int = 20) -> list[ThreadState]:
+        scheduler = self._kernel.scheduler
         return [
             ThreadState(
                 thread.number,
                 thread.process.number,
-                thread is self._system.current,
+                thread is scheduler.current,
                 thread.waiting.what if thread.waiting else None,
-                len(thread.frames),
+                thread.context.depth,
                 [
-                    self._frame(thread, -1 - up)
-                    for up in range(min(most_frames, len(thread.frames)))
+                    self._frame(thread.context.code, f)
+                    for f in islice(thread.context.frames(), most_frames)
                 ],
             )
-            for thread in self._system.threads.values()
+            for thread in scheduler.threads.values()
         ]
 
-    def _frame(self, thread: Thread, depth: int) -> StackFrame:
-        frame, code = thread.frames[depth], thread.process.image.code
-        plan, registers = code.plan(frame.function), []
-        for name, value in frame.registers.items():
-            if name in plan.values and not plan.values[name].name.startswith(hooks.SPAN):
-                is_word = isinstance(value, int) and name in plan.pointer_types
-                target = self._system.table.get(target_of(value)) if is_word else None
-                if target:
-                    called = naming.pointer(self._system, target, value & WORD, naming.brief)
-                    text = f"{value & WORD:#x} → {called}{' (freed)' * (target.freed is not None)}"
-                elif (type_ := plan.values[name].type).text == "ptr":
-                    text = f"{value & WORD:#x}" if value else "null"
-                elif isinstance(value, int):
-                    bits = getattr(type_, "bits", 64)
-                    text = str(signed(value % (1 << bits), bits) if bits > 1 else bool(value))
-                else:
-                    text = str(value)
-                called = naming.register(thread, depth, name).rpartition(": ")[2]
-                registers.append(Register(called, text, target.identity if target else 0))
-        place = plan.sites[frame.pc].place
-        is_library = place is None and plan.function.location is not None
-        return StackFrame(
-            code.program.shown(frame.function), frame.pc, place, registers, is_library
-        )
+    def _frame(self, code: Code, frame: Frame) -> StackFrame:
+        routine = frame.routine
+        registers = [
+            self._register(register_name(code, routine, name), value, routine.slots[name].type)
+            for name, value in frame.registers().items()
+        ]
+        place = routine.sites[frame.pc].place
+        is_library = place is None and routine.function.location is not None
+        return StackFrame(code.program.shown(routine.name), frame.pc, place, registers, is_library)
+
+    def _register(self, name: str, value: Datum, type_: Type) -> Register:
+        if isinstance(value, Pointer) and (target := self._kernel.table.get(value.target)):
+            called = self._kernel.names.pointer(target, value.address, is_brief=True)
+            text = f"{value.address:#x} → {called}{' (freed)' if target.is_freed else ''}"
+            return Register(name, text, target.identity)
+        if type_ is PTR:
+            return Register(name, f"{pointer_of(value).address:#x}" if value else "null", 0)
+        if isinstance(type_, IntType):
+            bits = pointer_of(value).address
+            return Register(
+                name, str(signed(bits, type_.bits) if type_.bits > 1 else bool(bits)), 0
+            )
+        return Register(name, str(shown(value, type_)), 0)
 
 
 @lru_cache(maxsize=16)
 def _lines_with_code(code: Code, file: str) -> set[tuple[str, int]]:
-    sites = (site for name in code.program.own_functions() for site in code.plan(name).sites)
+    sites = (site for name in code.program.own_functions() for site in code.named(name).sites)
     return {
         (file, s.place.line) for s in sites if s.starts_line and s.place and s.place.file == file
     }
@@ -139,10 +140,10 @@ def _lines_with_code(code: Code, file: str) -> set[tuple[str, int]]:
 
 @lru_cache(maxsize=64)
 def _listing(code: Code, function: str) -> list[IrLine]:
-    plan, lines = code.plan(function), []
+    routine, lines = code.named(function), []
     guards = {guard.check: guard for guard in code.pipeline.function(function).guards}
-    for pc, (step, site) in enumerate(zip(plan.steps, plan.sites, strict=True)):
-        if plan.starts[step.block.label] == pc:
+    for pc, (step, site) in enumerate(zip(routine.steps, routine.sites, strict=True)):
+        if routine.starts[step.block.label] == pc:
             lines.append(IrLine("label", f"{step.block.label}:", pc, None))
         for part in step.instruction.group:
             if part is step.instruction:

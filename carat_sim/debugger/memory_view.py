@@ -9,20 +9,19 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from heapq import nsmallest
 from itertools import islice
 from operator import attrgetter
 
 from carat_sim.ir.debug import Location
 from carat_sim.ir.types import align_up
-from carat_sim.kernel import naming
-from carat_sim.kernel.process.process import ENTRY_SIZE, Thread
-from carat_sim.kernel.system import System
-from carat_sim.machine.pointers import PAGE, WORD, identity_of
-from carat_sim.runtime import registers
+from carat_sim.kernel.kernel import Kernel
+from carat_sim.kernel.naming import register_name
+from carat_sim.machine.frames import Context
+from carat_sim.machine.pointers import PAGE, Pointer
+from carat_sim.machine.slots import scalars_of
 from carat_sim.runtime.allocations import Allocation
 
-_START = attrgetter("start")
+_START, _IDENTITY = attrgetter("start"), attrgetter("identity")
 _MOST_FRAMES = 8  # whose registers count as pointers out of a stack
 
 
@@ -65,65 +64,62 @@ class Area:
 
 
 class MemoryView:
-    def __init__(self, system: System) -> None:
-        self._system = system
-        self.size = system.memory.size
-        self.is_virtual = system.pager is not None
-        self.count = len(system.table.live)
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._table, self._space, self._names = kernel.table, kernel.space, kernel.names
+        self.size = kernel.machine.memory.size
+        self.is_virtual = kernel.space.is_virtual
+        self.count = len(kernel.table)
 
     def _block(self, each: Allocation) -> Block:
-        system = self._system
-        pin = naming.pin(system, each).partition(" is pinned: ")[2] if each.pin else None
-        is_out = each.is_swapped or any(
-            at >= self.size for _, at, _ in system.pieces(each.address, 1, each.process)
-        )
+        pin = self._names.pin(each).partition(" is pinned: ")[2] if each.is_pinned else None
+        pieces = self._space.pieces(each.address, 1, each.process)
+        is_out = any(at >= self.size for _, at, _ in pieces)
         return Block(
-            each.identity, naming.brief(system, each), each.kind, each.address, each.size,
-            each.process, len(each.escapes), is_out, pin,
-            naming.place(system, each.process, each.made),
+            each.identity, self._names.allocation(each, is_brief=True), each.kind, each.address,
+            each.size, each.process, each.escape_count, is_out, pin, self._names.place(each.made),
         )  # fmt: skip
 
     def block(self, identity: int | None) -> Block | None:
-        found = self._system.table.live.get(identity or 0)
+        found = self._table.live(identity or 0)
         return self._block(found) if found else None
 
     def blocks(self, first: int, count: int) -> list[Block]:
         """In address order."""
-        return list(map(self._block, self._system.table.window(first, count)))
+        return list(map(self._block, self._table.window(first, count)))
 
     def index_of(self, block: Block) -> int:
-        return self._system.table.rank(block.address)
+        return self._table.rank(block.address)
 
     def newest(self) -> Block | None:
         """The last heap block to be made, or else the last allocation of any kind."""
-        live = self._system.table.live.values()
-        heap = (each for each in islice(reversed(live), 100) if each.kind == "heap")
-        return self._block(next(heap, next(reversed(live)))) if live else None
+        of_each_kind = filter(None, map(self._table.newest, self._table.kinds))
+        last = self._table.newest("heap") or max(of_each_kind, key=_IDENTITY, default=None)
+        return self._block(last) if last else None
 
     def roots(self) -> list[int]:
         """The stacks and the first few globals."""
-        early = islice(self._system.table.live.values(), 200)
-        own = (each for each in early if each.kind == "global" and each.symbol[:1] != "<")
-        stacks = [thread.stack.identity for thread in self._system.threads.values()]
-        return stacks + [each.identity for each in own]
+        symbols = islice(self._table.symbols.items(), 200)
+        early = (self._table.live(identity) for identity, name in symbols if name[:1] != "<")
+        stacks = [
+            each.raw.stack.block.identity for each in self._kernel.contexts.by_thread.values()
+        ]
+        return stacks + [each.identity for each in early if each and each.kind == "global"]
 
     # Physical memory
 
     @cached_property
     def areas(self) -> list[Area]:
-        system, found = self._system, []
-        for number, process in system.processes.items():
-            image = process.image
-            code = image.start, image.start + align_up(ENTRY_SIZE * len(image.entries), PAGE)
-            spans = [
-                (kind, *a) for kind, pool in process.pools.items() for a in pool.arenas.items()
-            ]
+        found = []
+        for number, process in self._kernel.scheduler.processes.items():
+            image, pools = process.image, self._space.processes[number].pools
+            code = image.start, image.start + align_up(image.size, PAGE)
+            spans = [(kind, *arena) for kind, pool in pools.items() for arena in pool.spans()]
             for kind, start, end in (("code", *code), *spans):
-                runs = system.pager.within(start, end) if system.pager else [(start, end, start)]
-                found += [
-                    Area(at, at + b - a, kind, number, a) for a, b, at in runs if at < self.size
-                ]
-        return sorted({each.start: each for each in found}.values(), key=lambda each: each.start)
+                for low, high, at in self._space.resident(start, end):
+                    if at < self.size:
+                        found.append(Area(at, at + high - low, kind, number, low))
+        return sorted({each.start: each for each in found}.values(), key=_START)
 
     def area_at(self, physical: int) -> Area | None:
         index = bisect_right(self.areas, physical, key=_START) - 1
@@ -131,7 +127,7 @@ class MemoryView:
 
     def physical(self, block: Block, offset: int = 0, size: int | None = None) -> int | None:
         """Where the first of some bytes that is in memory is."""
-        pieces = self._system.pieces(block.address + offset, size or block.size or 1, block.process)
+        pieces = self._space.pieces(block.address + offset, size or block.size or 1, block.process)
         return next((at for _, at, _ in pieces if at < self.size), None)
 
     def owner(self, physical: int, size: int = 1) -> tuple[int, int] | None:
@@ -139,87 +135,82 @@ class MemoryView:
         if not (area := self.area_at(physical)):
             return None
         address = area.address + physical - area.start
-        found = self._system.table.at_or_below(address + size - 1)
+        found = self._table.at_or_below(address + size - 1)
         return (found.identity, address - found.address) if found and found.end > address else None
 
     def is_pinned(self, identity: int) -> bool:
-        return self._system.table.live[identity].pin is not None
+        return self._table[identity].is_pinned
+
+    def _is_in_memory(self, physical: int, size: int) -> bool:
+        memory = self._kernel.machine.memory
+        return 0 <= physical <= physical + size <= memory.size + memory.swap_size
 
     def has_pointer(self, physical: int, size: int) -> bool:
-        return self._system.memory.shadow.find(b"\1", physical, physical + size) >= 0
+        if not self._is_in_memory(physical, size):
+            return False
+        return any(slot >= physical for slot in self._kernel.escapes.overlapping(physical, size, 2))
 
     def bytes_at(self, physical: int, size: int) -> bytes:
-        return self._system.memory.data[physical : physical + size]
+        return self._kernel.machine.memory.data[physical : physical + size]
 
     def swapped(self, most: int) -> list[Block]:
         """Those that patching has moved to the swap area."""
-        table = self._system.table
-        last = table.window(max(0, self.count - most), most)
+        last = self._table.window(max(0, self.count - most), most)
         return [self._block(each) for each in last if each.is_swapped]
 
     # Pointers
 
     def name_at(self, identity: int, offset: int) -> str:
-        holder = self._system.table.live[identity]
-        return naming.part(self._system, holder, holder.address + offset, set(), naming.brief)[0]
+        holder = self._table[identity]
+        return self._names.part(holder, holder.address + offset, is_brief=True)[0]
 
     def link_at(self, physical: int) -> Link | None:
-        system = self._system
-        holder = naming.holder_of(system, physical)
-        if not holder or physical not in system.escapes.slots:
+        escapes = self._kernel.escapes
+        pointer = escapes.at(physical) if self._is_in_memory(physical, 8) else None
+        if pointer is None or not (holder := self._names.holder_of(physical)):
             return None
-        address = naming.address_of(system, physical)
+        address = self._space.address_of(physical)
         name = self.name_at(holder.identity, address - holder.address)
-        pointer = system.escapes.slots[physical]
-        target = system.table.live.get(identity_of(pointer))
-        is_astray = target is not None and not 0 <= (pointer & WORD) - target.address <= target.size
-        is_stale = is_astray and physical in system.escapes.untracked
+        target = self._table.live(pointer.identity)
+        is_astray = target is not None and not target.address <= pointer.address <= target.end
+        is_stale = is_astray and not escapes.is_tracked(physical)
         return self._link(holder.identity, name, address, pointer, is_stale)
 
     def _link(
-        self, holder: int, name: str, address: int | None, pointer: int, is_stale: bool = False
+        self, holder: int, name: str, address: int | None, pointer: Pointer, is_stale: bool = False
     ) -> Link:
-        system, value = self._system, pointer & WORD
-        target = system.table.live.get(registers.target_of(pointer))
+        value, target = pointer.address, self._table.live(pointer.target)
         if not target:
             return Link(holder, name, address, 0, "a freed block", value)
-        # In the middle of a move, a patched pointer is ahead of its block.
-        ahead = value - (system.mover.delta if system.mover else 0)
+        ahead = value - self._names.ahead
         shown = ahead if abs(ahead - target.address) < abs(value - target.address) else value
-        called = naming.pointer(system, target, target.address if is_stale else shown, naming.brief)
+        called = self._names.pointer(target, target.address if is_stale else shown, is_brief=True)
         return Link(holder, name, address, target.identity, called, value, is_stale)
 
-    def _in_registers(self, thread: Thread, depths: list[int]) -> Iterator[Link]:
-        for depth in depths:
-            for name, _, pointer in registers.pointers_in(
-                thread.process.image.code, thread.frames[depth]
-            ):
-                called = naming.register(thread, depth, name)
-                yield self._link(thread.stack.identity, called, None, pointer)
-
-    def _top_frames(self, thread: Thread) -> list[int]:
-        return list(range(len(thread.frames)))[: -_MOST_FRAMES - 1 : -1]
+    def _in_registers(self, context: Context) -> Iterator[Link]:
+        code, stack = context.code, context.raw.stack.block.identity
+        for frame in islice(context.frames(), _MOST_FRAMES):
+            function = code.program.shown(frame.routine.name)
+            for name, value in frame.registers().items():
+                for pointer in (each for each in scalars_of(value) if isinstance(each, Pointer)):
+                    called = f"{function}: {register_name(code, frame.routine, name)}"
+                    yield self._link(stack, called, None, pointer)
 
     def pointers_to(self, identity: int, most: int) -> list[Link]:
-        held = (
-            link
-            for thread in self._system.threads.values()
-            for link in self._in_registers(thread, self._top_frames(thread))
-            if link.target == identity
-        )
-        slots = nsmallest(most, self._system.table.live[identity].escapes)
+        contexts = self._kernel.contexts.by_thread.values()
+        links = (link for context in contexts for link in self._in_registers(context))
+        held = (link for link in links if link.target == identity)
+        slots = self._kernel.escapes.slots_to(self._table[identity], most)
         return [*filter(None, map(self.link_at, slots)), *dict.fromkeys(islice(held, most))][:most]
 
     def pointers_from(self, identity: int, most: int) -> list[Link]:
-        return list(islice(self._pointers_from(self._system.table.live[identity]), most))
+        return list(islice(self._pointers_from(self._table[identity], most), most))
 
-    def _pointers_from(self, block: Allocation) -> Iterator[Link]:
-        system = self._system
-        for thread in system.threads.values():
-            if thread.stack is block:
-                yield from self._in_registers(thread, self._top_frames(thread))
-        for _, at, length in system.pieces(block.address, block.size, block.process):
-            end = at + length
-            while (at := system.memory.shadow.find(b"\1", at, end)) >= 0:
-                yield from filter(None, [self.link_at(at)])
-                at += 8
+    def _pointers_from(self, block: Allocation, most: int) -> Iterator[Link]:
+        owner = self._kernel.contexts.by_stack.get(block.identity)
+        if owner and owner.raw.stack.block.identity == block.identity:
+            yield from self._in_registers(owner)
+        for _, at, length in self._space.pieces(block.address, block.size, block.process):
+            yield from filter(
+                None, map(self.link_at, self._kernel.escapes.overlapping(at, length, most))
+            )

@@ -6,7 +6,7 @@ import gzip
 import json
 import zlib
 from base64 import b64decode, b64encode
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,7 +20,7 @@ from carat_sim.libc.abi import Errno
 from carat_sim.libc.mount import RememberingMount
 from carat_sim.simulator.setup import plug_in_files
 
-FORMAT = 1
+FORMAT = 2
 MAX_SIZE = 256 << 20  # once unpacked
 _CONFIG: dict[str, Any] = {
     "backend": str, "memory": str | int, "move_every": int | None, "move_unit": str,
@@ -68,7 +68,7 @@ def open_recording(data: bytes, trust_plug_ins: bool = False) -> Session:
         if len(text) > MAX_SIZE:
             raise LoadError(f"the recording is larger than the limit of {MAX_SIZE >> 20} MB")
         fields = json.loads(text)
-        if (version := _a(int, fields["format"])) != FORMAT:
+        if (version := _a(int, fields["format"])) not in (1, FORMAT):
             raise LoadError(f"the recording is from a newer carat-sim (its format is {version})")
         session = _session(fields, trust_plug_ins)
         moment = _moment(fields["moment"])
@@ -90,6 +90,8 @@ def _moment(pair: Any) -> Moment:
 
 def _session(fields: dict[str, Any], trust_plug_ins: bool) -> Session:
     config = Config(**{key: _a(kind, fields["config"][key]) for key, kind in _CONFIG.items()})
+    if fields["format"] == 1:  # the heap then had no roomy blocks
+        config = replace(config, settings={**config.settings, "kernel.realloc": "exact"})
     if (files := plug_in_files(config)) and not trust_plug_ins:
         raise LoadError(
             f"the recording runs Python from {', '.join(files)}; if you trust that, add --trust"

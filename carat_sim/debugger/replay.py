@@ -14,8 +14,6 @@ from carat_sim.config import Config
 from carat_sim.debugger.accesses import LastAccess, Tracer
 from carat_sim.debugger.history import Checkpoint, Checkpoints, Mark, Moment
 from carat_sim.errors import CaratSimError, UsageError
-from carat_sim.kernel import naming
-from carat_sim.kernel.moves import swap
 from carat_sim.libc.mount import RememberingMount
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import SWAPPED
@@ -65,18 +63,20 @@ class Replay(Simulator):
         self.last_access: LastAccess | None = None
         self.answer: object = None  # to the request that the last tick made
         self.checkpoints = Checkpoints()
-        self.system, self.probes = self._system, self._events.probes
+        self.kernel, self.probes = self._kernel, self._machine.probes
         self._slice = 1000
         self._unsaved = self._snapshot_seconds = 0.0
         self.subscribe(self._note, set(KINDS) - FREQUENT)
-        self._kernel.run(0, stop_short=True)
+        self._kernel.loop.run(0, stop_short=True)
         self._checkpoint()
 
     @property
     def is_stuck(self) -> bool:
         """Whether no tick can follow, as things stand."""
         is_moving = self.current_move is not None and not self.current_move.finished
-        waits = self.system.awaits_input and not is_moving and self.moment not in self.requests
+        waits = (
+            self.kernel.traps.awaits_input and not is_moving and self.moment not in self.requests
+        )
         return self.status is not None or waits
 
     @property
@@ -95,13 +95,13 @@ class Replay(Simulator):
             return Mark(event.instruction + 1, 0, event.kind)
         if event.data["phase"] != "request":
             return None
-        if (mover := self.system.mover) and mover.number == event.data["move"]:
+        if (mover := self.kernel.moves.under_way) and mover.number == event.data["move"]:
             return Mark(event.instruction, mover.number, "move")
         return Mark(event.instruction + 1, 0, "move")  # part of an instruction, such as a swap-in
 
     def _note(self, event: Event) -> None:
-        if event.kind == "escape" and (holder := naming.holder_of(self.system, event.data["slot"])):
-            from_end = naming.address_of(self.system, event.data["slot"]) - holder.end
+        if event.kind == "escape" and (holder := self.kernel.names.holder_of(event.data["slot"])):
+            from_end = self.kernel.space.address_of(event.data["slot"]) - holder.end
             event = replace(event, data=event.data | {"holder": (holder.identity, from_end)})
         if event.kind != "move" or event.data["phase"] in ("request", "resume"):
             self.log.append(event)
@@ -111,7 +111,7 @@ class Replay(Simulator):
     # One tick
 
     def tick(self) -> None:
-        before, system = self.moment, self.system
+        before, kernel = self.moment, self.kernel
         stop_logging = self.subscribe(self._note, FREQUENT)
         try:
             self.answer = None
@@ -119,13 +119,13 @@ class Replay(Simulator):
                 self.current_move.step()
             else:
                 self.current_move = None
-                self._kernel.finish_move()
+                self._kernel.moves.finish()
                 if before in self.requests:
                     self.answer = self._carry_out(*self.requests[before])
                 else:
                     self._execute()
-                if system.mover:
-                    self.current_move = Move(system.mover, naming.brief)
+                if kernel.moves.under_way:
+                    self.current_move = Move(kernel, kernel.moves.under_way, is_brief=True)
                     self.current_move.step()
         finally:
             stop_logging()
@@ -136,10 +136,12 @@ class Replay(Simulator):
             self.end = self.moment
 
     def _execute(self) -> None:
-        tracer, faults = Tracer(self.system), len(self._kernel.faults)
-        self._kernel.run(self.instructions + 1, True, _STEPPABLE, stop_short=True)
-        if not self.system.mover:
-            self.last_access = tracer.result(len(self._kernel.faults) > faults) or self.last_access
+        tracer, faults = Tracer(self.kernel), len(self._kernel.traps.faults)
+        self._kernel.loop.run(self.instructions + 1, True, _STEPPABLE, stop_short=True)
+        if not self.kernel.moves.under_way:
+            self.last_access = (
+                tracer.result(len(self._kernel.traps.faults) > faults) or self.last_access
+            )
 
     def _carry_out(self, name: str, *arguments: Any) -> object:
         terminal = self._services.terminal
@@ -147,8 +149,10 @@ class Replay(Simulator):
             case "move", (int(address), str(unit)):
                 self.begin_move(address, unit)
             case "swap out", (int(address),):
-                self.system.mover = swap.swap_out(self.system, self._allocation_at(address))
-                if not self.system.mover:
+                self.kernel.moves.under_way = self.kernel.moves.swap_out(
+                    self._allocation_at(address)
+                )
+                if not self.kernel.moves.under_way:
                     raise UsageError("it is swapped out already, or the swap area is full")
             case "crash", ():
                 self.crash()
@@ -163,7 +167,7 @@ class Replay(Simulator):
                 terminal.typed += (data := text.encode(errors="replace"))
                 terminal.write(1, data)  # the echo
                 terminal.typing_ended |= not text
-                self.system.awaits_input = False
+                self.kernel.traps.awaits_input = False
             case _:
                 raise UsageError(f"'{name}' is not a request that the kernel takes here")
         return None
@@ -175,7 +179,7 @@ class Replay(Simulator):
         if self.current_move and not self.current_move.finished:
             raise UsageError("a move is under way; finish it, or step back out of it")
         now, future = self.moment, (self.requests, self.marks, self.end, self.furthest)
-        begun = now.instruction, self.system.tally["moves_attempted"]
+        begun = now.instruction, self.kernel.tally["moves_attempted"]
         self.requests = {at: each for at, each in self.requests.items() if at < now} | {
             now: request
         }
@@ -211,10 +215,8 @@ class Replay(Simulator):
 
     def _restore(self, instruction: int) -> None:
         checkpoint = self.checkpoints.before(instruction)
-        for bulky in (self.system.table, self.system.escapes):
-            vars(bulky).clear()  # they are in cycles, and would wait for a full collection
         self.restore(checkpoint.snapshot)
-        self.system, self.moment = self._system, Moment(checkpoint.snapshot.instruction)
+        self.kernel, self.moment = self._kernel, Moment(checkpoint.snapshot.instruction)
         self.log = deque(checkpoint.log, _LOG_LENGTH)
         self.current_move = self.last_access = self.answer = None
         self._unsaved = 0.0
@@ -224,14 +226,15 @@ class Replay(Simulator):
         now = self.moment
         stops = [at.instruction for at in (*self.requests, self.end) if at and at >= now]
         until = min(now.instruction + self._slice, *stops, limit or 1 << 63)
-        if until == now.instruction or self.system.awaits_input:
+        if until == now.instruction or self.kernel.traps.awaits_input:
             return self.tick()
         is_logged = until - now.instruction <= _LOGGED_STRETCH and until < 4 * _LOGGED_STRETCH
         stop_logging = self.subscribe(self._note, FREQUENT if is_logged else ())
         if not is_logged and (not self.log or self.log[-1].kind != "gap"):
             self.log.append(Event("gap", now.instruction, {}))
         started = time.perf_counter()
-        self._kernel.run(until, stop_short=True)
+        deadline = started + 2 * _SLICE_SECONDS  # in case the program has slowed down
+        until = self._kernel.loop.run(until, stop_short=True, deadline=deadline) or until
         elapsed = time.perf_counter() - started
         stop_logging()
         self.current_move = self.last_access = self.answer = None

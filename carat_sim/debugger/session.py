@@ -36,7 +36,7 @@ class Session:
         """With no `stdin`, the run waits for `type` whenever the guest reads."""
         self._replay = Replay((program, *others), config or Config(), args, stdin, _mount)
         self.program, self.config = program, self._replay.config
-        backend = self._replay.system.bus.backend
+        backend = self._replay.kernel.bus.backend
         self.backend, self.granule = backend.name, backend.granule
         self.breakpoints: set[Breakpoint] = set()
         self.watchpoints: set[Watchpoint] = set()
@@ -70,7 +70,7 @@ class Session:
         if not tick:
             return instruction, 0
         is_at_start = move is not None and move.phase == "request"
-        return instruction, self._replay.system.tally["moves_attempted"] + 0.5 * (not is_at_start)
+        return instruction, self._replay.kernel.tally["moves_attempted"] + 0.5 * (not is_at_start)
 
     def _on_by(self, unit: str) -> Work:
         replay = self._replay
@@ -211,11 +211,11 @@ class Session:
 
     @property
     def memory(self) -> MemoryView:
-        return MemoryView(self._replay.system)
+        return MemoryView(self._replay.kernel)
 
     @property
     def code(self) -> CodeView:
-        return CodeView(self._replay.system)
+        return CodeView(self._replay.kernel)
 
     def stats(self) -> dict[str, Any]:
         return self._replay.stats()

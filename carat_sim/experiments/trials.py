@@ -71,7 +71,7 @@ def _less(after: Any, before: Any) -> Any:
 
 def _watch_identity(simulator: Simulator) -> list[float]:
     """The share of memory in live blocks, each time that one is not at its physical address."""
-    size, live, shares = simulator._system.memory.size, [0], []
+    size, live, shares = simulator._machine.memory.size, [0], []
 
     def note(event: Event) -> None:
         if event.kind == "allocate" and event.data["address"] >= size:

@@ -24,6 +24,7 @@ _ALIAS = re.compile(r"(?:[\w()]+ )*?alias ")
 _LABEL = re.compile(rf"({_NAME}):")
 _VARIABLE = re.compile(rf"\s+#dbg_(?:declare|value)\([^%,(]*(%{_NAME}), !(\d+), !DIExpression\(\)")
 _DEBUG = re.compile(r"!dbg !(\d+)")
+_ALLOCA_ALIGNMENT = re.compile(r" = alloca .*, align (\d{3,})")
 _BLOCK_ADDRESS = re.compile(rf"blockaddress\((@{_NAME}), (%{_NAME})\)")
 
 
@@ -130,6 +131,11 @@ class Module:
     @cached_property
     def _type_ids(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self._globals, 2)}
+
+    @cached_property
+    def stack_alignment(self) -> int:
+        """The greatest that any local variable needs."""
+        return max(map(int, _ALLOCA_ALIGNMENT.findall(self.text)), default=1)
 
     @cached_property
     def is_cpp(self) -> bool:

@@ -15,6 +15,7 @@ from carat_sim.ir.types import align_up
 
 STACK_ALIGNMENT = 16
 LINK_SIZE = 16
+RETURN_TWICE = ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class FrameLayout:
     size: int
     slots: dict[str, tuple[int, int]]  # fixed alloca -> (offset from the stack pointer, size)
     elastic: bool  # whether its size is known only at run time
+    calls_setjmp: bool
 
 
 def lay_out(function: Function) -> FrameLayout:
@@ -40,4 +42,5 @@ def lay_out(function: Function) -> FrameLayout:
         each.opcode == "alloca" and each.name not in slots for each in function.instructions
     )
     elastic = dynamic or function.signature.variadic or bool(function.signature.by_value)
-    return FrameLayout(align_up(end, STACK_ALIGNMENT) + LINK_SIZE, slots, elastic)
+    calls_setjmp = any(each.callee in RETURN_TWICE for each in function.instructions)
+    return FrameLayout(align_up(end, STACK_ALIGNMENT) + LINK_SIZE, slots, elastic, calls_setjmp)

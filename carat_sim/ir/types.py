@@ -137,6 +137,27 @@ def members(type_: Type) -> Iterator[tuple[int, Type]]:
             yield index * stride, type_.element
 
 
+@cache
+def scalars_in(type_: Type) -> tuple[tuple[int, Scalar], ...]:
+    """The offset and type of each scalar that a value is made of, however deeply nested."""
+    if isinstance(type_, Scalar):
+        return ((0, type_),)
+    return tuple(
+        (offset + inner_offset, scalar)
+        for offset, inner in members(type_)
+        for inner_offset, scalar in scalars_in(inner)
+    )
+
+
+def scalars_of_member(type_: Type, indices: tuple[int, ...]) -> slice:
+    """Which of a composite's scalars are those of a nested member."""
+    first = 0
+    for index in indices:
+        first += sum(len(scalars_in(member(type_, earlier))) for earlier in range(index))
+        type_ = member(type_, index)
+    return slice(first, first + len(scalars_in(type_)))
+
+
 def member(type_: Type, index: int) -> Type:
     if isinstance(type_, StructType):
         return type_.fields[index]

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from carat_sim.config import Setting
 from carat_sim.machine.pointers import PAGE
+from carat_sim.machine.processor import ENGINE
 
 SETTINGS = (
+    ENGINE,
     Setting(
         "carat.tracking",
         "exact",
@@ -17,6 +19,12 @@ SETTINGS = (
     Setting("kernel.block_size", "32K", "the size of a block", "size", minimum=PAGE),
     Setting("kernel.stack_size", "16K", "a thread's stack at its start", "size", minimum=PAGE),
     Setting("kernel.stack_limit", "8M", "how far a stack may grow", "size", minimum=PAGE),
+    Setting(
+        "kernel.realloc",
+        "roomy",
+        "leave room for a large block that grows little by little, or not",
+        choices=("roomy", "exact"),
+    ),
     Setting("kernel.swap", "auto", "size of the swap area; auto is twice the memory", "text"),
     Setting(
         "kernel.quantum", "1000", "mean instructions between thread switches", "count", minimum=1

@@ -10,6 +10,7 @@ from carat_sim.libc import (  # noqa: F401 - importing a topic registers its fun
     domains,
     exceptions,
     heap,
+    in_c,
     mathematics,
     numbers,
     posix,

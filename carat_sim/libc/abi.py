@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, TypeAlias, TypeVar
 
+from carat_sim.ir.types import DOUBLE, FLOAT, FP80, I32, I64, PTR, VOID, Type
 from carat_sim.machine.floats import Real
+from carat_sim.machine.pointers import Pointer
 
-Ptr: TypeAlias = int  # keeps its identity
+Ptr: TypeAlias = Pointer
 Int: TypeAlias = int
 UInt: TypeAlias = int
 Long: TypeAlias = int
@@ -21,6 +23,11 @@ Size: TypeAlias = int
 Double: TypeAlias = float
 Float: TypeAlias = float
 LongDouble: TypeAlias = Real
+
+C_TYPES: dict[str, Type] = {
+    "Ptr": PTR, "Int": I32, "UInt": I32, "Long": I64, "Size": I64, "None": VOID,
+    "Double": DOUBLE, "Float": FLOAT, "LongDouble": FP80,
+}  # fmt: skip
 
 EOF = -1
 

@@ -8,10 +8,11 @@ from datetime import UTC, datetime, timedelta
 
 from carat_sim.libc.abi import CError, Double, Errno, Int, Long, Ptr, Size, UInt, export
 from carat_sim.libc.library import Libc
+from carat_sim.machine.mechanisms import BOOT_SECONDS
 from carat_sim.machine.traps import Blocked
 
 SECOND = 10**9
-BOOT_TIME = 1_600_000_000 * SECOND  # what the wall clock reads when a run starts
+BOOT_TIME = BOOT_SECONDS * SECOND
 
 _TM = struct.Struct("<9i4xq8x")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -36,42 +37,19 @@ def read_timespec(c: Libc, source: Ptr) -> int:
 
 
 @export()
-def clock(c: Libc) -> Long:
-    return c.system.instructions() // 1000
-
-
-@export()
-def time(c: Libc, target: Ptr) -> Long:
-    now = (BOOT_TIME + c.system.nanoseconds()) // SECOND
-    if target:
-        c.memory.write_int(target, 8, now)
-    return now
-
-
-@export()
-def gettimeofday(c: Libc, target: Ptr) -> Int:
-    return target and _write_pair(c, target, BOOT_TIME + c.system.nanoseconds(), 1000)
-
-
-@export()
-def clock_gettime(c: Libc, which: Int, target: Ptr) -> Int:
-    return _write_pair(c, target, BOOT_TIME * (which == 0) + c.system.nanoseconds(), 1)
-
-
-@export()
 def clock_getres(c: Libc, which: Int, target: Ptr) -> Int:
-    return target and _write_pair(c, target, 1, 1)
+    return _write_pair(c, target, 1, 1) if target else 0
 
 
 @export()
 def timespec_get(c: Libc, target: Ptr, base: Int) -> Int:
-    return clock_gettime(c, 0, target) or base
+    return _write_pair(c, target, BOOT_TIME + c.machine.nanoseconds(), 1) or base
 
 
 @export()
 def getrusage(c: Libc, who: Int, target: Ptr) -> Int:
     c.memory.write(target, bytes(144))
-    return _write_pair(c, target, c.system.instructions(), 1000)
+    return _write_pair(c, target, c.machine.instructions(), 1000)
 
 
 @export()
@@ -80,7 +58,7 @@ def difftime(c: Libc, later: Long, earlier: Long) -> Double:
 
 
 def _sleep(c: Libc, nanoseconds: int) -> int:
-    thread, now = c.system.thread, c.system.nanoseconds()
+    thread, now = c.thread, c.machine.nanoseconds()
     if thread.progress is None:
         thread.progress = now + nanoseconds
         raise Blocked("sleep", "its sleep to end", deadline=thread.progress)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import struct
 
 from carat_sim.ir.model import Signature
+from carat_sim.ir.stack import RETURN_TWICE
 from carat_sim.ir.types import PTR, VOID
-from carat_sim.kernel.process import scheduler, split_stacks
 from carat_sim.kernel.process.loader import PROCEDURE
 from carat_sim.kernel.process.process import Call
 from carat_sim.libc.abi import Int, Ptr, export
 from carat_sim.libc.library import Libc
-from carat_sim.machine.plan import RETURN_TWICE
+from carat_sim.machine.frames import Context, Frame
+from carat_sim.machine.mechanisms import c as mechanisms
 from carat_sim.machine.traps import Fatal, Syscall
 
 _HANDLER = Signature(VOID, (PTR,))
@@ -22,8 +23,8 @@ _JUMP_BUFFER = struct.Struct("<5Q")  # thread, frame, function, instruction, sta
 @export()
 def exit_(c: Libc, status: Int) -> None:
     def leave() -> None:
-        scheduler.abandon_frames(c.system.thread)
-        c.system.thread.exit_status = status % 256
+        c.thread.abandon_frames()
+        c.thread.exit_status = status % 256
 
     raise Syscall(leave, jumps=True)
 
@@ -36,13 +37,13 @@ def __sim_exit_now(c: Libc, status: Int) -> None:
 
 @export()
 def atexit(c: Libc, handler: Ptr) -> Int:
-    c.process.at_exit.append(Call(handler, PROCEDURE))
+    c.process.at_exit.append(Call(handler.address, PROCEDURE))
     return 0
 
 
 @export()
 def __cxa_atexit(c: Libc, handler: Ptr, argument: Ptr) -> Int:
-    c.process.at_exit.append(Call(handler, _HANDLER, (c.system.table.handle(argument),)))
+    c.process.at_exit.append(Call(handler.address, _HANDLER, (c.table.handle(argument),)))
     return 0
 
 
@@ -60,17 +61,18 @@ def __assert_fail(c: Libc, expression: Ptr) -> None:
 
 @export(*RETURN_TWICE)
 def setjmp(c: Libc, buffer: Ptr) -> Int:
-    handle = c.system.table.handle(buffer)
+    context, frame = c.thread.context, c.thread.context.top
+    function = context.image.address_of(frame.routine.name)
+    place = context.number, context.depth, function, frame.pc, frame.sp
+    c.memory.write(buffer, _JUMP_BUFFER.pack(*place))
+    return 0
 
-    def save() -> int:
-        thread = c.system.thread
-        frame = thread.frames[-1]
-        function = c.process.image.addresses[frame.function]
-        place = thread.number, len(thread.frames), function, frame.pc, frame.registers["sp"]
-        c.memory.write(c.system.table.from_handle(handle), _JUMP_BUFFER.pack(*place))
-        return 0
 
-    raise Syscall(save)
+def _can_return_to(context: Context, frame: Frame, function: int, pc: int, sp: int) -> bool:
+    steps = frame.routine.steps
+    is_setjmp = pc < len(steps) and steps[pc].instruction.callee in RETURN_TWICE
+    is_same = context.image.entry_at(function) == frame.routine.name
+    return is_same and is_setjmp and frame.depth <= sp <= frame.sp
 
 
 @export("_longjmp", "siglongjmp", "__longjmp_chk")
@@ -78,28 +80,19 @@ def longjmp(c: Libc, buffer: Ptr, value: Int) -> None:
     number, depth, function, pc, sp = _JUMP_BUFFER.unpack(c.memory.read(buffer, _JUMP_BUFFER.size))
 
     def jump() -> None:
-        thread, image = c.system.thread, c.process.image
-        frame = thread.frames[depth - 1] if 0 < depth <= len(thread.frames) else None
-        plan = image.code.plan(frame.function) if frame else None
-        if not (
-            frame and plan and number == thread.number
-            and image.entry_at(function) == frame.function
-            and pc < len(plan.steps) and plan.steps[pc].instruction.callee in RETURN_TWICE
-            and frame.registers.get("fixed", frame.registers["sp"]) <= sp <= frame.registers["sp"]
-        ):  # fmt: skip
-            raise Fatal(
-                "protection", "longjmp to a function that has returned, or with a damaged jmp_buf"
-            )
-        dead = thread.frames[-1].registers["sp"]
-        split_stacks.forget(c.system, thread, sp, dead)
-        del thread.frames[depth:]
-        # Whatever is not live after the setjmp is dead now, and early guards must run again.
-        frame.registers = {
-            name: 0 if name[0] == "t" else frame.registers.get(name, 0)
-            for name in plan.live(pc + 1)
-        }
-        if (result := plan.steps[pc].instruction.name) is not None:
-            frame.registers[plan.registers[result]] = value % 2**32 or 1
-        frame.registers["sp"], frame.pc, frame.changed = sp, pc + 1, True
+        context = c.thread.context
+        is_there = number == context.number and 0 < depth <= context.depth
+        frame = next(context.frames(context.depth - depth)) if is_there else None
+        if not frame or not _can_return_to(context, frame, function, pc, sp):
+            message = "longjmp to a function that has returned, or with a damaged jmp_buf"
+            raise Fatal("protection", message)
+        c.machine.call(mechanisms.stack_forget, sp, context.top.sp)
+        context.unwind_to(frame)
+        routine = frame.routine
+        for verdict in routine.verdicts.values():  # early guards must run again
+            frame.words[verdict] = 0
+        if (result := routine.steps[pc].instruction.name) is not None:
+            routine.slots[result].write(frame.words, value % 2**32 or 1)
+        frame.raw.sp, frame.raw.pc = sp, pc + 1
 
     raise Syscall(jump, jumps=True)

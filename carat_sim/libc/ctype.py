@@ -47,7 +47,8 @@ def _is_wide(name: str, c: Libc, character: int) -> bool:
 
 
 for _name, _members in _CLASSES.items():
-    define(f"is{_name}", partial(_is_in, frozenset(_members.encode())), ["Int"], "Int")
+    if _name not in ("alpha", "digit", "alnum", "space", "punct"):  # those are in ctype.c
+        define(f"is{_name}", partial(_is_in, frozenset(_members.encode())), ["Int"], "Int")
     define(f"isw{_name}", partial(_is_wide, _name), ["UInt"], "Int")
 
 
@@ -58,16 +59,6 @@ def _wide_case(change: Callable[[str], str], c: Libc, character: int) -> int:
 
 define("towlower", partial(_wide_case, str.lower), ["UInt"], "UInt")
 define("towupper", partial(_wide_case, str.upper), ["UInt"], "UInt")
-
-
-@export()
-def tolower(c: Libc, character: Int) -> Int:
-    return character + 32 * (ord("A") <= character <= ord("Z"))
-
-
-@export()
-def toupper(c: Libc, character: Int) -> Int:
-    return character - 32 * (ord("a") <= character <= ord("z"))
 
 
 @export()

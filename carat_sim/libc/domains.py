@@ -6,15 +6,14 @@ from functools import partial
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR
-from carat_sim.kernel.memory import allocator
-from carat_sim.kernel.moves import swap
-from carat_sim.kernel.process import domains, loader
+from carat_sim.kernel.process import domains
 from carat_sim.kernel.process.process import Call, Process
 from carat_sim.libc import heap
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.libc.sim import own_block, request, share_block
-from carat_sim.machine.pointers import PAGE, WORD, Access
+from carat_sim.machine.pointers import PAGE, Access
+from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Blocked, Shortage, Syscall
 from carat_sim.runtime.allocations import Allocation
 
@@ -23,13 +22,13 @@ _ENTRY = Signature(I32, (PTR,))
 
 def _own_range(c: Libc, pointer: Ptr, size: int) -> tuple[Allocation, int]:
     block = own_block(c, pointer, or_shared=False)
-    if not 0 <= (offset := (pointer & WORD) - block.address) <= block.size - size:
+    if not 0 <= (offset := pointer.address - block.address) <= block.size - size:
         raise CError(Errno.EINVAL)
     return block, offset
 
 
 def _other(c: Libc, number: int) -> Process:
-    process = c.system.processes.get(number)
+    process = c.kernel.scheduler.processes.get(number)
     if not process or process is c.process or process.status is not None:
         raise CError(Errno.ESRCH)
     return process
@@ -39,9 +38,9 @@ def _other(c: Libc, number: int) -> Process:
 def sim_domain(c: Libc) -> Int:
     def create() -> int:
         for constant in [each for each in c.process.globals.values() if each.kind == "constant"]:
-            if constant.is_swapped:
-                swap.swap_in(c.system, constant)
-        return domains.create_domain(c.system, c.process, partial(Libc, c.services)).number
+            c.kernel.moves.bring_back(constant)
+        parts = c.kernel.loader, c.kernel.allocator
+        return domains.create_domain(*parts, c.process, partial(Libc, c.services)).number
 
     raise Syscall(create)
 
@@ -58,24 +57,25 @@ def sim_gate(c: Libc, domain: Int, entry: Ptr) -> Int:
     target = c.process if domain == c.process.number else _other(c, domain)
     if target is not c.process and target.host != c.process.number:
         raise CError(Errno.EPERM)
-    c.services.gates.append((target.number, entry))
+    c.services.gates.append((target.number, entry.address))
     return len(c.services.gates)
 
 
 def _run_apart(c: Libc, process: Process, entry: int, argument: Ptr, accelerator: bool) -> int:
     """Run a function on a thread of its own, wait for it, and return its result."""
-    system, caller = c.system, c.system.thread
-    if caller.progress in system.finished:
-        result, caller.progress = system.finished.pop(caller.progress).result, None
-        return result
-    call = Call(entry, _ENTRY, (system.table.handle(argument),))
+    finished, caller = c.kernel.scheduler.finished, c.thread
+    if caller.progress in finished:
+        result, caller.progress = finished.pop(caller.progress).result, None
+        return pointer_of(result).address
+    call = Call(entry, _ENTRY, (c.table.handle(argument),))
 
     def start() -> int:
         try:
-            thread = loader.start_thread(system, process, [call])
+            thread = c.kernel.loader.start_thread(process, [call])
         except Shortage:
             raise CError(Errno.ENOMEM) from None
-        thread.on_accelerator, thread.is_called, caller.progress = accelerator, True, thread.number
+        thread.context.raw.on_accelerator = accelerator
+        thread.is_called, caller.progress = True, thread.number
         raise Blocked(("thread", thread.number), f"its call on thread {thread.number} to return")
 
     raise Syscall(start)
@@ -86,27 +86,27 @@ def sim_call(c: Libc, gate: Int, argument: Ptr) -> Int:
     if not 0 < gate <= len(c.services.gates):
         raise CError(Errno.EINVAL)
     number, entry = c.services.gates[gate - 1]
-    target = c.system.processes[number]
-    if target.status is not None and c.system.thread.progress is None:
+    target = c.kernel.scheduler.processes[number]
+    if target.status is not None and c.thread.progress is None:
         raise CError(Errno.ESRCH)
     return _run_apart(c, target, entry, argument, accelerator=False)
 
 
 @export()
 def sim_accelerate(c: Libc, entry: Ptr, argument: Ptr) -> Int:
-    return _run_apart(c, c.process, entry, argument, accelerator=True)
+    return _run_apart(c, c.process, entry.address, argument, accelerator=True)
 
 
 @export()
 def sim_translate(c: Libc, view: Ptr, source: Ptr, size: Size) -> Int:
     (window, at), (block, offset) = _own_range(c, view, size), _own_range(c, source, size)
-    if not c.system.bus.backend.translates_segments:
+    if not c.kernel.bus.backend.translates_segments:
         raise CError(Errno.ENODEV)
     for pointer in (view, source):  # the table holds the distance between them
-        c.system.provenance.observe(pointer, "a translation depends on its address")
+        c.table.observe(pointer, "a translation depends on its address")
     raise request(
         lambda: domains.translate(
-            c.system, window, window.address + at, block, block.address + offset, size
+            c.kernel.space, window, window.address + at, block, block.address + offset, size
         )
     )
 
@@ -114,12 +114,12 @@ def sim_translate(c: Libc, view: Ptr, source: Ptr, size: Size) -> Int:
 @export()
 def sim_share_copy(c: Libc, pointer: Ptr, number: Int) -> Int:
     block, guest = own_block(c, pointer, or_shared=False), _other(c, number)
-    if not (pager := c.system.pager):
+    if not c.kernel.space.is_virtual:
         raise CError(Errno.ENODEV)
-    first, table = block.address & -PAGE, c.system.table
+    first, table = block.address & -PAGE, c.table
     neighbours = (table.at_or_below(first), *table.starting_in(first, -(-block.end & -PAGE)))
     if any(each and each.end > first and each.shared_with for each in neighbours):
         raise CError(Errno.EBUSY)  # a page is either shared or copied
-    pager.lend(block.address, block.end, guest.number, c.process.number)
-    allocator.share(c.system, block, guest.number, Access.WRITE)
+    c.kernel.space.lend(block, guest.number)
+    c.kernel.allocator.share(block, guest.number, Access.WRITE)
     return 0

@@ -2,76 +2,82 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Global, Instruction
-from carat_sim.kernel.bindings import cpu_for
-from carat_sim.kernel.process import split_stacks
 from carat_sim.libc.abi import Int, Long, Ptr, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.frames import Frame
+from carat_sim.machine.interpreter import interpreter
+from carat_sim.machine.mechanisms import c as mechanisms
+from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Fatal, Syscall
 
 
-def _landing_pad(c: Libc, frame: Frame) -> Instruction | None:
+def _landing_pad(frame: Frame) -> Instruction | None:
     """Of the call that a frame is making, if that is an invoke."""
-    plan = c.process.image.code.plan(frame.function)
-    if (jump := plan.steps[frame.pc + 1].instruction).opcode != "invoked":
+    routine = frame.routine
+    if (jump := routine.steps[frame.pc + 1].instruction).opcode != "invoked":
         return None
-    instructions = plan.function.blocks[jump.labels[1]].instructions
+    instructions = routine.function.blocks[jump.labels[1]].instructions
     return next(each for each in instructions if each.opcode == "landingpad")
+
+
+def _frames_from(c: Libc, deepest: int) -> Iterator[tuple[int, Frame]]:
+    """Outwards, each with its depth. The outermost has depth 0, and a negative one counts back."""
+    count = c.thread.context.depth
+    deepest = count + deepest if deepest < 0 else min(deepest, count - 1)
+    return zip(range(deepest, -1, -1), c.thread.context.frames(count - 1 - deepest), strict=True)
 
 
 @export()
 def __sim_next_clause(c: Libc, cursor: Ptr) -> Int:
     """The first phase: each catch in turn, from the innermost frame outwards."""
-    depth, index = c.memory.read_int(cursor, 8), c.memory.read_int(cursor + 8, 8)
-
-    def search() -> int:
-        frames, first = c.system.thread.frames, index
-        for at in reversed(range(len(frames) if depth < 0 else min(depth + 1, len(frames)))):
-            if (pad := _landing_pad(c, frames[at])) and first < len(pad.operands):
-                type_ = pad.operands[first]
-                name = type_.name if isinstance(type_, Global) else ""
-                for field, value in enumerate(
-                    (at, first + 1, c.process.image.code.program.module.type_id(name))
-                ):
-                    c.memory.write_int(cursor + 8 * field, 8, value)
-                c.memory.write_pointer(
-                    cursor + 24, cpu_for(c.system, c.system.thread).evaluate(type_)
-                )
-                return 1
-            first = 0
-        return 0
-
-    raise Syscall(search)
+    start, clause = c.memory.read_int(cursor, 8), c.memory.read_int(cursor + 8, 8)
+    context = c.thread.context
+    for depth, frame in _frames_from(c, max(start, -1)):
+        if (pad := _landing_pad(frame)) and 0 <= clause < len(pad.operands):
+            type_ = pad.operands[clause]
+            type_id = context.code.program.module.type_id(
+                type_.name if isinstance(type_, Global) else ""
+            )
+            for field, value in enumerate((depth, clause + 1, type_id)):
+                c.memory.write_int(cursor + 8 * field, 8, value)
+            type_info = interpreter.evaluate(c.machine, context, type_)
+            c.memory.write_pointer(cursor + 24, pointer_of(type_info))
+            return 1
+        clause = 0
+    return 0
 
 
 @export()
 def __sim_unwind(c: Libc, exception: Ptr, depth: Long, selector: Long) -> None:
-    c.state.setdefault("handlers of", {})[c.system.table.handle(exception)] = depth, selector
+    c.state.setdefault("handlers of", {})[c.table.handle(exception)] = depth, selector
     __sim_resume(c, exception)
 
 
 @export()
 def __sim_resume(c: Libc, exception: Ptr) -> None:
     """The second phase: land in the next frame that has a cleanup, or that has the handler."""
-    system, thread, handle = c.system, c.system.thread, c.system.table.handle(exception)
+    context, handle = c.thread.context, c.table.handle(exception)
     if handle not in c.state.get("handlers of", {}):
         raise Fatal("trap", "unwinding was resumed, but nothing has been thrown")
     target, selector = c.state["handlers of"][handle]
 
     def land() -> None:
-        frames = thread.frames
-        for depth in reversed(range(max(target, 0), len(frames) - 1)):
-            if (pad := _landing_pad(c, frames[depth])) and (depth == target or pad.predicate):
-                split_stacks.forget(
-                    system, thread, frames[depth].registers["sp"], frames[-1].registers["sp"]
-                )
-                del frames[depth + 1 :]
+        for depth, frame in _frames_from(c, -2):
+            if depth < target:
+                break
+            if (pad := _landing_pad(frame)) and (depth == target or pad.predicate):
+                c.machine.call(mechanisms.stack_forget, frame.sp, context.top.sp)
+                context.unwind_to(frame)
                 if depth == target:
                     del c.state["handlers of"][handle]
-                thread.landing = handle, selector * (depth == target)
-                return cpu_for(system, thread).unwind_into(frames[depth])
+                context.landing = handle, selector if depth == target else 0
+                jump = frame.routine.steps[frame.pc + 1].instruction
+                interpreter.unwind(c.machine, context, jump)
+                return
         raise Fatal("trap", "the frame that was to catch an exception has gone")
 
     raise Syscall(land, jumps=True)

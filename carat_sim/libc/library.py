@@ -9,36 +9,32 @@ from typing import Any
 
 from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Signature
-from carat_sim.ir.types import DOUBLE, FLOAT, FP80, I32, I64, PTR, VOID, FloatType, IntType, Type
-from carat_sim.kernel.linkage import convert
-from carat_sim.kernel.memory import allocator
-from carat_sim.kernel.memory.mapped_memory import user_memory
-from carat_sim.kernel.process.process import Process
-from carat_sim.kernel.system import System
-from carat_sim.libc import toast
-from carat_sim.libc.abi import EXPORTS, CError, Errno, Export
+from carat_sim.ir.types import I64, PTR, FloatType, IntType, Type
+from carat_sim.kernel.kernel import Kernel
+from carat_sim.kernel.memory.user_memory import UserMemory
+from carat_sim.kernel.process.process import Process, Thread
+from carat_sim.libc.abi import C_TYPES, EXPORTS, CError, Errno, Export
 from carat_sim.libc.filesystem import FileSystem
 from carat_sim.libc.streams import Descriptor, Stream, standard_descriptors
 from carat_sim.libc.terminal import Terminal
 from carat_sim.libc.varargs import Passed
+from carat_sim.machine import floats
 from carat_sim.machine.integers import signed
-from carat_sim.machine.pointers import WORD
-from carat_sim.machine.traps import Shortage, Syscall, unsupported
+from carat_sim.machine.interpreter.casts import adapt
+from carat_sim.machine.pointers import WORD, Pointer
+from carat_sim.machine.slots import Datum, pointer_of, word_of
+from carat_sim.machine.traps import Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.toast.runtime import Runtime
 
 _ERRNO = "__sim_errno"  # the thread-local, which is linked only if the program reads errno
-_TYPES: dict[str, Type] = {
-    "Ptr": PTR, "Int": I32, "UInt": I32, "Long": I64, "Size": I64, "None": VOID,
-    "Double": DOUBLE, "Float": FLOAT, "LongDouble": FP80,
-}  # fmt: skip
 
 
 @dataclass
 class Services:
     """What every process's library shares."""
 
-    system: System
+    kernel: Kernel
     terminal: Terminal
     files: FileSystem
     move_unit: str
@@ -50,148 +46,112 @@ class Services:
 class Libc:
     def __init__(self, services: Services, process: Process) -> None:
         self.services = services
-        self.system = services.system
+        self.kernel = kernel = services.kernel
+        self.machine, self.table = kernel.machine, kernel.table
         self.process = process
-        self.memory = user_memory(services.system)
+        self.memory = UserMemory(kernel.space)
         self.descriptors: dict[int, Descriptor] = standard_descriptors(services.terminal)
         self.streams = {number: Stream(each, number) for number, each in self.descriptors.items()}
         self.state: dict[str, Any] = {}  # what each topic keeps between calls
+        self.raw = kernel.machine.state.take("Library")  # and what those in C keep
+        self.at_close: list[Callable[[Libc, bool], None]] = []
         self._statics: dict[str, Allocation] = {}
         self._errno = 0
-
-    def provides(self, name: str) -> bool:
-        return name in EXPORTS
 
     def close(self, has_power: bool = True) -> None:
         for descriptor in self.descriptors.values():
             descriptor.flush()
         if has_power:
             self.services.toast.drain()
-        toast.save_images(self, has_power)
+        for action in self.at_close:
+            action(self, has_power)
+
+    @property
+    def thread(self) -> Thread:
+        return self.kernel.scheduler.thread
 
     @property
     def errno(self) -> int:
-        if variable := self.system.thread.locals.get(_ERRNO):
-            return int.from_bytes(self.system.peek(variable.address, 4), "little")
+        if variable := self.thread.locals.get(_ERRNO):
+            return int.from_bytes(self.kernel.space.peek(variable.address, 4), "little")
         return self._errno
 
     @errno.setter
     def errno(self, value: int) -> None:
         self._errno = value
-        if variable := self.system.thread.locals.get(_ERRNO):
-            self.system.poke(variable.process, variable.address, value.to_bytes(4, "little"))
+        if variable := self.thread.locals.get(_ERRNO):
+            self.kernel.space.poke(variable.process, variable.address, value.to_bytes(4, "little"))
 
-    def static(self, name: str, data: bytes) -> int:
+    def allocate(self, kind: str, size: int, align: int = 1, zero: bool = False) -> Allocation:
+        return self.kernel.allocator.allocate(self.process.number, kind, size, align, zero)
+
+    def static(self, name: str, data: bytes) -> Pointer:
         """A buffer that the library owns, filled with `data`. A name always has the same size."""
         if name not in self._statics:
-            self._statics[name] = allocator.allocate(self.system, self.process, "global", len(data))
-            self._statics[name].symbol = f"<{name}>"
+            self._statics[name] = block = self.allocate("global", len(data))
+            self.table.symbols[block.identity] = f"<{name}>"
         self.memory.write(self._statics[name].pointer, data)
         return self._statics[name].pointer
 
-    def resolve(self, name: str, signature: Signature) -> Callable[[tuple[Any, ...]], object]:
-        """The named function, adapted to one way of calling it."""
-        if name not in EXPORTS:
-            return partial(_missing, name)
-        exported = EXPORTS[name]
-        function, fixed = exported.function, [p for p in exported.parameters if p != "Varargs"]
-        count, is_variadic = len(fixed), len(fixed) < len(exported.parameters)
-        given = (*signature.parameters, *[I64] * count)
-        padding = (0,) * (count - len(signature.parameters))
-        adapters = [
-            (position, adapter)
-            for position, wanted in enumerate(fixed)
-            if (adapter := self._argument(given[position], wanted))
-        ]
-        finish = self._result(exported, signature.result)
+    # Calls from the program, which may not have declared a function with its proper types
 
-        def failed(errno: Errno) -> object:
-            if errno != exported.fails_with:
-                self.errno = errno
-            return finish(exported.fails_with)
-
-        def call(passed: tuple[Any, ...]) -> object:
-            arguments = [*passed[:count], *padding]
-            for position, adapter in adapters:
-                arguments[position] = adapter(arguments[position])
-            if is_variadic:
-                arguments.append(Passed(passed[count:], signature.parameters[count:]))
-            return guarded(function, self, *arguments)
-
-        def guarded(body: Callable[..., object], *arguments: object) -> object:
-            try:
-                return finish(body(*arguments))
-            except CError as error:
-                return failed(error.errno)
-            except Shortage as shortage:
-                shortage.give_up = partial(failed, Errno.ENOMEM)
-                raise
-            except Syscall as syscall:
-                syscall.action = (
-                    syscall.action if syscall.jumps else partial(guarded, syscall.action)
-                )
-                raise
-
-        # The same, with less ado, for the likes of malloc, calloc and free.
-        first, second = dict(adapters).get(0), dict(adapters).get(1)
-        is_finished = finish is _unchanged
-
-        def call_with_few(passed: tuple[Any, ...]) -> object:
-            try:
-                a = first(passed[0]) if first else passed[0]
-                if count == 1:
-                    result = function(self, a)
-                else:
-                    result = function(self, a, second(passed[1]) if second else passed[1])
-            except (CError, Shortage, Syscall) as stop:
-                return guarded(_raise, stop)
-            return result if is_finished else finish(result)
-
-        has_few = 1 <= count == len(signature.parameters) <= 2 and not is_variadic
-        entry = call_with_few if has_few else call
-
-        def ordered(passed: tuple[Any, ...]) -> object:
+    def call(self, name: str, signature: Signature, arguments: list[Datum]) -> Datum:
+        if not (exported := EXPORTS.get(name)):
+            what = f"the function '{demangle(name)}'"
+            raise unsupported(f"{what}, which neither the program nor the C library defines,")
+        if not name.startswith("__proxy"):
             self.services.toast.drain()  # the library takes locks, and a lock is a fence
-            return call(passed)
-
-        is_ordered = self.services.toast.buffers.entries and not name.startswith("__toast")
-        return ordered if is_ordered else entry
-
-    def _argument(self, have: Type, wanted: str) -> Callable[[Any], Any] | None:
-        want, observe = _TYPES[wanted], self.system.provenance.observe
-        if (
-            want is PTR
-            or isinstance(want, FloatType)
-            or not (have is PTR or isinstance(have, IntType))
-        ):
-            return None if have is want else lambda value: convert(self.system, value, have, want)
-        bits = min(32 if want is I32 else 64, have.stored * 8)
-        if wanted in ("UInt", "Size"):
-            mask = (1 << bits) - 1
-            return lambda value: (value if value <= WORD else observe(value)) & mask
-        return lambda value: signed(
-            (value if value <= WORD else observe(value)) % (1 << bits), bits
+        values: list[Any] = []
+        for position, wanted in enumerate(exported.parameters):
+            if wanted == "Varargs":
+                values.append(Passed(arguments[position:], signature.parameters[position:]))
+            elif position < len(arguments):
+                values.append(
+                    self._argument(arguments[position], signature.parameters[position], wanted)
+                )
+            else:
+                values.append(self._argument(0, I64, wanted))
+        return self._carry_out(
+            exported, signature.result, partial(exported.function, self, *values)
         )
 
-    def _result(self, exported: Export, wanted: Type) -> Callable[[Any], object]:
-        have = _TYPES[exported.result]
+    def _carry_out(self, exported: Export, wanted: Type, body: Callable[[], object]) -> Datum:
+        try:
+            return self._result(body(), exported.result, wanted)
+        except CError as error:
+            return self._failure(exported, wanted, error.errno)
+        except Syscall as syscall:
+            if not syscall.jumps:
+                syscall.action = partial(self._carry_out, exported, wanted, syscall.action)
+            raise
+
+    def _failure(self, exported: Export, wanted: Type, errno: Errno) -> Datum:
+        if errno != exported.fails_with:
+            self.errno = errno
+        return self._result(exported.fails_with, exported.result, wanted)
+
+    def out_of_memory(self, name: str, signature: Signature) -> Datum:
+        return self._failure(EXPORTS[name], signature.result, Errno.ENOMEM)
+
+    def _argument(self, value: Datum, have: Type, wanted: str) -> object:
+        want = C_TYPES[wanted]
+        if not isinstance(want, IntType) or not (have is PTR or isinstance(have, IntType)):
+            value = adapt(self.machine, value, have, want)
+            if isinstance(want, FloatType):
+                return floats.from_bits(value, want.bits)
+            return pointer_of(value) if want is PTR else value
+        bits = min(want.bits, 8 * have.stored)
+        number = self.table.observe(pointer_of(value)) % (1 << bits)
+        return number if wanted in ("UInt", "Size") else signed(number, bits)
+
+    def _result(self, value: Any, given: str, wanted: Type) -> Datum:
+        have = C_TYPES[given]
         if isinstance(have, IntType) and isinstance(wanted, IntType):
-            mask = (1 << wanted.bits) - 1
-            return lambda value: value & mask
-        if have is wanted:
-            return _unchanged
-        return lambda value: convert(self.system, value, have, wanted)
-
-
-def _unchanged(value: object) -> object:
-    return value
-
-
-def _raise(stop: Exception) -> None:
-    raise stop
-
-
-def _missing(name: str, passed: tuple[Any, ...]) -> None:
-    raise unsupported(
-        f"the function '{demangle(name)}', which neither the program nor the C library defines,"
-    )
+            return int(value) % (1 << wanted.bits)
+        if isinstance(have, FloatType):
+            value = floats.to_bits(value, have.bits)
+        elif isinstance(value, Pointer):
+            value = word_of(value.address, value.identity)
+        elif value is not None:
+            value &= WORD
+        return adapt(self.machine, value, have, wanted)

@@ -9,7 +9,7 @@ from carat_sim.libc import decimals
 from carat_sim.libc.abi import CError, Double, Errno, Int, Long, Ptr, Size, define, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.floats import Real
-from carat_sim.machine.pointers import SIGN, WORD
+from carat_sim.machine.pointers import NULL, SIGN, WORD
 
 _START = re.compile(rb"\s*([-+]?)(0x(?=[0-9a-f]))?", re.IGNORECASE)
 _DIGITS = b"0123456789abcdefghijklmnopqrstuvwxyz"
@@ -58,7 +58,7 @@ def strtoul(c: Libc, text: Ptr, end: Ptr, base: Int) -> Size:
 
 @export("atoi", "atoll")
 def atol(c: Libc, text: Ptr) -> Long:
-    return strtol(c, text, 0, 10)
+    return strtol(c, text, NULL, 10)
 
 
 def _real(bits: int, c: Libc, text: Ptr, end: Ptr) -> Real:
@@ -78,7 +78,7 @@ define("strtold", partial(_real, 80), ["Ptr", "Ptr"], "LongDouble")
 
 @export()
 def atof(c: Libc, text: Ptr) -> Double:
-    return float(_real(64, c, text, 0))
+    return float(_real(64, c, text, NULL))
 
 
 @export()

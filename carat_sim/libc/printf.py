@@ -6,16 +6,18 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import Any
 
 from carat_sim.libc import decimals, heap, posix, stdio, wide
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, define, export
 from carat_sim.libc.library import Libc
+from carat_sim.libc.streams import Console
 from carat_sim.libc.strings import error_message
 from carat_sim.libc.varargs import Listed, Varargs
 from carat_sim.machine import floats
 from carat_sim.machine.floats import Real
 from carat_sim.machine.integers import signed
-from carat_sim.machine.pointers import WORD
+from carat_sim.machine.pointers import NULL, WORD, Pointer
 
 MAX_FIELD = 1 << 24  # a wider field or a longer precision is an error
 SIZES = {"hh": 1, "h": 2, "": 4} | dict.fromkeys(("l", "ll", "j", "z", "t", "q", "L"), 8)
@@ -37,10 +39,10 @@ class _Directive:
     length: str
     conversion: str
 
-    def take(self, arguments: Varargs) -> int | Real:
+    def take(self, arguments: Varargs) -> Ptr | Real:
         if self.conversion in _REALS:
             return arguments.real(self.length == "L")
-        return 0 if self.conversion in "%m" else arguments.word()
+        return NULL if self.conversion in "%m" else arguments.word()
 
 
 @lru_cache(maxsize=1024)
@@ -53,10 +55,13 @@ def _parse(template: bytes) -> list[str | _Directive]:
 
 
 def _field_size(text: str, arguments: Varargs) -> int:
-    return signed(arguments.word() % 2**32, 32) if text == "*" else int(text or 0)
+    return signed(arguments.word().address % 2**32, 32) if text == "*" else int(text or 0)
 
 
-def render(c: Libc, template: bytes, arguments: Varargs, is_wide: bool = False) -> bytes:
+def render(
+    c: Libc, template: bytes, arguments: Varargs, is_wide: bool = False, is_shown: bool = False
+) -> bytes:
+    """`is_shown` says that the text goes straight to standard output or error."""
     items = _parse(template)
     numbered = {
         int(each.position): each
@@ -78,8 +83,12 @@ def render(c: Libc, template: bytes, arguments: Varargs, is_wide: bool = False) 
         ):
             raise CError(Errno.EINVAL)
         value = by_position[int(item.position)] if item.position else item.take(arguments)
-        if item.conversion == "n":
-            c.memory.write_int(int(value), SIZES[item.length], len(text))
+        if item.conversion == "p" and isinstance(value, Pointer):
+            # The one way to see an address without pinning it, so that a move can be watched.
+            why = "its address was printed where the program can read it back"
+            value = Pointer(value.address if is_shown else c.table.observe(value, why))
+        if item.conversion == "n" and isinstance(value, Pointer):
+            c.memory.write_int(value, SIZES[item.length], len(text))
             continue
         if is_wide and item.conversion in "sc":  # its sizes count characters, and not bytes
             whole = _convert(c, item, value, None)[1].encode("latin-1").decode(errors="replace")
@@ -103,11 +112,11 @@ def _sign(flags: str, negative: bool) -> str:
 
 
 def _convert(
-    c: Libc, item: _Directive, value: int | Real, precision: int | None
+    c: Libc, item: _Directive, value: Ptr | Real, precision: int | None
 ) -> tuple[str, str, bool]:
     """The sign or base prefix, the rest, and whether zeros may go between the two."""
     conversion, alternate = item.conversion, "#" in item.flags
-    if not isinstance(value, int):
+    if not isinstance(value, Pointer):
         sign, finite = _sign(item.flags, floats.is_negative(value)), floats.is_finite(value)
         body = (
             decimals.format_magnitude(
@@ -129,12 +138,7 @@ def _convert(
             _string(c, value, item.length == "l", WORD if precision is None else precision),
             False,
         )
-    # %p is the one way to see an address without pinning it, so that a move can be watched.
-    number = (
-        value & WORD
-        if conversion == "p"
-        else c.system.provenance.observe(value, "its address was printed as a number")
-    )
+    number = c.table.observe(value, "its address was printed as a number")
     if conversion == "c":
         return (
             "",
@@ -156,7 +160,7 @@ def _convert(
     return prefix, body, precision is None
 
 
-def _string(c: Libc, pointer: int, is_wide: bool, limit: int) -> str:
+def _string(c: Libc, pointer: Ptr, is_wide: bool, limit: int) -> str:
     if not pointer:
         return "(null)"[:limit]
     data = wide.narrow(c, pointer, limit)[0] if is_wide else c.memory.string(pointer, limit)
@@ -181,16 +185,26 @@ def _to_buffer(c: Libc, buffer: Ptr, size: Size, text: bytes) -> None:
 
 
 def _to_new_block(c: Libc, result: Ptr, text: bytes) -> None:
-    c.memory.write_pointer(result, 0)
+    c.memory.write_pointer(result, NULL)
     c.memory.write_pointer(result, heap.duplicate(c, text))
 
 
-def _print(send: Callable[..., None], c: Libc, *arguments: int | Varargs) -> int:
+def _is_shown(c: Libc, send: Callable[..., None], destination: list[Any]) -> bool:
+    """Whether the text will go to the terminal. A FILE starts with the number of its stream."""
+    if send is _to_descriptor:
+        return isinstance(c.descriptors.get(destination[0]), Console)
+    if send is _to_file:
+        number = int.from_bytes(c.kernel.space.peek(destination[0].address, 4), "little")
+    else:
+        number = 1 if send is _to_stdout else -1
+    return number in c.streams and isinstance(c.streams[number].descriptor, Console)
+
+
+def _print(send: Callable[..., None], c: Libc, *arguments: Any) -> int:
     *destination, template, rest = arguments
-    assert isinstance(template, int)
-    text = render(
-        c, c.memory.string(template), Listed(c.memory, rest) if isinstance(rest, int) else rest
-    )
+    format_ = c.memory.string(template)
+    values = Listed(c.memory, rest) if isinstance(rest, Pointer) else rest
+    text = render(c, format_, values, is_shown=b"p" in format_ and _is_shown(c, send, destination))
     send(c, *destination, text)
     return len(text)
 

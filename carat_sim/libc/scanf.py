@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from carat_sim.libc import decimals, heap, numbers, stdio
 from carat_sim.libc.abi import EOF, define
@@ -12,7 +13,7 @@ from carat_sim.libc.library import Libc
 from carat_sim.libc.printf import SIZES
 from carat_sim.libc.varargs import Listed, Varargs
 from carat_sim.machine import floats
-from carat_sim.machine.pointers import WORD
+from carat_sim.machine.pointers import NULL, WORD, Pointer
 
 _ITEM = re.compile(
     rb"(\s+)|%(\*?)(\d{0,10})(m?)(hh|ll|[hljztqL]|)(\[\^?\]?[^\]]*\]|.)|(.)", re.DOTALL
@@ -87,13 +88,11 @@ def _scan(c: Libc, source: _Input, template: bytes, arguments: Varargs) -> int:
     return assigned
 
 
-def _assign(c: Libc, target: int, data: bytes, conversion: bytes) -> None:
-    if conversion == b"p":  # printing it pinned nothing, so find its allocation again
+def _assign(c: Libc, target: Pointer, data: bytes, conversion: bytes) -> None:
+    if conversion == b"p":  # find its allocation again, which printing it may not have pinned
         address = int.from_bytes(data, "little")
-        origin = c.system.table.containing(address)
-        c.memory.write_pointer(
-            target, origin.pointer + address - origin.address if origin else address
-        )
+        origin = c.table.containing(address)
+        c.memory.write_pointer(target, Pointer(address, origin.identity if origin else 0))
     else:
         c.memory.write(target, data)
 
@@ -127,14 +126,13 @@ def _scan_set(members: bytes) -> re.Pattern[bytes]:
     return re.compile(b"[" + re.escape(allowed) + b"]*" if allowed else b"")
 
 
-def _read(origin: str, c: Libc, *arguments: int | Varargs) -> int:
+def _read(origin: str, c: Libc, *arguments: Any) -> int:
     *source, template, rest = arguments
-    assert isinstance(template, int)
     text, targets = (
         c.memory.string(template),
-        Listed(c.memory, rest) if isinstance(rest, int) else rest,
+        Listed(c.memory, rest) if isinstance(rest, Pointer) else rest,
     )
-    pointer = next((each for each in source if isinstance(each, int)), 0)
+    pointer = source[0] if source else NULL
     if origin == "sscanf":
         data = c.memory.string(pointer)
         return _scan(c, _Input(lambda at, size: data[at : at + size]), text, targets)

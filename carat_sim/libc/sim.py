@@ -7,17 +7,12 @@ from functools import partial
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR
-from carat_sim.kernel.memory import allocator
-from carat_sim.kernel.moves import compaction, swap
-from carat_sim.kernel.moves.mover import Mover
-from carat_sim.kernel.moves.negotiation import Request
-from carat_sim.kernel.moves.remapper import begin_move
-from carat_sim.kernel.process import loader
+from carat_sim.kernel.moves.phases import PhasedMove, Request
 from carat_sim.kernel.process.process import Call
 from carat_sim.libc import heap
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
-from carat_sim.machine.pointers import WORD, Access
+from carat_sim.machine.pointers import Access
 from carat_sim.machine.traps import Blocked, Postponed, Shortage, Syscall
 from carat_sim.runtime.allocations import Allocation
 
@@ -25,8 +20,12 @@ _ENTRY = Signature(I32, (PTR,))
 
 
 def own_block(c: Libc, pointer: Ptr, or_shared: bool = True) -> Allocation:
-    block = c.system.table.owner(pointer)
-    users = (block.process, *block.shared_with * or_shared) if block and block.freed is None else ()
+    block = c.table.owner(pointer)
+    users = (
+        (block.process, *(block.shared_with if or_shared else ()))
+        if block and not block.is_freed
+        else ()
+    )
     if not block or c.process.number not in users:
         raise CError(Errno.EINVAL)
     return block
@@ -43,16 +42,16 @@ def request(action: Callable[[], object]) -> Syscall:
     return Syscall(carry_out)
 
 
-def _await(c: Libc, mover: Mover | None) -> int:
+def _await(c: Libc, mover: PhasedMove | None) -> int:
     """The kernel's main loop makes the move, so that a debugger can step through it."""
     if mover is None:
         raise CError(Errno.EBUSY)
-    c.system.mover = c.system.thread.progress = mover
+    c.kernel.moves.under_way = c.thread.progress = mover
     raise Postponed
 
 
 def _outcome(c: Libc) -> int:
-    mover, c.system.thread.progress = c.system.thread.progress, None
+    mover, c.thread.progress = c.thread.progress, None
     if mover.veto:
         raise CError(Errno.EBUSY)
     return 0
@@ -60,32 +59,32 @@ def _outcome(c: Libc) -> int:
 
 @export()
 def sim_move(c: Libc, pointer: Ptr) -> Int:
-    if c.system.thread.progress:
+    if c.thread.progress:
         return _outcome(c)
     block = own_block(c, pointer)
     if block.is_swapped:
-        raise request(lambda: swap.swap_in(c.system, block))
-    address = pointer & WORD if block.address <= pointer & WORD < block.end else block.address
-    return _await(c, begin_move(c.system, Request(c.services.move_unit, address, "sim_move")))
+        raise request(lambda: c.kernel.moves.bring_back(block))
+    address = pointer.address if block.address <= pointer.address < block.end else block.address
+    return _await(c, c.kernel.moves.begin(Request(c.services.move_unit, address, "sim_move")))
 
 
 @export()
 def sim_swap_out(c: Libc, pointer: Ptr) -> Int:
-    if c.system.thread.progress:
+    if c.thread.progress:
         return _outcome(c)
     block = own_block(c, pointer)
-    return 0 if block.is_swapped else _await(c, swap.swap_out(c.system, block))
+    return 0 if block.is_swapped else _await(c, c.kernel.moves.swap_out(block))
 
 
 @export()
 def sim_compact(c: Libc) -> None:
-    raise request(lambda: compaction.compact(c.system))
+    raise request(c.kernel.moves.compact)
 
 
 @export()
 def sim_protect(c: Libc, start: Ptr, size: Size, permission: Int) -> Int:
     block = own_block(c, start, or_shared=False)
-    if not 0 <= permission <= 3 or not block.address <= start & WORD <= block.end - size:
+    if not 0 <= permission <= 3 or not block.address <= start.address <= block.end - size:
         raise CError(Errno.EINVAL)
     raise heap.change_protection(c, start, size, permission)
 
@@ -98,25 +97,23 @@ def share_block(
     offset: int = 0,
     size: int | None = None,
 ) -> bool:
-    if block.is_swapped and not swap.swap_in(c.system, block):
+    if not c.kernel.moves.bring_back(block) or c.kernel.space.has_copies(block):
         return False
-    if c.system.pager and c.system.pager.has_copies(block.address, block.end):
-        return False
-    allocator.share(c.system, block, process, permission, offset, size)
+    c.kernel.allocator.share(block, process, permission, offset, size)
     return True
 
 
 @export()
 def sim_spawn(c: Libc, entry: Ptr, argument: Ptr, permission: Int) -> Int:
-    system, handle = c.system, c.system.table.handle(argument)
+    handle = c.table.handle(argument)
     block = own_block(c, argument, or_shared=False) if permission else None
 
     def spawn() -> int:
         try:
-            thread = loader.start_process(system, c.process.image.code, partial(Libc, c.services))
+            thread = c.kernel.loader.start_process(c.process.image.code, partial(Libc, c.services))
         except Shortage:
             raise CError(Errno.ENOMEM) from None
-        thread.agenda.append(Call(entry, _ENTRY, (handle,)))
+        thread.agenda.append(Call(entry.address, _ENTRY, (handle,)))
         if block:
             share_block(c, block, thread.process.number, heap.permission_of(permission))
         return thread.process.number
@@ -126,9 +123,9 @@ def sim_spawn(c: Libc, entry: Ptr, argument: Ptr, permission: Int) -> Int:
 
 @export()
 def sim_wait(c: Libc, number: Int) -> Int:
-    if number not in c.system.processes:
+    if number not in c.kernel.scheduler.processes:
         raise CError(Errno.ESRCH)
-    if (status := c.system.processes[number].status) is None:
+    if (status := c.kernel.scheduler.processes[number].status) is None:
         raise Blocked(("process", number), f"process {number} to end")
     return status
 
@@ -136,7 +133,7 @@ def sim_wait(c: Libc, number: Int) -> Int:
 @export()
 def sim_share(c: Libc, pointer: Ptr, number: Int, permission: Int) -> Int:
     block = own_block(c, pointer, or_shared=False)
-    if number not in c.system.processes or number == c.process.number:
+    if number not in c.kernel.scheduler.processes or number == c.process.number:
         raise CError(Errno.ESRCH)
     raise request(lambda: share_block(c, block, number, heap.permission_of(permission)))
 
@@ -144,9 +141,9 @@ def sim_share(c: Libc, pointer: Ptr, number: Int, permission: Int) -> Int:
 @export()
 def sim_shared_block(c: Libc, name: Ptr, size: Size) -> Ptr:
     key, blocks = c.memory.string(name), c.services.named_blocks
-    if key not in blocks or blocks[key].freed is not None:
-        blocks[key] = allocator.allocate(c.system, c.process, "heap", size, zero=True)
-        blocks[key].shared_with = (c.process.number,)  # so that it outlives this process
+    if key not in blocks or blocks[key].is_freed:
+        blocks[key] = c.allocate("heap", size, zero=True)
+        blocks[key].share_with(c.process.number)  # so that it outlives this process
     block = blocks[key]
     if size > block.size:
         raise CError(Errno.EINVAL)

@@ -9,7 +9,7 @@ from carat_sim.libc.library import Libc
 from carat_sim.libc.posix import O_APPEND, O_CREAT, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY
 from carat_sim.libc.streams import OpenFile, Stream
 from carat_sim.libc.strings import error_message
-from carat_sim.machine.pointers import WORD
+from carat_sim.machine.pointers import NULL, WORD
 
 FILE_SIZE = 64  # glibc's inline getc and putc look at a buffer's bounds here, and find it empty
 _MODES = {b"r": 0, b"w": O_WRONLY | O_CREAT | O_TRUNC, b"a": O_WRONLY | O_CREAT | O_APPEND}
@@ -42,7 +42,7 @@ def _attach(c: Libc, file: Ptr, number: int) -> Ptr:
 @export("fopen64")
 def fopen(c: Libc, name: Ptr, mode: Ptr) -> Ptr:
     path, flags = posix.path_at(c, name), _flags(c, mode)
-    file = heap.calloc(c, 1, FILE_SIZE)
+    file = heap.calloc(c, FILE_SIZE)
     try:
         return _attach(c, file, posix.install(c, posix.open_path(c, path, flags)))
     except CError:
@@ -53,7 +53,7 @@ def fopen(c: Libc, name: Ptr, mode: Ptr) -> Ptr:
 @export()
 def fdopen(c: Libc, number: Int) -> Ptr:
     posix.descriptor_of(c, number)
-    return _attach(c, heap.calloc(c, 1, FILE_SIZE), number)
+    return _attach(c, heap.calloc(c, FILE_SIZE), number)
 
 
 @export()
@@ -69,7 +69,7 @@ def freopen(c: Libc, name: Ptr, mode: Ptr, file: Ptr) -> Ptr:
 
 @export()
 def tmpfile(c: Libc) -> Ptr:
-    file = heap.calloc(c, 1, FILE_SIZE)
+    file = heap.calloc(c, FILE_SIZE)
     return _attach(c, file, posix.install(c, OpenFile(c.services.files, File(""), O_RDWR, False)))
 
 
@@ -99,7 +99,7 @@ def mkstemp(c: Libc, template: Ptr) -> Int:
 @export()
 def fclose(c: Libc, file: Ptr) -> Int:
     stream = c.streams.pop(stream_at(c, file).number)
-    if (block := c.system.table.owner(file)) and block.kind == "heap":
+    if (block := c.table.owner(file)) and block.kind == "heap":
         heap.free(c, file)
     return posix.close(c, stream.number)
 
@@ -169,7 +169,7 @@ def fgets(c: Libc, buffer: Ptr, size: Int, file: Ptr) -> Ptr:
     stream = stream_at(c, file)
     line = stream.look(size - 1, b"\n")
     if not line and size != 1:
-        return 0
+        return NULL
     c.memory.write(buffer, line + b"\0")
     stream.skip(len(line))
     return buffer
@@ -178,7 +178,7 @@ def fgets(c: Libc, buffer: Ptr, size: Int, file: Ptr) -> Ptr:
 @export()
 def gets(c: Libc, buffer: Ptr) -> Ptr:
     if not (line := standard(c, 0).look(WORD, b"\n")):
-        return 0
+        return NULL
     c.memory.write(buffer, line.removesuffix(b"\n") + b"\0")
     standard(c, 0).skip(len(line))
     return buffer

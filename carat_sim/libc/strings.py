@@ -1,15 +1,14 @@
-"""<string.h>. A returned pointer is an offset from an argument, so it keeps its identity."""
+"""The rest of <string.h>, beside `strings.c`."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from functools import lru_cache
 
 from carat_sim.libc import heap
 from carat_sim.libc.abi import Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
-from carat_sim.machine.pointers import WORD, Access
+from carat_sim.machine.pointers import NULL, WORD, Access
 
 _MESSAGES: dict[int, str] = {
     0: "No error information",
@@ -54,15 +53,10 @@ def strerror_r(c: Libc, errno: Int, buffer: Ptr, size: Size) -> Int:
     return Errno.ERANGE * (_copy_bounded(c, buffer, error_message(errno), size) >= size)
 
 
-@export("memcpy")
-def memmove(c: Libc, target: Ptr, source: Ptr, size: Size) -> Ptr:
-    c.memory.copy(target, source, size)
-    return target
-
-
 @export()
 def mempcpy(c: Libc, target: Ptr, source: Ptr, size: Size) -> Ptr:
-    return memmove(c, target, source, size) + size
+    c.memory.copy(target, source, size)
+    return target + size
 
 
 @export()
@@ -72,15 +66,9 @@ def bcopy(c: Libc, source: Ptr, target: Ptr, size: Size) -> None:
 
 @export()
 def memccpy(c: Libc, target: Ptr, source: Ptr, byte: Int, size: Size) -> Ptr:
-    length = c.memory.span(source, bytes([byte & 255]), size)
+    length = c.memory.span(source, byte & 255, size)
     c.memory.copy(target, source, min(length + 1, size))
-    return target + length + 1 if length < size else 0
-
-
-@export()
-def memset(c: Libc, target: Ptr, byte: Int, size: Size) -> Ptr:
-    c.memory.fill(target, byte & 255, size)
-    return target
+    return target + length + 1 if length < size else NULL
 
 
 @export("explicit_bzero")
@@ -94,20 +82,8 @@ def _difference(a: bytes, b: bytes) -> int:
     )
 
 
-@export("bcmp")
-def memcmp(c: Libc, a: Ptr, b: Ptr, size: Size) -> Int:
-    return _difference(c.memory.read(a, size), c.memory.read(b, size))
-
-
-@export()
-def memchr(c: Libc, start: Ptr, byte: Int, size: Size) -> Ptr:
-    length = c.memory.span(start, bytes([byte & 255]), size)
-    c.memory.read(start, min(length + 1, size))
-    return start + length if length < size else 0
-
-
 def _at(start: Ptr, offset: int) -> Ptr:
-    return start + offset if offset >= 0 else 0
+    return start + offset if offset >= 0 else NULL
 
 
 @export()
@@ -118,29 +94,6 @@ def memrchr(c: Libc, start: Ptr, byte: Int, size: Size) -> Ptr:
 @export()
 def memmem(c: Libc, start: Ptr, size: Size, needle: Ptr, length: Size) -> Ptr:
     return _at(start, c.memory.read(start, size).find(c.memory.read(needle, length)))
-
-
-@export()
-def strlen(c: Libc, text: Ptr) -> Size:
-    return len(c.memory.string(text))
-
-
-@export()
-def strnlen(c: Libc, text: Ptr, limit: Size) -> Size:
-    return len(c.memory.string(text, limit))
-
-
-@export()
-def stpcpy(c: Libc, target: Ptr, source: Ptr) -> Ptr:
-    text = c.memory.string(source)
-    c.memory.write(target, text + b"\0")
-    return target + len(text)
-
-
-@export()
-def strcpy(c: Libc, target: Ptr, source: Ptr) -> Ptr:
-    stpcpy(c, target, source)
-    return target
 
 
 @export()
@@ -170,27 +123,22 @@ def strlcpy(c: Libc, target: Ptr, source: Ptr, size: Size) -> Size:
 
 @export()
 def strlcat(c: Libc, target: Ptr, source: Ptr, size: Size) -> Size:
-    length = strnlen(c, target, size)
+    length = len(c.memory.string(target, size))
     return length + strlcpy(c, target + length, source, size - length)
 
 
 @export()
 def strncat(c: Libc, target: Ptr, source: Ptr, limit: Size) -> Ptr:
-    c.memory.write(target + strlen(c, target), c.memory.string(source, limit) + b"\0")
+    c.memory.write(target + len(c.memory.string(target)), c.memory.string(source, limit) + b"\0")
     return target
 
 
-@export()
-def strcat(c: Libc, target: Ptr, source: Ptr) -> Ptr:
-    return strncat(c, target, source, WORD)
-
-
-def _compare(c: Libc, a: Ptr, b: Ptr, limit: int, fold: Callable[[bytes], bytes]) -> int:
+def _compare_without_case(c: Libc, a: Ptr, b: Ptr, limit: int) -> int:
     """Only the bytes up to the first difference are read."""
     size = 32
     while True:
         size = min(size * 4, limit)
-        x, y = (fold(c.memory.peek_string(each, size)) for each in (a, b))
+        x, y = (c.memory.peek_string(each, size).lower() for each in (a, b))
         if x != y or len(x) < size or size == limit:
             break
     same = len(x) if x == y else next(i for i in range(size) if x[i : i + 1] != y[i : i + 1])
@@ -199,24 +147,14 @@ def _compare(c: Libc, a: Ptr, b: Ptr, limit: int, fold: Callable[[bytes], bytes]
     return _difference(x[same : same + 1], y[same : same + 1])
 
 
-@export("strcoll")
-def strcmp(c: Libc, a: Ptr, b: Ptr) -> Int:
-    return _compare(c, a, b, WORD, bytes)
-
-
-@export()
-def strncmp(c: Libc, a: Ptr, b: Ptr, limit: Size) -> Int:
-    return _compare(c, a, b, limit, bytes)
-
-
 @export()
 def strcasecmp(c: Libc, a: Ptr, b: Ptr) -> Int:
-    return _compare(c, a, b, WORD, bytes.lower)
+    return _compare_without_case(c, a, b, WORD)
 
 
 @export()
 def strncasecmp(c: Libc, a: Ptr, b: Ptr, limit: Size) -> Int:
-    return _compare(c, a, b, limit, bytes.lower)
+    return _compare_without_case(c, a, b, limit)
 
 
 @lru_cache(maxsize=256)
@@ -244,13 +182,7 @@ def strcspn(c: Libc, text: Ptr, members: Ptr) -> Size:
 @export()
 def strpbrk(c: Libc, text: Ptr, members: Ptr) -> Ptr:
     length, stop = _scan(c, text, _run_of(c.memory.string(members), False))
-    return text + length if stop else 0
-
-
-@export("index")
-def strchr(c: Libc, text: Ptr, byte: Int) -> Ptr:
-    length, stop = _scan(c, text, _run_of(bytes([byte & 255]), False))
-    return text + length if stop == byte & 255 else 0
+    return text + length if stop else NULL
 
 
 @export()
@@ -271,11 +203,6 @@ def strstr(c: Libc, text: Ptr, needle: Ptr) -> Ptr:
 @export()
 def strcasestr(c: Libc, text: Ptr, needle: Ptr) -> Ptr:
     return _at(text, c.memory.string(text).lower().find(c.memory.string(needle).lower()))
-
-
-@export()
-def strdup(c: Libc, text: Ptr) -> Ptr:
-    return heap.duplicate(c, c.memory.string(text))
 
 
 @export()

@@ -8,13 +8,12 @@ from __future__ import annotations
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import PTR, VOID
-from carat_sim.kernel import naming
-from carat_sim.kernel.process import loader, scheduler
 from carat_sim.kernel.process.process import Call
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, UInt, export
 from carat_sim.libc.clock import BOOT_TIME, read_timespec
 from carat_sim.libc.library import Libc
-from carat_sim.machine.pointers import WORD
+from carat_sim.machine.pointers import NULL, Pointer
+from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Blocked, Shortage, Syscall
 
 _START = Signature(VOID, (PTR, PTR, PTR))
@@ -35,13 +34,13 @@ def _set(c: Libc, lock: Ptr, field: int, *values: int) -> int:
 def _blocked(
     c: Libc, kind: str, lock: Ptr, holder: int | None = None, deadline: int | None = None
 ) -> Blocked:
-    origin = c.system.table.owner(lock)
-    name = naming.pointer(c.system, origin, lock & WORD) if origin else f"{lock & WORD:#x}"
-    return Blocked(c.system.table.handle(lock), f"the {kind} in {name}", holder, deadline)
+    origin = c.table.owner(lock)
+    name = c.kernel.names.pointer(origin, lock.address) if origin else f"{lock.address:#x}"
+    return Blocked(c.table.handle(lock), f"the {kind} in {name}", holder, deadline)
 
 
 def _wake(c: Libc, lock: Ptr) -> int:
-    scheduler.wake(c.system, c.system.table.handle(lock))
+    c.kernel.scheduler.wake(c.table.handle(lock))
     return 0
 
 
@@ -55,13 +54,13 @@ def _deadline(c: Libc, timespec: Ptr) -> int:
 def __sim_thread_start(
     c: Libc, result: Ptr, entry: Ptr, routine: Ptr, argument: Ptr, flag: Ptr
 ) -> Int:
-    table = c.system.table
-    c.memory.write_int(result, 8, c.system.tally["threads"] + 1)
-    call = Call(entry, _START, (routine, table.handle(argument), table.handle(flag)))
+    table = c.table
+    c.memory.write_int(result, 8, c.kernel.scheduler.started + 1)
+    call = Call(entry.address, _START, (routine, table.handle(argument), table.handle(flag)))
 
     def start() -> int:
         try:
-            loader.start_thread(c.system, c.process, [call])
+            c.kernel.loader.start_thread(c.process, [call])
         except Shortage:
             return Errno.EAGAIN
         return 0
@@ -71,14 +70,14 @@ def __sim_thread_start(
 
 @export()
 def __sim_thread_end(c: Libc, result: Ptr) -> None:
-    system, thread = c.system, c.system.thread
-    thread.result = system.table.handle(result)
+    thread = c.thread
+    thread.result = c.table.handle(result)
 
     def end() -> None:
-        if sum(each.process is c.process for each in system.threads.values()) > 1:
-            scheduler.end_thread(system, thread)
+        if c.process.thread_count > 1:
+            c.kernel.scheduler.end_thread(thread)
         else:  # the last thread to end takes the process with it
-            scheduler.abandon_frames(thread)
+            thread.abandon_frames()
             thread.exit_status = 0
 
     raise Syscall(end, jumps=True)
@@ -86,28 +85,31 @@ def __sim_thread_end(c: Libc, result: Ptr) -> None:
 
 @export("thrd_current")
 def pthread_self(c: Libc) -> Ptr:
-    return c.system.thread.number
+    return Pointer(c.thread.number)
 
 
 @export()
 def pthread_join(c: Libc, number: Size, result: Ptr) -> Int:
-    system = c.system
-    thread = system.threads.get(number) or system.finished.get(number)
+    scheduler = c.kernel.scheduler
+    thread = scheduler.threads.get(number) or scheduler.finished.get(number)
     if thread is None or thread.process is not c.process:
         return Errno.ESRCH
-    if thread.detached or thread is system.thread:
+    if thread.detached or thread is c.thread:
         return Errno.EINVAL if thread.detached else Errno.EDEADLK
-    if number in system.threads:
+    if number in scheduler.threads:
         raise Blocked(("thread", number), f"thread {number} to end")
     if result:
-        c.memory.write_pointer(result, system.table.from_handle(thread.result))
-    del system.finished[number]
+        c.memory.write_pointer(result, c.table.from_handle(pointer_of(thread.result)))
+    del scheduler.finished[number]
     return 0
 
 
 @export("thrd_detach")
 def pthread_detach(c: Libc, number: Size) -> Int:
-    if not (thread := c.system.threads.get(number) or c.system.finished.pop(number, None)):
+    if not (
+        thread := c.kernel.scheduler.threads.get(number)
+        or c.kernel.scheduler.finished.pop(number, None)
+    ):
         return Errno.ESRCH
     thread.detached = True
     return 0
@@ -118,7 +120,7 @@ def pthread_detach(c: Libc, number: Size) -> Int:
 
 @export()
 def pthread_mutex_init(c: Libc, mutex: Ptr, attributes: Ptr) -> Int:
-    return _set(c, mutex, 0, attributes and _get(c, attributes, 0), 0, 0)
+    return _set(c, mutex, 0, _get(c, attributes, 0) if attributes else 0, 0, 0)
 
 
 @export()
@@ -128,7 +130,7 @@ def pthread_mutex_destroy(c: Libc, mutex: Ptr) -> Int:
 
 @export()
 def pthread_mutex_trylock(c: Libc, mutex: Ptr) -> Int:
-    holder, me = _get(c, mutex, 1), c.system.thread.number
+    holder, me = _get(c, mutex, 1), c.thread.number
     if holder and (holder != me or _get(c, mutex, 0) != _RECURSIVE):
         return Errno.EBUSY
     return _set(c, mutex, 1, me, _get(c, mutex, 2) + 1)
@@ -140,21 +142,21 @@ def pthread_mutex_timedlock(c: Libc, mutex: Ptr, until: Ptr) -> Int:
     if not pthread_mutex_trylock(c, mutex):
         return 0
     holder = _get(c, mutex, 1)
-    if holder == c.system.thread.number and _get(c, mutex, 0) == _ERROR_CHECKING:
+    if holder == c.thread.number and _get(c, mutex, 0) == _ERROR_CHECKING:
         return Errno.EDEADLK
-    if deadline is not None and deadline <= c.system.nanoseconds():
+    if deadline is not None and deadline <= c.machine.nanoseconds():
         return Errno.ETIMEDOUT
     raise _blocked(c, "mutex", mutex, holder, deadline)
 
 
 @export()
 def pthread_mutex_lock(c: Libc, mutex: Ptr) -> Int:
-    return pthread_mutex_timedlock(c, mutex, 0)
+    return pthread_mutex_timedlock(c, mutex, NULL)
 
 
 @export()
 def pthread_mutex_unlock(c: Libc, mutex: Ptr) -> Int:
-    if _get(c, mutex, 0) and _get(c, mutex, 1) != c.system.thread.number:
+    if _get(c, mutex, 0) and _get(c, mutex, 1) != c.thread.number:
         return Errno.EPERM
     if (depth := _get(c, mutex, 2)) > 1:
         return _set(c, mutex, 2, depth - 1)
@@ -168,7 +170,7 @@ def pthread_cond_init(c: Libc, condition: Ptr) -> Int:
 
 @export()
 def pthread_cond_timedwait(c: Libc, condition: Ptr, mutex: Ptr, until: Ptr) -> Int:
-    thread = c.system.thread
+    thread = c.thread
     if thread.progress is None:
         _get(c, condition, 0)
         deadline = _deadline(c, until) if until else None
@@ -184,16 +186,14 @@ def pthread_cond_timedwait(c: Libc, condition: Ptr, mutex: Ptr, until: Ptr) -> I
 
 @export()
 def pthread_cond_wait(c: Libc, condition: Ptr, mutex: Ptr) -> Int:
-    return pthread_cond_timedwait(c, condition, mutex, 0)
+    return pthread_cond_timedwait(c, condition, mutex, NULL)
 
 
 def _signal(c: Libc, condition: Ptr, most: int | None) -> int:
     _get(c, condition, 0)
-    key = c.system.table.handle(condition)
-    for thread in [t for t in c.system.threads.values() if t.waiting and t.waiting.key == key][
-        :most
-    ]:
-        thread.waiting, thread.progress = None, 0
+    for thread in c.kernel.scheduler.waiting_for(c.table.handle(condition))[:most]:
+        c.kernel.scheduler.unblock(thread)
+        thread.progress = 0
     return 0
 
 
@@ -214,7 +214,7 @@ def pthread_barrier_init(c: Libc, barrier: Ptr, attributes: Ptr, count: Int) -> 
 
 @export()
 def pthread_barrier_wait(c: Libc, barrier: Ptr) -> Int:
-    thread = c.system.thread
+    thread = c.thread
     if thread.progress is not None:
         thread.progress = None
         return 0
@@ -237,14 +237,14 @@ def sem_timedwait(c: Libc, semaphore: Ptr, until: Ptr) -> Int:
     if value := _get(c, semaphore, 0):
         return _set(c, semaphore, 0, value - 1)
     deadline = _deadline(c, until) if until else None
-    if deadline is not None and deadline <= c.system.nanoseconds():
+    if deadline is not None and deadline <= c.machine.nanoseconds():
         raise CError(Errno.ETIMEDOUT)
     raise _blocked(c, "semaphore", semaphore, None, deadline)
 
 
 @export()
 def sem_wait(c: Libc, semaphore: Ptr) -> Int:
-    return sem_timedwait(c, semaphore, 0)
+    return sem_timedwait(c, semaphore, NULL)
 
 
 @export()

@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from carat_sim.kernel.memory import allocator
 from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, Size, export
-from carat_sim.machine.pointers import EPOCH_BITS, WORD, Access
-from carat_sim.machine.traps import Fatal, Unsettled
+from carat_sim.libc.library import Libc
+from carat_sim.machine.pointers import NULL, Access
+from carat_sim.machine.traps import Fatal, Unpinnable
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.toast import nic
 from carat_sim.toast.persistent import Persistent
 from carat_sim.toast.proxy import Proxy
-
-if TYPE_CHECKING:
-    from carat_sim.libc.library import Libc
 
 
 def _proxy(c: Libc, space: int) -> Proxy:
@@ -23,25 +18,21 @@ def _proxy(c: Libc, space: int) -> Proxy:
     return c.services.toast.proxies[space]
 
 
-def _block(c: Libc, pointer: int) -> tuple[Allocation, int]:
+def _block(c: Libc, pointer: Ptr) -> tuple[Allocation, int]:
     """A live block of any memory type, and that type's space."""
-    block = c.system.table.owner(pointer & ~EPOCH_BITS)
-    if (
-        not block
-        or block.freed is not None
-        or not (space := allocator.pool_of(c.system, block).space)
-    ):
+    block = c.table.owner(pointer.without_epoch())
+    if not block or block.is_freed or not (space := c.kernel.allocator.pool_of(block).space):
         raise Fatal("free", "the pointer is not to a live block of a memory type", pointer)
     if block.is_swapped:
-        raise Unsettled(block.identity)
+        raise Unpinnable(block.identity)
     return block, space
 
 
 def _kept(c: Libc, what: str, space: int, size: int) -> tuple[Allocation, bool]:
     """A block of which each type has one, and whether it is new."""
     block = c.state.get(key := f"{what} {space}")
-    if is_new := block is None or block.freed is not None:
-        block = c.state[key] = c.services.toast.allocate(c.process, space, size)
+    if is_new := block is None or block.is_freed:
+        block = c.state[key] = c.services.toast.allocate(c.process.number, space, size)
     return block, is_new
 
 
@@ -49,7 +40,7 @@ def _image_path(proxy: Proxy) -> str:
     return f"/{proxy.type.name}.pmem"
 
 
-def save_images(c: Libc, has_power: bool) -> None:
+def _save_images(c: Libc, has_power: bool) -> None:
     for space, proxy in c.services.toast.proxies.items():
         root = c.state.get(f"root {space}")
         if isinstance(proxy, Persistent) and root and proxy.root and proxy.root.id == root.identity:
@@ -61,7 +52,9 @@ def save_images(c: Libc, has_power: bool) -> None:
 @export()
 def toast_alloc(c: Libc, space: Int, size: Size) -> Ptr:
     _proxy(c, space)
-    return c.services.toast.pointer_to(c.services.toast.allocate(c.process, space, size), space)
+    return c.services.toast.pointer_to(
+        c.services.toast.allocate(c.process.number, space, size), space
+    )
 
 
 @export()
@@ -69,7 +62,7 @@ def toast_free(c: Libc, pointer: Ptr) -> None:
     if pointer:
         block, space = _block(c, pointer)
         c.services.toast.admit(c.memory, space, pointer, 1, Access.READ)
-        if pointer & WORD & ~EPOCH_BITS != block.address or block.process != c.process.number:
+        if pointer.without_epoch().address != block.address or block.process != c.process.number:
             raise Fatal("free", "invalid free: the pointer is not the start of our block", pointer)
         c.services.toast.free(block, space)
 
@@ -79,6 +72,8 @@ def toast_root(c: Libc, space: Int, size: Size) -> Ptr:
     proxy = _proxy(c, space)
     block, is_new = _kept(c, "root", space, size)
     if is_new and isinstance(proxy, Persistent):
+        if _save_images not in c.at_close:
+            c.at_close.append(_save_images)
         file = c.services.files.find(path := _image_path(proxy))
         try:
             proxy.recover(c.services.toast.region(block), bytes(file.data) if file else None)
@@ -91,15 +86,18 @@ def toast_root(c: Libc, space: Int, size: Size) -> Ptr:
 
 @export()
 def toast_revoke(c: Libc, space: Int) -> Int:
-    toast, pool = c.services.toast, c.process.pools.get(_proxy(c, space).type.pool)
+    toast, pool = (
+        c.services.toast,
+        c.kernel.space.processes[c.process.number].pools.get(_proxy(c, space).type.pool),
+    )
     if toast.library and not toast.library.revoke(space):
         raise CError(Errno.ENOSPC)
-    for block in list(c.system.table.live.values()) if pool else ():
-        if allocator.pool_of(c.system, block) is pool:
+    for block in c.table.all() if pool else ():
+        if c.kernel.allocator.pool_of(block) is pool:
             toast.free(block, space)
-    for arena in list(pool.arenas.items()) if pool else ():
+    for arena in pool.spans() if pool else ():
         assert pool
-        allocator.remove_pages(c.system, pool, *arena)
+        c.kernel.allocator.remove_pages(pool, *arena)
     return 0
 
 
@@ -144,11 +142,11 @@ def toast_rollback(c: Libc, space: Int) -> Int:
 @export()
 def toast_receive(c: Libc, space: Int, length: Ptr) -> Ptr:
     if not isinstance(card := _proxy(c, space), nic.Nic):
-        return 0
+        return NULL
     c.memory.probe(length, 8, Access.WRITE)
     rings = _kept(c, "rings", space, nic.SIZE)[0]
     if not (packet := card.receive(c.services.toast.region(rings))):
-        return 0
+        return NULL
     c.memory.write_int(length, 8, packet[1])
     return c.services.toast.pointer_to(rings, space) + packet[0]
 
@@ -169,9 +167,9 @@ def toast_send(c: Libc, space: Int, size: Size) -> Int:
     return 0
 
 
-def _outside(c: Libc, pointer: int, size: int) -> tuple[Allocation, int]:
+def _outside(c: Libc, pointer: Ptr, size: int) -> tuple[Allocation, int]:
     block = _block(c, pointer)[0]
-    if not 0 <= (offset := (pointer & WORD & ~EPOCH_BITS) - block.address) <= block.size - size:
+    if not 0 <= (offset := pointer.without_epoch().address - block.address) <= block.size - size:
         raise CError(Errno.EINVAL)
     return block, offset
 
@@ -179,8 +177,8 @@ def _outside(c: Libc, pointer: int, size: int) -> tuple[Allocation, int]:
 @export()
 def toast_snoop(c: Libc, target: Ptr, source: Ptr, size: Size) -> Int:
     block, offset = _outside(c, source, size)
-    for _, at, length in c.system.pieces(block.address + offset, size):
-        c.system.escapes.expose(at, length)
+    for _, at, length in c.kernel.space.pieces(block.address + offset, size):
+        c.kernel.escapes.expose(at, length)
     c.memory.write(target, c.services.toast.region(block).load(offset, size))
     return 0
 

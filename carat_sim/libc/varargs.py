@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import Any, Protocol
+from typing import Protocol
 
 from carat_sim.ir.types import FP80, FloatType, Type
-from carat_sim.kernel.memory.usermem import UserMemory
+from carat_sim.kernel.memory.user_memory import UserMemory
 from carat_sim.machine import floats
 from carat_sim.machine.floats import Real
-from carat_sim.machine.pointers import WORD
+from carat_sim.machine.pointers import NULL, Pointer
+from carat_sim.machine.slots import Datum, pointer_of
 
 
 class Varargs(Protocol):
-    def word(self) -> int:
+    def word(self) -> Pointer:
         """The next integer or pointer, with its identity if it has one."""
 
     def real(self, long_double: bool) -> Real: ...
@@ -22,17 +23,17 @@ class Varargs(Protocol):
 class Passed:
     """Each class of argument has its own registers, so a mismatch does not shift the others."""
 
-    def __init__(self, values: tuple[Any, ...], types: tuple[Type, ...]) -> None:
-        self._words: deque[int] = deque()
+    def __init__(self, values: list[Datum], types: tuple[Type, ...]) -> None:
+        self._words: deque[Pointer] = deque()
         self._reals: tuple[deque[Real], deque[Real]] = deque(), deque()
         for value, type_ in zip(values, types, strict=True):
             if isinstance(type_, FloatType):
-                self._reals[type_ is FP80].append(value)
-            elif isinstance(value, int):
-                self._words.append(value)
+                self._reals[type_ is FP80].append(floats.from_bits(value, type_.bits))
+            elif not isinstance(value, tuple):
+                self._words.append(pointer_of(value))
 
-    def word(self) -> int:
-        return self._words.popleft() if self._words else 0
+    def word(self) -> Pointer:
+        return self._words.popleft() if self._words else NULL
 
     def real(self, long_double: bool) -> Real:
         queue = self._reals[long_double] or self._reals[False]  # Apple's long double is a double
@@ -40,15 +41,15 @@ class Passed:
 
 
 class Listed:
-    def __init__(self, memory: UserMemory, va_list: int) -> None:
+    def __init__(self, memory: UserMemory, va_list: Pointer) -> None:
         self._memory = memory
         self._at = memory.read_pointer(va_list + 8)
 
-    def word(self) -> int:
+    def word(self) -> Pointer:
         self._at += 8
-        return self._memory.read_pointer(self._at - 8)
+        return self._memory.read_pointer(self._at + -8)
 
     def real(self, long_double: bool) -> Real:
         size, bits = (16, 80) if long_double else (8, 64)
-        self._at += -(self._at & WORD) % size + size
-        return floats.from_bits(self._memory.read_int(self._at - size, bits // 8, False), bits)
+        self._at += -self._at.address % size + size
+        return floats.from_bits(self._memory.read_int(self._at + -size, bits // 8, False), bits)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, UInt, export
 from carat_sim.libc.library import Libc
-from carat_sim.machine.pointers import WORD
+from carat_sim.machine.pointers import NULL, WORD
+
+_WIDE_STRING = re.compile(rb"(?:(?!\0\0\0\0)....)*+", re.DOTALL)
 
 
 def encode(character: int) -> bytes:
@@ -29,7 +32,7 @@ def narrow(c: Libc, text: Ptr, limit: int) -> tuple[bytes, bool]:
 
 @export()
 def wcslen(c: Libc, text: Ptr) -> Size:
-    length = c.memory.span(text, bytes(4), unit=4)
+    length = len(c.memory.look(text, _WIDE_STRING))
     c.memory.read(text, length + 4)
     return length // 4
 
@@ -57,7 +60,7 @@ def mbtowc(c: Libc, target: Ptr, text: Ptr, limit: Size) -> Int:
 
 @export()
 def mblen(c: Libc, text: Ptr, limit: Size) -> Int:
-    return mbtowc(c, 0, text, limit)
+    return mbtowc(c, NULL, text, limit)
 
 
 @export(fails_with=-1)

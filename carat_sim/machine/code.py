@@ -1,101 +1,98 @@
-"""Generated code for one program. It holds no guest state, so processes and snapshots share it."""
+"""One program's code. It holds no guest state, so processes, snapshots and runs all share it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from functools import lru_cache
-from types import CodeType
+from collections import Counter
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
 
 from carat_sim.compiler.pipeline import Pipeline
-from carat_sim.ir.liveness import uses
-from carat_sim.ir.model import Value
-from carat_sim.machine.assemble import step_source
-from carat_sim.machine.lower import lower
-from carat_sim.machine.lower.emitter import Emitter, Symbols
-from carat_sim.machine.plan import Plan
-from carat_sim.machine.ports import Wiring
-from carat_sim.machine.whole import Line, Source, WholeFunction
+from carat_sim.ir.model import Signature
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.routine import Routine
+
+Entry = str | tuple[str, str]  # a function, or a label whose address is taken
 
 
-@dataclass
-class Compiled:
-    """A whole function, and the way back from its Python frames to guest positions."""
+@dataclass(frozen=True)
+class Wiring:
+    """What native code must know of the machine that it will run on."""
 
-    plan: Plan
-    code: CodeType
-    source: Source
-    _lines: dict[int, Line] = field(default_factory=dict)
-    _redo: dict[tuple[int, bool], list[int]] = field(default_factory=dict)
+    shortcut: str  # the C function that answers for the usual access
+    has_data_caches: bool
+    has_probes: bool  # for a debugger
+    # The library functions that need no Python: a name, its type, and its C function if it has one.
+    library: tuple[tuple[str, Signature, str], ...]
+    absent: tuple[str, ...]  # the weak functions that nothing defines
 
-    def line_at(self, offset: int) -> Line:
-        """Of a Python frame's `f_lasti`."""
-        if not self._lines:
-            for start, end, number in self.code.co_lines():
-                self._lines |= dict.fromkeys(
-                    range(start, end), self.source.lines[(number or 1) - 1]
-                )
-        return self._lines[offset]
 
-    def folded_before(self, pc: int, calling: bool) -> list[int]:
-        """The folded instructions to execute, so that a frame stopped at `pc` has its registers."""
-        if (pc, calling) not in self._redo:
-            plan, redo = self.plan, []
-            wanted = {
-                plan.values[each].name for each in plan.live(pc, calling) if each in plan.values
-            }
-            for earlier in reversed(range(plan.starts[plan.steps[pc].block.label], pc)):
-                instruction = plan.steps[earlier].instruction
-                if earlier in self.source.folded and instruction.name in wanted:
-                    wanted.update(uses(instruction))
-                    redo.append(earlier)
-            self._redo[pc, calling] = redo[::-1]
-        return self._redo[pc, calling]
+def signature_hash(signature: Signature) -> int:
+    text = f"{signature.result} {signature.parameters} {bool(signature.by_value)}"
+    return int.from_bytes(sha256(text.encode()).digest()[:7]) + 1
 
 
 class Code:
     def __init__(self, pipeline: Pipeline, wiring: Wiring) -> None:
-        self.wiring = wiring
         self.pipeline = pipeline
+        self.wiring = wiring
         self.program = pipeline.program
-        self.symbols = Symbols()
-        self.by_filename: dict[str, Compiled] = {}
-        self._plans: dict[str, Plan] = {}
-        self._wholes: dict[tuple[str, bool], Compiled] = {}
-        self._steps: dict[tuple[str, int], CodeType] = {}
+        module = self.program.module
 
-    def plan(self, name: str) -> Plan:
-        if name not in self._plans:
-            self._plans[name] = Plan(self.pipeline.function(name), self.program.module)
-        return self._plans[name]
+        functions = [f for f in (*module.bodies, *module.declared) if not f.startswith("llvm.")]
+        self.entries: list[Entry] = [*functions, *module.labels_taken]
+        self.numbers = {
+            entry: number for number, entry in enumerate(self.entries) if entry not in wiring.absent
+        }
+        # Each variable's place in its process's table of symbols, or in its thread's.
+        variables = [
+            each
+            for each in module.variables.values()
+            if each.initializer is not None and not each.name.startswith("llvm.")
+        ]
+        shared = [each.name for each in variables if not each.thread_local]
+        private = [each.name for each in variables if each.thread_local]
+        self.globals = {name: place for place, name in enumerate(shared)}
+        self.thread_locals = {name: place for place, name in enumerate(private)}
 
-    def _emitter(self, plan: Plan | None) -> Emitter:
-        return Emitter(self.pipeline, self.symbols, lower, plan, self.wiring)
+        self.table = c.ffi.new("Routine[]", len(self.entries))
+        for each in self.table:
+            each.fast = c.dispatch_uncompiled
+        self.routines: dict[int, Routine] = {}  # those that have been decoded
+        self.heat: Counter[int] = Counter()  # the instructions of each that have been interpreted
+        self.armed_for: object = None  # the wish that the probes in the table are set for
+        self._arrays: list[Any] = []  # what the table points to
 
-    def whole(self, name: str, resumable: bool) -> Compiled:
-        if (name, resumable) not in self._wholes:
-            source = WholeFunction(self._emitter(self.plan(name)), resumable).build()
-            filename = f"<guest {len(self._wholes)}>"
-            code = _inside(_inside(compile("\n".join(source.text), filename, "exec")))
-            compiled = Compiled(self.plan(name), code, source)
-            self._wholes[name, resumable] = self.by_filename[filename] = compiled
-        return self._wholes[name, resumable]
+    def routine(self, number: int) -> Routine:
+        if number not in self.routines:
+            name = self.entries[number]
+            assert isinstance(name, str)
+            routine = Routine(number, self.pipeline.function(name), self.program.module)
+            self.routines[number] = routine
+            self._describe(routine, self.table[number])
+        return self.routines[number]
 
-    def step(self, name: str, pc: int) -> CodeType:
-        if (name, pc) not in self._steps:
-            self._steps[name, pc] = _compile(step_source(self._emitter(self.plan(name)), pc))
-        return self._steps[name, pc]
+    def named(self, function: str) -> Routine:
+        return self.routine(self.numbers[function])
 
-    def operand(self, value: Value, function: str | None) -> CodeType:
-        """Code that leaves an operand's value in `result`."""
-        out = self._emitter(self.plan(function) if function is not None else None)
-        text = out.operand(value).text
-        return _compile("\n".join([*out.lines, f"result = {text}"]))
+    def _array(self, type_: str, contents: int | list[int]) -> Any:
+        self._arrays.append(c.ffi.new(f"{type_}[]", contents))
+        return self._arrays[-1]
 
+    def _describe(self, routine: Routine, described: Any) -> None:
+        layout = routine.layout
+        if not layout.elastic and not layout.calls_setjmp:
+            described.signature = signature_hash(routine.function.signature)
+        described.stack_size = layout.size
+        described.reach = routine.reach
+        described.stack_maps = self._array("u32 *", 2 * len(routine.steps))
+        if self.wiring.has_probes:
+            described.probes = self._array("u64", len(routine.steps))
+            self.armed_for = self  # which is no listener's wish, so they will be set again
 
-def _inside(code: CodeType) -> CodeType:
-    return next(each for each in code.co_consts if isinstance(each, CodeType))
-
-
-@lru_cache(maxsize=4096)
-def _compile(source: str) -> CodeType:
-    return compile(source, "<step>", "exec")
+    def map_stack(self, routine: Routine, pc: int, is_calling: bool) -> None:
+        """Tell the runtime where the live pointers of a frame that stops here are."""
+        slots = (routine.slots[name] for name in routine.live(pc, is_calling))
+        offsets = [8 * place.word for slot in slots for place in slot.places if place.has_identity]
+        stack_map = self._array("u32", [len(offsets), *offsets])
+        self.table[routine.number].stack_maps[2 * pc + is_calling] = stack_map

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from carat_sim.config import choose
-from carat_sim.machine.probes import Probes
 
 KINDS = (
     "allocate", "free", "escape", "pin", "move", "protect", "compact", "thread", "fault", "exit",
@@ -25,7 +24,7 @@ class Events:
     def __init__(self) -> None:
         self.wanted: set[str] = set()  # hot paths test this before they build an event
         self.now: Callable[[], int] = int
-        self.probes = Probes()
+        self.on_change: Callable[[], None] = lambda: None  # of what is wanted
         self._listeners: list[tuple[Callable[[Event], object], frozenset[str]]] = []
 
     def subscribe(
@@ -38,6 +37,7 @@ class Events:
     def _listen(self, listeners: list[tuple[Callable[[Event], object], frozenset[str]]]) -> None:
         self._listeners = listeners
         self.wanted = {kind for _, kinds in listeners for kind in kinds}
+        self.on_change()
 
     def emit(self, kind: str, /, **data: object) -> None:
         if kind in self.wanted:

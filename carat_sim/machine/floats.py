@@ -1,6 +1,6 @@
 """Floating point with exact rounding.
 
-A `float` or `double` register holds a Python float. The wider formats hold an exact `Fraction`,
+A `float` or a `double` is worked on as a Python float. A wider format is an exact `Fraction`,
 or a Python float for the values that a fraction lacks: signed zeros, infinities and NaN.
 """
 
@@ -61,6 +61,8 @@ def unit_in_last_place(value: Real | int, bits: int) -> Fraction:
 
 def round_to(value: Real | int, bits: int) -> Real:
     """The nearest value of a format, with ties going to even."""
+    if isinstance(value, int) and abs(value) < 1 << 53:
+        value = float(value)
     if isinstance(value, float):
         if bits == 32:
             return array("f", (value,))[0]
@@ -139,6 +141,17 @@ def arithmetic(opcode: str, a: Real, b: Real, bits: int) -> Real:
     if is_ordinary and (result := exact(Fraction(a), Fraction(b))):
         return round_to(result, bits)
     return special(stand_in(a), stand_in(b))
+
+
+def calculate(opcode: str, first: int, second: int, bits: int) -> int:
+    """A binary instruction, from bits to bits.
+
+    A double has enough digits that working in it and then rounding changes no narrower result.
+    """
+    a, b = from_bits(first, bits), from_bits(second, bits)
+    if bits > 64:
+        return to_bits(arithmetic(opcode, a, b, bits), bits)
+    return to_bits(round_to(_OPERATIONS[opcode][1](float(a), float(b)), bits), bits)
 
 
 def to_integer(value: Real, is_signed: bool, bits: int) -> int:

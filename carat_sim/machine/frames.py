@@ -1,23 +1,223 @@
-"""A stopped thread is plain data: a list of frames, each a position and its live registers."""
+"""A context is a thread of control: a chain of frames, and the stack and globals that they see.
+
+These classes are views of the structs in `cpu.h`, which native code uses too.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
-Position = tuple[str, int]  # a function, and the index of an instruction in it
+from carat_sim.ir.model import Instruction, Signature
+from carat_sim.machine.code import Code, Entry
+from carat_sim.machine.machine import Machine
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import ENTRY_SIZE, NULL, Pointer
+from carat_sim.machine.routine import Routine
+from carat_sim.machine.slots import FIXED, Datum
+
+TRACE_DEPTH = 4  # the frames kept of where something was allocated, freed or pinned
 
 
-@dataclass(slots=True)
+class GuestMemory(Protocol):
+    """Checked accesses, such as those that pass arguments on the stack."""
+
+    def write(self, pointer: Pointer, data: bytes) -> None: ...
+    def copy(self, target: Pointer, source: Pointer, size: int) -> None: ...
+    def read_int(self, pointer: Pointer, size: int, signed: bool = True) -> int: ...
+    def write_int(self, pointer: Pointer, size: int, value: int) -> None: ...
+    def read_pointer(self, pointer: Pointer) -> Pointer: ...
+    def write_pointer(self, pointer: Pointer, value: Pointer, tracked: bool = True) -> None: ...
+
+
+class Library(Protocol):
+    """The functions that a program declares but does not define."""
+
+    raw: Any
+
+    @property
+    def memory(self) -> GuestMemory: ...
+
+    def call(self, name: str, signature: Signature, arguments: list[Datum]) -> Datum: ...
+
+    def out_of_memory(self, name: str, signature: Signature) -> Datum:
+        """What a call returns if the kernel can find no room for it."""
+
+    def close(self, has_power: bool = True) -> None: ...
+
+
+class Image:
+    """A program's code region. It never moves, and no region lets it be read or written."""
+
+    def __init__(self, machine: Machine, code: Code) -> None:
+        self.code = code
+        self.size = ENTRY_SIZE * len(code.entries)
+        self.raw = machine.state.take("Image")
+        self.raw.routines = code.table
+        self.raw.count = len(code.entries)
+        # In C++ many frames of the library lie between the user's code and malloc.
+        self.raw.trace_depth = TRACE_DEPTH * (4 if code.program.module.is_cpp else 1)
+
+    @property
+    def start(self) -> int:
+        return int(self.raw.start)
+
+    def address_of(self, entry: Entry) -> int:
+        """A weak symbol that nothing defines is null."""
+        number = self.code.numbers.get(entry)
+        return 0 if number is None else self.start + ENTRY_SIZE * number
+
+    def covers(self, address: int) -> bool:
+        return 0 <= address - self.start < self.size
+
+    def entry_at(self, address: int) -> Entry | None:
+        index, offset = divmod(address - self.start, ENTRY_SIZE)
+        return self.code.entries[index] if self.covers(address) and not offset else None
+
+
 class Frame:
-    """Below the top of the stack, `pc` is a call that has been made and has not yet returned.
+    """One call of a function. The view holds until another frame is pushed."""
 
-    Besides the SSA registers (`v0`, `v1`...) and early guards' slots (`t0`...), `registers` has
-    `sp`: how many bytes of the thread's stack are in use. That is a depth, not an address, so it
-    stays right when the stack moves.
-    """
+    __slots__ = ("is_calling", "raw", "routine", "words")
 
-    function: str
-    pc: int
-    registers: dict[str, Any]
-    changed: bool = field(default=True, compare=False)  # since the runtime last indexed it
+    def __init__(self, code: Code, raw: Any, is_calling: bool = False) -> None:
+        self.raw = raw
+        self.is_calling = is_calling  # its `pc` is a call that has not yet returned
+        self.routine = code.routine(raw.routine)
+        self.words = c.ffi.cast("u64 *", raw)
+
+    @property
+    def pc(self) -> int:
+        return int(self.raw.pc)
+
+    @property
+    def sp(self) -> int:
+        """The bytes of stack in use: a depth, so it stays right when the stack moves."""
+        return int(self.raw.sp)
+
+    @property
+    def instruction(self) -> Instruction:
+        return self.routine.steps[self.pc].instruction
+
+    def elastic(self, which: int) -> int:
+        """One of the three depths that an elastic frame keeps."""
+        return int(self.words[self.routine.convention.end + which])
+
+    @property
+    def depth(self) -> int:
+        """How deep in its stack it is, whatever it has allocated since it began."""
+        return self.elastic(FIXED) if self.routine.layout.elastic else self.sp
+
+    def registers(self) -> dict[str, Datum]:
+        """Those that are live."""
+        live = self.routine.live(self.pc, self.is_calling)
+        return {name: self.routine.slots[name].read(self.words) for name in live}
+
+
+class StackBlock(NamedTuple):
+    top: Pointer  # where depth 0 would be
+    room: int  # the depth of its lowest address
+    floor: int  # it holds what is deeper than this
+
+
+class Context:
+    def __init__(self, machine: Machine, image: Image, library: Library) -> None:
+        self.image = image
+        self.code = image.code
+        self.library = library
+        self.landing = NULL, 0  # the exception that it has caught, as a handle, and its selector
+        self.floor = 0  # the depth that its outermost frame starts at
+        self.is_contiguous = True  # its stack is one block
+        self.result: Datum = None  # of the last outermost frame to return
+        self._machine = machine
+        self.raw = machine.state.take("Context")
+        self.raw.image = image.raw
+        self.raw.library = library.raw
+
+    @property
+    def number(self) -> int:
+        return int(self.raw.thread)
+
+    # Frames
+
+    @property
+    def has_frames(self) -> bool:
+        return bool(self.raw.top)
+
+    @property
+    def top(self) -> Frame:
+        return Frame(self.code, self.raw.top)
+
+    @property
+    def depth(self) -> int:
+        """How many frames it has."""
+        return int(c.context_depth(self.raw))
+
+    def frames(self, skipped: int = 0) -> Iterator[Frame]:
+        """From the newest outwards, less the first few."""
+        raw = c.context_frame(self.raw, skipped)
+        while raw:
+            yield Frame(self.code, raw, raw != self.raw.top)
+            raw = c.frame_caller(raw)
+
+    def frame_at(self, offset: int) -> Frame:
+        raw = c.ffi.cast("Frame *", self.raw.frames + offset)
+        return Frame(self.code, raw, raw != self.raw.top)
+
+    def push(self, routine: Routine, sp: int) -> Frame:
+        caller_size = self.top.routine.size if self.has_frames else 0
+        c.context_push(self._machine.cpu, self.raw, routine.number, caller_size, routine.size, sp)
+        return self.top
+
+    def pop(self) -> None:
+        self.raw.top = c.frame_caller(self.raw.top)
+
+    def unwind_to(self, frame: Frame | None) -> None:
+        self.raw.top = frame.raw if frame else c.ffi.NULL
+
+    def discard(self) -> None:
+        """It will never run again."""
+        if self.raw.frames:
+            self._machine.state.give(self.raw.frames, self.raw.capacity)
+        self.raw.top = self.raw.frames = c.ffi.NULL
+
+    # The stack
+
+    @property
+    def in_use(self) -> int:
+        return int(self.raw.top.sp) if self.raw.top else self.floor
+
+    def stack_blocks(self) -> Iterator[StackBlock]:
+        """From the newest. There is just one, unless the stack is split."""
+        raw = c.ffi.addressof(self.raw.stack)
+        while raw:
+            top = Pointer(raw.block.address[0] + raw.room, raw.block.identity)
+            yield StackBlock(top, raw.room, raw.floor)
+            raw = raw.earlier
+
+    def at_depth(self, depth: int) -> Pointer:
+        block = next(each for each in self.stack_blocks() if depth > each.floor)
+        return block.top + -depth
+
+    def in_newest_block(self, depth: int) -> Pointer:
+        stack = self.raw.stack
+        return Pointer(stack.block.address[0] + stack.room - depth, stack.block.identity)
+
+    def symbol(self, name: str) -> Pointer:
+        """The address of a variable or a function."""
+        if name in self.code.globals:
+            found = self.raw.globals[self.code.globals[name]]
+        elif name in self.code.thread_locals:
+            found = self.raw.thread_locals[self.code.thread_locals[name]]
+        else:
+            return Pointer(self.image.address_of(name))
+        return Pointer(found.address[0], found.identity)
+
+
+@dataclass
+class Contexts:
+    """Those that have not ended."""
+
+    by_thread: dict[int, Context] = field(default_factory=dict)
+    by_stack: dict[int, Context] = field(default_factory=dict)  # the identity of each block

@@ -1,4 +1,4 @@
-"""Integer operations too long to write inline. Operands and results are unsigned bit patterns."""
+"""Integer operations. Operands and results are unsigned bit patterns."""
 
 from __future__ import annotations
 
@@ -6,32 +6,45 @@ import operator
 
 from carat_sim.machine.traps import Fatal
 
-_EXACT = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "shl": operator.lshift}
+_RING = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
+_SIMPLE = _RING | {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
+_EXACT = _RING | {"shl": operator.lshift}
 
 
 def signed(value: int, bits: int) -> int:
     return value - (value >> bits - 1 << bits)
 
 
-def divide_by_zero() -> Fatal:
-    return Fatal("division", "integer division by zero")
-
-
-def sdiv(a: int, b: int, bits: int) -> int:
-    a, b = signed(a, bits), signed(b, bits)
-    quotient = abs(a) // abs(b)
-    return (quotient if (a < 0) == (b < 0) else -quotient) % (1 << bits)
-
-
-def srem(a: int, b: int, bits: int) -> int:
-    return (a - sdiv(a, b, bits) * b) % (1 << bits)
-
-
-def check_sdiv(a: int, b: int, bits: int) -> None:
+def _divide(opcode: str, a: int, b: int, bits: int) -> int:
+    """The quotient is rounded towards zero."""
     if b == 0:
-        raise divide_by_zero()
-    if bits >= 32 and a == 1 << bits - 1 and b == (1 << bits) - 1:
-        raise Fatal("division", "the most negative integer was divided by -1, which overflows")
+        raise Fatal("division", "integer division by zero")
+    if opcode[0] == "s":
+        a, b = signed(a, bits), signed(b, bits)
+        if bits >= 32 and a == -(1 << bits - 1) and b == -1:
+            raise Fatal("division", "the most negative integer was divided by -1, which overflows")
+    quotient = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+    return quotient if opcode.endswith("div") else a - quotient * b
+
+
+def shift_mask(bits: int) -> int:
+    """Shifting by the width or more is poison. Like x86, use only the low bits of the count."""
+    return (1 << max(bits - 1, 31).bit_length()) - 1
+
+
+def calculate(opcode: str, a: int, b: int, bits: int) -> int:
+    """A binary instruction."""
+    if opcode in _SIMPLE:
+        result: int = _SIMPLE[opcode](a, b)
+    elif opcode == "shl":
+        result = a << (b & shift_mask(bits))
+    elif opcode == "lshr":
+        result = a >> (b & shift_mask(bits))
+    elif opcode == "ashr":
+        result = signed(a, bits) >> (b & shift_mask(bits))
+    else:
+        result = _divide(opcode, a, b, bits)
+    return result % (1 << bits)
 
 
 def ctpop(a: int, bits: int) -> int:
@@ -79,9 +92,9 @@ def _exact(name: str, a: int, b: int, bits: int) -> tuple[int, int]:
     return result, min(max(result, low), high)
 
 
-def with_overflow(name: str, a: int, b: int, bits: int) -> tuple[int, bool]:
+def with_overflow(name: str, a: int, b: int, bits: int) -> tuple[int, int]:
     result, clamped = _exact(name, a, b, bits)
-    return result % (1 << bits), result != clamped
+    return result % (1 << bits), int(result != clamped)
 
 
 def saturating(name: str, a: int, b: int, bits: int) -> int:

@@ -151,6 +151,21 @@ _EXACT: dict[str, Callable[..., Real]] = {
 }
 NAMES = frozenset((*_EXACT, *_APPROXIMATE))
 
+# Native code leaves what has an exact answer to LLVM, under its own name for it.
+LLVM_NAMES = {
+    name: name
+    for name in ("fabs", "copysign", "sqrt", "floor", "ceil", "trunc", "round", "rint", "fma")
+}
+LLVM_NAMES |= dict.fromkeys(("fmin", "minnum", "minimum"), "minimum")
+LLVM_NAMES |= dict.fromkeys(("fmax", "maxnum", "maximum"), "maximum")
+LLVM_NAMES |= {"nearbyint": "rint", "roundeven": "rint"}
+# Python's `math` calls the host's libm for these too, so the last bits agree.
+_FROM_HOST = (
+    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "exp2", "expm1",
+    "log", "log2", "log10", "log1p", "pow", "atan2", "cbrt", "erf", "erfc", "fmod",
+)  # fmt: skip
+IN_NATIVE_CODE = (*LLVM_NAMES, *_FROM_HOST)
+
 
 @cache
 def function(name: str, bits: int) -> Callable[..., Real]:

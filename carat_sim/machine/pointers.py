@@ -1,16 +1,14 @@
-"""Pointers in registers: an address, and the identity of the allocation that it came from.
+"""Pointers: an address, and beside it the identity of the allocation that it came from.
 
-    bit  96 and up        62        61..48           47..0
-        | identity |     | swapped |  ToAST's epoch  | address |
+    an address    | 62 swapped | 61..48 ToAST's epoch | 47..0 |
 
-Both live in one Python integer, `identity * 2**96 + address`, so a getelementptr is one addition
-and keeps the identity for free. The address is signed, so stepping below zero and back is harmless.
-Identity 0 means none: null, a function, or a number. An `i64` that is really a pointer has the same
-form, and every other `i64` is at most `WORD`.
+Identity 0 means none: null, a function, or a number. A 64-bit integer that was made from a pointer
+keeps its identity too, for as long as it is only copied or offset.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from enum import IntEnum
 
 WORD = (1 << 64) - 1
@@ -18,13 +16,14 @@ SIGN = 1 << 63
 SWAPPED = 1 << 62  # makes an address non-canonical, so that using it faults
 EPOCH_SHIFT, EPOCHS = 48, 1 << 14  # ToAST makes a pointer a capability with these bits
 EPOCH_BITS = EPOCHS - 1 << EPOCH_SHIFT
-IDENTITY_SHIFT = 96
-PAGE_BITS = 12
-PAGE = 1 << PAGE_BITS
+NEGATED = 1 << 32  # in an identity: the value is `n - address`, so it moves the opposite way
+
+PAGE = 1 << 12
+GRAIN = 16  # every allocation is aligned to this, even in swap
 FIRST_ADDRESS = 0x10000  # nothing lives below, so that null and small offsets from it fault
 VIRTUAL_START = 1 << 44  # of the addresses that a pager hands out: above any physical one
-
-ROUNDING = 1 << IDENTITY_SHIFT - 1
+ENTRY_SIZE = 16  # the bytes of the code region that stand for one function or label
+NOWHERE = WORD  # what a mechanism gives for an address that does not exist
 
 
 class Access(IntEnum):
@@ -39,13 +38,36 @@ class Access(IntEnum):
         return ("none", "read", "read-write")[self]
 
 
-def make_pointer(identity: int, address: int) -> int:
-    return (identity << IDENTITY_SHIFT) + (((address & WORD) ^ SIGN) - SIGN)
+@dataclass(slots=True, unsafe_hash=True)
+class Pointer:
+    address: int
+    identity: int = 0
+
+    def __add__(self, offset: int) -> Pointer:
+        return Pointer(self.address + offset & WORD, self.identity)
+
+    def __bool__(self) -> bool:
+        return self.address != 0
+
+    @property
+    def target(self) -> int:
+        """The allocation whose moves it must follow."""
+        return self.identity & ~NEGATED
+
+    def moved(self, delta: int) -> Pointer:
+        return self + (-delta if self.identity & NEGATED else delta)
+
+    def without_epoch(self) -> Pointer:
+        return Pointer(self.address & ~EPOCH_BITS, self.identity)
 
 
-def identity_of(pointer: int) -> int:
-    return (pointer + ROUNDING) >> IDENTITY_SHIFT
+NULL = Pointer(0)
 
 
 def page_of(address: int) -> int:
     return address & -PAGE
+
+
+def storage(address: int) -> int:
+    """Where in Memory the bytes of a flat address are, whether or not they are swapped out."""
+    return address & SWAPPED - 1

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 from carat_sim.compiler.program import is_users_file
 from carat_sim.ir.cfg import ControlFlow
@@ -59,29 +59,22 @@ def _places(block: Block, debug: DebugInfo) -> list[Location | None]:
     return [latest := place or latest for place in own]
 
 
-@dataclass(slots=True, eq=False)
-class Probe:
-    """Generated code tests `armed` inline."""
-
-    site: Site
-    armed: bool
-
-
 class Probes:
+    """What a debugger is listening for. Native code leaves each such site to the interpreter."""
+
     def __init__(self) -> None:
-        self._probes: dict[Site, Probe] = {}
-        self.listen(lambda site: False, lambda site, depth: None)
+        self.listener: Listener | None = None
 
-    def at(self, site: Site) -> Probe:
-        return self._probes.setdefault(site, Probe(site, self._wants(site)))
 
-    def listen(
-        self, wants: Callable[[Site], bool], listener: Callable[[Site, int], object]
-    ) -> None:
-        """Tell `listener` of each wanted site that is reached, and the stack depth there."""
-        self._wants, self._listener = wants, listener
-        for probe in self._probes.values():
-            probe.armed = wants(probe.site)
+class Listener(Protocol):
+    @property
+    def wish(self) -> object:
+        """Listeners with equal wishes want the same sites."""
 
-    def fire(self, probe: Probe, depth: int) -> None:
-        self._listener(probe.site, depth)
+    def deepest(self, site: Site) -> int:
+        """It wants to hear of a site in frames that are no deeper than this."""
+
+    def watched(self) -> list[tuple[int, int] | None]:
+        """Where in Memory each watched object is, and its size; None if it is not in one place."""
+
+    def arrive(self, site: Site, depth: int) -> None: ...

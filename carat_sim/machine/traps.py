@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from carat_sim.machine.pointers import Access
+from carat_sim.machine.pointers import Access, Pointer
 
 
 class Trap(Exception):
@@ -37,7 +37,7 @@ class EarlierBlock(Trap):
 
 
 @dataclass
-class Unsettled(Trap):
+class Unpinnable(Trap):
     """An address is about to be observed, but its allocation is not yet where it can stay."""
 
     identity: int
@@ -45,11 +45,10 @@ class Unsettled(Trap):
 
 @dataclass
 class Shortage(Trap):
-    """No run of free frames is long enough. `give_up` is the call's result if none can be made."""
+    """No run of free frames is long enough."""
 
     size: int
     align: int
-    give_up: Callable[[], object] | None = None
 
 
 @dataclass
@@ -83,7 +82,7 @@ class Fatal(Trap):
 
     kind: str
     message: str
-    pointer: int | None = None
+    pointer: Pointer | None = None
 
 
 def unsupported(what: str) -> Fatal:

@@ -9,11 +9,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from random import Random
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from carat_sim.config import Setting, Settings
-from carat_sim.machine.lines import FirstCache
+from carat_sim.machine.integers import signed
+from carat_sim.machine.machine import Machine
+from carat_sim.machine.mechanisms import c, text_of
 from carat_sim.machine.pointers import Access
+from carat_sim.machine.traps import Denied
 from carat_sim.protection.tables import TableMemory
 
 
@@ -30,10 +33,6 @@ class Reach(NamedTuple):
     shift: int = 0
     repeat: tuple[str, ...] | None = None
     tags: tuple[Hashable, ...] = ()
-
-
-# A `Reach`, or its fields as a plain tuple, which is quicker to make and to take apart.
-Answer = tuple[int, int, int, tuple[str, ...] | None, tuple[Hashable, ...]]
 
 
 class Table(NamedTuple):
@@ -53,7 +52,10 @@ class Hardware:
     tables: TableMemory
     random: Callable[[str], Random]  # a seeded stream, by name
     expire: Callable[[Hashable], None]  # stop answers with this tag from being repeated
-    guards_executed: Callable[[], int]
+    machine: Machine  # for a back end that is written in C
+
+    def guards_executed(self) -> int:
+        return self.machine.counts().guards
 
 
 class Backend(ABC):
@@ -64,9 +66,7 @@ class Backend(ABC):
     moves_by: ClassVar[str] = "patching"  # or remapping
     granule: ClassVar[int] = 1  # the bytes that share one permission: the most that any of them has
     uses_guards: ClassVar[bool] = False  # the compiler inserts the checks
-    in_hardware: ClassVar[bool] = True  # it may translate, and count repeated answers
-    lines_by: ClassVar[str] = ""  # page or register: what picks a line of its `first_cache`
-    first_cache: FirstCache
+    in_hardware: ClassVar[bool] = True  # it may translate
 
     def __init__(self, hardware: Hardware) -> None:
         self.hardware = hardware
@@ -84,7 +84,7 @@ class Backend(ABC):
         """
 
     @abstractmethod
-    def check(self, address: int, size: int, access: Access, register: int) -> Answer:
+    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
         """Answer for the first bytes of an access, or raise `Denied`.
 
         If the answer ends before the access does, the machine asks again for the rest. `register`
@@ -95,12 +95,57 @@ class Backend(ABC):
     def switch(self, domain: int, accelerator: bool) -> None:
         """Accesses now come from this domain, on the CPU or on the accelerator."""
 
+    def claim(self, start: int, end: int, space: int) -> None:  # noqa: B027 - most have no use for it
+        """These pages now belong to the memory type of an address space, or with 0 to none."""
+
     def counters(self) -> dict[str, int]:
         """Exact counts. One with a `cost.` or `energy.` setting of the same name is charged."""
         return self.hardware.tables.counters()
 
     def describe(self) -> list[Table]:
         return []
+
+
+class BackendInC(Backend):
+    """Its operations are the C functions `PREFIX_permit`, `PREFIX_check` and `PREFIX_switch`.
+
+    The machine calls those directly, unless a subclass overrides the method. Native code inlines
+    `PREFIX_shortcut`, which does what `check` would for the usual access, or else gives NOWHERE.
+    """
+
+    prefix: ClassVar[str]
+
+    def _own_state(self, struct: str) -> Any:
+        machine = self.hardware.machine
+        machine.cpu.scheme = raw = machine.state.take(struct)
+        return raw
+
+    def _operation(self, name: str, *arguments: object) -> Any:
+        return self.hardware.machine.call(getattr(c, f"{self.prefix}_{name}"), *arguments)
+
+    def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
+        self._operation("permit", domain, start, end, permission, shift)
+
+    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
+        answer = self._operation("check", address, size, access, register)
+        if answer.refusal:
+            raise Denied(address, size, access, text_of(answer.refusal))
+        return Reach(answer.start, answer.end, signed(answer.shift, 64))
+
+    def switch(self, domain: int, accelerator: bool) -> None:
+        self._operation("switch", domain, accelerator)
+
+
+def prefix_in_c(backend: type[Backend], method: str) -> str:
+    """The prefix of the C function that a method only passes its arguments to, if there is one."""
+    if issubclass(backend, BackendInC) and getattr(backend, method) is getattr(BackendInC, method):
+        return backend.prefix
+    return ""
+
+
+def nonzero(counts: dict[str, int]) -> dict[str, int]:
+    """In order of name. A counter appears in the statistics once it has counted something."""
+    return {name: count for name, count in sorted(counts.items()) if count}
 
 
 def price(counter: str, cycles: int, picojoules: int, what: str) -> tuple[Setting, Setting]:
@@ -110,6 +155,7 @@ def price(counter: str, cycles: int, picojoules: int, what: str) -> tuple[Settin
     )
 
 
+ACCELERATOR = "accelerator_"  # the prefix of the accelerator's counters
 TABLE_PRICES = (
     *price("walk_refs", 20, 100, "a table read that an access waits for"),
     *price("update_refs", 2, 10, "a table read or write by the kernel"),

@@ -1,151 +1,137 @@
-"""The machine's side of the seam: it puts questions to the back end and remembers the answers."""
+"""Connects a back end to the machine. `bus.c` then puts the questions to it."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
+from typing import Any
 
-from carat_sim.machine.memory import CHUNK, Memory
-from carat_sim.machine.pointers import SWAPPED, WORD, Access
-from carat_sim.machine.ports import Port
-from carat_sim.machine.spans import Span
+from carat_sim.config import Settings
+from carat_sim.machine.machine import Machine
+from carat_sim.machine.mechanisms import c, c_string
+from carat_sim.machine.pointers import SIGN, WORD, Access
+from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.traps import Denied
-from carat_sim.protection.backend import Backend, Reach
+from carat_sim.protection.backend import Backend, Hardware, prefix_in_c
+from carat_sim.protection.data_cache import DataCaches
+from carat_sim.protection.tables import TableMemory
 
-Split = Callable[[Port, int, int, tuple[int, int]], int]
-Pieces = list[tuple[int, int]]  # (offset in memory, size)
+
+def shortcut_of(backend: type[Backend]) -> str:
+    return f"{prefix_in_c(backend, 'check') or 'repeats'}_shortcut"
+
+
+class Repeats:
+    """The answers that a back end written in Python has let the machine reuse."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.is_on = True  # off only to test that repeating changes no count
+        self._machine = machine
+        self.raw = machine.state.take("Repeats")
+        self._counters: dict[int, tuple[str, ...]] = {}  # what each use of a kept answer adds to
+        self._tagged: dict[Hashable, set[int]] = defaultdict(set)
+        self._counts: Counter[str] = Counter()
+
+    def keep(self, index: int, register: int, repeat: tuple[str, ...], tags: Any) -> None:
+        answer = self.raw.answer
+        self._drop(index)
+        if self.is_on and answer.start < SIGN:
+            end = min(answer.end, SIGN - 1)
+            self.raw.kept[index] = (
+                answer.start,
+                end,
+                answer.shift,
+                self._machine.cpu.epoch,
+                register,
+            )
+            self._counters[index] = repeat
+            for tag in tags:
+                self._tagged[tag].add(index)
+
+    def _drop(self, index: int) -> None:
+        kept = self.raw.kept[index]
+        for name in self._counters.pop(index, ()):
+            self._counts[name] += kept.uses
+        kept.epoch = kept.uses = 0
+
+    def expire(self, tag: Hashable) -> None:
+        for index in self._tagged.pop(tag, ()):
+            self._drop(index)
+
+    def drop_all(self) -> None:
+        self._tagged.clear()
+        for index in list(self._counters):
+            self._drop(index)
+
+    def counts(self) -> Counter[str]:
+        counts = self._counts.copy()
+        for index, names in self._counters.items():
+            for name in names:
+                counts[name] += self.raw.kept[index].uses
+        return +counts
 
 
 class Bus:
-    backend: Backend  # made after the bus, since it is handed `expire`
-
-    def __init__(self, memory: Memory) -> None:
-        self.epoch = 1  # an early guard's verdict holds only in the epoch that it was given in
-        self.extra_guards = 0  # those that fuel does not count: fall-backs, edges, the C library
-        self.in_swap: list[tuple[int, int]] = []  # what the kernel reaches for a library call
-        self.page_fault: Callable[[int, int, Access], bool] | None = None  # True if put right
-        self.domain = 0
-        self.repeats_answers = True  # off only to test that repeating changes no count
-        self.memory = memory
+    def __init__(self, machine: Machine, kind: type[Backend], settings: Settings) -> None:
+        self.machine = machine
+        self.raw = raw = machine.cpu.bus = machine.state.take("Bus")
+        self.in_swap = RangeMap(machine.state, raw.in_swap)
+        self.caches = DataCaches(machine, settings) if settings["cache.model"] == "on" else None
+        self.repeats = Repeats(machine)
         self._accelerator = False
-        self._end = 0  # of the last answer
-        self._ports: dict[Hashable, Port] = {}
-        self._open: list[Port] = []
-        self._tagged: dict[Hashable, set[Port]] = defaultdict(set)
-        self._repeats: Counter[tuple[str, ...]] = Counter()
+        tables = TableMemory(machine.state)
+        if self.caches:
+            raw.caches = tables.raw.caches = self.caches.raw
+        services = tables, machine.random, self.repeats.expire, machine
+        self.backend = kind(Hardware(machine.memory.size, settings, *services))
 
-    def port(self, key: Hashable, size: int, access: Access, register: int) -> Port:
-        return self._ports.setdefault(key, Port(size, access, register))
+        raw.uses_guards, raw.translates = kind.uses_guards, kind.in_hardware
+        raw.repeats = self.repeats.raw
+        raw.check = getattr(c, f"{prefix_in_c(kind, 'check') or 'repeats'}_check")
+        machine.connect(raw.repeats, "ask", self._ask)
+        if prefix := prefix_in_c(kind, "permit"):
+            raw.permit = getattr(c, f"{prefix}_permit")
+        else:
+            machine.connect(raw, "permit", self._permit)
+
+    def _ask(self, index: int, address: int, size: int, access: int, register: int) -> None:
+        answer = self.raw.repeats.answer
+        try:
+            start, end, shift, repeat, tags = self.backend.check(
+                address, size, Access(access), register
+            )
+        except Denied as denied:
+            answer.refusal = c_string(str(denied.reason))
+            return
+        answer.start, answer.end = min(max(start, 0), WORD), min(max(end, 0), WORD)
+        answer.shift = shift & WORD
+        if repeat is not None:
+            self.repeats.keep(index, register, repeat, tags)
+
+    def _permit(self, cpu: Any, domain: int, start: int, end: int, level: int, shift: int) -> None:
+        self.backend.permit(domain, start, end, Access(level), shift)
+
+    @property
+    def domain(self) -> int:
+        return int(self.raw.domain)
 
     def invalidate(self) -> None:
         """Something that was allowed may no longer be."""
-        self.epoch += 1
-        self._close_ports()
-
-    def expire(self, tag: Hashable) -> None:
-        ports = self._tagged[tag]
-        while ports:
-            ports.pop().high = -1
+        self.machine.cpu.epoch += 1
 
     def switch(self, domain: int, accelerator: bool = False) -> None:
         if (domain, accelerator) != (self.domain, self._accelerator):
-            self.domain, self._accelerator = domain, accelerator
+            self.raw.domain, self._accelerator = domain, accelerator
             self.backend.switch(domain, accelerator)
-            self._close_ports()
+            self.repeats.drop_all()
 
-    def _close_ports(self) -> None:
-        for port in self._open:
-            port.low, port.high, port.is_listed = 1, -1, False
-        self._open.clear()
-        self._tagged.clear()
+    def consult(self, address: int, access: Access, register: int = 0) -> int:
+        """Ask about one byte, as an access would. Returns its physical address."""
+        return int(self.machine.call(c.bus_consult, address, 1, access, register).at)
 
     def counters(self) -> dict[str, int]:
-        """The back end's counters, with the answers that ports repeated."""
+        """The back end's counters, with the answers that were repeated."""
         counts = dict(self.backend.counters())
-        unsettled = ((port.repeat, port.uses) for port in self._ports.values() if port.uses)
-        for names, uses in (*self._repeats.items(), *unsettled):
-            for name in names * bool(uses):
-                counts[name] = counts.get(name, 0) + uses
+        for name, uses in self.repeats.counts().items():
+            counts[name] = counts.get(name, 0) + uses
         return counts
-
-    def consult(self, port: Port, address: int, size: int) -> tuple[int, int]:
-        """The first piece of an access."""
-        if port.low <= address <= port.high:
-            port.uses += 1
-            return address + port.shift, min(size, port.high + port.size - address)
-        return self.locate(port, address, size), min(size, self._end - address)
-
-    def locate(self, port: Port, address: int, size: int, split: Split | None = None) -> int:
-        """Ask the back end. `split` takes over an access that its answer covers only in part."""
-        try:
-            start, end, shift, repeat, tags = self.backend.check(
-                address, size, port.access, port.register
-            )
-        except Denied:
-            if not (self.page_fault and self.page_fault(self.domain, address, port.access)):
-                raise
-            return self.locate(port, address, size, split)
-        if end + shift > self.memory.used or not start <= address < end or address < -shift:
-            end = self._within_use(port, address, size, Reach(start, end, shift))
-        if repeat is not None and self.repeats_answers:
-            if repeat is not port.repeat and repeat != port.repeat:
-                self._repeats[port.repeat] += port.uses
-                port.repeat, port.uses = repeat, 0
-            port.low, port.high, port.shift = start, end - port.size, shift
-            for tag in tags:
-                self._tagged[tag].add(port)
-            if not port.is_listed:
-                port.is_listed = True
-                self._open.append(port)
-        self._end = end
-        if address + size > end and split:
-            return split(port, address, size, (address + shift, end - address))
-        return address + shift
-
-    def _within_use(self, port: Port, address: int, size: int, reach: Reach) -> int:
-        """Snapshots cover only the memory that has been used, so each step past it must ask."""
-        start, end, shift, *_ = reach
-        if not start <= address < end or not 0 <= address + shift < self.memory.size:
-            raise Denied(address, size, port.access, "it is past the end of physical memory")
-        further = max(address + size + CHUNK, self.memory.used - shift)
-        end = min(end, further, self.memory.size - shift)
-        self.memory.will_use(end + shift)
-        return end
-
-    def ask(self, port: Port, address: int) -> None:
-        """Check an access that its port did not let through."""
-        self.pieces(port, address, port.size)
-
-    def pieces(self, port: Port, address: int, size: int) -> Pieces:
-        if self.in_swap and any(
-            low <= address and address + size <= high for low, high in self.in_swap
-        ):
-            return [(address - SWAPPED, size)]
-        pieces: Pieces = []
-        at, end = address, address + size
-        while at < end:
-            try:
-                physical, length = self.consult(port, at, end - at)
-            except Denied as denied:
-                raise Denied(address, size, port.access, denied.reason, first_bad=at) from None
-            if pieces and sum(pieces[-1]) == physical:
-                pieces[-1] = pieces[-1][0], pieces[-1][1] + length
-            else:
-                pieces.append((physical, length))
-            at += length
-        return pieces
-
-    def vouch(self, port: Port, address: int, size: int | None = None) -> int:
-        """An early guard: the epoch if the range is allowed, and otherwise 0. It never faults."""
-        try:
-            self.pieces(port, address, port.size if size is None else size)
-        except Denied:
-            return 0
-        return self.epoch if address < SWAPPED else 0
-
-    def vouch_span(self, port: Port, span: Span, low: int, high: int) -> int:
-        if span is None or span[0] + low < 0 or span[1] + high > WORD:
-            return 0
-        if port.low <= span[0] + low and span[1] + high <= port.high:
-            return self.epoch
-        return self.vouch(port, span[0] + low, span[1] + high - span[0] - low)

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable
-from random import Random
-
 from carat_sim.config import Setting, Settings
-from carat_sim.protection.caches import Cache, cache_settings
+from carat_sim.machine.machine import Machine
+from carat_sim.protection.caches import build_cache, cache_settings
 
 SETTINGS = (
     Setting("cache.model", "off", "simulate the data caches", choices=("off", "on")),
@@ -17,26 +14,23 @@ SETTINGS = (
     Setting("cost.l1_misses", "10", "cycles to reach L2", "count"),
     Setting("cost.l2_misses", "150", "cycles to reach memory", "count"),
 )
-_TABLES = 1 << 44  # where kernel memory is, as the caches see it
+_LEVELS = ("l1", "l2")
 
 
-class DataCache:
-    def __init__(self, settings: Settings, random: Callable[[str], Random]) -> None:
-        self.counts: Counter[str] = Counter()
-        self._line = settings.number("cache.line")
-        self._levels: list[tuple[str, Cache[bool]]] = [
-            (name, Cache(settings, f"cache.{name}", random(name))) for name in ("l1", "l2")
-        ]
+class DataCaches:
+    def __init__(self, machine: Machine, settings: Settings) -> None:
+        self.raw = machine.state.take("DataCaches")
+        self.raw.line = settings.number("cache.line")
+        for cache, name in zip(self.raw.levels, _LEVELS, strict=True):
+            build_cache(cache, machine, settings, f"cache.{name}", name)
 
-    def touch(self, address: int, size: int) -> None:
-        for line in range(address // self._line, -(-(address + size) // self._line)):
-            for name, cache in self._levels:
-                self.counts[f"{name}_lookups"] += 1
-                if cache.get(line):
-                    break
-                self.counts[f"{name}_misses"] += 1
-                self.counts[f"{name}_misses_by_tables"] += address >= _TABLES
-                cache.put(line, True)
-
-    def touch_table(self, address: int, size: int) -> None:
-        self.touch(_TABLES + address, size)
+    def counters(self) -> dict[str, int]:
+        counts = {}
+        for level, name in enumerate(_LEVELS):
+            cache = self.raw.levels[level]
+            if cache.lookups:
+                counts[f"{name}_lookups"] = cache.lookups
+            if cache.misses:
+                counts[f"{name}_misses"] = cache.misses
+                counts[f"{name}_misses_by_tables"] = self.raw.misses_by_tables[level]
+        return counts

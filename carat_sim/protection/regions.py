@@ -1,4 +1,4 @@
-"""A region list: runs of addresses with one permission each, in address order."""
+"""A region list in plain Python, for the labs' back ends and for the tests' oracles."""
 
 from __future__ import annotations
 

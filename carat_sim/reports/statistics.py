@@ -6,11 +6,10 @@ from collections import Counter
 from typing import Any
 
 from carat_sim.compiler.guards import Fate
+from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.process.faults import Fault
-from carat_sim.kernel.process.kernel import Kernel
-from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import PAGE
-from carat_sim.protection.paging.mmu import ACCELERATOR
+from carat_sim.protection.backend import ACCELERATOR
 from carat_sim.toast.runtime import Runtime
 
 FORMAT = 1
@@ -21,28 +20,27 @@ _ESCAPE_ENTRY_BYTES = 24
 
 
 def statistics(kernel: Kernel, toast: Runtime) -> dict[str, Any]:
-    system = kernel.system
-    tally, counts, table = system.tally, system.counts_now(), system.table
-    protection = system.bus.counters()
-    fragmentation = system.last_fragmentation or (None, None)
+    tally, counts, table = kernel.tally, kernel.machine.counts(), kernel.table
+    protection = kernel.bus.counters()
+    compaction = kernel.moves.last_compaction
 
     def per_million(count: int) -> float:
         return round(count * 1e6 / counts.instructions, 3) if counts.instructions else 0.0
 
     return {
         "format": FORMAT,
-        "backend": system.bus.backend.name,
-        "seed": system.seed,
-        "exit_status": kernel.status,
+        "backend": kernel.bus.backend.name,
+        "seed": kernel.machine.seed,
+        "exit_status": kernel.loop.status,
         "instructions": counts.instructions,
         "loads": counts.loads,
         "stores": counts.stores,
         "calls": counts.calls,
-        "library_words": system.library_words,
+        "library_words": kernel.machine.cpu.library_words,
         "allocations": {
-            "total": table.total,
-            "pinned": system.provenance.pinned,
-            "peak": table.peak,
+            "total": table.raw.total,
+            "pinned": table.pinned,
+            "peak": table.raw.peak,
         },
         "moves": {
             "done": tally["moves_done"],
@@ -52,17 +50,17 @@ def statistics(kernel: Kernel, toast: Runtime) -> dict[str, Any]:
             "registers_patched": tally["registers_patched"],
             "modelled_cycles": {part: tally[part] for part in MOVE_PARTS},
         },
-        "guards": _guards(system),
+        "guards": _guards(kernel),
         "tracking": {
             "calls": counts.tracking,
-            "peak_escapes": system.escapes.peak,
-            "bytes": _ALLOCATION_ENTRY_BYTES * table.peak
-            + _ESCAPE_ENTRY_BYTES * system.escapes.peak,
+            "peak_escapes": kernel.escapes.peak,
+            "bytes": _ALLOCATION_ENTRY_BYTES * table.raw.peak
+            + _ESCAPE_ENTRY_BYTES * kernel.escapes.peak,
             "escapes_per_allocation": {str(escapes): n for escapes, n in table.histogram().items()},
-            "stale_pointers": len(system.stale),
+            "stale_pointers": len(kernel.moves.stale),
         },
         "rates_per_million_instructions": {
-            "allocations": per_million(table.total),
+            "allocations": per_million(table.raw.total),
             "page_allocations": per_million(tally["pages_allocated"]),
             "moves": per_million(tally["moves_done"]),
         },
@@ -70,22 +68,22 @@ def statistics(kernel: Kernel, toast: Runtime) -> dict[str, Any]:
             "outs": tally["swap-out"],
             "ins": tally["swap-in"],
             "bytes": tally["swap_bytes"],
-            "size": system.swap.capacity,
+            "size": kernel.space.swap_size,
         },
         "compaction": {
             "runs": tally["compactions"],
-            "fragmentation_before": fragmentation[0],
-            "fragmentation_after": fragmentation[1],
+            "fragmentation_before": compaction.fragmentation_before if compaction else None,
+            "fragmentation_after": compaction.fragmentation_after if compaction else None,
         },
         "threads": {
-            "total": tally["threads"],
-            "switches": tally["thread_switches"],
+            "total": kernel.scheduler.started,
+            "switches": kernel.scheduler.switches,
             "stack_growths": tally["stack_growths"],
             "stack_blocks_chained": tally["stack_blocks_chained"],
         },
         "processes": [
             {"name": p.image.code.program.name, "exit_status": p.status}
-            for p in system.processes.values()
+            for p in kernel.scheduler.processes.values()
         ],
         "protection": protection,
         "paging": {
@@ -98,30 +96,32 @@ def statistics(kernel: Kernel, toast: Runtime) -> dict[str, Any]:
                 "pages_allocated",
             )
         },
-        "caches": dict(sorted(system.cache.counts.items())) if system.cache else None,
-        "cycles": _cycles(system, protection, toast),
+        "caches": kernel.bus.caches.counters() if kernel.bus.caches else None,
+        "cycles": _cycles(kernel, protection, toast),
         "memory_types": toast.counters(),
-        "protection_cycles": _priced(system, protection, "cost"),
-        "energy": _with_total(_priced(system, protection, "energy")),
-        "fault": _fault(kernel.fault) if kernel.fault else None,
+        "protection_cycles": _priced(kernel, protection, "cost"),
+        "energy": _with_total(_priced(kernel, protection, "energy")),
+        "fault": _fault(kernel.loop.fault) if kernel.loop.fault else None,
     }
 
 
-def _guards(system: System) -> dict[str, int]:
-    pipelines = dict.fromkeys(process.image.code.pipeline for process in system.processes.values())
+def _guards(kernel: Kernel) -> dict[str, int]:
+    pipelines = dict.fromkeys(
+        process.image.code.pipeline for process in kernel.scheduler.processes.values()
+    )
     fates = Counter(guard.fate for pipeline in pipelines for guard in pipeline.guards())
     static = {fate.value: fates[fate] for fate in Fate}
-    return {"injected": fates.total(), **static, "executed": system.guards_executed()}
+    return {"injected": fates.total(), **static, "executed": kernel.machine.counts().guards}
 
 
-def _priced(system: System, counters: dict[str, int], measure: str) -> dict[str, int]:
+def _priced(kernel: Kernel, counters: dict[str, int], measure: str) -> dict[str, int]:
     """Each counter times its price. The accelerator's cost what the CPU's do."""
-    keys = {setting.key for setting in system.bus.backend.settings}
+    keys = {setting.key for setting in kernel.bus.backend.settings}
     return {
         name: amount
         for name, count in sorted(counters.items())
         if (key := f"{measure}.{name.removeprefix(ACCELERATOR)}") in keys
-        and (amount := count * system.settings.number(key))
+        and (amount := count * kernel.settings.number(key))
     }
 
 
@@ -129,21 +129,25 @@ def _with_total(causes: dict[str, int]) -> dict[str, int]:
     return {"total": sum(causes.values()), **causes}
 
 
-def _cycles(system: System, protection: dict[str, int], toast: Runtime) -> dict[str, int]:
-    cost, tally, counts = system.settings.number, system.tally, system.counts_now()
-    misses = system.cache.counts if system.cache else Counter()
+def _cycles(kernel: Kernel, protection: dict[str, int], toast: Runtime) -> dict[str, int]:
+    cost, tally, counts = kernel.settings.number, kernel.tally, kernel.machine.counts()
+    misses = Counter(kernel.bus.caches.counters() if kernel.bus.caches else {})
     return _with_total(
         {
             "instructions": counts.instructions * cost("cost.instruction"),
-            "library": system.library_words * cost("cost.library_word"),
-            "protection": sum(_priced(system, protection, "cost").values()),
+            "library": kernel.machine.cpu.library_words * cost("cost.library_word"),
+            "protection": sum(_priced(kernel, protection, "cost").values()),
             # Remapping needs no tracking; the simulator keeps it only to describe pointers.
-            "tracking": 0 if system.pager else counts.tracking * cost("cost.tracking_call"),
+            "tracking": 0
+            if kernel.space.is_virtual
+            else counts.tracking * cost("cost.tracking_call"),
             "page_faults": tally["page_faults"] * cost("cost.page_fault"),
             "moves": sum(tally[part] for part in MOVE_PARTS),
             "swap": tally["swap_cycles"] + tally["swap_bytes"] * cost("cost.swap_page") // PAGE,
             "devices": toast.cycles(),
-            "split_stacks": system.splits_stacks * counts.calls * cost("cost.stack_check")
+            "split_stacks": (
+                counts.calls * cost("cost.stack_check") if kernel.stacks.are_split else 0
+            )
             + tally["stack_blocks_chained"] * cost("cost.stack_block"),
             "cache_misses": sum(
                 misses[each] * cost(f"cost.{each}") for each in ("l1_misses", "l2_misses")

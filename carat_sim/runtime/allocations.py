@@ -1,203 +1,270 @@
-"""The allocation table: every heap block, global and stack, by identity and by address."""
+"""The allocation table of `allocations.c`, for the kernel to use."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict, deque
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
-from heapq import heappop, heappush
-from operator import attrgetter
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
-from sortedcontainers import SortedList
+from carat_sim.machine.machine import Machine
+from carat_sim.machine.mechanisms import c, c_string, text_of
+from carat_sim.machine.pointers import SWAPPED, Pointer
+from carat_sim.machine.ranges import RangeMap
 
-from carat_sim.machine.frames import Position
-from carat_sim.machine.pointers import IDENTITY_SHIFT, SWAPPED, WORD, identity_of
-
-REMEMBERED_FREES = 1 << 14  # how many freed blocks a fault report can still describe
-
-Trace = tuple[Position, ...]  # innermost first
+KINDS = ("heap", "global", "constant", "stack", "mapping", "block")
 
 
-@dataclass(frozen=True, slots=True)
-class Pin:
+class Trace(NamedTuple):
+    """The innermost few frames of a thread: for each, a routine's number and a pc."""
+
+    process: int = 1
+    positions: tuple[tuple[int, int], ...] = ()
+
+
+class Pin(NamedTuple):
     reason: str
-    process: int
     trace: Trace
 
 
-@dataclass(frozen=True, slots=True)
-class PastMove:
+class PastMove(NamedTuple):
     number: int
     instruction: int
     source: int
     trace: Trace
 
 
-@dataclass(eq=False, slots=True)
 class Allocation:
-    identity: int
-    kind: str  # heap, mapping, global, constant or stack
-    address: int
-    size: int
-    align: int
-    process: int
-    symbol: str = ""  # of a global
-    made: Trace = ()
-    escapes: set[int] = field(default_factory=set)  # the slots that point to it
-    peak_escapes: int = 0
-    shift: int = 0  # how far it has moved since it was made
-    pin: Pin | None = None
-    may_grow: bool = False
-    freed: Trace | None = None
-    moved: PastMove | None = None
-    shared_with: tuple[int, ...] = ()
-    index: int = 0  # in the table's list
+    """A view of an entry. Some time after it has been freed, only `is_freed` can be trusted."""
 
-    def __reduce__(self) -> tuple[type[Allocation], tuple[Any, ...]]:
-        """Several times faster than the default, and a snapshot is mostly allocations."""
-        return Allocation, _FIELDS(self)
+    __slots__ = ("_table", "identity", "raw")
+
+    def __init__(self, table: AllocationTable, raw: Any) -> None:
+        self._table = table
+        self.raw = raw
+        self.identity: int = raw.identity
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Allocation) and other.identity == self.identity
+
+    def __hash__(self) -> int:
+        return self.identity
+
+    @property
+    def address(self) -> int:
+        return int(self.raw.address)
+
+    @property
+    def size(self) -> int:
+        return int(self.raw.size)
 
     @property
     def end(self) -> int:
         return self.address + self.size
 
     @property
-    def pointer(self) -> int:
-        return (self.identity << IDENTITY_SHIFT) + self.address
+    def pointer(self) -> Pointer:
+        return Pointer(self.address, self.identity)
+
+    @property
+    def align(self) -> int:
+        return 1 << int(self.raw.align_bits)
+
+    @property
+    def process(self) -> int:
+        return int(self.raw.process)
+
+    @property
+    def kind(self) -> str:
+        return self._table.kinds[int(self.raw.kind)]
+
+    @property
+    def symbol(self) -> str:
+        """Of a global."""
+        return self._table.symbols.get(self.identity, "")
+
+    @property
+    def escape_count(self) -> int:
+        return int(self.raw.escapes)
 
     @property
     def is_swapped(self) -> bool:
         return self.address >= SWAPPED
 
+    @property
+    def is_freed(self) -> bool:
+        return bool(self.raw.is_freed or self.raw.identity != self.identity)
 
-_FIELDS = attrgetter(*(each.name for each in fields(Allocation)))
+    @property
+    def is_pinned(self) -> bool:
+        return bool(self.raw.is_pinned)
+
+    @property
+    def shared_with(self) -> tuple[int, ...]:
+        return self._table.guests.get(self.identity, ())
+
+    def share_with(self, process: int) -> None:
+        self.raw.is_shared = True
+        if process not in self.shared_with:
+            self._table.guests[self.identity] = (*self.shared_with, process)
+
+    # Its history
+
+    @property
+    def made(self) -> Trace:
+        return self._table.trace(self.raw.made)
+
+    @property
+    def freed(self) -> Trace:
+        return self._table.trace(self.raw.freed if self.is_freed else 0)
+
+    @property
+    def observed(self) -> Pin | None:
+        """Why it is pinned. Under the paper's tracking, why it should have been."""
+        history = self.raw.has_history and c.history_of(self._table.raw, self.raw)
+        if not history or not history.pin_reason:
+            return None
+        return Pin(text_of(history.pin_reason), self._table.trace(history.pin_trace))
+
+    @property
+    def moved(self) -> PastMove | None:
+        past = self.raw.has_history and c.history_of(self._table.raw, self.raw)
+        if not past or not past.move_number:
+            return None
+        trace = self._table.trace(past.move_trace)
+        return PastMove(past.move_number, past.move_instruction, past.move_source, trace)
 
 
 class AllocationTable:
-    def __init__(self) -> None:
-        self.live: dict[int, Allocation] = {}
-        self.total = 0
-        self.peak = 0
-        self.gained: set[int] = set()  # may have more escapes than `_ranking` says
-        self._by_address: dict[int, Allocation] = {}
-        self._sorted: SortedList[int] = SortedList()
-        self._unsorted: set[int] = set()  # most blocks die without ever being looked up by address
-        self._list: list[Allocation] = []
-        self._freed: dict[int, Allocation] = {}
-        self._freed_order: deque[int] = deque()
-        self._freed_histogram: dict[int, int] = defaultdict(int)
-        self._ranking: list[tuple[int, int]] = []
+    def __init__(self, machine: Machine, is_exact: bool) -> None:
+        self._machine = machine
+        self.kinds = list(KINDS)  # a back end may add its own
+        self.symbols: dict[int, str] = {}
+        self.guests: dict[int, tuple[int, ...]] = {}  # the processes that each is shared with
+        self.raw = machine.cpu.table = machine.state.take("AllocationTable")
+        c.table_init(self.raw, machine.state.raw)
+        self._pins = machine.cpu.pins = machine.state.take("Pins")
+        self._pins.is_exact = is_exact
+        self._unheeded = RangeMap(machine.state, self._pins.ignored)
+        self._freed_peaks = RangeMap(machine.state, self.raw.freed_peaks)
+        machine.connect(machine.cpu, "announce", self._announce)
 
-    def add(self, kind: str, address: int, size: int, align: int, process: int) -> Allocation:
-        self.total = identity = self.total + 1
-        allocation = Allocation(identity, kind, address, size, align, process)
-        allocation.index = len(self._list)
-        self._list.append(allocation)
-        self.live[identity] = self._by_address[address] = allocation
-        self._unsorted.add(address)
-        self.gained.add(identity)
-        if allocation.index == self.peak:
-            self.peak += 1
-        return allocation
+    def __len__(self) -> int:
+        return int(self.raw.live)
 
-    def remove(self, allocation: Allocation, trace: Trace) -> None:
-        del self.live[allocation.identity]
-        self._unlist(allocation.address)
-        if (last := self._list.pop()) is not allocation:
-            self._list[allocation.index], last.index = last, allocation.index
-        self.gained.discard(allocation.identity)
-        self._freed_histogram[allocation.peak_escapes] += 1
-        allocation.freed = trace
-        allocation.escapes.clear()
-        self._freed[allocation.identity] = allocation
-        self._freed_order.append(allocation.identity)
-        if len(self._freed_order) > REMEMBERED_FREES:
-            del self._freed[self._freed_order.popleft()]
+    def _view(self, raw: Any) -> Allocation | None:
+        return Allocation(self, raw) if raw else None
 
-    def _unlist(self, address: int) -> None:
-        del self._by_address[address]
-        (self._unsorted if address in self._unsorted else self._sorted).remove(address)
-
-    @property
-    def _addresses(self) -> SortedList[int]:
-        if self._unsorted:
-            self._sorted.update(self._unsorted)
-            self._unsorted = set()
-        return self._sorted
-
-    def readdress(self, allocations: list[Allocation], delta: int) -> None:
-        for allocation in allocations:
-            self._unlist(allocation.address)
-        for allocation in allocations:
-            allocation.address += delta
-            self._by_address[allocation.address] = allocation
-            self._unsorted.add(allocation.address)
-            self.gained.add(allocation.identity)
+    def __getitem__(self, identity: int) -> Allocation:
+        return Allocation(self, c.table_find(self.raw, identity))
 
     def get(self, identity: int) -> Allocation | None:
         """A live allocation, or a recently freed one."""
-        return self.live.get(identity) or self._freed.get(identity)
+        return self._view(c.table_find(self.raw, identity))
 
-    def at_or_below(self, address: int) -> Allocation | None:
-        starts = self._addresses.irange(maximum=address, reverse=True)
-        return next(map(self._by_address.__getitem__, starts), None)
+    def live(self, identity: int) -> Allocation | None:
+        found = self.get(identity)
+        return None if found is None or found.is_freed else found
+
+    def all(self) -> list[Allocation]:
+        """The live ones, in the order that they were made."""
+        return [self[each] for each in sorted(self._machine.collect_words(c.table_list_live))]
+
+    # By address
 
     def containing(self, address: int) -> Allocation | None:
-        found = self.at_or_below(address)
-        return found if found and address < max(found.end, found.address + 1) else None
+        return self._view(c.table_containing(self.raw, address)) if 0 <= address < 1 << 64 else None
 
-    def starting_in(self, start: int, end: int) -> Iterator[Allocation]:
-        return map(self._by_address.__getitem__, self._addresses.irange(start, end - 1))
+    def at_or_below(self, address: int) -> Allocation | None:
+        below = c.ranges_floor(c.table_by_address(self.raw), address)
+        return self[below.value] if below else None
+
+    def starting_in(self, start: int, end: int) -> list[Allocation]:
+        return [
+            self[each] for each in self._machine.collect_words(c.table_list_between, start, end)
+        ]
 
     def window(self, first: int, count: int) -> Iterator[Allocation]:
-        return map(self._by_address.__getitem__, self._addresses.islice(first, first + count))
+        """Some of them, counted in address order."""
+        each = c.ranges_nth(c.table_by_address(self.raw), first)
+        for _ in range(count):
+            if not each:
+                return
+            yield self[each.value]
+            each = each.next
 
     def rank(self, address: int) -> int:
-        return self._addresses.bisect_left(address)
+        return int(c.ranges_rank(c.table_by_address(self.raw), address))
 
-    def owner(self, pointer: int) -> Allocation | None:
+    # Pointers
+
+    def owner(self, pointer: Pointer) -> Allocation | None:
         """Where a pointer came from. One rebuilt from a number is looked up by its address."""
-        if identity := identity_of(pointer):
-            return self.live.get(identity) or self._freed.get(identity)
-        return self.containing(pointer & WORD)
+        return self._view(c.table_owner(self.raw, (pointer.address, pointer.identity)))
 
-    def handle(self, pointer: int) -> int:
+    def handle(self, pointer: Pointer) -> Pointer:
         """A form of a pointer that no move changes, for the kernel and the library to keep."""
-        allocation = self.owner(pointer)
-        if allocation is None:
+        if not (allocation := self.owner(pointer)):
             return pointer
-        return allocation.pointer - allocation.address + (pointer & WORD) - allocation.shift
+        shift: int = c.shift_of(self._machine.cpu, allocation.identity)
+        return Pointer(pointer.address, allocation.identity) + -shift
 
-    def from_handle(self, handle: int) -> int:
-        allocation = self.get(identity_of(handle))
-        return handle + allocation.shift if allocation else handle
+    def from_handle(self, handle: Pointer) -> Pointer:
+        return handle + int(c.shift_of(self._machine.cpu, handle.identity))
+
+    def observe(self, pointer: Pointer, reason: str = "its address was used as a number") -> int:
+        """An address as a mere number, which pins its allocation."""
+        if pointer.identity:
+            self._machine.call(c.observe_because, pointer.identity, c_string(reason))
+        return pointer.address
+
+    # Choosing one to move
 
     def pick_random(self, random: Random) -> Allocation | None:
         """Any allocation that is in memory, if a few tries find one."""
-        tries = (random.choice(self._list) for _ in range(8 if self._list else 0))
+        places = (random.randrange(len(self)) for _ in range(8 if len(self) else 0))
+        tries = (self[c.table_identity_at(self.raw, place)] for place in places)
         return next((each for each in tries if not each.is_swapped), None)
 
     def pick_worst(self) -> Allocation | None:
-        """The allocation in memory with the most escapes. The ranking is corrected lazily."""
-        if len(self._ranking) > 2 * len(self.live):
-            self._ranking, self.gained = [], set(self.live)
-        for identity in self.gained:
-            heappush(self._ranking, (-len(self.live[identity].escapes), identity))
-        self.gained = set()
-        while self._ranking:
-            negated, identity = self._ranking[0]
-            allocation = self.live.get(identity)
-            usable = allocation is not None and not allocation.is_swapped
-            if allocation and usable and len(allocation.escapes) == -negated:
-                return allocation
-            heappop(self._ranking)
-            if allocation and usable:
-                heappush(self._ranking, (-len(allocation.escapes), identity))
-        return None
+        """The allocation in memory with the most escapes."""
+        return self.get(c.table_most_escaped(self.raw))
+
+    def newest(self, kind: str) -> Allocation | None:
+        return self.get(c.table_newest(self.raw, self.kinds.index(kind)))
+
+    # For reports
+
+    @property
+    def pinned(self) -> int:
+        """How many ever have been."""
+        return int(self._pins.total)
+
+    def unheeded_pins(self) -> Iterator[Allocation]:
+        """Those that the paper's tracking did not pin, though their addresses were observed."""
+        return filter(None, (self.get(identity) for _, _, identity in self._unheeded))
+
+    def trace(self, number: int) -> Trace:
+        if not number:
+            return Trace()
+        raw = self.raw.traces.all[number]
+        positions = ((raw.positions[i][0], raw.positions[i][1]) for i in range(raw.length))
+        return Trace(raw.process, tuple(positions))
 
     def histogram(self) -> dict[int, int]:
         """For each number of escapes, how many allocations had that many at their peak."""
-        counts = Counter(self._freed_histogram) + Counter(each.peak_escapes for each in self._list)
+        counts = Counter(self._machine.collect_words(c.table_list_peaks))
+        counts.update({peak: count for peak, _, count in self._freed_peaks})
         return dict(sorted(counts.items()))
+
+    def _announce(self, event: int, identity: int, slot: int, value: int) -> None:
+        emit = self._machine.events.emit
+        if event == c.EVENT_ESCAPE:
+            emit("escape", slot=slot, allocation=identity, value=value)
+            return
+        each = self[identity]
+        if pin := event == c.EVENT_PIN and each.observed:
+            emit("pin", allocation=identity, reason=pin.reason)
+        else:
+            kind = "allocate" if event == c.EVENT_ALLOCATE else "free"
+            emit(kind, allocation=identity, type=each.kind, address=each.address, size=each.size)

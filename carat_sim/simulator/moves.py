@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from carat_sim.ir.debug import Location
-from carat_sim.kernel import naming
+from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.moves.mover import Mover
-from carat_sim.kernel.moves.remapper import Remapper
-from carat_sim.kernel.system import storage
-from carat_sim.machine.pointers import WORD
-from carat_sim.runtime import registers
-from carat_sim.runtime.patches import EscapePatch, RegisterPatch
+from carat_sim.kernel.moves.phases import PhasedMove
+from carat_sim.kernel.moves.remapping import Remapper
+from carat_sim.kernel.naming import register_at
+from carat_sim.machine.pointers import storage
+from carat_sim.runtime.escapes import EscapePatch, RegisterPatch
 from carat_sim.simulator.views import AllocationInfo, allocation_info
 
 
@@ -26,18 +26,17 @@ class Patch:
 
 
 class Move:
-    def __init__(self, mover: Mover, namer: naming.Namer = naming.allocation) -> None:
-        self._mover, self._namer = mover, namer
-        system = mover.system
+    def __init__(self, kernel: Kernel, mover: PhasedMove, is_brief: bool = False) -> None:
+        self._kernel, self._mover, self._is_brief = kernel, mover, is_brief
         self.number = mover.number
         self.unit = mover.request.unit
         self.address = mover.request.address
         self.cause = mover.request.cause
         self.phases = mover.phases
         self.phase: str | None = None  # the one that ran last, in whole or in part
-        asked = system.table.containing(self.address)
-        self.subject = namer(system, asked) if asked else None
-        self.threads = len(system.threads)
+        asked = kernel.table.containing(self.address)
+        self.subject = kernel.names.allocation(asked, is_brief) if asked else None
+        self.threads = len(kernel.scheduler.threads)
         self.source: range | None = None
         self.target: range | None = None
         self.allocations: list[AllocationInfo] = []
@@ -60,7 +59,8 @@ class Move:
     @property
     def patched(self) -> int:
         """How many pointers have their new value: first the escapes, then the registers."""
-        return self._mover.escapes_patched + self._mover.registers_patched
+        mover = self._mover
+        return mover.escapes_patched + mover.registers_patched if isinstance(mover, Mover) else 0
 
     @property
     def pages(self) -> list[int]:
@@ -95,42 +95,48 @@ class Move:
         before = self._shootdowns_so_far()
         self.phase = self._mover.advance() if whole_phase else self._mover.step()
         self.shootdowns += self._shootdowns_so_far() - before
-        if self.phase == "negotiate":
-            self._name_agreement()
-        elif self.phase == "find":
-            self._name_patches()
+        if self.phase == "negotiate" and isinstance(self._mover, Mover):
+            self._name_agreement(self._mover)
+        elif self.phase == "find" and isinstance(self._mover, Mover):
+            self._name_patches(self._mover)
         return self.phase
 
     def _shootdowns_so_far(self) -> int:
-        system = self._mover.system
-        return system.bus.backend.counters().get("shootdowns", 0) if system.pager else 0
+        is_remapping = isinstance(self._mover, Remapper)
+        return self._kernel.bus.backend.counters().get("shootdowns", 0) if is_remapping else 0
 
-    def _name_agreement(self) -> None:
-        mover, system = self._mover, self._mover.system
+    def _name_agreement(self, mover: Mover) -> None:
+        kernel, is_brief = self._kernel, self._is_brief
         if agreed := mover.agreed:
             self.source = range(agreed.start, agreed.end)
             self.target = range(agreed.target, agreed.target + len(self.source))
-            self.allocations = [allocation_info(system, a, self._namer) for a in agreed.allocations]
-            self.straddlers = [allocation_info(system, a, self._namer) for a in agreed.straddlers]
-        elif mover.pinned and (pin := mover.pinned.pin):
-            self.pinned = allocation_info(system, mover.pinned, self._namer)
-            self.pinned_at = naming.place(system, pin.process, pin.trace)
+            moving = kernel.table.starting_in(agreed.start, agreed.end)
+            self.allocations = [allocation_info(kernel, each, is_brief) for each in moving]
+            self.straddlers = [
+                allocation_info(kernel, each, is_brief) for each in agreed.straddlers
+            ]
+        elif mover.pinned and (pin := mover.pinned.observed):
+            self.pinned = allocation_info(kernel, mover.pinned, is_brief)
+            self.pinned_at = kernel.names.place(pin.trace)
 
-    def _name_patches(self) -> None:
-        mover, system, source = self._mover, self._mover.system, self.source or range(0)
+    def _name_patches(self, mover: Mover) -> None:
+        kernel, source = self._kernel, self.source or range(0)
 
         def patch(holder: str, each: EscapePatch | RegisterPatch, is_moving: bool) -> Patch:
-            old, new = each.old & WORD, registers.moved(each.old, each.delta) & WORD
-            target = naming.pointer(system, system.table.live[each.identity], old, self._namer)
-            return Patch(holder, target, old, new, each.identity, is_moving)
+            old, new = each.old, each.old.moved(each.delta)
+            target = kernel.names.pointer(kernel.table[old.target], old.address, self._is_brief)
+            return Patch(holder, target, old.address, new.address, old.target, is_moving)
 
         def in_memory(each: EscapePatch) -> Patch:
             is_moving = 0 <= each.slot - storage(source.start) < len(source)
-            return patch(naming.slot(system, each.slot, self._namer), each, is_moving)
+            return patch(kernel.names.slot(each.slot, self._is_brief), each, is_moving)
+
+        def in_register(each: RegisterPatch) -> Patch:
+            context = kernel.contexts.by_thread[each.thread]
+            return patch(
+                register_at(context.code, context.frame_at(each.frame), each.offset), each, False
+            )
 
         self.escapes = list(map(in_memory, mover.escapes))
         self.stale = list(map(in_memory, mover.missed))
-        self.registers = [
-            patch(naming.register(system.threads[p.thread], p.depth, p.register), p, False)
-            for p in mover.registers
-        ]
+        self.registers = list(map(in_register, mover.registers))

@@ -15,22 +15,21 @@ from carat_sim.compiler.typed_accesses import Typed
 from carat_sim.config import Config, Setting, Settings, choose, format_size, parse_size
 from carat_sim.errors import UsageError
 from carat_sim.kernel import settings as kernel_settings
+from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.moves.policies import policy_named
-from carat_sim.kernel.process.kernel import Kernel
-from carat_sim.kernel.system import System
-from carat_sim.libc import filesystem
+from carat_sim.libc import filesystem, in_c
+from carat_sim.libc.abi import EXPORTS
 from carat_sim.libc.library import Services
 from carat_sim.libc.mount import Mount
 from carat_sim.libc.terminal import Host, Terminal
-from carat_sim.machine.code import Code
-from carat_sim.machine.events import Events
+from carat_sim.machine.code import Code, Wiring
+from carat_sim.machine.machine import Machine
 from carat_sim.machine.memory import Memory
 from carat_sim.machine.pointers import PAGE
-from carat_sim.machine.ports import Wiring
 from carat_sim.plug_ins import plug_in
 from carat_sim.protection import data_cache
 from carat_sim.protection.backend import Backend
-from carat_sim.protection.none import NoProtection
+from carat_sim.protection.bus import Bus, shortcut_of
 from carat_sim.protection.registry import BACKENDS, backend_named
 from carat_sim.toast.runtime import Runtime, proxy_class
 
@@ -64,7 +63,7 @@ def plug_in_files(config: Config) -> list[str]:
     return [each.rpartition(":")[0] for each in named if ":" in each]
 
 
-def code_for(program: Program, config: Config, has_probes: bool = False) -> Code:
+def pipeline_for(program: Program, config: Config) -> Pipeline:
     settings, guards = settings_of(config), backend_of(config).uses_guards
     if guards:
         restrictions.enforce(program)
@@ -74,22 +73,27 @@ def code_for(program: Program, config: Config, has_probes: bool = False) -> Code
         Typed(space, each.name, each.consistency, each.flushes and proxy_class(each).is_persistent)
         for space, each in memory_types.memory_types(settings).items()
     )
-    passes = Passes(guards, optimisations, is_exact, settings["carat.optimiser"], types)
-    backend, has_cache = backend_of(config), settings["cache.model"] == "on"
-    wiring = Wiring(
-        backend.in_hardware,
-        has_cache,
-        backend.moves_by != "remapping",
-        backend.lines_by,
-        backend is not NoProtection,
-        has_probes,
+    return _pipeline(
+        program, Passes(guards, optimisations, is_exact, settings["carat.optimiser"], types)
     )
-    return _code(program, passes, wiring)
 
 
-@lru_cache(maxsize=8)
-def _code(program: Program, passes: Passes, wiring: Wiring) -> Code:
-    return Code(Pipeline(program, passes), wiring)
+def code_for(program: Program, config: Config, has_probes: bool = False) -> Code:
+    settings, declared = settings_of(config), program.module.declared
+    # With store buffers, every library call must drain them first.
+    in_native_code = [] if settings.number("toast.store_buffer") else list(declared)
+    wiring = Wiring(
+        shortcut=shortcut_of(backend_of(config)),
+        has_data_caches=settings["cache.model"] == "on",
+        has_probes=has_probes,
+        library=in_c.offered_to_native_code(in_native_code),
+        absent=tuple(name for name, is_weak in declared.items() if is_weak and name not in EXPORTS),
+    )
+    return _code(pipeline_for(program, config), wiring)
+
+
+_pipeline = lru_cache(maxsize=8)(Pipeline)
+_code = lru_cache(maxsize=8)(Code)
 
 
 def checked(config: Config) -> Config:
@@ -114,7 +118,7 @@ def _size(what: str, text: str | int, least: int) -> int:
     return size - size % PAGE
 
 
-def boot(config: Config, events: Events, host: Host) -> tuple[Kernel, Services]:
+def boot(config: Config, host: Host) -> Services:
     config, settings = checked(config), settings_of(config)
     policy_named(settings["kernel.compaction"])
     for key in ("kernel.negotiator", "kernel.patcher", "carat.optimiser"):
@@ -126,9 +130,8 @@ def boot(config: Config, events: Events, host: Host) -> tuple[Kernel, Services]:
     swap = 2 * size if wanted.lower() == "auto" else _size("kernel.swap", wanted, 0)
     # Bringing a block back can first push others out, so the area has room beyond its stated size.
     memory = Memory(size, swap + 2 * size if swap else 0)
-    system = System(memory, swap, backend_of(config), settings, config.seed, events)
+    bus = Bus(Machine(memory, config.seed), backend_of(config), settings)
+    kernel = Kernel(bus, config, settings, swap)
     mount = None if config.mount is None else Path(config.mount)
     files = filesystem.FileSystem(Mount(mount), settings["mount.writes"] == "host")
-    return Kernel(system, config), Services(
-        system, Terminal(host), files, config.move_unit, Runtime(system)
-    )
+    return Services(kernel, Terminal(host), files, config.move_unit, Runtime(kernel))

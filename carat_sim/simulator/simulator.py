@@ -10,18 +10,14 @@ from typing import Any, BinaryIO
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config, choose, format_size
 from carat_sim.errors import LoadError, UsageError
-from carat_sim.kernel.memory import allocator
-from carat_sim.kernel.moves import compaction, swap
-from carat_sim.kernel.moves.compaction import Compaction
-from carat_sim.kernel.moves.negotiation import Request
-from carat_sim.kernel.moves.remapper import begin_move
-from carat_sim.kernel.process import loader
+from carat_sim.kernel.kernel import Kernel
+from carat_sim.kernel.moves.moves import Compaction
+from carat_sim.kernel.moves.phases import Request
 from carat_sim.kernel.process.faults import Fault
-from carat_sim.kernel.system import System
 from carat_sim.libc.library import Libc
 from carat_sim.libc.terminal import Host
-from carat_sim.machine.events import KINDS, Event, Events
-from carat_sim.machine.pointers import Access
+from carat_sim.machine.events import KINDS, Event
+from carat_sim.machine.pointers import WORD, Access
 from carat_sim.machine.traps import Fatal, Shortage
 from carat_sim.protection.backend import Table
 from carat_sim.reports.statistics import statistics
@@ -48,17 +44,13 @@ class Simulator:
     ) -> None:
         """Output with no stream to go to is kept, in `output` and `error_output`."""
         self.config = config or Config()
-        self._events = Events()
-        self._kernel, self._services = setup.boot(
-            self.config, self._events, Host(stdin, stdout, stderr)
-        )
-        self._events.now = lambda: self.instructions
-        self._last_snapshot: Snapshot | None = None
+        self._services = setup.boot(self.config, Host(stdin, stdout, stderr))
+        self._machine = self._kernel.machine
         self.spawn(program, args)
 
     @property
-    def _system(self) -> System:
-        return self._kernel.system
+    def _kernel(self) -> Kernel:
+        return self._services.kernel
 
     def spawn(self, program: Program, args: Sequence[str] = ()) -> int:
         """Load another process into the same physical memory, and return its number."""
@@ -68,9 +60,9 @@ class Simulator:
             list(map(os.fsencode, (program.name, *args))),
         )
         try:
-            thread = loader.start_program(self._system, code, partial(Libc, self._services), argv)
+            thread = self._kernel.loader.start_program(code, partial(Libc, self._services), argv)
         except Shortage as shortage:
-            size = format_size(self._system.memory.size)
+            size = format_size(self._machine.memory.size)
             raise LoadError(
                 f"{program.name} does not fit in {size} of memory: "
                 f"there is no room for {shortage.size} bytes. Raise --memory"
@@ -94,11 +86,12 @@ class Simulator:
     def run_to_move(self) -> Move | None:
         """Run until `move_every` begins a move, and return it; None if the run ends first."""
         self._go(None, pause_at=("schedule",))
-        return Move(self._system.mover) if self._system.mover else None
+        under_way = self._kernel.moves.under_way
+        return Move(self._kernel, under_way) if under_way else None
 
     def _go(self, instructions: int | None, **how: Any) -> None:
         try:
-            self._kernel.run(
+            self._kernel.loop.run(
                 None if instructions is None else self.instructions + instructions, **how
             )
         except KeyboardInterrupt:
@@ -108,22 +101,24 @@ class Simulator:
     def interrupt(self) -> None:
         """End the run now, with a report of where the guest was."""
         if self.status is None:
-            self._kernel.halt("interrupt", f"interrupted after {self.instructions} instructions")
+            self._kernel.loop.halt(
+                "interrupt", f"interrupted after {self.instructions} instructions"
+            )
 
     def crash(self) -> None:
         """Lose power now. Persistent memory keeps only what has been flushed."""
         self._settle()
-        self._kernel.crash()
+        self._kernel.loop.crash()
 
     # Playing the kernel
 
     def _settle(self) -> None:
         if self.status is not None:
             raise UsageError("the run has ended")
-        self._kernel.finish_move()
+        self._kernel.moves.finish()
 
     def _allocation_at(self, address: int) -> Allocation:
-        if not (found := self._system.table.containing(address)):
+        if not (found := self._kernel.table.containing(address)):
             raise UsageError(f"no allocation is at {address:#x}")
         return found
 
@@ -131,44 +126,43 @@ class Simulator:
         """Start moving an address's page or allocation. Running on finishes the move first."""
         self._settle()
         unit = choose("move unit", unit or self.config.move_unit, setup.MOVE_UNITS)
-        self._system.mover = begin_move(self._system, Request(unit, address, "user"))
-        return Move(self._system.mover)
+        moves = self._kernel.moves
+        moves.under_way = moves.begin(Request(unit, address, "user"))
+        return Move(self._kernel, moves.under_way)
 
     def move(self, address: int, unit: str | None = None) -> Move:
         return self.begin_move(address, unit).finish()
 
     def swap_out(self, address: int) -> bool:
         self._settle()
-        mover = swap.swap_out(self._system, self._allocation_at(address))
+        mover = self._kernel.moves.swap_out(self._allocation_at(address))
         return mover is not None and mover.finish()
 
     def compact(self) -> Compaction:
         self._settle()
-        return compaction.compact(self._system)
+        return self._kernel.moves.compact()
 
     def protect(self, address: int, size: int, permission: str) -> bool:
         """Set the owner's permission for some bytes: "none", "read" or "read-write"."""
         self._settle()
         levels = {level.label: level for level in Access}
         level = levels[choose("permission", permission, levels)]
-        inside = next(self._system.table.starting_in(address, address + size), None)
+        span = (min(max(each, 0), WORD) for each in (address, address + size))
+        inside = next(iter(self._kernel.table.starting_in(*span)), None)
         owner = (
-            self._system.table.containing(address) or inside or self._allocation_at(address)
+            self._kernel.table.containing(address) or inside or self._allocation_at(address)
         ).process
-        return allocator.protect(self._system, owner, address, address + size, level)
+        return self._kernel.allocator.protect(owner, address, address + size, level)
 
     # Going back
 
     def snapshot(self) -> Snapshot:
-        state, memory = (self._kernel, self._services), self._system.memory
-        self._last_snapshot = snapshots.take(state, self.instructions, memory, self._last_snapshot)
-        return self._last_snapshot
+        return snapshots.take(self._services, self._machine)
 
     def restore(self, snapshot: Snapshot) -> None:
-        if not snapshot.belongs_to(self._system.memory):
+        if not snapshot.belongs_to(self._machine):
             raise UsageError("that snapshot is of another simulator")
-        self._kernel, self._services = snapshot.restore()
-        self._system.escapes.redraw_shadow()
+        self._services = snapshot.restore()
 
     # Looking
 
@@ -176,16 +170,18 @@ class Simulator:
         self, listener: Callable[[Event], object], kinds: Iterable[str] = KINDS
     ) -> Callable[[], None]:
         """Call `listener` with each event as it happens. Returns a function that unsubscribes."""
-        return self._events.subscribe(listener, [kinds] if isinstance(kinds, str) else kinds)
+        return self._machine.events.subscribe(
+            listener, [kinds] if isinstance(kinds, str) else kinds
+        )
 
     @property
     def status(self) -> int | None:
         """The exit status of the first process, once every process has ended."""
-        return self._kernel.status
+        return self._kernel.loop.status
 
     @property
     def instructions(self) -> int:
-        return self._system.instructions()
+        return self._machine.instructions()
 
     @property
     def output(self) -> bytes:
@@ -197,32 +193,32 @@ class Simulator:
 
     @property
     def faults(self) -> list[Fault]:
-        return list(self._kernel.faults)
+        return list(self._kernel.traps.faults)
 
     def report(self, fault: Fault) -> str:
-        processes = self._system.processes
+        processes = self._kernel.scheduler.processes
         programs = [processes[each].image.code.program for each in (fault.process, *processes)]
-        return fault_report(fault, programs, self._system.tally["threads"] > 1)
+        return fault_report(fault, programs, self._kernel.scheduler.started > 1)
 
     def stats(self) -> dict[str, Any]:
         return statistics(self._kernel, self._services.toast)
 
     def allocations(self) -> list[AllocationInfo]:
-        return [
-            views.allocation_info(self._system, each) for each in self._system.table.live.values()
-        ]
+        return [views.allocation_info(self._kernel, each) for each in self._kernel.table.all()]
 
     def threads(self) -> list[ThreadInfo]:
-        return [views.thread_info(self._system, each) for each in self._system.threads.values()]
+        return [views.thread_info(each) for each in self._kernel.scheduler.threads.values()]
 
     def read(self, address: int, size: int) -> bytes:
         """Memory as the kernel sees it: nothing is checked, counted or pinned."""
-        known = self._system.table.containing(address) or address < self._system.memory.size
-        if address < 0 or not known or not 0 <= size <= self._system.memory.size:
+        known = self._kernel.table.containing(address) or address < self._machine.memory.size
+        if address < 0 or not known or not 0 <= size <= self._machine.memory.size:
             raise UsageError(f"{size} bytes at {address:#x} are not in memory")
-        return self._system.peek(address, size)
+        return self._kernel.space.peek(address, size)
 
     def describe(self) -> list[Table]:
         """The back end's tables, then those of any memory types and split stacks in use."""
-        tables = [*self._system.bus.backend.describe(), *self._services.toast.describe()]
-        return [*tables, *[views.stack_blocks(self._system)] * self._system.splits_stacks]
+        tables = [*self._kernel.bus.backend.describe(), *self._services.toast.describe()]
+        return (
+            [*tables, views.stack_blocks(self._kernel)] if self._kernel.stacks.are_split else tables
+        )

@@ -1,23 +1,23 @@
-"""Snapshots. A stopped machine is plain data, so it is pickled, apart from what it shares."""
+"""Snapshots. Memory and the mechanisms' state are flat, so a snapshot keeps the chunks that have
+changed. The rest of a stopped machine is a little plain data, which is pickled."""
 
 from __future__ import annotations
 
-import gc
 import io
 import pickle
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from carat_sim.ir.model import Signature
-from carat_sim.libc.mount import Mount, RememberingMount
+from carat_sim.libc.mount import Mount
 from carat_sim.libc.terminal import Host
+from carat_sim.machine import memory, state
 from carat_sim.machine.code import Code
-from carat_sim.machine.events import Events
-from carat_sim.machine.memory import Image, Memory
+from carat_sim.machine.machine import Machine
+from carat_sim.machine.mechanisms import c
 
-_SHARED = (Memory, Events, Host, Code, Signature, Mount, RememberingMount)
+# What a snapshot only refers to. So it does for a C pointer, since the flat state never moves.
+_SHARED = (Machine, memory.Memory, state.State, Host, Code, Signature, Mount)
 
 
 @dataclass(frozen=True)
@@ -25,51 +25,47 @@ class Snapshot:
     """A moment of one simulator's run. It lives in this process only, and is not a file format."""
 
     instruction: int
-    _state: bytes = field(repr=False)
+    _pickled: bytes = field(repr=False)
     _shared: list[object] = field(repr=False)
-    _memory: Memory = field(repr=False)
-    _image: Image = field(repr=False)
-    _used: list[int] = field(repr=False)
+    _machine: Machine = field(repr=False)
+    _memory: memory.Image = field(repr=False)
+    _state: state.Image = field(repr=False)
 
     def parts(self) -> list[bytes]:
         """What it keeps alive. Other snapshots may share some of it."""
-        return [self._state, *self._image.values()]
+        chunks = (part for pair in self._memory.values() for part in pair)
+        return [self._pickled, *self._state, *chunks]
 
-    def belongs_to(self, memory: Memory) -> bool:
-        return self._memory is memory
+    def belongs_to(self, machine: Machine) -> bool:
+        return self._machine is machine
 
     def restore(self) -> Any:
-        """Put memory back, and return a fresh copy of the state."""
-        self._memory.restore(self._image, self._used)
-        with _without_collection():
-            return _Unpickler(self._state, self._shared).load()
+        """Put the machine back, and return a fresh copy of the objects."""
+        machine = self._machine
+        machine.memory.restore(self._memory)
+        machine.state.restore(self._state)
+        machine.note_listeners()
+        objects, machine.handlers = _Unpickler(self._pickled, self._shared).load()
+        return objects
 
 
-def take(state: object, instruction: int, memory: Memory, earlier: Snapshot | None) -> Snapshot:
-    shared: list[object] = []
-
-    def by_reference(value: object) -> tuple[Any, ...]:
-        shared.append(value)
-        return _shared_object, (len(shared) - 1,)
-
-    pickler = pickle.Pickler(buffer := io.BytesIO(), pickle.HIGHEST_PROTOCOL)
-    pickler.dispatch_table = dict.fromkeys(_SHARED, by_reference)
-    with _without_collection():
-        pickler.dump(state)
-    image, used = memory.save(earlier._image if earlier else {})
-    return Snapshot(instruction, buffer.getvalue(), shared, memory, image, used)
+def take(objects: object, machine: Machine) -> Snapshot:
+    pickler = _Pickler(buffer := io.BytesIO())
+    pickler.dump((objects, machine.handlers))
+    images = machine.memory.save(), machine.state.save()
+    return Snapshot(machine.instructions(), buffer.getvalue(), pickler.shared, machine, *images)
 
 
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Copying makes many objects and no garbage."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+class _Pickler(pickle.Pickler):
+    def __init__(self, buffer: io.BytesIO) -> None:
+        super().__init__(buffer, pickle.HIGHEST_PROTOCOL)
+        self.shared: list[object] = []
+
+    def reducer_override(self, value: object) -> Any:
+        if not isinstance(value, (*_SHARED, c.ffi.CData)):
+            return NotImplemented
+        self.shared.append(value)
+        return _shared_object, (len(self.shared) - 1,)
 
 
 def _shared_object(index: int) -> object:

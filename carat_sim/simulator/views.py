@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from carat_sim.ir.debug import Location
 from carat_sim.ir.printer import print_instruction
-from carat_sim.kernel import naming
+from carat_sim.ir.types import FloatType, Type, is_composite, members
+from carat_sim.kernel.kernel import Kernel
+from carat_sim.kernel.naming import locations_of, users_place
 from carat_sim.kernel.process.process import Thread
-from carat_sim.kernel.system import System
-from carat_sim.machine.pointers import WORD
+from carat_sim.machine import floats
+from carat_sim.machine.slots import Datum, Word, pointer_of, scalars_of
 from carat_sim.protection.backend import Table
 from carat_sim.runtime.allocations import Allocation
 
@@ -44,49 +47,50 @@ class ThreadInfo:
 
 
 def allocation_info(
-    system: System, allocation: Allocation, namer: naming.Namer = naming.allocation
+    kernel: Kernel, allocation: Allocation, is_brief: bool = False
 ) -> AllocationInfo:
     return AllocationInfo(
         allocation.identity,
-        namer(system, allocation),
+        kernel.names.allocation(allocation, is_brief),
         allocation.kind,
         allocation.address,
         allocation.size,
         allocation.process,
-        tuple(sorted(allocation.escapes)),
+        tuple(kernel.escapes.slots_to(allocation)),
         allocation.is_swapped,
-        naming.pin(system, allocation) if allocation.pin else None,
+        kernel.names.pin(allocation) if allocation.is_pinned else None,
     )
 
 
-def _without_identity(value: object) -> object:
-    if isinstance(value, tuple):
-        return tuple(map(_without_identity, value))
-    return value & WORD if isinstance(value, int) else value
+def shown(value: Datum, type_: Type) -> object:
+    """A register as Python would have it: a number, or nested tuples of them."""
+
+    def take(scalars: Iterator[Word], wanted: Type) -> object:
+        if is_composite(wanted):
+            return tuple(take(scalars, inner) for _, inner in members(wanted))
+        bits = pointer_of(next(scalars, 0)).address
+        return floats.from_bits(bits, wanted.bits) if isinstance(wanted, FloatType) else bits
+
+    return take(iter(scalars_of(value)), type_)
 
 
-def thread_info(system: System, thread: Thread) -> ThreadInfo:
+def thread_info(thread: Thread) -> ThreadInfo:
     frames = []
-    for frame in reversed(thread.frames):
-        plan = thread.process.image.code.plan(frame.function)
-        values = {
-            plan.values[name].name: _without_identity(value)
-            if name in plan.pointer_types
-            else value
-            for name, value in frame.registers.items()
-            if name in plan.values
-        }
-        place = naming.place(system, thread.process.number, ((frame.function, frame.pc),))
-        text = print_instruction(plan.steps[frame.pc].instruction)
-        frames.append(FrameInfo(frame.function, place, text, values))
+    for frame in thread.context.frames():
+        routine = frame.routine
+        values = {n: shown(value, routine.slots[n].type) for n, value in frame.registers().items()}
+        place = users_place(locations_of(thread.context.code, routine, frame.pc))
+        frames.append(FrameInfo(routine.name, place, print_instruction(frame.instruction), values))
     waiting = thread.waiting.what if thread.waiting else None
     return ThreadInfo(thread.number, thread.process.number, waiting, tuple(frames))
 
 
-def stack_blocks(system: System) -> Table:
-    rows: list[tuple[str, ...]] = [
-        (f"thread {thread.number}", f"{block.address:#x}", str(block.size), str(max(floor, 0)))
-        for thread in system.threads.values()
-        for block, _, floor in thread.segments
-    ]
+def stack_blocks(kernel: Kernel) -> Table:
+    rows: list[tuple[str, ...]] = []
+    for number, context in kernel.contexts.by_thread.items():
+        for top, _, floor in reversed(list(context.stack_blocks())):
+            block = kernel.table[top.identity]
+            rows.append(
+                (f"thread {number}", f"{block.address:#x}", str(block.size), str(max(floor, 0)))
+            )
     return Table("Stack blocks", ("owner", "address", "bytes", "from depth"), rows)

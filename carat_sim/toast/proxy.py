@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from random import Random
 
-from carat_sim.kernel.system import System
+from carat_sim.kernel.memory.space import AddressSpace
 from carat_sim.memory_types import MemoryType
 from carat_sim.protection.backend import Table
 from carat_sim.runtime.allocations import Allocation
@@ -26,7 +26,7 @@ class DeviceError(Exception):
 class Region:
     """The raw bytes of one allocation, wherever it is now. The access has been checked already."""
 
-    _system: System
+    _space: AddressSpace
     _block: Allocation
 
     @property
@@ -38,12 +38,12 @@ class Region:
         return self._block.size
 
     def load(self, offset: int, size: int) -> bytes:
-        return self._system.peek(self._block.address + offset, size)
+        return self._space.peek(self._block.address + offset, size)
 
     def store(self, offset: int, data: bytes) -> None:
         address, process = self._block.address + offset, self._block.process
-        self._system.forget(address, len(data), process=process)
-        self._system.poke(process, address, data)
+        self._space.forget(process, address, len(data))
+        self._space.poke(process, address, data)
 
 
 class Proxy:

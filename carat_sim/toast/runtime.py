@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 
 from carat_sim.config import choose
 from carat_sim.errors import UsageError
-from carat_sim.kernel.memory import allocator
-from carat_sim.kernel.memory.usermem import UserMemory
-from carat_sim.kernel.process.process import Process
-from carat_sim.kernel.system import System
-from carat_sim.machine.pointers import EPOCH_BITS, WORD, Access
-from carat_sim.machine.traps import Unsettled
+from carat_sim.kernel.kernel import Kernel
+from carat_sim.kernel.memory.user_memory import UserMemory
+from carat_sim.machine.pointers import Access, Pointer
+from carat_sim.machine.traps import Unpinnable
 from carat_sim.memory_types import MemoryType, memory_types
 from carat_sim.plug_ins import plug_in
 from carat_sim.protection.backend import Table
@@ -41,64 +39,64 @@ class Data:
     """Bytes on their way to or from a proxy. Their pointers are handles, which no move changes."""
 
     raw: bytes
-    pointers: dict[int, int] = field(default_factory=dict)
+    pointers: dict[int, Pointer] = field(default_factory=dict)
 
 
 class Runtime:
-    def __init__(self, system: System) -> None:
-        self._system = system
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
         self.proxies = {
-            space: proxy_class(type_)(type_, system.random(f"toast {space}"))
-            for space, type_ in memory_types(system.settings).items()
+            space: proxy_class(type_)(type_, kernel.machine.random(f"toast {space}"))
+            for space, type_ in memory_types(kernel.settings).items()
         }
-        self.library = system.bus.backend if isinstance(system.bus.backend, Toast) else None
-        number = system.settings.number
+        self.library = kernel.bus.backend if isinstance(kernel.bus.backend, Toast) else None
+        number = kernel.settings.number
         self.buffers = StoreBuffers(
             number("toast.store_buffer"),
             2 * number("kernel.quantum") + 100,
-            system.random("stores"),
+            kernel.machine.random("stores"),
         )
-        self._errors = system.random("device errors")
+        self._errors = kernel.machine.random("device errors")
         # No patch can reach a pointer in opaque memory, so each is kept here, by block and offset.
-        self._hidden: dict[int, dict[int, int]] = {}
+        self._hidden: dict[int, dict[int, Pointer]] = {}
 
     def region(self, block: Allocation) -> Region:
-        return Region(self._system, block)
+        return Region(self._kernel.space, block)
 
-    def allocate(self, process: Process, space: int, size: int) -> Allocation:
-        system, proxy = self._system, self.proxies[space]
-        allocator.ensure_pool(process, proxy.type.pool, space)
+    def allocate(self, process: int, space: int, size: int) -> Allocation:
+        kernel, proxy = self._kernel, self.proxies[space]
+        kernel.allocator.ensure_pool(process, proxy.type.pool, space)
         size = max(-(-size & -LINE), LINE)
-        block = allocator.allocate(system, process, proxy.type.pool, size, LINE, zero=True)
+        block = kernel.allocator.allocate(process, proxy.type.pool, size, LINE, zero=True)
         proxy.made(self.region(block))
         proxy.counts["allocations"] += 1
         return block
 
-    def pointer_to(self, block: Allocation, space: int) -> int:
+    def pointer_to(self, block: Allocation, space: int) -> Pointer:
         return block.pointer + (self.library.tag(space) if self.library else 0)
 
     def free(self, block: Allocation, space: int) -> None:
         self.proxies[space].freed(self.region(block))
         self._hidden.pop(block.identity, None)
-        allocator.free(self._system, block)
+        self._kernel.allocator.free(block)
 
     def admit(
-        self, memory: UserMemory, space: int, pointer: int, size: int, access: Access
+        self, memory: UserMemory, space: int, pointer: Pointer, size: int, access: Access
     ) -> tuple[Allocation, int] | None:
         """Check an access. Returns its block and offset, unless it is not to this type's memory."""
-        system, address = self._system, pointer & WORD & ~EPOCH_BITS
-        block = system.table.owner(pointer & ~EPOCH_BITS)
-        if block and block.is_swapped and block.freed is None:
-            raise Unsettled(block.identity)
+        kernel, address = self._kernel, pointer.without_epoch().address
+        block = kernel.table.owner(pointer.without_epoch())
+        if block and block.is_swapped and not block.is_freed:
+            raise Unpinnable(block.identity)
         if self.library and space:
-            self.library.enter(system.thread.number, space, pointer & WORD, size, access)
+            self.library.enter(kernel.scheduler.thread.number, space, pointer.address, size, access)
         try:
-            memory.probe(pointer & ~EPOCH_BITS if space else pointer, size, access)
+            memory.probe(pointer.without_epoch() if space else pointer, size, access)
         finally:
             if self.library:
                 self.library.leave()
         is_ours = (
-            space and block and block.freed is None and block.kind == self.proxies[space].type.pool
+            space and block and not block.is_freed and block.kind == self.proxies[space].type.pool
         )
         if not (block and is_ours and block.address <= address <= block.end - size):
             return None
@@ -108,18 +106,18 @@ class Runtime:
         if (rate := self.proxies[space].type.errors) and self._errors.randrange(1000) < rate:
             raise DeviceError("an injected error")
 
-    def held_at(self, address: int, size: int) -> dict[int, int]:
-        system = self._system
+    def held_at(self, address: int, size: int) -> dict[int, Pointer]:
+        kernel = self._kernel
         return {
-            done + offset: system.table.handle(pointer)
-            for done, at, length in system.pieces(address, size)
-            for offset, pointer, _ in system.escapes.held_in(at, length)
+            done + offset: kernel.table.handle(pointer)
+            for done, at, length in kernel.space.pieces(address, size)
+            for offset, pointer in kernel.escapes.held_in(at, length).items()
         }
 
     def read(self, space: int, block: Allocation, offset: int, size: int) -> Data:
-        system, proxy = self._system, self.proxies[space]
+        kernel, proxy = self._kernel, self.proxies[space]
         self.buffers.drain_due(
-            system.instructions(), system.threads.__contains__, self._commit_late
+            kernel.machine.instructions(), kernel.scheduler.threads.__contains__, self._commit_late
         )
         if proxy.is_opaque:
             hidden = self._hidden.get(block.identity, {})
@@ -129,7 +127,7 @@ class Runtime:
                 offset + at: p for at, p in self.held_at(block.address + offset, size).items()
             }
         raw = bytearray(proxy.read(self.region(block), offset, size))
-        for store in self.buffers.waiting(system.thread.number, block):
+        for store in self.buffers.waiting(kernel.scheduler.thread.number, block):
             low, high = (
                 max(offset, store.offset),
                 min(offset + size, store.offset + len(store.data)),
@@ -144,19 +142,24 @@ class Runtime:
         return Data(bytes(raw), {at - offset: each for at, each in pointers.items()})
 
     def write(self, space: int, block: Allocation, offset: int, data: Data) -> None:
-        proxy, system = self.proxies[space], self._system
+        proxy, kernel = self.proxies[space], self._kernel
         store = Store(
             space, block, offset, data.raw, {offset + at: p for at, p in data.pointers.items()}
         )
         if self.buffers.entries and not proxy.is_opaque:
-            self.buffers.add(system.thread.number, system.instructions(), store, self._commit_late)
+            self.buffers.add(
+                kernel.scheduler.thread.number,
+                kernel.machine.instructions(),
+                store,
+                self._commit_late,
+            )
         else:
             self.drain()
             self._commit(store)
         proxy.counts.update(writes=1, lines_written=len(lines_of(offset, len(data.raw))))
 
     def _commit(self, store: Store) -> None:
-        system, block, proxy = self._system, store.block, self.proxies[store.space]
+        kernel, block, proxy = self._kernel, store.block, self.proxies[store.space]
         proxy.write(self.region(block), store.offset, store.data)
         if proxy.is_opaque:
             hidden = self._hidden.setdefault(block.identity, {})
@@ -165,16 +168,16 @@ class Runtime:
             hidden |= store.pointers
             return
         for offset, handle in store.pointers.items():
-            system.put_pointer(block, offset, system.table.from_handle(handle))
+            kernel.space.put_pointer(block, offset, kernel.table.from_handle(handle))
 
     def _commit_late(self, store: Store) -> None:
-        if store.block.freed is None:
+        if not store.block.is_freed:
             with suppress(DeviceError):  # the instruction that could have been told is long gone
                 self._commit(store)
 
     def drain(self) -> None:
         if self.buffers.queues:
-            self.buffers.drain(self._system.thread.number, self._commit_late)
+            self.buffers.drain(self._kernel.scheduler.thread.number, self._commit_late)
 
     def fence(self, space: int) -> None:
         self.drain()
@@ -191,7 +194,7 @@ class Runtime:
         }
 
     def cycles(self) -> int:
-        cost = self._system.settings.number
+        cost = self._kernel.settings.number
         return sum(
             each.counts["lines_read"] * each.type.read_cycles
             + each.counts["lines_written"] * each.type.write_cycles

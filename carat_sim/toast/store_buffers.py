@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
 
+from carat_sim.machine.pointers import Pointer
 from carat_sim.runtime.allocations import Allocation
 
 
@@ -16,7 +17,7 @@ class Store:
     block: Allocation
     offset: int
     data: bytes
-    pointers: dict[int, int]  # handles, by their offset in the block
+    pointers: dict[int, Pointer]  # handles, by their offset in the block
 
 
 class StoreBuffers:
@@ -31,7 +32,7 @@ class StoreBuffers:
             commit(queue.popleft()[1])
 
     def waiting(self, thread: int, block: Allocation) -> Iterator[Store]:
-        return (store for _, store in self.queues.get(thread, ()) if store.block is block)
+        return (store for _, store in self.queues.get(thread, ()) if store.block == block)
 
     def drain(self, thread: int, commit: Callable[[Store], None]) -> None:
         for _, store in self.queues.pop(thread, ()):

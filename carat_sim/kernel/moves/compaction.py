@@ -2,104 +2,93 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
 
-from carat_sim.kernel.memory import allocator
+from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.memory.extents import Extents
+from carat_sim.kernel.memory.flat import FlatSpace
 from carat_sim.kernel.memory.pools import Pool
-from carat_sim.kernel.moves.mover import move
-from carat_sim.kernel.moves.negotiation import Request
+from carat_sim.kernel.moves.moves import Compaction
+from carat_sim.kernel.moves.phases import Request
 from carat_sim.kernel.moves.policies import Piece, Range, policy_named
-from carat_sim.kernel.system import System
+from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE
 from carat_sim.plug_ins import blaming
 
 
-@dataclass(frozen=True)
-class Compaction:
-    """Fragmentation is the share of free memory that lies outside the longest free run."""
+class Compactor:
+    def __init__(
+        self, allocator: Allocator, space: FlatSpace, move: Callable[[Request], bool]
+    ) -> None:
+        self._allocator = allocator
+        self._space = space
+        self._move = move
+        self.residue = 0  # the free bytes that the last compaction could not gather
 
-    fragmentation_before: float
-    fragmentation_after: float
-    moves: int
-    bytes_moved: int
+    def free_bytes(self) -> int:
+        """In free frames, and in the holes between blocks."""
+        return self._space.frames.total + sum(pool.free.total for pool in self._allocator.pools())
 
+    def _fragmentation(self) -> float:
+        longest = max(
+            self._space.frames.largest, *(p.free.largest for p in self._allocator.pools())
+        )
+        return round(1 - longest / free, 6) if (free := self.free_bytes()) else 0.0
 
-def _pools(system: System) -> list[Pool]:
-    return [pool for process in system.processes.values() for pool in process.pools.values()]
+    def compact(self) -> Compaction:
+        tally, before = self._space.tally, self._fragmentation()
+        moves, moved = tally["moves_done"], tally["moved_bytes"]
+        for pool in self._allocator.pools():
+            if pool.free.total:
+                self._pack_blocks(pool)
+        self._allocator.trim()
+        self._pack_arenas()
+        self.residue = self.free_bytes() - self._space.frames.largest
+        tally["compactions"] += 1
+        moves, moved = tally["moves_done"] - moves, tally["moved_bytes"] - moved
+        result = Compaction(before, self._fragmentation(), moves, moved)
+        self._space.machine.events.emit("compact", **asdict(result))
+        return result
 
+    def _pack_blocks(self, pool: Pool) -> None:
+        pieces = []
+        for arena in pool.spans():
+            for each in self._allocator.table.starting_in(*arena):
+                start, end = self._allocator.extent(each)
+                pieces.append(Piece(start, end - start, each.align, each.is_pinned))
+        self._carry_out("allocation", pieces, pool.spans(), pool.free, pool)
 
-def free_bytes(system: System) -> int:
-    """In free frames, and in the holes between blocks."""
-    return system.frames.total + sum(pool.free.total for pool in _pools(system))
+    def _pack_arenas(self) -> None:
+        pieces, frames = [], self._space.frames
+        for start, end in sorted(
+            arena for pool in self._allocator.pools() for arena in pool.spans()
+        ):
+            survey = self._space.machine.call(c.survey, start, end)
+            align = max(PAGE, self._allocator.block_size, survey.align)
+            pieces.append(Piece(start, end - start, align, bool(survey.first_pinned)))
+        usable: list[Range] = []
+        for start, end in sorted((*frames, *((each.start, each.end) for each in pieces))):
+            is_joined = usable and usable[-1][1] == start
+            usable.append((usable.pop()[0] if is_joined else start, end))
+        self._carry_out("page", pieces, usable, frames, None)
 
-
-def fragmentation(system: System) -> float:
-    longest = max(system.frames.largest, *(pool.free.largest for pool in _pools(system)))
-    return round(1 - longest / free, 6) if (free := free_bytes(system)) else 0.0
-
-
-def compact(system: System) -> Compaction:
-    if system.pager:  # any frame will do for any page, so there is nothing to gather
-        return Compaction(0.0, 0.0, 0, 0)
-    before, moves, moved = (
-        fragmentation(system),
-        system.tally["moves_done"],
-        system.tally["moved_bytes"],
-    )
-    for pool in _pools(system):
-        if pool.free.total:
-            _pack_blocks(system, pool)
-    allocator.trim(system)
-    _pack_arenas(system)
-    system.residue = free_bytes(system) - system.frames.largest
-    system.tally["compactions"] += 1
-    moves, moved = system.tally["moves_done"] - moves, system.tally["moved_bytes"] - moved
-    system.last_fragmentation = before, fragmentation(system)
-    result = Compaction(*system.last_fragmentation, moves, moved)
-    system.events.emit("compact", **asdict(result))
-    return result
-
-
-def _pack_blocks(system: System, pool: Pool) -> None:
-    arenas = list(pool.arenas.items())
-    pieces = [
-        Piece(each.address, allocator.extent(each)[1] - each.address, each.align, bool(each.pin))
-        for arena in arenas
-        for each in system.table.starting_in(*arena)
-    ]
-    _carry_out(system, "allocation", pieces, arenas, pool.free, pool)
-
-
-def _pack_arenas(system: System) -> None:
-    pieces = []
-    for start, end in sorted(arena for pool in _pools(system) for arena in pool.arenas.items()):
-        inside = list(system.table.starting_in(start, end))
-        align = max(PAGE, system.block_size, *(each.align for each in inside))
-        pieces.append(Piece(start, end - start, align, any(each.pin for each in inside)))
-    usable = Extents()
-    for extent in (*system.frames, *((each.start, each.end) for each in pieces)):
-        usable.release(*extent)
-    _carry_out(system, "page", pieces, list(usable), system.frames, None)
-
-
-def _carry_out(
-    system: System,
-    unit: str,
-    pieces: Sequence[Piece],
-    spaces: Sequence[Range],
-    free: Extents,
-    pool: Pool | None,
-) -> None:
-    name = system.settings["kernel.compaction"]
-    with blaming(f"the compaction policy {name}"):
-        proposals = [(piece, int(target)) for piece, target in policy_named(name)(pieces, spaces)]
-    movable = {each for each in pieces if not each.pinned}
-    for piece, target in proposals:
-        if piece in movable and _can_go(piece, target, free, pool):
-            movable.remove(piece)
-            move(system, Request(unit, piece.start, "compaction", target, piece.end))
+    def _carry_out(
+        self,
+        unit: str,
+        pieces: Sequence[Piece],
+        spaces: Sequence[Range],
+        free: Extents,
+        pool: Pool | None,
+    ) -> None:
+        name = self._allocator.settings["kernel.compaction"]
+        with blaming(f"the compaction policy {name}"):
+            proposals = [(piece, int(to)) for piece, to in policy_named(name)(pieces, spaces)]
+        movable = {each for each in pieces if not each.pinned}
+        for piece, target in proposals:
+            if piece in movable and _can_go(piece, target, free, pool):
+                movable.remove(piece)
+                self._move(Request(unit, piece.start, "compaction", target, piece.end))
 
 
 def _can_go(piece: Piece, target: int, free: Extents, pool: Pool | None) -> bool:
@@ -107,8 +96,9 @@ def _can_go(piece: Piece, target: int, free: Extents, pool: Pool | None) -> bool
     end = target + piece.size
     if target == piece.start or (target - piece.start) % piece.align:
         return False
-    if pool and not ((arena := pool.arena_of(target)) and end <= arena[1]):
+    wanted = (
+        (target, min(end, piece.start)) if target < piece.start else (max(target, piece.end), end)
+    )
+    if not free.is_free(*wanted):
         return False
-    if target < piece.start:
-        return free.is_free(target, min(end, piece.start))
-    return free.is_free(max(target, piece.end), end)
+    return not pool or bool((arena := pool.arena_of(target)) and end <= arena[1])

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
-from carat_sim.kernel.system import System
-from carat_sim.machine.pointers import PAGE, WORD, identity_of
+from carat_sim.kernel.memory.allocator import Allocator
+from carat_sim.machine.pointers import PAGE
 from carat_sim.plug_ins import blaming, plug_in
-from carat_sim.runtime.patches import EscapePatch, RegisterPatch
-
-if TYPE_CHECKING:
-    from carat_sim.kernel.moves.negotiation import Agreement
+from carat_sim.runtime.escapes import EscapePatch, RegisterPatch
 
 
-def negotiated(
-    system: System, address: int, arena: tuple[int, int], blocks: list[tuple[int, int, bool]]
+def ask_negotiator(
+    allocator: Allocator, address: int, arena: tuple[int, int]
 ) -> tuple[int, int] | None:
     """The pages that the negotiator wants moved. The kernel cannot survive a block cut in two."""
-    name = system.settings["kernel.negotiator"]
+    name = allocator.settings["kernel.negotiator"]
+    blocks = [(*allocator.extent(a), a.is_pinned) for a in allocator.table.starting_in(*arena)]
     with blaming(f"the negotiator {name}"):
         if (answer := plug_in(name, "negotiator")(address, blocks)) is None:
             return None
@@ -29,27 +25,34 @@ def negotiated(
 
 
 def ask_patcher(
-    system: System, agreed: Agreement, patches: list[EscapePatch], registers: list[RegisterPatch]
+    allocator: Allocator,
+    move: tuple[int, int, int],
+    patches: list[EscapePatch],
+    registers: list[RegisterPatch],
 ) -> None:
     """Replace the distance of each patch with the one that the patcher asks for."""
-    name, live, slots = system.settings["kernel.patcher"], system.table.live, system.escapes.slots
-    start, size, delta = agreed.start, agreed.end - agreed.start, agreed.target - agreed.start
-    found = {patch.slot for patch in patches} | system.escapes.untracked
+    name, table, escapes = (
+        allocator.settings["kernel.patcher"],
+        allocator.table,
+        allocator.space.escapes,
+    )
+    (start, end, target), found = move, {patch.slot for patch in patches}
+    inside = ((slot, escapes.at(slot)) for slot in escapes.overlapping(start, end - start))
     bystanders = [
-        EscapePatch(slot, identity_of(slots[slot]), slots[slot], 0)
-        for slot in system.escapes.overlapping(start, size)
-        if slot not in found and identity_of(slots[slot]) in live
+        EscapePatch(slot, old, 0)
+        for slot, old in inside
+        if old and slot not in found and escapes.is_tracked(slot) and table.live(old.identity)
     ]
-    escapes = [*patches, *bystanders]
+    slots = [*patches, *bystanders]
     with blaming(f"the patcher {name}"):
         writes, values = plug_in(name, "patcher")(
-            (agreed.start, agreed.end, agreed.target),
-            [(each.slot, each.old & WORD, live[each.identity].address) for each in escapes],
-            [(each.old & WORD, live[each.identity].address) for each in registers],
+            move,
+            [(each.slot, each.old.address, table[each.old.target].address) for each in slots],
+            [(each.old.address, table[each.old.target].address) for each in registers],
         )
-        for each in escapes:
-            copied = each.slot + delta * (0 <= each.slot - start < size)
-            each.delta = int(writes.get(copied, each.old)) % (1 << 63) - each.old % (1 << 63)
+        for each in slots:
+            copied = each.slot + target - start if start <= each.slot < end else each.slot
+            each.delta = int(writes.get(copied, each.old.address)) - each.old.address
         for register, value in zip(registers, values, strict=True):
-            register.delta = int(value) % (1 << 63) - (register.old & WORD)
+            register.delta = int(value) - register.old.address
     patches += (each for each in bystanders if each.delta)

@@ -1,68 +1,71 @@
-"""A move, phase by phase (CARAT section 4.2 and Figure 8).
+"""A move that patches pointers, phase by phase (CARAT section 4.2 and Figure 8).
 
-Page moves, allocation moves, swap, compaction and stack growth all run this one sequence. It is
-plain data between steps, so it can be paused, inspected and put in a snapshot.
+Page moves, allocation moves, swap, compaction and stack growth all run this one sequence.
 """
 
 from __future__ import annotations
 
-from carat_sim.kernel import naming
-from carat_sim.kernel.memory import allocator
+from dataclasses import dataclass
+
+from carat_sim.kernel.memory.allocator import Allocator
+from carat_sim.kernel.memory.flat import FlatSpace, Permissions
 from carat_sim.kernel.moves import move_seams
-from carat_sim.kernel.moves.negotiation import Agreement, Request, Veto, negotiate
-from carat_sim.kernel.system import Stale, System, storage
-from carat_sim.machine.pointers import SWAPPED, WORD, Access
-from carat_sim.runtime import registers
-from carat_sim.runtime.allocations import Allocation, PastMove
-from carat_sim.runtime.patches import EscapePatch, RegisterPatch
+from carat_sim.kernel.moves.negotiation import Agreement, Veto, negotiate
+from carat_sim.kernel.moves.phases import PhasedMove, Request
+from carat_sim.kernel.naming import Names
+from carat_sim.machine.frames import Contexts
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import SWAPPED, WORD, Access, storage
+from carat_sim.runtime.allocations import Allocation
+from carat_sim.runtime.escapes import EscapePatch, RegisterPatch, patch_register
 
 PHASES = (
     "request", "stop", "negotiate", "find", "patch escapes", "patch registers", "copy", "resume",
 )  # fmt: skip
 MAX_STALE = 1000  # how many stale pointers are remembered for the fault report
-_LINE = 64
 
 
-class Mover:
-    phases: tuple[str, ...] = PHASES
+@dataclass(frozen=True)
+class Stale:
+    """A pointer that the paper's tracking did not patch."""
 
-    def __init__(self, system: System, request: Request) -> None:
-        self.system = system
-        self.request = request
-        system.tally["moves_attempted"] += 1
-        self.number = system.tally["moves_attempted"]
-        self.phase = 0  # the index of the next phase to run
+    slot: str
+    identity: int
+    value: int
+    move: int
+
+
+StalePointers = dict[tuple[str, int], Stale]
+
+
+class Mover(PhasedMove):
+    phases = PHASES
+
+    def __init__(
+        self,
+        allocator: Allocator,
+        contexts: Contexts,
+        names: Names,
+        stale: StalePointers,
+        request: Request,
+    ) -> None:
+        super().__init__(allocator, request)
+        assert isinstance(allocator.space, FlatSpace)
+        self._space = allocator.space
+        self._contexts = contexts
+        self._names = names
+        self._stale = stale
         self.agreed: Agreement | None = None
-        self.veto: str | None = None
         self.pinned: Allocation | None = None  # the allocation behind a veto
         self.escapes: list[EscapePatch] = []
         self.missed: list[EscapePatch] = []
         self.registers: list[RegisterPatch] = []
+        self._remains: list[EscapePatch] = []  # of pointers that have been partly overwritten
         self.escapes_patched = self.registers_patched = 0
-        self.cycles: dict[str, int] = {}
-
-    @property
-    def finished(self) -> bool:
-        return self.phase == len(self.phases)
 
     @property
     def delta(self) -> int:
         return self.agreed.target - self.agreed.start if self.agreed else 0
-
-    def finish(self) -> bool:
-        """Run the remaining phases, and say whether the memory moved."""
-        while not self.finished:
-            self.advance()
-        return self.veto is None
-
-    def advance(self) -> str:
-        """Run one phase, and return its name."""
-        name = self.phases[self.phase]
-        self.phase += 1
-        self._run(name)
-        if "move" in self.system.events.wanted:
-            self.system.events.emit("move", move=self.number, phase=name, **self._facts(name))
-        return name
 
     def step(self) -> str:
         """Patch one pointer, or else run one phase. Returns the phase's name."""
@@ -84,7 +87,7 @@ class Mover:
                 self._find(agreed)
             case "patch escapes", _:
                 self._patch_escapes(len(self.escapes))
-                self._note_stale()
+                self._finish_escapes()
             case "patch registers", _:
                 self._patch_registers(len(self.registers))
             case "copy", Agreement() as agreed:
@@ -94,134 +97,106 @@ class Mover:
 
     def _negotiate(self) -> None:
         try:
-            self.agreed = negotiate(self.system, self.request)
+            self.agreed = negotiate(self._allocator, self._space, self.request)
         except Veto as veto:
             self.pinned = veto.pinned
-            self._refuse(naming.pin(self.system, veto.pinned) if veto.pinned else veto.reason)
-
-    def _refuse(self, reason: str) -> None:
-        self.veto = reason
-        self.system.tally["moves_vetoed"] += 1
-        self.phase = self.phases.index("resume")
+            self._refuse(self._names.pin(veto.pinned) if veto.pinned else veto.reason)
+        self._names.ahead = self.delta
 
     def _find(self, agreed: Agreement) -> None:
-        system, delta = self.system, self.delta
-        for allocation in agreed.allocations:
-            for slot in sorted(allocation.escapes):
-                found = self.missed if slot in system.escapes.untracked else self.escapes
-                found.append(
-                    EscapePatch(slot, allocation.identity, system.escapes.slots[slot], delta)
-                )
-        moving = {allocation.identity for allocation in agreed.allocations}
-        for thread in system.threads.values():
-            code = thread.process.image.code
-            for depth in thread.index.holders(code, thread.frames, moving):
-                for register, path, old in registers.pointers_in(code, thread.frames[depth]):
-                    if (identity := registers.target_of(old)) in moving:
-                        patch = RegisterPatch(
-                            thread.number, depth, register, path, identity, old, delta
-                        )
-                        self.registers.append(patch)
-        if system.settings["kernel.patcher"] and max(agreed.start, agreed.target) < SWAPPED:
-            move_seams.ask_patcher(system, agreed, self.escapes, self.registers)
+        escapes, move = self._space.escapes, (agreed.start, agreed.end, self.delta)
+        found = escapes.find(*move)
+        self.escapes, self.missed, self._remains = found.tracked, found.missed, found.partial
+        for context in self._contexts.by_thread.values():
+            self.registers += escapes.find_registers(context, *move)
+        if (
+            self._allocator.settings["kernel.patcher"]
+            and max(agreed.start, agreed.target) < SWAPPED
+        ):
+            places = agreed.start, agreed.end, agreed.target
+            move_seams.ask_patcher(self._allocator, places, self.escapes, self.registers)
 
     def _patch_escapes(self, upto: int) -> None:
         for patch in self.escapes[self.escapes_patched : upto]:
-            self.system.escapes.patch(patch.slot, patch.delta)
+            self._space.escapes.patch(patch)
         self.escapes_patched = upto
 
-    def _note_stale(self) -> None:
-        system = self.system
+    def _finish_escapes(self) -> None:
+        for patch in self._remains:
+            self._space.escapes.patch(patch)
         for patch in self.missed:
-            if len(system.stale) < MAX_STALE:
-                stale = Stale(
-                    naming.slot(system, patch.slot), patch.identity, patch.old & WORD, self.number
-                )
-                system.stale.setdefault((stale.slot, stale.identity), stale)
+            if len(self._stale) < MAX_STALE:
+                slot, old = self._names.slot(patch.slot), patch.old
+                stale = Stale(slot, old.identity, old.address, self.number)
+                self._stale.setdefault((slot, old.identity), stale)
 
     def _patch_registers(self, upto: int) -> None:
         for patch in self.registers[self.registers_patched : upto]:
-            frame = self.system.threads[patch.thread].frames[patch.depth]
-            registers.patch_register(frame, patch.register, patch.path, patch.delta)
+            patch_register(self._contexts.by_thread[patch.thread], patch)
         self.registers_patched = upto
 
     def _copy(self, agreed: Agreement) -> None:
-        system, size = self.system, agreed.end - agreed.start
-        permissions = self._permissions(agreed)
-        system.escapes.relocate(storage(agreed.target), storage(agreed.start), size)
-        if self.request.unit == "page":
-            self._rehouse_pages(agreed)
+        space, first = self._space, self._allocator.table.containing(agreed.start)
+        guests = self._guests(agreed)
+        if first and first.is_swapped:
+            permissions = space.swapped_permissions[first.identity]
         else:
-            self._rehouse_block(agreed)
-        if agreed.target >= SWAPPED:
-            system.swap.permissions[agreed.allocations[0].identity] = permissions
+            permissions = self._permissions(agreed, guests)
+        size = agreed.end - agreed.start
+        space.escapes.relocate(storage(agreed.target), storage(agreed.start), size)
+        if first and self.request.unit == "allocation":
+            self._rehouse_block(agreed, first)
+        else:
+            self._rehouse_pages(agreed, guests)
+        if first and agreed.target >= SWAPPED:
+            space.swapped_permissions[first.identity] = permissions
         else:
             for process, start, end, permission in permissions:
-                system.permit(process, agreed.target + start, agreed.target + end, permission)
-        system.bus.invalidate()
-        instruction, trace = system.instructions(), system.trace()
-        for allocation in agreed.allocations:
-            same_process = system.current and system.current.process.number == allocation.process
-            allocation.moved = PastMove(
-                self.number, instruction, allocation.address, trace if same_process else ()
-            )
-            allocation.shift += self.delta
-        system.table.readdress(agreed.allocations, self.delta)
-        for allocation in agreed.allocations:
-            for number, cpu in system.cpus.items() if allocation.symbol else ():
-                if system.processes[number].globals.get(allocation.symbol) is allocation:
-                    cpu.relocate(allocation.symbol, allocation.pointer)
+                space.permit(process, agreed.target + start, agreed.target + end, permission)
+        space.bus.invalidate()
+        space.machine.call(c.readdress, agreed.start, agreed.end, self.delta & WORD, self.number)
+        self._names.ahead = 0
 
-    def _permissions(self, agreed: Agreement) -> list[tuple[int, int, int, Access]]:
+    def _guests(self, agreed: Agreement) -> list[int]:
+        """The other processes that any of the allocations is shared with."""
+        table = self._allocator.table
+        moving = table.starting_in(agreed.start, agreed.end) if agreed.is_shared else []
+        return list(dict.fromkeys(guest for each in moving for guest in each.shared_with))
+
+    def _permissions(self, agreed: Agreement, guests: list[int]) -> Permissions:
         """Who may do what to each part of the range. That travels with the bytes."""
-        if agreed.start >= SWAPPED:
-            return self.system.swap.permissions[agreed.allocations[0].identity]
-        guests = {guest for each in agreed.allocations for guest in each.shared_with}
         return [
-            (process, start - agreed.start, end - agreed.start, permission)
+            (process, start - agreed.start, end - agreed.start, Access(level))
             for process in sorted({agreed.pool.process, *guests})
-            for start, end, permission in self.system.processes[process].regions.within(
+            for start, end, level in self._space.processes[process].regions.within(
                 agreed.start, agreed.end
             )
         ]
 
-    def _rehouse_pages(self, agreed: Agreement) -> None:
-        system, delta = self.system, self.delta
-        holes = allocator.remove_pages(system, agreed.pool, agreed.start, agreed.end)
-        for allocation in agreed.allocations:
-            for guest in allocation.shared_with:
-                system.permit(guest, agreed.start, agreed.end, Access.NONE)
-        system.frames.claim(agreed.target, agreed.end + delta)
+    def _rehouse_pages(self, agreed: Agreement, guests: list[int]) -> None:
+        delta = self.delta
+        holes = self._allocator.remove_pages(agreed.pool, agreed.start, agreed.end)
+        for guest in guests:
+            self._space.permit(guest, agreed.start, agreed.end, Access.NONE)
+        self._space.frames.claim(agreed.target, agreed.end + delta)
         shifted = [(start + delta, end + delta) for start, end in holes]
-        allocator.add_arena(system, agreed.pool, agreed.target, agreed.end + delta, shifted)
+        self._allocator.add_arena(agreed.pool, agreed.target, agreed.end + delta, shifted)
 
-    def _rehouse_block(self, agreed: Agreement) -> None:
-        system, end = self.system, agreed.end + self.delta
-        allocator.vacate(system, agreed.allocations[0])
-        if agreed.target >= SWAPPED:
-            system.swap.free.claim(agreed.target, end)
-            system.swap.used += end - agreed.target
-        else:
-            agreed.pool.free.claim(agreed.target, end)
+    def _rehouse_block(self, agreed: Agreement, block: Allocation) -> None:
+        self._allocator.vacate(block)
+        free = self._space.swap if agreed.target >= SWAPPED else agreed.pool.free
+        free.claim(agreed.target, agreed.end + self.delta)
         if self.request.cause != "compaction":  # which still has plans for the arena
-            allocator.release_if_idle(system, agreed.pool, agreed.start)
-
-    def _copy_cycles(self, size: int) -> int:
-        cost = self.system.settings.number
-        return cost("cost.allocate") + cost("cost.copy_line") * -(-size // _LINE)
+            self._allocator.release_if_idle(agreed.pool, agreed.start)
 
     def _account(self, agreed: Agreement) -> None:
         """The four parts of the paper's Table 3, in modelled cycles."""
-        tally, cost, size = (
-            self.system.tally,
-            self.system.settings.number,
-            agreed.end - agreed.start,
-        )
-        looked_at = len(agreed.allocations) + len(agreed.straddlers)
+        tally, size = self._tally, agreed.end - agreed.start
+        looked_at = agreed.count + len(agreed.straddlers) if self.request.unit == "page" else 0
         self.cycles = {
-            "page_expand": cost("cost.expand") * looked_at * (self.request.unit == "page"),
-            "patch_escapes": cost("cost.patch_escape") * len(self.escapes),
-            "patch_registers": cost("cost.patch_register") * len(self.registers),
+            "page_expand": self._cost("expand") * looked_at,
+            "patch_escapes": self._cost("patch_escape") * len(self.escapes),
+            "patch_registers": self._cost("patch_register") * len(self.registers),
             "allocate_and_copy": self._copy_cycles(size),
         }
         if self.request.cause in ("swap-out", "swap-in"):
@@ -234,23 +209,13 @@ class Mover:
         tally.update(escapes_patched=len(self.escapes), registers_patched=len(self.registers))
 
     def _facts(self, phase: str) -> dict[str, object]:
-        if phase == "request":
-            return {
-                "unit": self.request.unit,
-                "address": self.request.address,
-                "cause": self.request.cause,
-            }
-        if phase == "stop":
-            return {"threads": len(self.system.threads)}
         if not (agreed := self.agreed):
-            return {"veto": self.veto}
+            return {"threads": len(self._contexts.by_thread)}
+        if phase == "negotiate":
+            moving = self._allocator.table.starting_in(agreed.start, agreed.end)
+            places = {"start": agreed.start, "end": agreed.end, "target": agreed.target}
+            return {**places, "allocations": [each.identity for each in moving]}
         facts: dict[str, dict[str, object]] = {
-            "negotiate": {
-                "start": agreed.start,
-                "end": agreed.end,
-                "target": agreed.target,
-                "allocations": [each.identity for each in agreed.allocations],
-            },
             "find": {"escapes": len(self.escapes), "registers": len(self.registers)},
             "patch escapes": {
                 "patched": len(self.escapes),
@@ -261,7 +226,3 @@ class Mover:
             "resume": {"modelled_cycles": self.cycles},
         }
         return facts[phase]
-
-
-def move(system: System, request: Request) -> bool:
-    return Mover(system, request).finish()

@@ -2,68 +2,86 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Callable
 
+from carat_sim.config import Settings
 from carat_sim.ir.types import align_up
-from carat_sim.kernel.memory import allocator
-from carat_sim.kernel.moves import swap
-from carat_sim.kernel.moves.mover import move
-from carat_sim.kernel.moves.negotiation import Request
-from carat_sim.kernel.system import System
+from carat_sim.kernel.memory.allocator import Allocator
+from carat_sim.kernel.memory.flat import FlatSpace
+from carat_sim.kernel.moves.phases import Request
+from carat_sim.machine.frames import Contexts
+from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE, Access
 from carat_sim.machine.traps import Fatal
 from carat_sim.runtime.allocations import Allocation
 
 
-def limit(system: System) -> int:
-    return align_up(system.settings.number("kernel.stack_limit"), PAGE)
+def limit(settings: Settings) -> int:
+    return align_up(settings.number("kernel.stack_limit"), PAGE)
 
 
-def check_limit(system: System, needed: int) -> None:
-    if needed > limit(system):
-        raise Fatal(
-            "stack",
-            f"stack overflow: it needs {needed} bytes, and kernel.stack_limit is {limit(system)}",
-        )
+def past_limit(settings: Settings, needed: int) -> Fatal:
+    why = f"it needs {needed} bytes, and kernel.stack_limit is {limit(settings)}"
+    return Fatal("stack", f"stack overflow: {why}")
 
 
-def grow(system: System, stack: Allocation, needed: int, keep: Set[int]) -> None:
-    check_limit(system, needed)
-    least = align_up(needed, PAGE)
-    if not stack.is_swapped or swap.swap_in(system, stack, keep):
-        for size in (min(max(least, 2 * stack.size), limit(system)), least):
-            if _resize(system, stack, size):
-                return
-            if swap.make_room(system, size, PAGE, {*keep, stack.identity}) and _resize(
-                system, stack, size
-            ):
-                return
-    why = "it is pinned, with no free memory below it" if stack.pin else "memory is full"
-    raise Fatal("stack", f"stack overflow: the stack cannot grow to {needed} bytes, as {why}")
+class StackSizer:
+    """A stack's top stays with its frames, so it grows and shrinks at its lowest address."""
 
+    def __init__(
+        self,
+        allocator: Allocator,
+        space: FlatSpace,
+        contexts: Contexts,
+        move: Callable[[Request], bool],
+    ) -> None:
+        self._allocator = allocator
+        self._space = space
+        self._contexts = contexts
+        self._move = move
 
-def settle(system: System, stack: Allocation) -> None:
-    """A pinned stack cannot move to grow, so grow it now, while it still can."""
-    size = min(limit(system), system.frames.total // 2 & -PAGE)
-    while size > stack.size and not _resize(system, stack, size):
-        size = size // 2 & -PAGE
-    stack.may_grow = False
+    def grow_to(self, stack: Allocation, size: int) -> bool:
+        """Add frames below a stack, first moving it to where there are some if it must."""
+        space, allocator, size = self._space, self._allocator, align_up(size, stack.align)
+        extra = size - stack.size
+        if not space.frames.is_free(stack.address - extra, stack.address):
+            start = None if stack.is_pinned else space.frames.find(size, stack.align)
+            if start is None:
+                return False
+            self._move(Request("page", stack.address, "stack growth", start + extra))
+        pool, start = allocator.pool_of(stack), stack.address - extra
+        space.take_frames(start, stack.address)
+        pool.arenas.set(stack.address, stack.end, 0)
+        allocator.add_arena(pool, start, stack.end, [])
+        space.permit(stack.process, start, stack.address, Access.WRITE)
+        self._set_size(stack, size)
+        space.tally["stack_growths"] += 1
+        return True
 
+    def _set_size(self, stack: Allocation, size: int) -> None:
+        c.table_set_extent(self._allocator.table.raw, stack.raw, stack.end - size, size)
+        if owner := self._contexts.by_stack.get(stack.identity):
+            owner.raw.stack.room = size
 
-def _resize(system: System, stack: Allocation, size: int) -> bool:
-    """Add frames below a stack, first moving it to where there are some if it must."""
-    extra = size - stack.size
-    if not system.frames.is_free(stack.address - extra, stack.address):
-        start = None if stack.pin else system.frames.find(size, PAGE)
-        if start is None:
-            return False
-        move(system, Request("page", stack.address, "stack growth", start + extra))
-    pool, start = allocator.pool_of(system, stack), stack.address - extra
-    allocator.take_frames(system, start, stack.address)
-    del pool.arenas[stack.address], system.ages[stack.address]
-    allocator.add_arena(system, pool, start, stack.end, [])
-    system.permit(stack.process, start, stack.address, Access.WRITE)
-    system.table.readdress([stack], -extra)
-    stack.size = size
-    system.tally["stack_growths"] += 1
-    return True
+    def grow_ahead(self, stack: Allocation) -> None:
+        """A pinned stack cannot move to grow, so grow it now, while it still can."""
+        size = min(limit(self._allocator.settings), self._space.frames.total // 2 & -PAGE)
+        while size > stack.size and not self.grow_to(stack, size):
+            size = size // 2 & -PAGE
+        stack.raw.may_grow = False
+
+    def take_back_spare(self) -> bool:
+        """Memory is short, so each pinned stack gives up half of what it is not using."""
+        least = self._allocator.settings.number("kernel.stack_size")
+        has_taken = False
+        for identity, owner in self._contexts.by_stack.items():
+            stack = self._allocator.table[identity]
+            spare = (stack.size - max(owner.in_use, least)) // 2 & -stack.align
+            if stack.is_pinned and spare > 0 and owner.is_contiguous and not stack.shared_with:
+                start = stack.address
+                self._set_size(stack, stack.size - spare)
+                self._space.forget(stack.process, start, spare)
+                self._allocator.remove_pages(self._allocator.pool_of(stack), start, start + spare)
+                self._space.bus.invalidate()  # an early guard may have vouched for that room
+                has_taken = True
+        return has_taken

@@ -6,10 +6,10 @@ runs only when called through one of its gates, on a stack of its own.
 
 from __future__ import annotations
 
-from carat_sim.kernel.memory import allocator
-from carat_sim.kernel.process import loader
+from carat_sim.kernel.memory.allocator import Allocator
+from carat_sim.kernel.memory.space import AddressSpace
+from carat_sim.kernel.process.loader import LibraryMaker, Loader
 from carat_sim.kernel.process.process import Process
-from carat_sim.kernel.system import System
 from carat_sim.machine.pointers import Access
 from carat_sim.runtime.allocations import Allocation
 
@@ -17,37 +17,37 @@ from carat_sim.runtime.allocations import Allocation
 SHORTEST_TRANSLATION = 64
 
 
-def create_domain(system: System, host: Process, make_library: loader.LibraryMaker) -> Process:
+def create_domain(
+    loader: Loader, allocator: Allocator, host: Process, make_library: LibraryMaker
+) -> Process:
     """It can read the program's constants, and nothing else until something is exported to it."""
-    domain = loader.new_process(system, host.image, make_library)
-    domain.host, domain.globals = host.host or host.number, host.globals
+    domain = loader.new_process(host.image, make_library)
+    domain.host, domain.globals, domain.symbols = (
+        host.host or host.number,
+        host.globals,
+        host.symbols,
+    )
     for allocation in host.globals.values():
         if allocation.kind == "constant":
-            allocator.share(system, allocation, domain.number, Access.READ)
+            allocator.share(allocation, domain.number, Access.READ)
     return domain
 
 
 def translate(
-    system: System, view: Allocation, start: int, source: Allocation, origin: int, size: int
+    space: AddressSpace, view: Allocation, start: int, source: Allocation, origin: int, size: int
 ) -> bool:
     """Make bytes of a mapping stand for bytes of another allocation, read-only and uncopied."""
-    process = system.processes[view.process]
-    taken = (
-        *process.shifts.within(start, start + size),
-        *process.shifts.within(origin, origin + size),
-    )
-    if not system.bus.backend.translates_segments or any(shift for _, _, shift in taken):
+    memory, backend = space.processes[view.process], space.bus.backend
+    is_taken = any(memory.shifts.greatest(at, at + size) for at in (start, origin))
+    if not backend.translates_segments or is_taken:
         return False
-    if size < SHORTEST_TRANSLATION or view.kind != "mapping" or view is source:
+    if size < SHORTEST_TRANSLATION or view.kind != "mapping" or view == source:
         return False
-    if any(
-        permission < Access.READ
-        for _, _, permission in process.regions.within(origin, origin + size)
-    ):
+    if any(level < Access.READ for _, _, level in memory.regions.within(origin, origin + size)):
         return False
-    if not any(shift for _, _, shift in process.shifts.within(view.address, view.end)):
-        system.permit(process.number, view.address, view.end, Access.READ)
-    process.shifts.set(start, start + size, origin - start)
-    system.bus.backend.permit(process.number, start, start + size, Access.READ, origin - start)
-    system.bus.invalidate()
+    if not memory.shifts.greatest(view.address, view.end):
+        space.permit(view.process, view.address, view.end, Access.READ)
+    memory.shifts.set(start, start + size, origin - start)
+    backend.permit(view.process, start, start + size, Access.READ, origin - start)
+    space.bus.invalidate()
     return True

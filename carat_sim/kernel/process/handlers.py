@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from carat_sim.compiler.guards import is_real_call
 from carat_sim.errors import LoadError
-from carat_sim.kernel.bindings import cpu_for
-from carat_sim.kernel.moves import stacks, swap
-from carat_sim.kernel.process import faults, scheduler, split_stacks
+from carat_sim.kernel.memory.flat import FlatSpace
+from carat_sim.kernel.moves.moves import Moves
+from carat_sim.kernel.process.faults import Fault, Investigator
 from carat_sim.kernel.process.process import Thread, Wait
-from carat_sim.kernel.system import System
-from carat_sim.machine.cpu import Cpu
+from carat_sim.kernel.process.scheduler import Scheduler
+from carat_sim.kernel.process.thread_stacks import ThreadStacks
+from carat_sim.machine.interpreter import interpreter, linkage
+from carat_sim.machine.pointers import WORD
 from carat_sim.machine.traps import (
     Blocked,
     Denied,
@@ -22,140 +25,131 @@ from carat_sim.machine.traps import (
     StackFull,
     Syscall,
     Trap,
-    Unsettled,
+    Unpinnable,
 )
 
-Action = Callable[[Cpu], object]
+Action = Callable[[], object]
 
 
 class TrapHandler:
-    def __init__(self, system: System) -> None:
-        self.system = system
-        self.faults: list[faults.Fault] = []
+    def __init__(
+        self, moves: Moves, stacks: ThreadStacks, scheduler: Scheduler, investigator: Investigator
+    ) -> None:
+        self._moves = moves
+        self._stacks = stacks
+        self._scheduler = scheduler
+        self._investigator = investigator
+        self._space, self._table = moves.allocator.space, moves.allocator.table
+        self._machine = self._space.machine
+        self.faults: list[Fault] = []
+        self.awaits_input = False  # nothing runs until the user types
         self._keep: set[int] = set()  # what the instruction being retried needs in memory
 
-    def report(self, fault: faults.Fault) -> None:
+    def report(self, kind: str, message: str, thread: Thread) -> None:
+        self._note(self._investigator.fault(thread, kind, message))
+
+    def _note(self, fault: Fault) -> None:
         self.faults.append(fault)
-        self.system.events.emit(
-            "fault", type=fault.kind, process=fault.process, message=fault.message
-        )
+        events = self._machine.events
+        events.emit("fault", type=fault.kind, process=fault.process, message=fault.message)
 
-    def attempt(self, thread: Thread, first: Action, again: Action) -> None:
+    def attempt(self, first: Action, again: Action) -> None:
         """Do `first`. After each trap that the kernel can put right, do `again`, at once."""
-        system = self.system
-        action: Action | None = first
-        while action:
-            cpu = cpu_for(system, thread)
+        actions = [first]
+        while actions:
             try:
-                action(cpu)
-                action = None
+                actions.pop()()
             except LoadError as error:
-                action = self._kill(thread, Fatal("unsupported", str(error)))
+                actions = self._kill(self._scheduler.thread, Fatal("unsupported", str(error)))
             except Trap as trap:
-                action = self._handle(thread, trap, again)
-            finally:
-                system.counts = system.counts.plus(cpu.take_burnt())
+                actions = self._handle(self._scheduler.thread, trap, again)[::-1]
         self._keep.clear()
-        system.bus.in_swap.clear()
+        if len(self._space.bus.in_swap):
+            self._space.bus.in_swap.set(0, WORD, 0)
 
-    def _handle(self, thread: Thread, trap: Trap, again: Action) -> Action | None:
-        """What to do next about a trap. Every frame is stopped by now."""
-        system = self.system
+    def _handle(self, thread: Thread, trap: Trap, again: Action) -> list[Action]:
+        """What to do next, in order. A repair is an action too, since it may trap."""
         match trap:
             case Syscall(action, jumps):
-                return lambda cpu: _finish_call(cpu, thread, action, jumps)
+                return [partial(self._finish_call, thread, action, jumps)]
             case Blocked(key, what, holder, deadline):
-                thread.waiting = Wait(key, what, holder, deadline)
-                return None
+                self._scheduler.block(thread, Wait(key, what, holder, deadline))
+                return []
             case Postponed(for_input):
-                system.awaits_input = for_input
-                return None
-            case StackFull(needed) if system.splits_stacks:
-                chain = partial(split_stacks.chain, system, thread, needed, self._keep)
-                return _then(chain, again, system, thread)
-            case EarlierBlock():
-                return _then(partial(split_stacks.unchain, system, thread), again, system, thread)
+                self.awaits_input = for_input
+                return []
             case StackFull(needed):
-                return _then(
-                    lambda: stacks.grow(system, thread.stack, needed, self._keep),
-                    again,
-                    system,
-                    thread,
-                )
-            case Unsettled(identity):
-                return _then(lambda: self._settle(identity), again, system, thread)
-            case Shortage(size, align, give_up):
-                if swap.make_room(system, size, align, self._keep):
-                    return again
-                if give_up:
-                    return lambda cpu: _finish_call(cpu, thread, give_up, False)
+                return [partial(self._stacks.extend, thread.context, needed, self._keep), again]
+            case EarlierBlock():
+                return [partial(self._stacks.unchain, thread.context), again]
+            case Unpinnable(identity):
+                return [partial(self._prepare_to_pin, identity), again]
+            case Shortage(size, align):
+                if self._moves.make_room(size, align, self._keep):
+                    return [again]
+                if thread.context.has_frames and is_real_call(thread.context.top.instruction):
+                    return [
+                        partial(self._finish_call, thread, partial(self._give_up, thread), False)
+                    ]
                 trap = Fatal("memory", f"out of memory: no room for {size} bytes")
-            case Denied() if self._page_in(thread, trap):
-                return again
+            case Denied() if self._swap_in(thread, trap):
+                return [again]
         return self._kill(thread, trap)
 
-    def _settle(self, identity: int) -> None:
-        allocation = self.system.table.live[identity]
-        if allocation.is_swapped and not swap.swap_in(self.system, allocation, self._keep):
+    def _finish_call(self, thread: Thread, action: Action, jumps: bool) -> None:
+        context = thread.context
+        if jumps and context.has_frames:
+            interpreter.count_instruction(self._machine, context.top)
+        result = action()
+        if not jumps and context.has_frames:
+            interpreter.complete_call(self._machine, context, result)
+
+    def _give_up(self, thread: Thread) -> object:
+        run = interpreter.running(self._machine, thread.context)
+        call = run.frame.instruction
+        assert call.signature
+        return thread.process.library.out_of_memory(linkage.callee_of(run, call), call.signature)
+
+    def _prepare_to_pin(self, identity: int) -> None:
+        allocation = self._table[identity]
+        if not self._moves.bring_back(allocation, self._keep):
             raise Fatal("memory", "out of memory: a block cannot come back from swap")
         self._keep.add(identity)
-        if allocation.may_grow:
-            stacks.settle(self.system, allocation)
+        self._moves.prepare_to_pin(allocation)
 
-    def _page_in(self, thread: Thread, denied: Denied) -> bool:
+    def _swap_in(self, thread: Thread, denied: Denied) -> bool:
         """If the access was to a swapped-out block, bring the block back."""
-        system = self.system
-        allocation = system.table.owner(faults.culprit(system, thread, denied.address))
-        if not allocation or not allocation.is_swapped or allocation.freed is not None:
+        block = self._table.owner(self._investigator.culprit(thread, denied.address))
+        if not block or not block.is_swapped or block.is_freed:
             return False
-        if swap.swap_in(system, allocation, self._keep):
-            self._keep.add(allocation.identity)
+        if self._moves.bring_back(block, self._keep):
+            self._keep.add(block.identity)
             return True
         # Two blocks that do not fit together: the kernel lets a library call work in the swap area.
-        frame = thread.frames[-1]
-        is_call = thread.process.image.code.plan(frame.function).steps[frame.pc].instruction.is_call
-        allowed = [
-            (allocation.address + start, allocation.address + end)
-            for process, start, end, permission in system.swap.permissions[allocation.identity]
+        assert isinstance(self._space, FlatSpace)
+        in_swap = self._space.bus.in_swap
+        fresh = [
+            (block.address + start, block.address + end)
+            for process, start, end, permission in self._space.swapped_permissions[block.identity]
             if process == thread.process.number and permission >= denied.access
+            if not in_swap.at(block.address + start)
         ]
-        if is_call and (fresh := set(allowed) - set(system.bus.in_swap)):
-            system.bus.in_swap += fresh
+        if fresh and thread.context.has_frames and thread.context.top.instruction.is_call:
+            for start, end in fresh:
+                in_swap.put(start, end, 1)
             return True
         denied.reason = "its block is swapped out, and there is no room to bring it back"
         return False
 
-    def _kill(self, thread: Thread, trap: Trap) -> Action | None:
-        system = self.system
+    def _kill(self, thread: Thread, trap: Trap) -> list[Action]:
         if isinstance(trap, Denied):
-            self.report(faults.denial(system, thread, trap))
+            self._note(self._investigator.denial(thread, trap))
         else:
             assert isinstance(trap, Fatal)
-            self.report(faults.fault(system, thread, trap.kind, trap.message, trap.pointer))
+            self._note(self._investigator.fault(thread, trap.kind, trap.message, trap.pointer))
         if thread.is_called and thread.process.host:  # a domain's fault ends only that call
             thread.result = -1
-            scheduler.end_thread(system, thread)
+            self._scheduler.end_thread(thread)
         else:
-            scheduler.end_process(system, thread.process, self.faults[-1].status)
-        return None
-
-
-def _finish_call(cpu: Cpu, thread: Thread, action: Callable[[], object], jumps: bool) -> None:
-    if jumps:
-        if thread.frames:
-            cpu.charge(thread.frames)
-        action()
-        return
-    result = action()
-    if thread.frames:
-        cpu.complete(thread.frames, result)
-
-
-def _then(repair: Callable[[], None], again: Action, system: System, thread: Thread) -> Action:
-    """Run the repair as an action, since it may trap too."""
-
-    def both(cpu: Cpu) -> None:
-        repair()
-        again(cpu_for(system, thread))
-
-    return both
+            self._scheduler.end_process(thread.process, self.faults[-1].status)
+        return []

@@ -3,28 +3,31 @@
 The three forms give the same answers at different costs. With `n` regions, and `d` the number of
 bits in `n`:
 
-| form    | every guard                   | a guard that lands in a new region |
+| form    | every guard                   | one that lands in a new region     |
 | search  | d probes of the list          |                                    |
 | if-tree | d branches, laid out as code  | a mispredicted branch              |
 | mpx     | one bounds-check instruction  | d probes, and loading the bounds   |
+
+To an if-tree, a region is new unless the last guard landed in it. MPX has four bounds registers,
+which hold the last four regions.
 """
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-
 from carat_sim.compiler.optimise import OPTIMISATIONS
 from carat_sim.config import Setting
+from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import Access
-from carat_sim.machine.traps import Denied
-from carat_sim.protection.backend import Backend, Hardware, Reach, Table
-from carat_sim.protection.regions import RegionList
+from carat_sim.machine.ranges import RangeMap
+from carat_sim.machine.state import numbers_in
+from carat_sim.protection.backend import BackendInC, Hardware, Table, nonzero
 
 ENTRY_BYTES = 24  # start, end and permission
+_FORMS = ("search", "if-tree", "mpx")
 
 
-class Carat(Backend):
-    name = "carat"
+class Carat(BackendInC):
+    name = prefix = "carat"
     summary = "Compiler-inserted guards check each access against the kernel's regions"
     uses_guards = True
     in_hardware = False
@@ -47,7 +50,7 @@ class Carat(Backend):
             "carat.guard",
             "search",
             "how a guard finds its region",
-            choices=("search", "if-tree", "mpx"),
+            choices=_FORMS,
         ),
         Setting("cost.region_probes", "3", "cycles for one probe of the region list", "count"),
         Setting("cost.guard_compares", "2", "cycles to test an access against two bounds", "count"),
@@ -63,60 +66,29 @@ class Carat(Backend):
         super().__init__(hardware)
         self.per_object = hardware.settings["carat.regions"] == "allocation"
         self._form = hardware.settings["carat.guard"]
-        self._lists: dict[int, RegionList] = defaultdict(RegionList)
-        self._domain = 0
-        self._depth = 0
-        self._regions = self._peak_regions = 0
-        self._counts: Counter[str] = Counter()
-        self._checks_counted = 0
-
-    def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
-        regions = self._lists[domain]
-        self._regions -= regions.count
-        regions.set(start, end, permission)
-        self._regions += regions.count
-        self._peak_regions = max(self._peak_regions, self._regions)
-        self._update_depth()
-
-    def switch(self, domain: int, accelerator: bool) -> None:
-        self._domain = domain
-        self._update_depth()
-
-    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
-        start, end, permission = self._lists[self._domain].find(address)
-        if permission < access:
-            reason = "its region is read-only" if permission else "it is in none of the regions"
-            raise Denied(address, size, access, reason)
-        if self._form == "if-tree":
-            self._counts["mispredictions"] += self._depth > 1
-        elif self._form == "mpx":
-            self._counts["region_probes"] += self._depth
-            self._counts["bounds_loads"] += 1
-        return Reach(start, end, repeat=())
-
-    def _update_depth(self) -> None:
-        """Every guard between two changes of depth costs the same, so count them together."""
-        if (depth := self._lists[self._domain].count.bit_length()) != self._depth:
-            self._counts.update(self._uncounted())
-            self._checks_counted = self.hardware.guards_executed()
-            self._depth = depth
-
-    def _uncounted(self) -> dict[str, int]:
-        guards = self.hardware.guards_executed() - self._checks_counted
-        if self._form == "mpx":
-            return {"mpx_checks": guards}
-        steps = "region_probes" if self._form == "search" else "tree_branches"
-        return {steps: guards * self._depth, "guard_compares": guards}
+        self._raw = raw = self._own_state("Carat")
+        raw.form = _FORMS.index(self._form)
+        raw.hint_mask = c.GUARD_HINTS - 1 if self._form == "search" else 0
+        if self.per_object:
+            raw.hints_by_address = hardware.machine.state.take("Range *", c.ADDRESS_HINTS)
+        self.switch(0, accelerator=False)
 
     def counters(self) -> dict[str, int]:
-        counts = self._counts + Counter(self._uncounted())
-        sizes = {"table_bytes": ENTRY_BYTES * self._peak_regions, "regions": self._peak_regions}
-        return {"table_refs": counts["region_probes"]} | sizes | dict(sorted(counts.items()))
+        self._operation("count_steps")
+        raw, guards = self._raw, self._raw.guards_counted
+        if self._form == "mpx":
+            counts = {"mpx_checks": guards, "bounds_loads": raw.bounds_loads}
+            counts["region_probes"] = raw.bounds_probes
+        else:
+            steps = "region_probes" if self._form == "search" else "tree_branches"
+            counts = {steps: raw.steps, "guard_compares": guards}
+            counts["mispredictions"] = raw.mispredictions
+        sizes = {"table_bytes": ENTRY_BYTES * raw.peak, "regions": raw.peak}
+        return {"table_refs": counts.get("region_probes", 0)} | sizes | nonzero(counts)
 
     def describe(self) -> list[Table]:
-        rows: list[tuple[str, ...]] = [
-            (str(domain), f"{start:#x}", f"{end:#x}", permission.label)
-            for domain, regions in sorted(self._lists.items())
-            for start, end, permission in regions.runs()
-        ]
+        state, rows = self.hardware.machine.state, list[tuple[str, ...]]()
+        for domain in numbers_in(self._raw.lists):
+            for start, end, level in RangeMap(state, self._operation("regions", domain)[0]):
+                rows.append((str(domain), f"{start:#x}", f"{end:#x}", Access(level).label))
         return [Table("Regions", ("process", "start", "end", "permission"), rows)]

@@ -8,107 +8,31 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from itertools import product
+from typing import Any
+
 from carat_sim.config import Setting
-from carat_sim.machine.lines import page_cache
+from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE, Access
-from carat_sim.protection.backend import TABLE_PRICES, Backend, Hardware, Reach, Table, price
-from carat_sim.protection.caches import Cache, cache_settings
-from carat_sim.protection.paging.backend import PWC_SETTINGS
-from carat_sim.protection.paging.mmu import ACCELERATOR, BLOCK, TLB_PRICES, Mapping, Walker, require
-from carat_sim.protection.paging.page_table import PageTable
-from carat_sim.protection.paging.tlbs import Tlbs
-from carat_sim.protection.tables import tally
+from carat_sim.protection.backend import (
+    ACCELERATOR,
+    TABLE_PRICES,
+    BackendInC,
+    Hardware,
+    Table,
+    nonzero,
+    price,
+)
+from carat_sim.protection.caches import build_cache, cache_settings, keys_in
+from carat_sim.protection.paging import page_table
+from carat_sim.protection.paging.mmu import PWC_SETTINGS, TLB_PRICES, Mmu
 
-_PAGES_PER_WORD = 32  # of the bitmap
-
-
-def _count(counts: dict[str, int], names: list[str]) -> None:
-    for name in names:
-        counts[name] += 1
-
-
-class _Validator:
-    """Permission entries and the AVC."""
-
-    def __init__(self, hardware: Hardware, counts: dict[str, int], prefix: str) -> None:
-        self.walker = Walker(hardware, counts, prefix, "dvm.avc", keeps_leaves=True)
-        self._counts, self._prefix = counts, prefix
-        self._preloads = hardware.settings["dvm.variant"] == "pe-preload"
-
-    def check(self, table: PageTable, address: int, size: int, access: Access) -> Reach:
-        mapping, steps = self.walker.walk(table, address), self.walker.last
-        is_identity = bool(mapping.permission) and not mapping.shift
-        if self._preloads and access == Access.READ:
-            outcome = (
-                ["preloads"]
-                if is_identity
-                else ["preloads", "squashes", *["avc_waits"] * len(steps)]
-            )
-        else:
-            outcome = ["avc_waits"] * len(steps)
-        names = [
-            self._prefix + each
-            for each in (*outcome, "validations", *["translated"] * (not is_identity))
-        ]
-        _count(self._counts, names)
-        require(mapping.permission, address, size, access)
-        if not all(hit for *_, hit in steps):  # a fill may have pushed out an earlier step's block
-            return Reach(mapping.start, mapping.end, mapping.shift)
-        tags = tuple({self.walker.cache.tag(slot // BLOCK) for _, slot, _, _ in steps})
-        return Reach(
-            mapping.start,
-            mapping.end,
-            mapping.shift,
-            (*names, *[self.walker.lookups] * len(steps)),
-            tags,
-        )
+_PREFIXES = ("", ACCELERATOR)
 
 
-class _BitmapUnit:
-    """The bitmap's cache, and the TLB for pages that are not at their own address."""
-
-    def __init__(self, hardware: Hardware, counts: dict[str, int], prefix: str) -> None:
-        self.cache: Cache[int] = Cache(
-            hardware.settings, "dvm.bitmap", hardware.random(f"{prefix}bitmap"), hardware.expire
-        )
-        self.walker = Walker(hardware, counts, prefix, "paging.pwc", keeps_leaves=False)
-        unused = page_cache()  # the bitmap comes before this TLB
-        self.tlb = Tlbs(hardware, prefix, ("dvm.tlb",), self.walker, unused, PAGE, hardware.expire)
-        self._hardware, self._counts, self._prefix = hardware, counts, prefix
-        self.stride = hardware.memory_size * self.cache.sets
-
-    def key(self, word: int, domain: int) -> int:
-        return domain * self.stride + word
-
-    def check(
-        self, bitmap: int, table: PageTable, domain: int, address: int, size: int, access: Access
-    ) -> Reach:
-        word, field = divmod(address // PAGE, _PAGES_PER_WORD)
-        names, tags, bits = [f"{self._prefix}validations"], [], 0
-        if address < self._hardware.memory_size:
-            names.append(f"{self._prefix}bitmap_lookups")
-            tags.append(self.cache.tag(key := self.key(word, domain)))
-            if (cached := self.cache.get(key)) is None:
-                self._counts[f"{self._prefix}bitmap_misses"] += 1
-                cached = self._hardware.tables.read(
-                    bitmap + 8 * word, 8, f"{self._prefix}walk_refs"
-                )
-                self.cache.put(key, cached)
-            bits = cached >> 2 * field & 3
-        names += [f"{self._prefix}translated"] * (not bits)
-        _count(self._counts, names)
-        if bits:
-            page = Mapping(address & -PAGE, (address & -PAGE) + PAGE, Access(bits), 0)
-            require(page.permission, address, size, access)
-            return Reach(page.start, page.end, 0, tuple(names), tuple(tags))
-        self.tlb.switch(domain, table)
-        start, end, shift, _, _ = self.tlb.translate(address, size, access)
-        repeat = (*names, f"{self._prefix}tlb_lookups")
-        return Reach(start, end, shift, repeat, (*tags, self.tlb.first.tag(address // PAGE)))
-
-
-class Dvm(Backend):
-    name = "dvm"
+class Dvm(BackendInC):
+    name = prefix = "dvm"
     summary = "Identity mapping, with permission entries in place of most of the page table"
     moves_by = "remapping"
     granule = PAGE
@@ -135,85 +59,70 @@ class Dvm(Backend):
     def __init__(self, hardware: Hardware) -> None:
         super().__init__(hardware)
         self.identity_maps = True
-        self._counts = tally()
-        self._tables: dict[int, PageTable] = {}
-        self._bitmaps: dict[int, int] = {}
-        self._has_bitmap = hardware.settings["dvm.variant"] == "bitmap"
-        kind = _BitmapUnit if self._has_bitmap else _Validator
-        self._units = [kind(hardware, self._counts, prefix) for prefix in ("", ACCELERATOR)]
-        self._domain, self._unit = 0, self._units[0]
+        self._variant, settings = hardware.settings["dvm.variant"], hardware.settings
+        self._raw = raw = self._own_state("Dvm")
+        raw.has_bitmap = self._variant == "bitmap"
+        first_caches = ("dvm.bitmap", "dvm.tlb") if raw.has_bitmap else ("dvm.avc",)
+        raw.remembers = all(settings[f"{each}_policy"] != "lru" for each in first_caches)
+        self._mmus = list(map(self._build, raw.validators, _PREFIXES))
+        page_table.fill_in(raw.model, hardware.tables, PAGE, not raw.has_bitmap)
+        raw.model.walk_caches = [c.ffi.addressof(each.raw.walker.cache) for each in self._mmus]
+        self.switch(0, accelerator=False)
 
-    def _table(self, domain: int) -> PageTable:
-        if domain not in self._tables:
-            memory = self.hardware.tables
-            self._tables[domain] = PageTable(memory, permissions=not self._has_bitmap)
-            if self._has_bitmap:
-                words = -(-self.hardware.memory_size // (PAGE * _PAGES_PER_WORD))
-                self._bitmaps[domain] = memory.allocate(8 * words)
-        return self._tables[domain]
+    def _build(self, validator: Any, prefix: str) -> Mmu:
+        hardware, mmu = self.hardware, c.ffi.addressof(validator.mmu)
+        if self._variant != "bitmap":
+            mmu.walker.keeps_leaves = True
+            return Mmu(mmu, hardware, prefix, (), "dvm.avc")
+        cache = validator.bitmap_cache
+        build_cache(cache, hardware.machine, hardware.settings, "dvm.bitmap", f"{prefix}bitmap")
+        return Mmu(mmu, hardware, prefix, ("dvm.tlb",), "paging.pwc")
 
-    def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
-        (table := self._table(domain)).set(start, end, permission, shift)
-        self._counts["shootdowns"] += table.was_visible
-        for unit in self._units:
-            unit.walker.drop(table.changed)
-            if isinstance(unit, _BitmapUnit):
-                unit.tlb.shoot_down(domain, start, end)
-        if self._has_bitmap:
-            self._mark(
-                domain,
-                start,
-                min(end, self.hardware.memory_size),
-                Access.NONE if shift else permission,
-            )
-
-    def _mark(self, domain: int, start: int, end: int, permission: Access) -> None:
-        memory, first, last = self.hardware.tables, start // PAGE, end // PAGE
-        for word in range(
-            first // _PAGES_PER_WORD, -(-last // _PAGES_PER_WORD) if first < last else 0
-        ):
-            base, slot = word * _PAGES_PER_WORD, self._bitmaps[domain] + 8 * word
-            mask = (1 << 2 * min(last - base, _PAGES_PER_WORD)) - (1 << 2 * max(first - base, 0))
-            old = memory.read(slot, 8, "update_refs")
-            memory.write(slot, 8, old & ~mask | mask & 0x5555_5555_5555_5555 * permission)
-            for unit in self._units:
-                assert isinstance(unit, _BitmapUnit)
-                unit.cache.discard(unit.key(word, domain))
-
-    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
-        table, domain = self._table(self._domain), self._domain
-        if isinstance(self._unit, _BitmapUnit):
-            return self._unit.check(self._bitmaps[domain], table, domain, address, size, access)
-        return self._unit.check(table, address, size, access)
-
-    def switch(self, domain: int, accelerator: bool) -> None:
-        self._domain, self._unit = domain, self._units[accelerator]
+    def _counted(self, lookups: int, is_translated: bool, access: Access) -> dict[str, int]:
+        """What one access with this outcome adds to each counter."""
+        counts = {"validations": 1, "translated": int(is_translated)}
+        if self._variant == "bitmap":
+            return counts | {"bitmap_lookups": lookups, "tlb_lookups": int(is_translated)}
+        counts |= {"avc_lookups": lookups, "avc_waits": lookups}
+        if self._variant == "pe-preload" and access == Access.READ:
+            counts |= {"preloads": 1, "squashes": int(is_translated)}
+            counts["avc_waits"] = lookups if is_translated else 0
+        return counts
 
     def counters(self) -> dict[str, int]:
-        counts = dict(self._counts)
-        for unit in self._units:
-            counts |= unit.tlb.counters() if isinstance(unit, _BitmapUnit) else {}
+        counts: dict[str, int] = {}
+        for validator, mmu, prefix in zip(self._raw.validators, self._mmus, _PREFIXES, strict=True):
+            by_outcome: Counter[str] = Counter()
+            for lookups, is_translated, access in product(range(5), (False, True), Access):
+                if times := validator.outcomes[lookups][is_translated][access]:
+                    for name, each in self._counted(lookups, is_translated, access).items():
+                        by_outcome[prefix + name] += times * each
+            counts |= mmu.counters() | by_outcome  # a cache's own count lacks what is remembered
+            counts[f"{prefix}bitmap_misses"] = validator.bitmap_cache.misses
+        counts = nonzero(counts) | {"shootdowns": self._raw.shootdowns}
         return super().counters() | dict(sorted(counts.items()))
 
     def describe(self) -> list[Table]:
-        unit = self._unit
-        walk = unit.walker.describe("Last walk")
-        if isinstance(unit, _Validator):
-            blocks: list[tuple[str, ...]] = [
-                (str(unit.walker.cache.tag(key)), f"{key * BLOCK:#x}")
-                for key, _ in unit.walker.cache.items()
+        self._operation("recall_walk")
+        validator = self._raw.validator
+        mmu = self._mmus[validator - self._raw.validators]
+        if self._variant == "bitmap":
+            return [
+                self._bitmap(validator),
+                mmu.describe_tlbs("TLB"),
+                mmu.describe_walk("Last walk"),
             ]
-            return [Table("Access validation cache", ("set", "table block"), blocks), walk]
-        words: list[tuple[str, ...]] = [
-            (
-                str(key // unit.stride),
-                f"{key % unit.stride * _PAGES_PER_WORD * PAGE:#x}",
-                "".join("-rw"[bits >> 2 * at & 3] for at in range(_PAGES_PER_WORD)),
-            )
-            for key, bits in unit.cache.items()
+        avc = validator.mmu.walker.cache
+        blocks: list[tuple[str, ...]] = [
+            (str(block % avc.sets), f"{block * c.WALK_BLOCK:#x}") for _, block in keys_in(avc)
         ]
-        return [
-            Table("Bitmap cache", ("domain", "first page", "permissions"), words),
-            unit.tlb.describe("TLB"),
-            walk,
-        ]
+        title = "Access validation cache"
+        return [Table(title, ("set", "table block"), blocks), mmu.describe_walk("Last walk")]
+
+    def _bitmap(self, validator: Any) -> Table:
+        rows: list[tuple[str, ...]] = []
+        for domain, word in keys_in(validator.bitmap_cache):
+            bits = self.hardware.tables.peek(self._operation("bitmap", domain) + 8 * word, 8)
+            letters = "".join("-rw"[bits >> 2 * at & 3] for at in range(c.PAGES_PER_WORD))
+            rows.append((str(domain), f"{word * c.PAGES_PER_WORD * PAGE:#x}", letters))
+        return Table("Bitmap cache", ("domain", "first page", "permissions"), rows)

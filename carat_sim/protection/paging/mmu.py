@@ -1,98 +1,72 @@
-"""The page walker of a memory-management unit, and its cache."""
+"""Setting up an MMU of `mmu.c`, and reading its counters and its contents."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any
 
-from carat_sim.machine.pointers import WORD, Access
-from carat_sim.machine.traps import Denied
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import PAGE, WORD, Access
 from carat_sim.protection.backend import Hardware, Table, price
-from carat_sim.protection.caches import Cache
-from carat_sim.protection.paging import page_table
-from carat_sim.protection.paging.page_table import PageTable
+from carat_sim.protection.caches import build_cache, cache_settings, ways_in_use
+from carat_sim.protection.paging.page_table import LEVELS, describe_entry
 
-ACCELERATOR = "accelerator_"  # the prefix of the accelerator's counters
-BLOCK = 64  # a walk cache holds blocks of eight entries
+PWC_SETTINGS = cache_settings("paging.pwc", "each page-walk cache", 128, 4, "lru")
 TLB_PRICES = (
     *price("tlb_lookups", 0, 5, "a first-level TLB look-up"),
     *price("pwc_lookups", 1, 2, "a page-walk cache look-up"),
     *price("shootdowns", 1000, 0, "a TLB shootdown"),
 )
+_TLBS = ("tlb", "tlb2")
 
 
-class Mapping(NamedTuple):
-    start: int
-    end: int
-    permission: Access
-    shift: int
-
-
-def require(permission: Access, address: int, size: int, access: Access) -> None:
-    if permission < access:
-        reason = "its page is read-only" if permission else "its page is not mapped"
-        raise Denied(address, size, access, reason)
-
-
-class Walker:
-    """Walks a page table through a cache of its blocks, tagged by physical address."""
-
+class Mmu:
     def __init__(
         self,
+        raw: Any,
         hardware: Hardware,
-        counts: dict[str, int],
         prefix: str,
-        setting: str,
-        keeps_leaves: bool,
+        tlbs: tuple[str, ...],
+        walk_cache: str,
+        large_page: int = PAGE,
     ) -> None:
-        name = prefix + setting.partition(".")[2]
-        changed = hardware.expire if keeps_leaves else None
-        self.cache: Cache[int] = Cache(
-            hardware.settings, setting, hardware.random(name), changed, BLOCK // 8
-        )
-        self.last: list[tuple[int, int, int, bool]] = []  # level, slot, entry, whether it hit
-        self.lookups, self._misses, self._refs = (
-            f"{name}_lookups",
-            f"{name}_misses",
-            f"{prefix}walk_refs",
-        )
-        self._memory, self._counts, self._keeps_leaves = hardware.tables, counts, keeps_leaves
-
-    def walk(self, table: PageTable, address: int) -> Mapping:
-        if address >= page_table.ADDRESS_LIMIT:
-            return Mapping(address, address + 1, Access.NONE, 0)
-        self.last, base = [], table.root
-        for level in range(page_table.LEVELS, 0, -1):
-            entry, hit = self._entry(slot := page_table.slot_of(base, level, address), level)
-            self.last.append((level, slot, entry, hit))
-            if not page_table.is_table(entry, level):
-                break
-            base = entry & page_table.FRAME
-        return Mapping(*page_table.decode(entry, level, address))
-
-    def _entry(self, slot: int, level: int) -> tuple[int, bool]:
-        if level == 1 and not self._keeps_leaves:  # they would crowd out the upper levels
-            return self._memory.read(slot, 8, self._refs), False
-        self._counts[self.lookups] += 1
-        block = cached = self.cache.get(slot // BLOCK)
-        if block is None:
-            self._counts[self._misses] += 1
-            self.cache.put(
-                slot // BLOCK, block := self._memory.read(slot & -BLOCK, BLOCK, self._refs)
+        """`tlbs` and `walk_cache` name settings. `prefix` goes before each counter's name."""
+        self.raw, self._prefix = raw, prefix
+        machine, settings = hardware.machine, hardware.settings
+        raw.levels, raw.large_page = len(tlbs), large_page
+        for tlb, setting, name in zip(raw.tlbs, tlbs, _TLBS, strict=False):
+            build_cache(tlb.cache, machine, settings, setting, prefix + name)
+            tlb.translations = machine.state.take(
+                "Translation", settings.number(f"{setting}_entries")
             )
-        return block >> 8 * (slot % BLOCK) & WORD, cached is not None
+        self._walk_cache = prefix + walk_cache.partition(".")[2]
+        build_cache(
+            raw.walker.cache, machine, settings, walk_cache, self._walk_cache, c.WALK_BLOCK // 8
+        )
+        raw.walker.kind = c.ACCELERATOR_WALK_REFS if prefix else c.WALK_REFS
 
-    def drop(self, slots: list[int]) -> None:
-        for slot in slots:
-            self.cache.discard(slot // BLOCK)
+    def counters(self) -> dict[str, int]:
+        caches = {
+            self._prefix + name: tlb.cache for name, tlb in zip(_TLBS, self.raw.tlbs, strict=True)
+        }
+        counts: dict[str, int] = {}
+        for name, cache in (caches | {self._walk_cache: self.raw.walker.cache}).items():
+            counts |= {f"{name}_lookups": cache.lookups, f"{name}_misses": cache.misses}
+        return counts
 
-    def describe(self, title: str) -> Table:
-        rows: list[tuple[str, ...]] = [
-            (
-                str(level),
-                f"{slot:#x}",
-                page_table.describe_entry(entry, level),
-                "cache" if hit else "memory",
-            )
-            for level, slot, entry, hit in self.last
-        ]
+    def describe_tlbs(self, title: str) -> Table:
+        rows: list[tuple[str, ...]] = []
+        for level, tlb in enumerate(self.raw.tlbs, 1):
+            for each in (tlb.translations[way] for way in ways_in_use(tlb.cache)):
+                page = each.mapping
+                addresses = f"{page.start:#x}", f"{page.start + page.shift & WORD:#x}"
+                size, permission = str(page.end - page.start), Access(page.permission).label
+                rows.append((str(level), str(each.domain), *addresses, size, permission))
+        return Table(title, ("level", "domain", "virtual", "physical", "size", "permission"), rows)
+
+    def describe_walk(self, title: str) -> Table:
+        rows: list[tuple[str, ...]] = []
+        for index in range(self.raw.walker.step_count):
+            step, level = self.raw.walker.steps[index], LEVELS - index
+            source = "cache" if step.did_hit else "memory"
+            rows.append((str(level), f"{step.slot:#x}", describe_entry(step.entry, level), source))
         return Table(title, ("level", "slot", "entry", "read from"), rows)

@@ -12,14 +12,16 @@ only opens that key in the thread's PKRU, and each access is then checked agains
 from __future__ import annotations
 
 from collections import Counter
+from typing import Any
 
 from carat_sim.config import Setting
 from carat_sim.errors import UsageError
+from carat_sim.machine.mechanisms import c, c_string
 from carat_sim.machine.pointers import EPOCH_SHIFT, EPOCHS, PAGE, Access
+from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.traps import Denied
 from carat_sim.memory_types import memory_types
-from carat_sim.protection.backend import Backend, Hardware, Reach, Table, price
-from carat_sim.protection.regions import RegionList, Runs, coarsened
+from carat_sim.protection.backend import BackendInC, Hardware, Table, price
 
 APPLICATION = 0  # its key is always open
 MOST_KEYS = 15
@@ -31,8 +33,8 @@ def _span(level: int) -> int:
     return PAGE << 9 * (level - 1)
 
 
-class Toast(Backend):
-    name = "toast"
+class Toast(BackendInC):
+    name = prefix = "toast"
     summary = "ToAST: a protection domain for each memory type, by capabilities or MPK"
     granule = PAGE
     in_hardware = False
@@ -58,32 +60,41 @@ class Toast(Backend):
         self._names = ["application", *(types[space].name for space in self._keys)]
         self._epochs = [0] + [1] * len(types)
         self._roots: dict[int, int] = {}  # by process
-        self._grants: dict[int, RegionList] = {}  # the library's own record; only updates read it
-        self._owners: Runs[int] = Runs(0)  # a key and an epoch, as they stand in a leaf
+        self._grants: dict[int, RangeMap] = {}  # the library's own record; only updates read it
+        self._owners = RangeMap(
+            hardware.machine.state
+        )  # a key and an epoch, as they stand in a leaf
         self._pkru: dict[int, int] = {}  # by thread: the key that is open besides 0
         self._process = self._thread = 0
         self._counts: Counter[str] = Counter()
+        self._mmu = self._own_state("Toast")
+        self._mmu.memory = hardware.tables.raw
+        hardware.machine.connect(self._mmu, "explain_key", self._explain_key)
 
     # The tables
 
     def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
-        self._grants.setdefault(domain, RegionList()).set(start, end, permission)
+        if domain not in self._grants:
+            self._grants[domain] = RangeMap(self.hardware.machine.state)
+        self._grants[domain].set(start, end, permission)
         self._publish(domain, start & -PAGE, min(-(-end & -PAGE), _LIMIT))
 
     def claim(self, start: int, end: int, space: int) -> None:
-        """These pages now belong to a memory type, or with space 0 to none."""
         key = self._keys.get(space, APPLICATION)
         self._owners.set(start, end, self._epochs[key] << 11 | key << 3)
         for process in self._grants:
             self._publish(process, start, end)
+        self.hardware.machine.cpu.epoch += 1
 
     def _publish(self, process: int, start: int, end: int) -> None:
         if process not in self._roots:
             self._roots[process] = self.hardware.tables.allocate(PAGE)
-        for low, high, rights in coarsened(self._grants[process], start, end, PAGE):
+        for low, high, rights in self._grants[process].in_units(start, end, PAGE):
             for first, last, owner in self._owners.within(low, high):
                 leaf = owner | rights << 1 if rights else 0
                 self._set(self._roots[process], _LEVELS, first, last, leaf)
+        self._mmu.root = self._roots.get(self._process, 0)
+        c.toast_forget(self._mmu, start, end)
 
     def _set(self, table: int, level: int, start: int, end: int, leaf: int) -> None:
         memory, span = self.hardware.tables, _span(level)
@@ -99,34 +110,25 @@ class Toast(Backend):
                     memory.write(slot, 8, entry := child | 1)
                 self._set(entry - 1, level - 1, max(start, base), min(end, base + span), leaf)
 
-    def _leaf(self, address: int, counter: str = "") -> tuple[int, int, int, int]:
-        """The size that it covers, and its rights, domain and epoch."""
+    def _leaf(self, address: int) -> tuple[int, int, int]:
+        """Its rights, domain and epoch."""
         entry, level = self._roots[self._process] | 1 if self._process in self._roots else 0, 5
         while entry & 1:
             level -= 1
             slot = entry - 1 + 8 * (address // _span(level) % _ENTRIES)
-            tables = self.hardware.tables
-            entry = tables.read(slot, 8, counter) if counter else tables.peek(slot, 8)
-        return _span(level), entry >> 1 & 3, entry >> 3 & 255, entry >> 11
+            entry = self.hardware.tables.read(slot, 8, "capability_refs")
+        return entry >> 1 & 3, entry >> 3 & 255, entry >> 11
 
-    # Accesses
+    # Accesses. `mmu.c` checks each one.
 
     def switch(self, domain: int, accelerator: bool) -> None:
         self._process = domain
+        self._mmu.root = self._roots.get(domain, 0)
+        c.toast_forget(self._mmu, 0, _LIMIT)
 
-    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
-        """What the MMU does. It is not the library's work, and so has no price."""
-        span, rights, key, _ = self._leaf(address % _LIMIT)
-        opened = self._pkru.get(self._thread, APPLICATION)
-        if key not in (APPLICATION, opened):
-            how = (
-                "the pointer is its capability" if self.has_capabilities else f"key {key} is closed"
-            )
-            raise Denied(address, size, access, f"{self._mismatch(key, opened)} ({how})")
-        if rights < access or address >= _LIMIT:
-            reason = "its page is read-only" if rights and address < _LIMIT else "it is not mapped"
-            raise Denied(address, size, access, reason)
-        return Reach(address & -span, (address & -span) + span, repeat=None if key else ())
+    def _explain_key(self, key: int) -> Any:
+        how = "the pointer is its capability" if self.has_capabilities else f"key {key} is closed"
+        return c_string(f"{self._mismatch(key, self._mmu.open_key)} ({how})")
 
     def _mismatch(self, owner: int, user: int) -> str:
         return f"it belongs to the domain {self._names[owner]}, and was used by {self._names[user]}"
@@ -143,15 +145,16 @@ class Toast(Backend):
             self._check_capability(key, pointer, size, access)
         else:
             self._counts["pkru_writes"] += 2  # to open the key, and to close it again
-        self._thread, self._pkru[thread] = thread, key
+        self._thread = thread
+        self._pkru[thread] = self._mmu.open_key = key
 
     def leave(self) -> None:
-        self._pkru[self._thread] = APPLICATION
+        self._pkru[self._thread] = self._mmu.open_key = APPLICATION
 
     def _check_capability(self, key: int, pointer: int, size: int, access: Access) -> None:
         epoch, address = divmod(pointer, _LIMIT)
         self._counts["capability_checks"] += 1
-        _, rights, owner, made_in = self._leaf(address, "capability_refs")
+        rights, owner, made_in = self._leaf(address)
         if rights and owner != key:
             reason = f"{self._mismatch(owner, key)} (stopped at the transition)"
         elif not epoch == made_in == self._epochs[key]:
@@ -178,9 +181,15 @@ class Toast(Backend):
             for key, name in enumerate(self._names)
         ]
         pages: list[tuple[str, ...]] = [
-            (str(process), f"{low:#x}", f"{high:#x}", rights.label, self._names[owner >> 3 & 255])
+            (
+                str(process),
+                f"{low:#x}",
+                f"{high:#x}",
+                Access(rights).label,
+                self._names[owner >> 3 & 255],
+            )
             for process, grants in sorted(self._grants.items())
-            for start, end, rights in grants.runs()
+            for start, end, rights in grants
             for low, high, owner in self._owners.within(start, end)
         ]
         threads: list[tuple[str, ...]] = [

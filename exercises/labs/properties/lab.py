@@ -6,11 +6,11 @@ from random import Random
 from typing import Any
 
 from carat_sim import Config, Simulator, load
-from carat_sim.kernel.memory import allocator
+from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.moves.mover import Mover
-from carat_sim.kernel.moves.negotiation import Request
-from carat_sim.kernel.system import System
-from carat_sim.runtime.allocations import Allocation, Pin
+from carat_sim.kernel.moves.phases import Request
+from carat_sim.machine.pointers import NULL
+from carat_sim.runtime.allocations import Allocation
 from exercises.kit import (
     Check,
     Lab,
@@ -50,64 +50,63 @@ class _Mover(Mover):
 
     def advance(self) -> str:
         block = self.block
-        pin, align = block.pin, block.align
-        block.pin = None if self.bug == "pin" and align == 64 else pin
-        block.align = 16 if self.bug == "align" else align
+        is_pinned, align_bits = block.is_pinned, block.raw.align_bits
+        if self.phases[self.phase] == "negotiate":
+            block.raw.is_pinned = is_pinned and not (self.bug == "pin" and block.align == 64)
+            block.raw.align_bits = 4 if self.bug == "align" else align_bits
         phase = super().advance()
-        block.pin, block.align = pin, align
+        block.raw.is_pinned, block.raw.align_bits = is_pinned, align_bits
         if phase == "find":
             self.escapes = [
                 each
                 for number, each in enumerate(self.escapes)
                 if not {
                     "inner": block.address <= each.slot < block.end,
-                    "end": each.old >= block.pointer + block.size,
+                    "end": each.old.address >= block.end,
                     "many": number >= 3,
                 }.get(self.bug)
             ]
         if phase == "copy" and self.bug == "tail" and block.size > 32 and block.size % 16:
-            self.system.forget(block.end - 8, 8, zero=True)
+            self._space.forget(1, block.end - 8, 8, zero=True)
         return phase
 
 
-def _build(system: System, blocks: list[dict[str, Any]]) -> list[Allocation]:
+def _build(kernel: Kernel, blocks: list[dict[str, Any]]) -> list[Allocation]:
     made = []
     for each in blocks:
         if not 1 <= len(each["words"]) <= 8 or each["align"] not in (16, 64) or len(blocks) > 6:
             raise Wrong(f"the block {each} is outside the limits in README.md")
-        made.append(
-            allocator.allocate(
-                system, system.processes[1], "heap", 8 * len(each["words"]), each["align"]
-            )
-        )
-        made[-1].pin = Pin("the test says so", 1, ()) if each["pinned"] else None
+        made.append(kernel.allocator.allocate(1, "heap", 8 * len(each["words"]), each["align"]))
+        if each["pinned"]:
+            kernel.table.observe(made[-1].pointer, "the test says so")
     for block, each in zip(made, blocks, strict=True):
         for index, word in enumerate(each["words"]):
             limit, value = (255, word) if isinstance(word, int) else (made[word[0]].size, word[1])
             if not 0 <= value <= limit:
                 raise Wrong(f"the word {word} is outside the limits in README.md")
-            base = 0 if isinstance(word, int) else made[word[0]].pointer
-            system.escapes.escape(block.address + 8 * index, base + value)
+            base = NULL if isinstance(word, int) else made[word[0]].pointer
+            kernel.escapes.store(block.address + 8 * index, base + value)
     return made
 
 
 def _first_failure(bug: str) -> object:
-    system = Simulator(load("example:hello"), Config(memory="1M"))._system
+    kernel = Simulator(load("example:hello"), Config(memory="1M"))._kernel
 
     def move(blocks: list[dict[str, Any]], chosen: int) -> tuple[Any, Any]:
         def heap() -> list[tuple[int, list[int]]]:
             return [
-                (b.address, list(memoryview(system.peek(b.address, b.size)).cast("Q")))
+                (b.address, list(memoryview(kernel.space.peek(b.address, b.size)).cast("Q")))
                 for b in made
             ]
 
-        made = _build(system, blocks)
-        before, mover = heap(), _Mover(system, Request("allocation", made[chosen].address, "lab"))
+        made = _build(kernel, blocks)
+        before, request = heap(), Request("allocation", made[chosen].address, "lab")
+        mover = _Mover(kernel.allocator, kernel.contexts, kernel.names, {}, request)
         mover.bug, mover.block = bug, made[chosen]
         mover.finish()
         after = heap()
         for each in made:
-            allocator.free(system, each)
+            kernel.allocator.free(each)
         return before, after
 
     return student("first_failure", move)

@@ -1,0 +1,59 @@
+"""Booting: each part of the kernel is made, and given the few others that it uses.
+
+No part knows of this class. It is for those outside the kernel: the library and the simulator.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from carat_sim.config import Config, Settings
+from carat_sim.kernel.memory.allocator import Allocator
+from carat_sim.kernel.memory.flat import FlatSpace
+from carat_sim.kernel.memory.paged import PagedSpace
+from carat_sim.kernel.memory.space import AddressSpace
+from carat_sim.kernel.moves.moves import Moves
+from carat_sim.kernel.moves.patching import Patching
+from carat_sim.kernel.moves.remapping import Remapping
+from carat_sim.kernel.naming import Names
+from carat_sim.kernel.process.faults import Investigator
+from carat_sim.kernel.process.handlers import TrapHandler
+from carat_sim.kernel.process.loader import Loader
+from carat_sim.kernel.process.main_loop import MainLoop
+from carat_sim.kernel.process.scheduler import Scheduler
+from carat_sim.kernel.process.thread_stacks import ThreadStacks
+from carat_sim.machine.frames import Contexts
+from carat_sim.machine.processor import Processor
+from carat_sim.protection.bus import Bus
+from carat_sim.runtime.allocations import AllocationTable
+from carat_sim.runtime.escapes import EscapeMap
+
+
+class Kernel:
+    def __init__(self, bus: Bus, config: Config, settings: Settings, swap_size: int) -> None:
+        self.machine = machine = bus.machine
+        self.bus = bus
+        self.settings = settings
+        self.tally: Counter[str] = Counter()  # the kernel's own counters
+        self.table = AllocationTable(machine, is_exact=settings["carat.tracking"] == "exact")
+        self.escapes = EscapeMap(machine)
+        self.contexts = Contexts()
+
+        remaps = bus.backend.moves_by == "remapping"
+        kind = PagedSpace if remaps else FlatSpace
+        self.space: AddressSpace = kind(bus, self.escapes, self.tally, swap_size)
+        self.allocator = Allocator(self.space, self.table, settings)
+        self.names = Names(self.table, self.space, self.contexts)
+        self.moves: Moves = (
+            Remapping(self.allocator, self.contexts)
+            if remaps
+            else Patching(self.allocator, self.contexts, self.names)
+        )
+
+        self.stacks = ThreadStacks(self.moves, self.contexts)
+        self.scheduler = Scheduler(self.allocator, self.contexts)
+        self.loader = Loader(self.moves, self.stacks, self.scheduler, self.names)
+        investigator = Investigator(self.moves, self.scheduler, self.names)
+        self.traps = TrapHandler(self.moves, self.stacks, self.scheduler, investigator)
+        processor = Processor(machine, self.contexts.by_thread, settings["machine.engine"])
+        self.loop = MainLoop(processor, self.scheduler, self.traps, self.stacks, self.moves, config)

@@ -1,0 +1,124 @@
+/* Free space as a set of ranges. Frames, the swap area and the heap are all managed with this. */
+#include "kernel/memory/extents.h"
+
+enum { LUCKY_TRIES = 8 };
+
+static Hole *hole_of(Range *size) {
+    return (Hole *)(size - 1);
+}
+
+static bool is_before(const Range *size, u64 length, u64 start) {
+    return size->start < length || (size->start == length && size->end < start);
+}
+
+static void add_hole(Extents *extents, u64 start, u64 end) {
+    Hole *hole = state_take(extents->places.state, sizeof *hole);
+    *hole = (Hole){{start, end}, {end - start, start}};
+    tree_insert(&extents->places.root, &hole->place);
+    tree_insert(&extents->by_size, &hole->size);
+    extents->places.count++;
+}
+
+static void remove_hole(Extents *extents, Hole *hole) {
+    tree_remove(&extents->places.root, &hole->place);
+    tree_remove(&extents->by_size, &hole->size);
+    extents->places.count--;
+    state_give(extents->places.state, hole, sizeof *hole);
+}
+
+/* It keeps its place among the addresses, and most often among the lengths too. */
+static void resize_hole(Extents *extents, Hole *hole, u64 start, u64 end) {
+    Range *size = &hole->size;
+    bool stays = (!size->previous || is_before(size->previous, end - start, start)) &&
+                 (!size->next || !is_before(size->next, end - start, start));
+    if (!stays)
+        tree_remove(&extents->by_size, size);
+    hole->place.start = size->end = start;
+    hole->place.end = end;
+    size->start = end - start;
+    if (!stays)
+        tree_insert(&extents->by_size, size);
+}
+
+static u64 first_place_in(const Hole *hole, u64 align, u64 remainder) {
+    return hole->place.start + ((remainder - hole->place.start) & (align - 1));
+}
+
+/* The best fit whose address leaves `remainder` when divided by `align`. After a few unlucky tries
+ * it settles for a hole that is sure to fit, however it is aligned. */
+static Hole *best_fit(Extents *extents, u64 size, u64 align, u64 remainder) {
+    Range *each = tree_ceiling(&extents->by_size, size, 0);
+    for (u32 tries = 0; each && tries < LUCKY_TRIES; tries++) {
+        Hole *hole = hole_of(each);
+        if (first_place_in(hole, align, remainder) - hole->place.start <= each->start - size)
+            return hole;
+        each = each->next;
+    }
+    each = tree_ceiling(&extents->by_size, end_of(size, align), 0);
+    return each ? hole_of(each) : NULL;
+}
+
+u64 extents_find(Extents *extents, u64 size, u64 align, u64 remainder) {
+    Hole *hole = best_fit(extents, size, align, remainder);
+    return hole ? first_place_in(hole, align, remainder) : NOWHERE;
+}
+
+static void carve(Extents *extents, Hole *hole, u64 start, u64 end) {
+    u64 low = hole->place.start;
+    if (end < hole->place.end)
+        resize_hole(extents, hole, end, hole->place.end);
+    else
+        remove_hole(extents, hole);
+    if (low < start)
+        add_hole(extents, low, start);
+    extents->total -= end - start;
+}
+
+/* Find and claim. */
+u64 extents_take(Extents *extents, u64 size, u64 align) {
+    Hole *hole = best_fit(extents, size, align, 0);
+    if (!hole)
+        return NOWHERE;
+    u64 start = first_place_in(hole, align, 0);
+    carve(extents, hole, start, start + size);
+    return start;
+}
+
+/* The range must be free. */
+void extents_claim(Extents *extents, u64 start, u64 end) {
+    carve(extents, (Hole *)ranges_at(&extents->places, start), start, end);
+}
+
+bool extents_are_free(Extents *extents, u64 start, u64 end) {
+    Range *hole = ranges_at(&extents->places, start);
+    return hole && end <= hole->end;
+}
+
+u64 extents_largest(Extents *extents) {
+    tree_ceiling(&extents->by_size, EVERYTHING, EVERYTHING); /* which lifts the last to the root */
+    return extents->by_size ? extents->by_size->start : 0;
+}
+
+static bool is_fence(RangeMap *fences, u64 address) {
+    Range *fenced = fences && address % PAGE == 0 ? ranges_at(fences, address) : NULL;
+    return fenced && fenced->start == address;
+}
+
+/* Free a range, and join it to its neighbours unless one of the `fences` starts between. */
+void extents_release(Extents *extents, u64 start, u64 end, RangeMap *fences) {
+    extents->total += end - start;
+    Range *below = ranges_floor(&extents->places, start);
+    Range *above = below ? below->next : extents->places.root;
+    bool joins_below = below && below->end == start && !is_fence(fences, start);
+    bool joins_above = above && above->start == end && !is_fence(fences, end);
+    if (joins_below && joins_above) {
+        start = below->start;
+        remove_hole(extents, (Hole *)below);
+    }
+    if (joins_above)
+        resize_hole(extents, (Hole *)above, start, above->end);
+    else if (joins_below)
+        resize_hole(extents, (Hole *)below, below->start, end);
+    else
+        add_hole(extents, start, end);
+}

@@ -1,0 +1,19 @@
+#pragma once
+#include "machine/ranges.h"
+
+/* A free range is in two trees: by its address, and by its length and then its address. */
+typedef struct Hole {
+    Range place;
+    Range size;
+} Hole;
+
+typedef struct {
+    RangeMap places;
+    Range *by_size;
+    u64 total;
+} Extents;
+
+u64 extents_take(Extents *extents, u64 size, u64 align);
+void extents_claim(Extents *extents, u64 start, u64 end);
+void extents_release(Extents *extents, u64 start, u64 end, RangeMap *fences);
+bool extents_are_free(Extents *extents, u64 start, u64 end);

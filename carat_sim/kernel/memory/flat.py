@@ -1,0 +1,60 @@
+"""A flat address space: an address is a place in physical memory, or else in the swap area."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from carat_sim.kernel.memory.extents import Extents
+from carat_sim.kernel.memory.space import AddressSpace
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import FIRST_ADDRESS, SWAPPED, Access, storage
+from carat_sim.protection.bus import Bus
+from carat_sim.runtime.allocations import Allocation
+from carat_sim.runtime.escapes import EscapeMap
+
+Permissions = list[tuple[int, int, int, Access]]  # who may do what to each part of a block
+
+
+class FlatSpace(AddressSpace):
+    is_virtual = False
+
+    def __init__(self, bus: Bus, escapes: EscapeMap, tally: Counter[str], swap_size: int) -> None:
+        super().__init__(bus, escapes, tally, swap_size)
+        memory, state = self.machine.memory, self.machine.state
+        self.raw.locate = c.flat_locate
+        self.frames = Extents(state)
+        self.frames.release(FIRST_ADDRESS, memory.size)
+        self.swap = Extents(state)
+        if memory.swap_size:
+            self.swap.release(SWAPPED + memory.size, SWAPPED + memory.size + memory.swap_size)
+        self.swapped_permissions: dict[int, Permissions] = {}  # to give back when a block returns
+
+    @property
+    def swap_used(self) -> int:
+        return self.machine.memory.swap_size - self.swap.total
+
+    def take_frames(self, start: int, end: int) -> None:
+        self.frames.claim(start, end)
+        self._wipe(start, end - start)
+
+    def reserve(self, size: int, align: int, commits: bool) -> int | None:
+        if (start := self.frames.find(size, align)) is not None:
+            self.take_frames(start, start + size)
+        return start
+
+    def release(self, start: int, end: int, commits: bool) -> None:
+        self.frames.release(start, end)
+
+    def resident(self, start: int, end: int) -> list[tuple[int, int, int]]:
+        return [(start, end, storage(start))]
+
+    def address_of(self, at: int) -> int:
+        return at if at < self.machine.memory.size else at + SWAPPED
+
+    def _home_of(self, page: int, process: int) -> int:
+        return storage(page)
+
+    def vacated(self, allocation: Allocation, size: int, is_freed: bool) -> None:
+        if allocation.is_swapped:
+            self.swap.release(allocation.address, allocation.address + size)
+            self.swapped_permissions.pop(allocation.identity, None)

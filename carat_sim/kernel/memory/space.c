@@ -1,0 +1,76 @@
+/* The kernel's own view of guest addresses. Nothing here is checked or counted. */
+#include "kernel/memory/space.h"
+
+/* A piece that is at NOWHERE has no frame yet, and reads as zeros. */
+Piece flat_locate(Cpu *cpu, u32 process, u64 address) {
+    u64 at = storage(address);
+    if (at >= cpu->memory.total)
+        return (Piece){NOWHERE, SWAPPED - at};
+    return (Piece){at, cpu->memory.total - at};
+}
+
+Piece paged_locate(Cpu *cpu, u32 process, u64 address) {
+    Space *space = cpu->space;
+    RangeMap *copies = &memory_of(cpu, process)->copies;
+    Range *run = ranges_at(copies, address);
+    if (!run)
+        run = ranges_hinted(&space->runs, &space->run_hints[address / PAGE % RUN_HINTS], address);
+    Piece piece = {NOWHERE, 0};
+    if (run)
+        piece = (Piece){run->value + address - run->start, run->end - address};
+    else
+        piece.length = max(ranges_around(&space->runs, address).end - address, 1);
+    if (copies->count)
+        piece.length = min(piece.length, PAGE - address % PAGE);
+    return piece;
+}
+
+/* What a process sees at an address, which segment translation may have shifted. */
+Piece space_view(Cpu *cpu, u32 process, u64 address) {
+    RangeMap *shifts = &memory_of(cpu, process)->shifts;
+    if (!shifts->count)
+        return cpu->space->locate(cpu, process, address);
+    Run run = ranges_around(shifts, address);
+    Piece piece = cpu->space->locate(cpu, process, address + run.value);
+    piece.length = min(piece.length, max(run.end - address, 1));
+    return piece;
+}
+
+/* The identity of the pointer that is stored at an address. */
+Identity space_identity_at(Cpu *cpu, u64 address) {
+    Piece piece = space_view(cpu, cpu->context->process, address);
+    Escape escape = piece.at == NOWHERE ? (Escape){0} : escape_at(cpu, piece.at);
+    return escape.bytes == WHOLE ? escape.pointer.identity : 0;
+}
+
+/* These bytes are dead, so the pointers in them are no longer escapes. */
+void space_forget(Cpu *cpu, u32 process, u64 address, u64 size, bool zero) {
+    for (u64 done = 0; done < size;) {
+        Piece piece = cpu->space->locate(cpu, process, address + done);
+        u64 length = min(piece.length, size - done);
+        if (piece.at != NOWHERE)
+            escapes_clobber(cpu, piece.at, length);
+        if (piece.at != NOWHERE && zero)
+            memory_fill(&cpu->memory, piece.at, length, 0);
+        done += length;
+    }
+}
+
+/* Change a process's regions, and tell the back end. */
+void space_permit(Cpu *cpu, u32 process, u64 start, u64 end, Access permission) {
+    ProcessMemory *memory = memory_of(cpu, process);
+    Range *first = ranges_hinted(&memory->regions, &memory->last_region, start);
+    if (start >= end || (first && first->value == permission && end <= first->end))
+        return;
+    Access greatest = ranges_greatest(&memory->regions, start, end);
+    if (!greatest && !permission)
+        return;
+    ranges_set(&memory->regions, start, end, permission);
+    ranges_cut(&memory->shifts, start, end);
+    if (cpu->space->publish)
+        cpu->space->publish(process, start, end);
+    else
+        cpu->bus->permit(cpu, process, start, end, permission, 0);
+    if (greatest > permission)
+        cpu->epoch++;
+}

@@ -1,0 +1,134 @@
+"""An address space says where the bytes of an address are, and who may use them.
+
+It is flat or paged. Nothing here is checked or counted: this is the kernel's own view.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from carat_sim.ir.types import align_up
+from carat_sim.kernel.memory.pools import Pool
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import NOWHERE, PAGE, WORD, Access, Pointer
+from carat_sim.machine.ranges import RangeMap
+from carat_sim.protection.bus import Bus
+from carat_sim.runtime.allocations import Allocation
+from carat_sim.runtime.escapes import EscapeMap
+
+
+@dataclass
+class ProcessMemory:
+    raw: Any
+    regions: RangeMap
+    shifts: RangeMap  # segment translation
+    copies: RangeMap  # under paging, the frames of the pages that it has copied on write
+    pools: dict[str, Pool] = field(default_factory=dict)
+
+
+class AddressSpace(ABC):
+    is_virtual: bool
+    heap_unit = PAGE  # the heap grows by multiples of this
+
+    def __init__(self, bus: Bus, escapes: EscapeMap, tally: Counter[str], swap_size: int) -> None:
+        self.machine = bus.machine
+        self.bus = bus
+        self.escapes = escapes
+        self.tally = tally
+        self.swap_size = swap_size  # as stated; the area itself is larger
+        self.processes: dict[int, ProcessMemory] = {}
+        self.raw = self.machine.cpu.space = self.machine.state.take("Space")
+
+    @abstractmethod
+    def reserve(self, size: int, align: int, commits: bool) -> int | None:
+        """Addresses for an arena of zeros. Unless it commits, its pages may find no room later."""
+
+    @abstractmethod
+    def release(self, start: int, end: int, commits: bool) -> None:
+        """No process may have a permission here any more."""
+
+    @abstractmethod
+    def resident(self, start: int, end: int) -> list[tuple[int, int, int]]:
+        """The start, end and offset in Memory of each part of a range that is anywhere."""
+
+    @abstractmethod
+    def address_of(self, at: int) -> int:
+        """The address of a byte of Memory."""
+
+    @abstractmethod
+    def _home_of(self, page: int, process: int) -> int:
+        """Where in Memory a page is, once it has been given a place."""
+
+    @abstractmethod
+    def vacated(self, allocation: Allocation, size: int, is_freed: bool) -> None:
+        """An allocation that was swapped out or shared has left the `size` bytes that it had."""
+
+    def lend(self, block: Allocation, guest: int) -> None:
+        """Share a block's pages with a process until either side writes. Only paging can."""
+        raise NotImplementedError
+
+    def has_copies(self, block: Allocation) -> bool:
+        return False
+
+    def add_process(self, number: int) -> ProcessMemory:
+        state, size = self.machine.state, c.ffi.sizeof("ProcessMemory")
+        record = c.state_nth(state.raw, c.ffi.addressof(self.raw.processes), number, size)
+        raw = c.ffi.cast("ProcessMemory *", record)
+        maps = (
+            RangeMap(state, raw.regions),
+            RangeMap(state, raw.shifts),
+            RangeMap(state, raw.copies),
+        )
+        self.processes[number] = ProcessMemory(raw, *maps)
+        return self.processes[number]
+
+    def permit(self, process: int, start: int, end: int, permission: Access) -> None:
+        """Change a process's regions, and tell the back end."""
+        self.machine.call(c.space_permit, process, start, end, permission)
+
+    def pieces(self, address: int, size: int, process: int = 0) -> list[tuple[int, int, int]]:
+        """How far in, where in Memory and how long each piece is. Untouched pages are nowhere."""
+        process, pieces, done = process or self.bus.domain or 1, [], 0
+        while done < size:
+            piece = c.space_view(self.machine.cpu, process, address + done & WORD)
+            length = min(piece.length, size - done)
+            if piece.at != NOWHERE:
+                pieces.append((done, piece.at, length))
+            done += length
+        return pieces
+
+    def peek(self, address: int, size: int, process: int = 0) -> bytes:
+        data = bytearray(size)
+        for done, at, length in self.pieces(address, size, process):
+            data[done : done + length] = self.machine.memory.data[at : at + length]
+        return bytes(data)
+
+    def poke(self, process: int, address: int, data: bytes) -> list[int]:
+        """Write over plain data. Returns where in Memory the part in each page starts."""
+        offsets = []
+        for page in range(address & -PAGE, align_up(address + len(data), PAGE), PAGE):
+            low, high = max(page, address), min(page + PAGE, address + len(data))
+            offsets.append(self._home_of(page, process) + low - page)
+            self.machine.memory.write(offsets[-1], data[low - address : high - address])
+        return offsets
+
+    def put_pointer(self, holder: Allocation, offset: int, value: Pointer) -> None:
+        address = holder.address + offset
+        first, *rest = self.poke(holder.process, address, value.address.to_bytes(8, "little"))
+        if rest and self.is_virtual:
+            self.machine.call(c.observe_split, value.identity)
+        else:
+            self.escapes.store(first, value)
+
+    def forget(self, process: int, address: int, size: int, zero: bool = False) -> None:
+        """These bytes are dead, so the pointers in them are no longer escapes."""
+        self.machine.call(c.space_forget, process, address, size, zero)
+
+    def _wipe(self, at: int, size: int) -> None:
+        """Frames are handed out zeroed, so that no process sees another's leavings."""
+        self.escapes.clobber(at, size)
+        c.memory_fill(c.ffi.addressof(self.machine.cpu.memory), at, size, 0)
+        self.tally["pages_allocated"] += size // PAGE

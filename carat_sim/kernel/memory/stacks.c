@@ -1,0 +1,32 @@
+/* What happens to a stack as its frames shrink and return. */
+#include "kernel/memory/space.h"
+
+/* The stack between two depths is dead, so the pointers in it are no longer escapes. */
+void stack_forget(Cpu *cpu, i64 shallow, i64 deep) {
+    Context *context = cpu->context;
+    for (StackBlock *each = &context->stack; each && deep > shallow; each = each->earlier) {
+        i64 start = shallow > each->floor ? shallow : each->floor;
+        start = start > (i64)each->base ? start : (i64)each->base;
+        u64 address = *each->block.address + each->room - deep;
+        if (deep > start)
+            space_forget(cpu, context->process, address, deep - start, false);
+        deep = deep < each->floor ? deep : each->floor;
+    }
+}
+
+/* The newest frame gives up the variable-length arrays that it made since it saved a pointer. */
+void stack_restore(Cpu *cpu, u64 fixed, u64 address, Identity identity) {
+    Frame *frame = cpu->context->top;
+    const StackBlock *stack = &cpu->context->stack;
+    bool is_elsewhere = identity && identity != stack->block.identity;
+    u64 depth = *stack->block.address + stack->room - address;
+    if (is_elsewhere && stack->earlier) {
+        cpu_trap(cpu, (Trap){.kind = EARLIER_BLOCK});
+    } else if (is_elsewhere || depth < fixed || depth > stack->room) {
+        const char *reason = "the saved stack pointer has been overwritten";
+        cpu_fatal(cpu, "protection", reason, (Value){address, identity});
+    } else {
+        stack_forget(cpu, (i64)depth, (i64)frame->sp);
+        frame->sp = depth;
+    }
+}

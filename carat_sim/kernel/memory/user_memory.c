@@ -1,0 +1,193 @@
+/* Guest memory as the C library sees it: each access is checked, and escapes stay right. */
+#include "kernel/memory/user_memory.h"
+#include "protection/caches.h"
+
+/* Does something to one piece of an access, which is `done` bytes in. */
+typedef void (*Visit)(Cpu *cpu, Piece piece, u64 done, void *job);
+
+static void count_words(Cpu *cpu, u64 size) {
+    cpu->library_words += size / 8 + (size % 8 != 0);
+}
+
+static inline void touch(Cpu *cpu, u64 at, u64 size) {
+    if (cpu->bus->caches && size)
+        caches_touch(cpu->bus->caches, at, size);
+}
+
+/* Where a range is, if the back end does not translate. A guard may have checked it already. */
+static inline u64 reach_range(Cpu *cpu, u64 address, u64 size, Access access, bool is_guarded) {
+    if (has_trapped(cpu) || !size)
+        return 0;
+    count_words(cpu, size);
+    cpu->counts.guards += cpu->bus->uses_guards && !is_guarded;
+    if (!is_guarded || !is_physical(cpu, address, size))
+        bus_guard(cpu, address, size, access, -(i64)access);
+    if (!has_trapped(cpu))
+        touch(cpu, storage(address), size);
+    return storage(address);
+}
+
+static inline void visit_piece(Cpu *cpu, Piece piece, u64 done, Visit visit, void *job) {
+    touch(cpu, piece.at, piece.length);
+    visit(cpu, piece, done, job);
+}
+
+/* Under paging each piece is used at once, since a fault on the next may evict it. Otherwise all
+ * of the range is checked before any of it is used, so that a call can start again. */
+static inline void each_piece(Cpu *cpu, u64 address, u64 size, Access access, bool is_guarded,
+                              Visit visit, void *job) {
+    if (has_trapped(cpu) || !size)
+        return;
+    if (!cpu->bus->translates) {
+        Piece whole = {reach_range(cpu, address, size, access, is_guarded), size};
+        if (!has_trapped(cpu))
+            visit(cpu, whole, 0, job);
+        return;
+    }
+    count_words(cpu, size);
+    BUFFER(checked);
+    if (!cpu->bus->page_fault)
+        bus_pieces(cpu, address, size, access, -(i64)access, &checked);
+    const Piece *next = (Piece *)checked.bytes;
+    for (u64 done = 0; done < size && !has_trapped(cpu);) {
+        Piece piece = checked.size
+                          ? *next++
+                          : bus_consult(cpu, address + done, size - done, access, -(i64)access);
+        if (has_trapped(cpu))
+            bus_blame(cpu, address, size);
+        else
+            visit_piece(cpu, piece, done, visit, job);
+        done += piece.length;
+    }
+}
+
+static void note_piece(Cpu *cpu, Piece piece, u64 done, void *first) {
+    if (!done)
+        *(Piece *)first = piece;
+}
+
+/* Check a range now, so that a later access to it cannot trap. Returns its first piece. */
+Piece user_probe(Cpu *cpu, u64 address, u64 size, Access access) {
+    Piece first = {0};
+    each_piece(cpu, address, size, access, false, note_piece, &first);
+    return first;
+}
+
+static void read_piece(Cpu *cpu, Piece piece, u64 done, void *bytes) {
+    escapes_expose(cpu, piece.at, piece.length);
+    if (bytes)
+        memcpy(buffer_extend(cpu->state, bytes, piece.length), cpu->memory.data + piece.at,
+               piece.length);
+}
+
+/* `bytes` is NULL if the caller has looked at them already. */
+void user_read(Cpu *cpu, u64 address, u64 size, Buffer *bytes) {
+    each_piece(cpu, address, size, READ, false, read_piece, bytes);
+}
+
+static void write_piece(Cpu *cpu, Piece piece, u64 done, void *bytes) {
+    escapes_clobber(cpu, piece.at, piece.length);
+    memory_will_write(&cpu->memory, piece.at, piece.length);
+    memcpy(cpu->memory.data + piece.at, (u8 *)bytes + done, piece.length);
+}
+
+void user_write(Cpu *cpu, u64 address, const u8 *bytes, u64 size) {
+    each_piece(cpu, address, size, WRITE, false, write_piece, (void *)bytes);
+}
+
+static void fill_piece(Cpu *cpu, Piece piece, u64 done, void *byte) {
+    escapes_clobber(cpu, piece.at, piece.length);
+    memory_fill(&cpu->memory, piece.at, piece.length, *(u8 *)byte);
+}
+
+void user_fill(Cpu *cpu, u64 address, u8 byte, u64 size, bool is_guarded) {
+    each_piece(cpu, address, size, WRITE, is_guarded, fill_piece, &byte);
+}
+
+/* A copy on its way between two ranges that may each lie in many pieces. */
+typedef struct {
+    Buffer *bytes, *held;
+    u64 delivered; /* of the held escapes */
+} Parcel;
+
+static void pack_piece(Cpu *cpu, Piece piece, u64 done, void *job) {
+    Parcel *parcel = job;
+    escapes_hold(cpu, piece.at, piece.length, done, parcel->held);
+    void *bytes = buffer_extend(cpu->state, parcel->bytes, piece.length);
+    memcpy(bytes, cpu->memory.data + piece.at, piece.length);
+}
+
+static void unpack_piece(Cpu *cpu, Piece piece, u64 done, void *job) {
+    Parcel *parcel = job;
+    write_piece(cpu, piece, done, parcel->bytes->bytes);
+    const Escape *held = (Escape *)parcel->held->bytes;
+    u64 count = parcel->held->size / sizeof *held;
+    while (parcel->delivered < count && held[parcel->delivered].slot < done + piece.length) {
+        Escape escape = held[parcel->delivered++];
+        if (escape.slot + 8 <= done + piece.length)
+            escapes_carry(cpu, piece.at + escape.slot - done, escape);
+        else
+            observe_split(cpu, escape.pointer.identity);
+    }
+}
+
+void user_copy(Cpu *cpu, u64 target, u64 source, u64 size, bool is_guarded) {
+    if (!cpu->bus->translates) {
+        u64 from = reach_range(cpu, source, size, READ, is_guarded);
+        u64 to = reach_range(cpu, target, size, WRITE, is_guarded);
+        if (!has_trapped(cpu))
+            escapes_copy(cpu, to, from, size);
+        return;
+    }
+    BUFFER(bytes);
+    BUFFER(held);
+    Parcel parcel = {&bytes, &held};
+    each_piece(cpu, source, size, READ, false, pack_piece, &parcel);
+    each_piece(cpu, target, size, WRITE, false, unpack_piece, &parcel);
+}
+
+/* realloc's copy. Unless pages can fault it is unchecked, so the old block may be swapped out. */
+void user_take_over(Cpu *cpu, u64 target, u64 source, u64 size) {
+    if (cpu->bus->page_fault) {
+        user_copy(cpu, target, source, size, false);
+        return;
+    }
+    count_words(cpu, size);
+    count_words(cpu, size);
+    touch(cpu, storage(source), size);
+    touch(cpu, target, size);
+    escapes_copy(cpu, target, storage(source), size);
+}
+
+/* The rest only look, to learn how long an access is. Their callers then make it. */
+
+bool user_may_look(Cpu *cpu, u64 address, u64 limit) {
+    u64 end = cpu->bus->translates ? SWAPPED : cpu->memory.size;
+    if (limit && address >= end && !ranges_at(&cpu->bus->in_swap, address))
+        bus_deny(cpu, address, 1, READ, "it is past the end of physical memory");
+    return !has_trapped(cpu);
+}
+
+Sight user_look(Cpu *cpu, u64 address) {
+    static const u8 zeros[64];
+    Piece piece = space_view(cpu, cpu->context->process, address);
+    if (piece.at == NOWHERE)
+        return (Sight){zeros, min(piece.length, sizeof zeros)};
+    return (Sight){cpu->memory.data + piece.at, piece.length};
+}
+
+/* How many bytes come before `stop`, at most `limit`. No search goes on past all of memory. */
+u64 user_span(Cpu *cpu, u64 address, u8 stop, u64 limit) {
+    if (!user_may_look(cpu, address, limit))
+        return 0;
+    limit = min(limit, cpu->memory.total + PAGE);
+    for (u64 done = 0; done < limit;) {
+        Sight sight = user_look(cpu, address + done);
+        u64 length = min(sight.length, limit - done);
+        const u8 *found = memchr(sight.bytes, stop, length);
+        if (found)
+            return done + (found - sight.bytes);
+        done += length;
+    }
+    return limit;
+}

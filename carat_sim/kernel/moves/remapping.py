@@ -1,0 +1,118 @@
+"""Moves under paging or DVM: copy each frame, rewrite its entry, and shoot down the TLB.
+
+No pointer changes, so nothing is found or patched and pins do not matter.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Set
+
+from carat_sim.kernel.memory.allocator import Allocator
+from carat_sim.kernel.memory.paged import PagedSpace
+from carat_sim.kernel.moves import stacks
+from carat_sim.kernel.moves.moves import NOTHING, Compaction, Moves
+from carat_sim.kernel.moves.phases import PhasedMove, Request
+from carat_sim.machine.frames import Contexts
+from carat_sim.machine.pointers import PAGE, page_of
+from carat_sim.runtime.allocations import Allocation
+
+
+class Remapper(PhasedMove):
+    phases = ("request", "negotiate", "remap", "resume")
+
+    def __init__(self, allocator: Allocator, contexts: Contexts, request: Request) -> None:
+        super().__init__(allocator, request)
+        assert isinstance(allocator.space, PagedSpace)
+        self._space = allocator.space
+        self._contexts = contexts
+        self._is_swap = request.cause == "swap-out"
+        self.pages: list[int] = []
+        self.frames: list[tuple[int, int]] = []  # each page's old and new frame
+
+    def _run(self, phase: str) -> None:
+        if phase == "negotiate":
+            self._choose_pages()
+        elif phase == "remap":
+            self._remap()
+        elif phase == "resume" and self.frames:
+            size = PAGE * len(self.frames)
+            self.cycles = dict.fromkeys(("page_expand", "patch_escapes", "patch_registers"), 0)
+            self.cycles["allocate_and_copy"] = self._copy_cycles(size)
+            self._tally.update(self.cycles, moves_done=1, moved_bytes=size)
+
+    def _in_use(self, allocation: Allocation) -> tuple[int, int]:
+        """Most of a stack has never been used."""
+        end = max(allocation.end, allocation.address + 1)
+        if allocation.kind != "stack":
+            return allocation.address, end
+        owner = self._contexts.by_stack.get(allocation.identity)
+        if owner and owner.has_frames and owner.raw.stack.block.identity == allocation.identity:
+            return owner.in_newest_block(owner.top.sp).address, end
+        return end - 1, end
+
+    def _choose_pages(self) -> None:
+        space, address = self._space, self.request.address
+        if not (allocation := self._allocator.table.containing(address)):
+            self._refuse(f"no allocation is at {address:#x}")
+            return
+        start, end = self._in_use(allocation)
+        if self.request.unit == "page":
+            start = max(address, start)
+            end = start + 1
+        if not space.resident(start, end):
+            space.bring_in(page_of(start), allocation.process)
+        for low, high, at in space.resident(page_of(start), end):
+            if at < space.machine.memory.size:
+                self.pages += range(low, high, PAGE)
+        if not self.pages and not self._is_swap:
+            space.bring_in(page_of(start), allocation.process)
+            self.pages = [page_of(start)]
+        if not self._is_swap and not space.frames.total:
+            self._refuse("there is no room: no frame is free")
+
+    def _remap(self) -> None:
+        for page in self.pages:
+            old = self._space.place_of(page) or 0
+            if self._is_swap:
+                self.veto = self.veto if self._space.evict(page) else "the swap area is full"
+            elif (frame := self._space.frames.allocate(PAGE)) is not None:
+                self._space.transfer(page, frame)
+                self.frames.append((old, frame))
+
+    def _facts(self, phase: str) -> dict[str, object]:
+        facts: dict[str, dict[str, object]] = {
+            "negotiate": {"pages": self.pages},
+            "remap": {"frames": self.frames},
+            "resume": {"modelled_cycles": self.cycles},
+        }
+        return facts[phase]
+
+
+class Remapping(Moves):
+    """Any frame will do for any page, and a page fault finds one. So there is little to do here."""
+
+    def __init__(self, allocator: Allocator, contexts: Contexts) -> None:
+        super().__init__(allocator)
+        self._contexts = contexts
+
+    def begin(self, request: Request) -> PhasedMove:
+        return Remapper(self.allocator, self._contexts, request)
+
+    def swap_out(self, allocation: Allocation) -> PhasedMove | None:
+        return self.begin(Request("allocation", allocation.address, "swap-out"))
+
+    def bring_back(self, allocation: Allocation, keep: Set[int] = NOTHING) -> bool:
+        return True
+
+    def make_room(self, size: int, align: int, keep: Set[int] = NOTHING) -> bool:
+        return self.allocator.trim()
+
+    def compact(self) -> Compaction:
+        return Compaction(0.0, 0.0, 0, 0)
+
+    def grow_stack(self, stack: Allocation, needed: int, keep: Set[int]) -> None:
+        """It has had all of its addresses from the start."""
+        raise stacks.past_limit(self.allocator.settings, needed)
+
+    def prepare_to_pin(self, allocation: Allocation) -> None:
+        """Its address will not change anyway."""

@@ -1,0 +1,190 @@
+"""The kernel's main loop: run a thread until something is due."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container
+from time import perf_counter
+
+from carat_sim.config import Config
+from carat_sim.ir.types import PTR
+from carat_sim.kernel.moves.moves import Moves
+from carat_sim.kernel.moves.phases import Request
+from carat_sim.kernel.process.faults import Fault
+from carat_sim.kernel.process.handlers import TrapHandler
+from carat_sim.kernel.process.process import Call, Thread
+from carat_sim.kernel.process.scheduler import Scheduler
+from carat_sim.kernel.process.thread_stacks import ThreadStacks
+from carat_sim.machine.interpreter import interpreter, linkage
+from carat_sim.machine.pointers import WORD, Pointer
+from carat_sim.machine.processor import Processor
+from carat_sim.machine.slots import Datum, pointer_of, word_of
+
+
+class MainLoop:
+    def __init__(
+        self,
+        processor: Processor,
+        scheduler: Scheduler,
+        traps: TrapHandler,
+        stacks: ThreadStacks,
+        moves: Moves,
+        config: Config,
+    ) -> None:
+        self._processor = processor
+        self._scheduler = scheduler
+        self._traps = traps
+        self._stacks = stacks
+        self._moves = moves
+        self._table, self._bus = moves.allocator.table, moves.allocator.space.bus
+        self._machine = self._bus.machine
+        self.status: int | None = None  # set when the run has ended
+        self._every, self._unit = config.move_every, config.move_unit
+        self._picks_worst = config.move_policy == "worst"
+        self._max_steps = config.max_steps
+        self._crash_at = moves.allocator.settings.number("toast.crash_at") or None
+        self._next_move = config.move_every
+        self._random = self._machine.random("moves")
+
+    @property
+    def fault(self) -> Fault | None:
+        """The fault that decided the exit status, or else the first in any process."""
+        faults = self._traps.faults
+        decisive = (each for each in reversed(faults) if each.status == self.status)
+        return next(decisive, faults[0] if faults else None)
+
+    def run(
+        self,
+        until: int | None,
+        stepping: bool = False,
+        pause_at: Container[str] = (),
+        stop_short: bool = False,
+        deadline: float = math.inf,
+    ) -> int | None:
+        """Run to instruction `until`, or to the end, or to a move whose cause is in `pause_at`.
+
+        With `stop_short`, whatever is due at `until` is left for the next call. Once the host's
+        clock passes the `deadline`, `until` is brought forward. Returns it.
+        """
+        moves = self._moves
+        moves.finish()
+        while self.status is None and not self._traps.awaits_input:
+            if moves.under_way and moves.under_way.request.cause in pause_at:
+                break
+            moves.finish()
+            thread, now = self._next_thread(), self._machine.instructions()
+            has_arrived = until is not None and now >= until
+            if self.status is not None or (has_arrived and stop_short):
+                break
+            if perf_counter() > deadline and not has_arrived:
+                until = now + 1
+            if now == self._next_move:
+                self._begin_scheduled_move()
+            elif now == self._max_steps:
+                self.halt("steps", f"stopped after {now} instructions, the --max-steps limit")
+            elif now == self._crash_at:
+                self.crash()
+            elif has_arrived:
+                break
+            elif thread:
+                stops = until, self._next_move, self._max_steps, self._crash_at, WORD
+                self._take_turn(thread, min(filter(None, stops)), stepping, deadline)
+            else:
+                self.halt("deadlock", "deadlock: every thread is waiting")
+        return until
+
+    def _next_thread(self) -> Thread | None:
+        """The thread that runs the next instruction, with a frame to run it in."""
+        while self.status is None and (thread := self._scheduler.pick()):
+            if thread.context.has_frames:
+                return thread
+            self._switch_to(thread)
+            self._carry_on(thread)
+        return None
+
+    def _begin_scheduled_move(self) -> None:
+        assert self._every and self._next_move
+        self._next_move += self._every
+        table = self._table
+        if chosen := table.pick_worst() if self._picks_worst else table.pick_random(self._random):
+            self._moves.under_way = self._moves.begin(
+                Request(self._unit, chosen.address, "schedule")
+            )
+
+    def crash(self) -> None:
+        now = self._machine.instructions()
+        self.halt("crash", f"the machine lost power after {now} instructions")
+
+    def halt(self, kind: str, message: str) -> None:
+        """End the whole run."""
+        thread, threads = self._scheduler.current, self._scheduler.threads
+        if thread is None or thread.number not in threads:
+            thread = next(iter(threads.values()))
+        self._traps.report(kind, message, thread)
+        self.status = self._traps.faults[-1].status
+        for process in self._scheduler.processes.values():
+            process.library.close(has_power=kind != "crash")
+
+    def _switch_to(self, thread: Thread) -> None:
+        self._bus.switch(thread.process.number, thread.context.raw.on_accelerator)
+
+    def _take_turn(self, thread: Thread, stop_at: int, stepping: bool, deadline: float) -> None:
+        self._switch_to(thread)
+        self._scheduler.begin_turn(stop_at)
+        self._traps.attempt(lambda: self._processor.run(stepping, deadline), self._retry)
+        thread = self._scheduler.thread  # native code may have gone on to another
+        if not thread.has_begun:
+            return
+        if not thread.context.has_frames and self._is_alive(thread):
+            self._returned(thread, thread.context.result)
+        self._carry_on(thread)
+
+    def _retry(self) -> None:
+        self._machine.cpu.turn_end = self._machine.instructions() + 1
+        self._processor.run(stepping=True)
+
+    def _carry_on(self, thread: Thread) -> None:
+        if not thread.context.has_frames and self._is_alive(thread):
+            self._next_call(thread)
+        if self._stacks.are_split and self._is_alive(thread):
+            self._stacks.release_unused(thread.context)
+        if self._scheduler.has_ended:
+            self.status = self._scheduler.processes[1].status
+
+    def _is_alive(self, thread: Thread) -> bool:
+        return thread.number in self._scheduler.threads and thread.process.status is None
+
+    def _returned(self, thread: Thread, result: Datum) -> None:
+        if thread.agenda or thread.exit_status is not None:
+            return
+        number = pointer_of(result).address if isinstance(result, int | Pointer) else 0
+        if thread.starts_process:
+            thread.exit_status = number % 256
+        else:
+            thread.result = number if thread.is_called else 0
+            self._scheduler.end_thread(thread)
+
+    def _next_call(self, thread: Thread) -> None:
+        """Constructors, main and exit handlers are each called from here."""
+        process, thread.has_begun = thread.process, True
+        if not thread.agenda and not process.at_exit:
+            self._scheduler.end_process(process, thread.exit_status or 0)
+            return
+        self._stacks.release_unused(thread.context)
+        call = thread.agenda.pop(0) if thread.agenda else process.at_exit.pop()
+        self._traps.attempt(lambda: self._enter(thread, call), lambda: self._enter(thread, call))
+
+    def _enter(self, thread: Thread, call: Call) -> None:
+        context, arguments = thread.context, []
+        for argument, type_ in zip(call.arguments, call.signature.parameters, strict=True):
+            if type_ is PTR:
+                pointer = self._table.from_handle(pointer_of(argument))
+                argument = word_of(pointer.address, pointer.identity)
+            arguments.append(argument)
+        run = interpreter.running(self._machine, context)
+        name = linkage.function_at(context, Pointer(call.function))
+        if name in context.code.program.module.bodies:
+            linkage.enter(run, context.code.named(name), call.signature, context.floor, arguments)
+        else:
+            result = linkage.call_library(run, name, call.signature, context.floor, arguments)
+            self._returned(thread, result)

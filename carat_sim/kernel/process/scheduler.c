@@ -1,0 +1,74 @@
+/* The scheduler's choice, which the timer interrupt makes without leaving native code. */
+#include "machine/cpu.h"
+#include "machine/twister.h"
+
+typedef struct Scheduler {
+    Twister *random;
+    u64 quantum;
+    u64 slice_end;
+    u64 switches;
+    Context **ready; /* in order of their numbers */
+    u64 ready_count, capacity;
+    u64 next_wake; /* in nanoseconds: when a sleeper must be looked at */
+    u64 stop_at;   /* in instructions: when the kernel has something else to do */
+} Scheduler;
+
+/* Where a thread is, or would go, in the list of those that are ready. */
+static u64 place_in_line(const Scheduler *scheduler, const Context *context) {
+    u64 low = 0;
+    u64 high = scheduler->ready_count;
+    while (low < high) {
+        u64 middle = (low + high) / 2;
+        if (scheduler->ready[middle]->thread < context->thread)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void scheduler_add(Cpu *cpu, Context *context) {
+    Scheduler *scheduler = cpu->scheduler;
+    u64 needed = (scheduler->ready_count + 1) * sizeof(Context *);
+    scheduler->ready =
+        (Context **)state_fit(cpu->state, (void *)scheduler->ready, &scheduler->capacity, needed);
+    u64 place = place_in_line(scheduler, context);
+    u64 later = scheduler->ready_count++ - place;
+    Context **at = scheduler->ready + place;
+    memmove((void *)(at + 1), (void *)at, later * sizeof(Context *));
+    *at = context;
+}
+
+void scheduler_remove(Cpu *cpu, Context *context) {
+    Scheduler *scheduler = cpu->scheduler;
+    u64 place = place_in_line(scheduler, context);
+    u64 later = --scheduler->ready_count - place;
+    Context **at = scheduler->ready + place;
+    memmove((void *)at, (void *)(at + 1), later * sizeof(Context *));
+}
+
+/* Give a slice of random length to a random thread that is ready. */
+void scheduler_choose(Cpu *cpu) {
+    Scheduler *scheduler = cpu->scheduler;
+    u64 slice = 1 + twister_below(scheduler->random, 2 * scheduler->quantum - 1);
+    scheduler->slice_end = end_of(cpu->counts.instructions, slice);
+    Context *chosen = scheduler->ready[twister_below(scheduler->random, scheduler->ready_count)];
+    scheduler->switches += cpu->context && chosen != cpu->context;
+    cpu->context = chosen;
+}
+
+/* Returns whether native code can simply go on with the next thread. */
+bool scheduler_next_turn(Cpu *cpu) {
+    Scheduler *scheduler = cpu->scheduler;
+    u64 now = cpu->counts.instructions;
+    if (now >= scheduler->stop_at || now + cpu->idle >= scheduler->next_wake)
+        return false;
+    const Context *last = cpu->context;
+    scheduler_choose(cpu);
+    const Context *next = cpu->context;
+    if (!next->top || next->process != last->process ||
+        next->on_accelerator != last->on_accelerator)
+        return false;
+    cpu->turn_end = min(scheduler->slice_end, scheduler->stop_at);
+    return true;
+}

@@ -1,0 +1,101 @@
+/* malloc, calloc, realloc and free. */
+#include "kernel/memory/pools.h"
+#include "libc/library.h"
+
+enum { SMALLEST_ROOMY = 16 << 10 };
+
+Value heap_allocate(Cpu *cpu, u64 size, bool zero, bool is_roomy) {
+    /* Where blocks are all that there is, a request for a whole one gets no gap after it. */
+    u64 block_size = cpu->space->block_size;
+    bool is_whole_block = size >= GAP && size <= block_size && block_size - size < GAP;
+    Pool *pool = memory_of(cpu, cpu->context->process)->pools[is_whole_block ? BLOCK : HEAP];
+    Allocation *block = pool_allocate(cpu, pool, size, GRAIN, zero, is_roomy && !block_size);
+    return block ? (Value){block->address, block->identity} : (Value){0};
+}
+
+void libc_malloc(Cpu *cpu) {
+    cpu->arguments[0] = heap_allocate(cpu, argument(cpu, 0), false, false);
+}
+
+void libc_calloc(Cpu *cpu) {
+    u64 size;
+    if (__builtin_mul_overflow(argument(cpu, 0), argument(cpu, 1), &size))
+        size = EVERYTHING;
+    cpu->arguments[0] = heap_allocate(cpu, size, true, false);
+}
+
+/* What a function says of a freed block, of any other bad pointer, and of another's block. */
+#define COMPLAINTS(name, if_freed)                                                                 \
+    (const char *[]){if_freed, "invalid " name ": the pointer is not the start of a heap block",   \
+                     "invalid " name ": the block belongs to another process"}
+
+static Allocation *heap_block(Cpu *cpu, Value pointer, const char *complaints[3]) {
+    Allocation *block = table_owner(cpu->table, pointer);
+    bool is_heap = block && (block->kind == HEAP || block->kind == BLOCK);
+    if (block && block->is_freed)
+        cpu_fatal(cpu, "free", complaints[0], pointer);
+    else if (!is_heap || block->address != pointer.bits)
+        cpu_fatal(cpu, "free", complaints[1], pointer);
+    else if (block->process != cpu->context->process)
+        cpu_fatal(cpu, "free", complaints[2], pointer);
+    else
+        return block;
+    return NULL;
+}
+
+void libc_free(Cpu *cpu) {
+    if (!argument(cpu, 0))
+        return;
+    const char **complaints = COMPLAINTS("free", "double free: the block has been freed already");
+    Allocation *block = heap_block(cpu, cpu->arguments[0], complaints);
+    if (block)
+        pool_free(cpu, block);
+}
+
+void libc_malloc_usable_size(Cpu *cpu) {
+    const char **complaints =
+        COMPLAINTS("malloc_usable_size", "malloc_usable_size of a freed block");
+    Allocation *block = argument(cpu, 0) ? heap_block(cpu, cpu->arguments[0], complaints) : NULL;
+    give(cpu, block ? block->size : 0);
+}
+
+/* Cutting a pointer in two may trap, so that comes before anything changes. */
+static void observe_cut_pointers(Cpu *cpu, const Allocation *block, u64 size) {
+    for (u64 done = 0; done < size;) {
+        Piece piece = space_view(cpu, block->process, block->address + done);
+        piece.length = min(piece.length, size - done);
+        if (piece.at != NOWHERE)
+            escapes_observe_cut(cpu, piece.at, piece.length);
+        done += piece.length;
+    }
+}
+
+/* A large block that is growing little by little gets room to spare, or the copying would take
+ * time that grows with the square of its size. */
+void libc_realloc(Cpu *cpu) {
+    u64 size = argument(cpu, 1);
+    if (!argument(cpu, 0)) {
+        cpu->arguments[0] = heap_allocate(cpu, size, false, false);
+        return;
+    }
+    const char **complaints = COMPLAINTS("realloc", "realloc of a freed block");
+    Allocation *old = heap_block(cpu, cpu->arguments[0], complaints);
+    if (!old)
+        return;
+    if (pool_resize(cpu, old, size)) {
+        cpu->arguments[0] = (Value){old->address, old->identity};
+        return;
+    }
+    u64 kept = min(size, old->size);
+    observe_cut_pointers(cpu, old, kept);
+    if (has_trapped(cpu))
+        return;
+    bool is_creeping = old->size >= SMALLEST_ROOMY && size > kept && size - kept < kept / 8;
+    Value new = heap_allocate(cpu, size, false, is_creeping && cpu->space->leaves_room);
+    if (has_trapped(cpu))
+        return;
+    user_take_over(cpu, new.bits, old->address, kept);
+    if (!has_trapped(cpu))
+        pool_free(cpu, old);
+    cpu->arguments[0] = new;
+}

@@ -1,0 +1,89 @@
+"""The library functions that are written in C. Native code calls them without leaving."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from carat_sim.ir.model import Signature
+from carat_sim.libc.abi import C_TYPES, EXPORTS, define
+from carat_sim.libc.library import Libc
+from carat_sim.machine import floats
+from carat_sim.machine.integers import signed
+from carat_sim.machine.libm import IN_NATIVE_CODE
+from carat_sim.machine.mechanisms import c as mechanisms
+from carat_sim.machine.pointers import WORD, Pointer
+
+# Each is a result, a name with any other names for it, and the parameters.
+_PROTOTYPES = """
+Ptr malloc Size
+Ptr calloc Size Size
+Ptr realloc Ptr Size
+None free Ptr
+Size malloc_usable_size Ptr
+Ptr memmove,memcpy Ptr Ptr Size
+Ptr memset Ptr Int Size
+Int memcmp,bcmp Ptr Ptr Size
+Ptr memchr Ptr Int Size
+Size strlen Ptr
+Size strnlen Ptr Size
+Ptr strchr,index Ptr Int
+Int strcmp,strcoll Ptr Ptr
+Int strncmp Ptr Ptr Size
+Ptr strcpy Ptr Ptr
+Ptr stpcpy Ptr Ptr
+Ptr strcat Ptr Ptr
+Ptr strdup Ptr
+Int isalpha Int
+Int isdigit Int
+Int isalnum Int
+Int isspace Int
+Int ispunct Int
+Int tolower Int
+Int toupper Int
+None srand UInt
+Int rand
+None srandom UInt
+Long random
+Double drand48
+Long lrand48
+Long mrand48
+Long clock
+Long time Ptr
+Int gettimeofday Ptr
+Int clock_gettime Int Ptr
+"""
+_SYMBOLS: dict[str, str] = {}
+
+
+def call(name: str, c: Libc, *arguments: int | Pointer) -> Any:
+    passed, result = c.machine.cpu.arguments, EXPORTS[name].result
+    for position, each in enumerate(arguments):
+        passed[position] = (
+            (each.address, each.identity) if isinstance(each, Pointer) else (each & WORD, 0)
+        )
+    c.machine.call(getattr(mechanisms, _SYMBOLS[name]))
+    bits = passed[0].bits
+    if result == "Ptr":
+        return Pointer(bits, passed[0].identity)
+    if result == "Double":
+        return floats.from_bits(bits, 64)
+    return None if result == "None" else bits if result == "Size" else signed(bits, 64)
+
+
+def offered_to_native_code(declared: list[str]) -> tuple[tuple[str, Signature, str], ...]:
+    """Each with its type, and its C function or the name of its mathematics."""
+    offered = []
+    for name in declared:
+        stem = name if name in IN_NATIVE_CODE else name.removesuffix("f")
+        symbol = _SYMBOLS.get(name) or (stem if stem in IN_NATIVE_CODE else "")
+        if symbol and (exported := EXPORTS.get(name)):
+            parameters = tuple(C_TYPES[each] for each in exported.parameters)
+            offered.append((name, Signature(C_TYPES[exported.result], parameters), symbol))
+    return tuple(offered)
+
+
+for _result, _names, *_parameters in map(str.split, _PROTOTYPES.strip().splitlines()):
+    for _name in _names.split(","):
+        _SYMBOLS[_name] = f"libc_{_names.partition(',')[0]}"
+        define(_name, partial(call, _name), _parameters, _result)

@@ -1,0 +1,26 @@
+/* The library functions that programs call most, which native code calls without leaving.
+ *
+ * `libc_NAME` takes its arguments from the CPU, and leaves its result in the first of them.
+ * hot.py gives each one's C type. Like those in Python, it starts again after any trap. */
+#pragma once
+#include "kernel/memory/user_memory.h"
+
+enum { RANDOM_WORDS = 31 };
+
+/* What one process's library keeps between calls. */
+typedef struct Library {
+    u64 rand, rand48;
+    u32 random[RANDOM_WORDS];
+    u32 random_next;
+    bool has_random;
+} Library;
+
+static inline u64 argument(const Cpu *cpu, u32 position) {
+    return cpu->arguments[position].bits;
+}
+
+static inline void give(Cpu *cpu, u64 bits) {
+    cpu->arguments[0] = (Value){bits};
+}
+
+Value heap_allocate(Cpu *cpu, u64 size, bool zero, bool is_roomy);

@@ -1,0 +1,151 @@
+/* The processor's state. The interpreter and native code work on these very structs. */
+#pragma once
+#include "machine/memory.h"
+#include "machine/state.h"
+
+/* A global, or a stack. `address` points into the allocation table, so it follows every move. */
+typedef struct {
+    const u64 *address;
+    Identity identity;
+} Symbol;
+
+/* One call of a function. Its registers follow it, a 64-bit word at a time. Below the newest
+ * frame, `pc` is a call that has not yet returned. */
+typedef struct {
+    u32 routine;
+    u32 pc;
+    u32 caller;      /* how many bytes back its caller's frame is, or 0 */
+    u32 is_mistyped; /* its caller expects another type of result */
+    u64 sp; /* the bytes of stack in use: a depth, so it stays right when the stack moves */
+} Frame;
+
+struct Cpu;
+
+/* Native code for a function. Returns the instructions that are left, or a negative Exit. */
+typedef i64 (*Entry)(struct Cpu *cpu, Frame *frame, i64 left);
+
+typedef struct {
+    Entry fast;       /* tests its budget once for a long stretch */
+    Entry stepwise;   /* tests it at every instruction, and can start at any */
+    u64 signature;    /* a hash, or 0 if only the interpreter can call it */
+    u64 stack_size;   /* of its guest frame */
+    u64 reach;        /* the bytes of its Frame, and of the largest that it begins for a callee */
+    u32 **stack_maps; /* by 2 * pc + is_calling: a count, and where each live pointer is */
+    u64 *probes;      /* by pc: a debugger wants to hear of a frame that is no deeper than this */
+} Routine;
+
+/* A program's code. The address of a function is `start + ENTRY_SIZE * its number`. */
+typedef struct {
+    Routine *routines;
+    u64 count;
+    u64 start;
+    u64 trace_depth; /* how many frames to remember of where a block was made or freed */
+} Image;
+
+/* A stack is one block, or a chain of them. A depth counts bytes down from the top of the first. */
+typedef struct StackBlock {
+    Symbol block;
+    u64 base;  /* the depth of its highest address */
+    u64 room;  /* the depth of its lowest */
+    i64 floor; /* what is no deeper than this lies in earlier blocks */
+    struct StackBlock *earlier;
+} StackBlock;
+
+/* A thread of control: a chain of frames, and what they can see. */
+typedef struct {
+    Frame *top; /* NULL if there are no frames */
+    u8 *frames;
+    u64 capacity;
+    StackBlock stack; /* the newest */
+    Symbol *globals;
+    Symbol *thread_locals;
+    Image *image;
+    u32 process;
+    u32 thread;
+    bool on_accelerator;
+    struct Library *library;
+} Context;
+
+typedef struct {
+    u64 instructions, loads, stores, guards, tracking, calls;
+} Counts;
+
+/* What native code has executed, but has not yet added to the counts. */
+typedef struct {
+    u16 instructions, guards;
+    u8 loads, stores, tracking, calls;
+} Unpaid;
+
+typedef enum { NO_TRAP, DENIED, EARLIER_BLOCK, UNPINNABLE, FATAL, RAISED } TrapKind;
+
+/* Why an instruction cannot complete. traps.py explains each kind. RAISED means that an upcall
+ * into Python raised an exception. */
+typedef struct {
+    TrapKind kind;
+    Access access;
+    Value pointer;
+    u64 size;
+    u64 first_bad;
+    const char *fault; /* of FATAL: its kind */
+    const char *reason;
+} Trap;
+
+typedef enum { EVENT_ALLOCATE = 1, EVENT_FREE = 2, EVENT_ESCAPE = 4, EVENT_PIN = 8 } Event;
+
+/* A word that a debugger is watching. */
+typedef struct {
+    u64 at, mask, bits;
+} Watch;
+
+enum { MOST_ARGUMENTS = 4, MOST_WATCHES = 8 };
+
+typedef struct Cpu {
+    Memory memory;
+    Context *context;
+    void *scheme; /* the back end's own state, for its shortcut */
+    u64 epoch;    /* an early guard's verdict holds only in the epoch that it was given in */
+    u32 wanted;   /* the Events that someone is listening for */
+    Counts counts;
+    u64 library_words;
+    u64 idle; /* nanoseconds in which every thread was asleep */
+    Trap trap;
+    Value arguments[MOST_ARGUMENTS]; /* of a library call; the first becomes its result */
+
+    /* For native code: */
+    i64 granted, left;
+    Unpaid unpaid;
+    u8 *frame_limit;
+    u64 turn_end;                       /* the instruction count at which to stop */
+    bool (*next_turn)(struct Cpu *cpu); /* the timer interrupt; false to stop after all */
+    u64 watch_count;
+    Watch watches[MOST_WATCHES];
+
+    /* The layers above, which only they look inside: */
+    State *state;
+    struct AllocationTable *table;
+    struct EscapeMap *escapes;
+    struct Pins *pins;
+    struct Bus *bus;
+    struct Space *space;
+    struct Scheduler *scheduler;
+
+    void (*announce)(Event event, Identity identity, u64 slot, u64 value);
+} Cpu;
+
+void cpu_trap(Cpu *cpu, Trap trap);
+void cpu_fatal(Cpu *cpu, const char *fault, const char *reason, Value pointer);
+Counts cpu_counts(Cpu *cpu);
+void context_make_room(Cpu *cpu, Context *context, u64 size);
+
+/* A trap is sticky: a mechanism sets it and returns, and its callers stop when they see it. */
+static inline bool has_trapped(const Cpu *cpu) {
+    return cpu->trap.kind != NO_TRAP;
+}
+
+static inline u64 instructions_now(const Cpu *cpu) {
+    return cpu->counts.instructions + (cpu->granted - cpu->left) + cpu->unpaid.instructions;
+}
+
+static inline Frame *caller_of(Frame *frame) {
+    return frame->caller ? (Frame *)((u8 *)frame - frame->caller) : NULL;
+}

@@ -1,0 +1,247 @@
+"""Execute one instruction of a context's newest frame.
+
+An instruction that traps has had no effect, so the kernel can put things right and run it again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from carat_sim.compiler.guards import is_real_call
+from carat_sim.ir.model import InlineAssembly, Instruction, Signature, Value
+from carat_sim.ir.parse_instructions import BINARY
+from carat_sim.ir.parse_values import CASTS
+from carat_sim.ir.types import PTR, VOID
+from carat_sim.machine.counts import Counts
+from carat_sim.machine.frames import Context, Frame
+from carat_sim.machine.interpreter import (
+    accesses,
+    arithmetic,
+    casts,
+    composites,
+    guards,
+    intrinsics,
+    linkage,
+)
+from carat_sim.machine.interpreter.operands import Running
+from carat_sim.machine.machine import Machine
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import Pointer
+from carat_sim.machine.slots import Datum, pointer_of, word_of
+from carat_sim.machine.traps import Fatal, unsupported
+
+JUMPS = ("br", "switch", "indirectbr", "invoked")
+
+
+def running(machine: Machine, context: Context) -> Running:
+    run = Running(machine, context, _evaluate)
+    if context.raw.top:
+        run.frame = context.top
+    return run
+
+
+def step(machine: Machine, context: Context) -> None:
+    run = running(machine, context)
+    frame = run.frame
+    pc = frame.pc
+    if pc == 0:  # a native caller has made room only for the arguments
+        c.context_make_room(machine.cpu, context.raw, frame.routine.size)
+        frame = run.frame = context.top
+    if (listener := machine.probes.listener) and frame.routine.sites[pc].is_probed:
+        listener.arrive(frame.routine.sites[pc], frame.depth)
+
+    instruction = frame.routine.steps[pc].instruction
+    if instruction.before:
+        guards.run_before(run, instruction)
+    if instruction.opcode in JUMPS:
+        _jump(run, instruction)
+    elif instruction.opcode == "ret":
+        _return(run, instruction)
+    elif instruction.is_call and is_real_call(instruction):
+        _call(run, instruction)
+    else:
+        _complete(run, _evaluate(run, instruction))
+
+
+def _count(machine: Machine, cost: Counts) -> None:
+    counts = machine.cpu.counts
+    counts.instructions += 1
+    if cost != _JUST_AN_INSTRUCTION:
+        counts.loads += cost.loads
+        counts.stores += cost.stores
+        counts.guards += cost.guards
+        counts.tracking += cost.tracking
+        counts.calls += cost.calls
+
+
+def count_instruction(machine: Machine, frame: Frame) -> None:
+    _count(machine, frame.routine.steps[frame.pc].cost)
+
+
+def _complete(run: Running, result: Datum) -> None:
+    """The instruction has its result. Count it, and go on to the next."""
+    frame = run.frame
+    done = frame.routine.steps[frame.pc]
+    if done.instruction.name is not None and result is not None:
+        run.assign(done.instruction.name, result)
+    _count(run.machine, done.cost)
+    frame.raw.pc += 1
+
+
+def complete_call(machine: Machine, context: Context, result: Datum) -> None:
+    """The kernel has carried out the library call that the newest frame was making."""
+    _complete(running(machine, context), result)
+
+
+def evaluate(machine: Machine, context: Context, operand: Value) -> Datum:
+    return running(machine, context).value(operand)
+
+
+# Jumps
+
+
+def _jump(run: Running, jump: Instruction) -> None:
+    target = _target(run, jump)
+    if jump.before:
+        guards.run_before(run, jump, edge=target)
+    cost = run.frame.routine.steps[run.frame.pc].cost
+    _take_edge(run, target)
+    _count(run.machine, cost)
+
+
+def _target(run: Running, jump: Instruction) -> str:
+    if jump.opcode == "invoked" or not jump.operands:
+        return jump.labels[0]
+    if jump.opcode == "br":
+        return jump.labels[0 if run.value(jump.operands[0]) else 1]
+    if jump.opcode == "switch":
+        value = run.number(jump.operands[0])
+        cases = zip(jump.operands[1:], jump.labels[1:], strict=True)
+        return next((label for case, label in cases if run.value(case) == value), jump.labels[0])
+    pointer = pointer_of(run.value(jump.operands[0]))
+    match run.context.image.entry_at(pointer.address):
+        case (function, label) if function == run.frame.routine.name and label in jump.labels:
+            return label
+    message = f"goto {pointer.address:#x}, which is not a label of this function"
+    raise Fatal("protection", message, pointer)
+
+
+def unwind(machine: Machine, context: Context, jump: Instruction) -> None:
+    """Take the other way out of the invoke that the newest frame is making."""
+    run = running(machine, context)
+    run.frame.raw.pc += 1
+    guards.run_before(run, jump)
+    guards.run_before(run, jump, edge=jump.labels[1])
+    _take_edge(run, jump.labels[1])
+
+
+def _take_edge(run: Running, target: str) -> None:
+    """All of a block's phis take their values at once, on the edge into it."""
+    frame, routine = run.frame, run.frame.routine
+    edge = routine.on_edge(routine.steps[frame.pc].block, target)
+    for phi, value in [(phi, run.value(operand)) for phi, operand in edge]:
+        run.assign(phi, value)
+    frame.raw.pc = routine.starts[target]
+
+
+# Calls
+
+
+def _call(run: Running, call: Instruction) -> None:
+    assert call.signature
+    name, frame, code = linkage.callee_of(run, call), run.frame, run.context.code
+    arguments = [run.value(each) for each in call.arguments]
+    if name in code.program.module.bodies:
+        cost = frame.routine.steps[frame.pc].cost
+        linkage.enter(run, code.named(name), call.signature, frame.sp, arguments)
+        _count(run.machine, cost)
+    else:
+        _complete(run, linkage.call_library(run, name, call.signature, frame.sp, arguments))
+
+
+def _return(run: Running, instruction: Instruction) -> None:
+    frame = run.frame
+    if instruction.operands:
+        frame.routine.convention.result.write(frame.words, run.value(instruction.operands[0]))
+    count_instruction(run.machine, frame)
+    finish_return(run.machine, run.context)
+
+
+def finish_return(machine: Machine, context: Context) -> None:
+    """The newest frame holds its result. Pop it, and give that to its caller."""
+    callee = context.top
+    type_ = callee.routine.function.signature.result
+    result = None if type_ is VOID else callee.routine.convention.result.read(callee.words)
+    context.pop()
+    if not context.has_frames:
+        context.result = result
+        return
+    run = running(machine, context)
+    call = run.frame.instruction
+    if call.name is not None:
+        run.assign(call.name, casts.adapt(machine, result, type_, call.type))
+    run.frame.raw.pc += 1
+
+
+def _inline_call(run: Running, call: Instruction) -> Datum:
+    """Empty assembly only hides a value from the optimiser, and hands it back unchanged."""
+    assembly = call.operands[-1]
+    if not isinstance(assembly, InlineAssembly):
+        return intrinsics.intrinsic(run, call)
+    handed_back = [each for each in call.arguments if each.type is call.type]
+    if assembly.text.strip() or (call.type is not VOID and len(handed_back) != 1):
+        raise unsupported("inline assembly")
+    return run.value(handed_back[0]) if handed_back else None
+
+
+def _landing_pad(run: Running, instruction: Instruction) -> Datum:
+    handle, selector = run.context.landing
+    exception = handle + run.machine.call(c.shift_of, handle.identity)
+    return word_of(exception.address, exception.identity), selector
+
+
+def _resume(run: Running, instruction: Instruction) -> None:
+    exception: Pointer = run.value(instruction.operands[0])[0]
+    run.context.library.call("__sim_resume", Signature(VOID, (PTR,)), [exception])
+
+
+def _unreachable(run: Running, instruction: Instruction) -> None:
+    raise Fatal("trap", "the program reached code that the compiler took to be unreachable")
+
+
+def _unsupported(run: Running, instruction: Instruction) -> None:
+    raise unsupported(instruction.predicate)
+
+
+_JUST_AN_INSTRUCTION = Counts(instructions=1)
+_MEANINGS: dict[str, Callable[[Running, Instruction], Datum]] = {
+    **dict.fromkeys(BINARY, arithmetic.binary),
+    **dict.fromkeys(CASTS, casts.cast),
+    **dict.fromkeys(("phi", "fence"), lambda run, instruction: None),
+    "icmp": arithmetic.compare_integers,
+    "fcmp": arithmetic.compare_floats,
+    "fneg": arithmetic.negate,
+    "select": arithmetic.select,
+    "freeze": lambda run, instruction: run.value(instruction.operands[0]),
+    "getelementptr": accesses.element_address,
+    "alloca": accesses.alloca,
+    "load": accesses.load,
+    "store": accesses.store,
+    "atomicrmw": accesses.read_modify_write,
+    "cmpxchg": accesses.compare_exchange,
+    "extractvalue": composites.extract_value,
+    "insertvalue": composites.insert_value,
+    "extractelement": composites.extract_element,
+    "insertelement": composites.insert_element,
+    "shufflevector": composites.shuffle,
+    "call": _inline_call,
+    "va_arg": linkage.va_arg,
+    "landingpad": _landing_pad,
+    "resume": _resume,
+    "unreachable": _unreachable,
+    "unsupported": _unsupported,
+}
+
+
+def _evaluate(run: Running, instruction: Instruction) -> Datum:
+    return _MEANINGS[instruction.opcode](run, instruction)

@@ -1,0 +1,44 @@
+"""Machine code for this host, through llvmlite. It stays loaded until the process ends."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+
+@cache
+def llvm() -> Any:
+    from llvmlite import binding
+
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    return binding
+
+
+@cache
+def host() -> tuple[str, str, str]:
+    """Its target triple, its processor, and that processor's features."""
+    features = llvm().get_host_cpu_features().flatten()
+    return llvm().get_process_triple(), llvm().get_host_cpu_name(), features
+
+
+def target_machine(level: int) -> Any:
+    triple, processor, features = host()
+    target = llvm().Target.from_triple(triple)
+    return target.create_target_machine(processor, features, level, jit=True)
+
+
+@cache
+def _engine() -> Any:
+    return llvm().create_mcjit_compiler(llvm().parse_assembly(""), target_machine(0))
+
+
+def load(machine_code: bytes) -> None:
+    """Link an object file to those that came before it, and to the host's C library."""
+    _engine().add_object_file(llvm().ObjectFileRef.from_data(machine_code))
+    _engine().finalize_object()
+
+
+def address_of(symbol: str) -> int:
+    """Or 0, if it has not been loaded."""
+    return int(_engine().get_function_address(symbol))

@@ -1,0 +1,121 @@
+"""Writing LLVM IR as text, with the structs and functions of the C mechanisms at hand."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from carat_sim.machine.mechanisms import built, c
+
+UNLIKELY = "!prof !0"  # on a branch: its second way is seldom taken
+
+
+def _llvm_type(c_type: Any) -> str:
+    if c_type.kind in ("pointer", "function", "array"):
+        return "ptr"
+    if c_type.kind == "void":
+        return "void"
+    return "i1" if c_type.cname == "_Bool" else f"i{8 * c.ffi.sizeof(c_type)}"
+
+
+@cache
+def field(path: str) -> tuple[int, str]:
+    """The offset and type of a field such as `Cpu.counts.loads`."""
+    struct, *names = path.split(".")
+    type_ = c.ffi.typeof(struct)
+    for name in names:
+        type_ = dict(type_.fields)[name].type
+    return c.ffi.offsetof(struct, *names), _llvm_type(type_)
+
+
+@cache
+def _signature(mechanism: str) -> tuple[str, list[str]]:
+    type_ = c.ffi.typeof(f"function_{mechanism}")
+    return _llvm_type(type_.result), [_llvm_type(each) for each in type_.args]
+
+
+class Builder:
+    """A value is the text of an operand, such as `%v7` or `42`."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.block = "entry"  # the one being written
+        self.allocas: list[str] = []
+        self._declared: dict[str, str] = {}
+        self._count = 0
+
+    def fresh(self) -> str:
+        self._count += 1
+        return f"v{self._count}"
+
+    def emit(self, line: str) -> None:
+        self.lines.append(line)
+
+    def let(self, expression: str) -> str:
+        name = f"%{self.fresh()}"
+        self.lines.append(f"{name} = {expression}")
+        return name
+
+    def begin(self, label: str) -> None:
+        self.block = label
+        self.lines.append(f"{label}:")
+
+    def continue_if(self, condition: str, otherwise: str) -> None:
+        label = self.fresh()
+        self.emit(f"br i1 {condition}, label %{label}, label %{otherwise}, {UNLIKELY}")
+        self.begin(label)
+
+    def equal(self, a: object, b: object) -> str:
+        return self.let(f"icmp eq i64 {a}, {b}")
+
+    def add(self, a: str, b: object) -> str:
+        return a if b == 0 else self.let(f"add i64 {a}, {b}")
+
+    def offset(self, pointer: str, amount: object) -> str:
+        return self.let(f"getelementptr i8, ptr {pointer}, i64 {amount}") if amount else pointer
+
+    def load(self, type_: str, pointer: str, offset: object = 0) -> str:
+        return self.let(f"load {type_}, ptr {self.offset(pointer, offset)}, align 1")
+
+    def store(self, type_: str, value: object, pointer: str, offset: object = 0) -> None:
+        self.emit(f"store {type_} {value}, ptr {self.offset(pointer, offset)}, align 1")
+
+    def get(self, struct: str, path: str) -> str:
+        offset, type_ = field(path)
+        return self.load(type_, struct, offset)
+
+    def set(self, struct: str, path: str, value: object) -> None:
+        offset, type_ = field(path)
+        self.store(type_, value, struct, offset)
+
+    def increase(self, path: str, amount: int) -> None:
+        """Add to one of the CPU's counters."""
+        self.set("%cpu", path, self.add(self.get("%cpu", path), amount))
+
+    def call_external(self, name: str, result: str, arguments: list[tuple[str, object]]) -> str:
+        """Call a function of the host's. LLVM declares its own intrinsics."""
+        if not name.startswith("llvm."):
+            types = ", ".join(type_ for type_, _ in arguments)
+            self._declared.setdefault(name, f"declare {result} @{name}({types})")
+        listed = ", ".join(f"{type_} {value}" for type_, value in arguments)
+        if result == "void":
+            self.emit(f"call void @{name}({listed})")
+            return ""
+        return self.let(f"call {result} @{name}({listed})")
+
+    def call(self, mechanism: str, *arguments: object) -> str:
+        """Call a function of the C mechanisms. A shortcut is inlined."""
+        result, types = _signature(mechanism)
+        if source := built().shortcuts.get(mechanism):
+            inlined = source.replace("define", "define internal", 1)
+            self._declared[mechanism] = inlined.replace(") {\n", ") alwaysinline {\n", 1)
+        values = [int(each) if isinstance(each, int) else each for each in arguments]
+        typed = [
+            ("i1 zeroext" if type_ == "i1" else type_, value)
+            for type_, value in zip(types, values, strict=True)
+        ]
+        return self.call_external(mechanism, result, typed)
+
+    def module(self, function: str) -> str:
+        weights = '!0 = !{!"branch_weights", i32 2000, i32 1}'
+        return "\n".join([built().shortcuts[""], *self._declared.values(), function, weights])

@@ -1,0 +1,130 @@
+"""Calls. Everything that might leave one to the interpreter is tested before its guards run."""
+
+from __future__ import annotations
+
+from carat_sim.ir.model import Instruction, Signature
+from carat_sim.ir.stack import LINK_SIZE
+from carat_sim.ir.types import PTR, VOID, Scalar
+from carat_sim.machine.code import signature_hash
+from carat_sim.machine.libm import IN_NATIVE_CODE
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.native import guards, intrinsics
+from carat_sim.machine.native.accesses import (
+    align_depth,
+    argument_offset,
+    has_room,
+    in_stack,
+    narrow,
+    widen,
+)
+from carat_sim.machine.native.emitter import Emitter, TooRare, Words, require_small
+from carat_sim.machine.pointers import ENTRY_SIZE
+from carat_sim.machine.slots import convention
+
+
+def call_library(out: Emitter, call: Instruction) -> Words:
+    """Only what is written in C, or is mathematics, and is called with its proper types."""
+    assert call.signature
+    offered = {name: (signature, symbol) for name, signature, symbol in out.code.wiring.library}
+    signature, symbol = offered.get(call.callee, (None, ""))
+    if signature != Signature(call.signature.result, call.signature.parameters):
+        raise TooRare
+    out.require(has_room(out, out.add(out.sp(), LINK_SIZE)))
+    arguments = [out.scalar(each) for each in call.arguments]
+    if symbol in IN_NATIVE_CODE:
+        result = intrinsics.mathematics(out, symbol, *arguments)
+        guards.before(out, call)
+        return [result]
+    guards.before(out, call)
+    arguments = [each if each.type is PTR else out.observe(each) for each in arguments]
+    for position, word in enumerate(arguments):
+        place = out.offset("%cpu", argument_offset(position))
+        out.set(place, "Value.bits", widen(out, word))
+        out.set(place, "Value.identity", word.identity)
+    out.save()
+    out.ask(symbol)
+    if not isinstance(call.type, Scalar):
+        return []
+    place = out.offset("%cpu", argument_offset(0))
+    result = narrow(out, out.get(place, "Value.bits"), call.type)
+    return [
+        result._replace(identity=out.get(place, "Value.identity")) if call.type is PTR else result
+    ]
+
+
+def begin_callee(out: Emitter, call: Instruction) -> tuple[str, str]:
+    """Start the callee's frame, just after this one. Returns it, and the callee's entry."""
+    assert call.signature
+    for type_ in (call.type, *call.signature.parameters):
+        require_small(type_)
+    arguments = [out.value(each) for each in call.arguments]
+    frame = out.offset("%frame", out.routine.size)
+    if call.callee in out.code.program.module.bodies:
+        number, sp = _direct(out, call, arguments, frame)
+    else:
+        number, sp = _indirect(out, call)
+    out.set(frame, "Frame.routine", number)
+    out.set(frame, "Frame.pc", 0)
+    out.set(frame, "Frame.caller", out.routine.size)
+    out.set(frame, "Frame.is_mistyped", 0)
+    out.set(frame, "Frame.sp", sp)
+    for slot, value in zip(convention(call.signature).parameters, arguments, strict=True):
+        out.write_slot(slot, value, frame)
+    return frame, out.get(_routine(out, out.let(f"zext i32 {number} to i64")), "Routine.fast")
+
+
+def _routine(out: Emitter, number: str) -> str:
+    offset = out.let(f"mul i64 {number}, {c.ffi.sizeof('Routine')}")
+    return out.offset(out.of_image("routines"), offset)
+
+
+def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str) -> tuple[str, str]:
+    """An argument that is passed by value is copied to the stack, above the callee's locals."""
+    given, (declared, layout) = call.signature, out.code.pipeline.outline(call.callee)
+    assert given
+    agrees = given.result is declared.result and given.parameters == declared.parameters
+    if not agrees or declared.variadic or layout.calls_setjmp:
+        raise TooRare
+    base = depth = out.sp()
+    copies = []
+    for position, pointee, align in declared.by_value:
+        depth = align_depth(out, out.add(depth, pointee.size), align)
+        copies.append((position, pointee.size, depth))
+    sp = out.add(depth, layout.size)
+    out.require(has_room(out, sp))
+    guards.before(out, call)
+    for position, size, at in copies:
+        copy = in_stack(out, at)
+        out.save()
+        out.ask("user_copy", copy.bits, arguments[position][0].bits, size, False)
+        arguments[position] = [copy]
+    for which, value in enumerate((base, base, sp) if layout.elastic else ()):
+        out.store("i64", value, frame, 8 * (convention(declared).end + which))
+    return str(out.code.numbers[call.callee]), sp
+
+
+def _indirect(out: Emitter, call: Instruction) -> tuple[str, str]:
+    """The pointer must be to a function that has been decoded, and has just this type."""
+    assert call.signature
+    if call.signature.by_value:
+        raise TooRare
+    offset = out.let(f"sub i64 {out.scalar(call.operands[-1]).bits}, {out.of_image('start')}")
+    low_bits = ENTRY_SIZE.bit_length() - 1
+    operands: list[tuple[str, object]] = [("i64", offset), ("i64", offset), ("i64", low_bits)]
+    number = out.call_external("llvm.fshr.i64", "i64", operands)  # huge, if it is misaligned
+    out.require(out.let(f"icmp ult i64 {number}, {len(out.code.entries)}"))
+    routine = _routine(out, number)
+    is_same = out.equal(out.get(routine, "Routine.signature"), signature_hash(call.signature))
+    sp = out.add(out.sp(), out.get(routine, "Routine.stack_size"))
+    out.require(out.let(f"and i1 {is_same}, {has_room(out, sp)}"))
+    guards.before(out, call)
+    return out.let(f"trunc i64 {number} to i32"), sp
+
+
+def take_result(out: Emitter, call: Instruction) -> None:
+    """The callee has left it in its own frame."""
+    assert call.signature
+    if call.name is not None and call.type is not VOID:
+        frame = out.offset("%frame", out.routine.size)
+        value = out.read_slot(convention(call.signature).result, frame)
+        out.write_slot(out.routine.slots[call.name], value)

@@ -1,0 +1,96 @@
+/* The dispatcher runs native code for the newest frame, again and again.
+ *
+ * A native function calls another on the host's stack, but it keeps its frame in the context too.
+ * So when any of them must stop they all just return, and later the dispatcher resumes each in
+ * turn, newest first. */
+#include "machine/cpu.h"
+
+/* Why native code has stopped. */
+typedef enum {
+    EXIT_SHORT = -1,     /* its next stretch might overrun the budget */
+    EXIT_NO_ENTRY = -2,  /* it cannot start at this instruction */
+    EXIT_AGAIN = -3,     /* it has reached `frame_limit`, or where the fast version can take over */
+    EXIT_INTERPRET = -4, /* the next instruction is for the interpreter */
+    EXIT_TRAP = -5,
+    /* Only the dispatcher gives these: */
+    EXIT_RETURN = -6, /* the newest frame has its result, and the interpreter must deliver it */
+    EXIT_PAUSE = -7,
+} Exit;
+
+enum {
+    RETURNED = 1 << 30,    /* in a frame's `pc`, for a moment: its callee has just returned */
+    LONGEST_RUN = 1 << 24, /* in instructions, before Python gets a turn to notice Ctrl-C */
+    FRAME_WINDOW = 8192,   /* the bytes of frames whose calls may be on the host's stack at once */
+};
+
+/* The entry of a function that has not been compiled. */
+i64 dispatch_uncompiled(Cpu *cpu, Frame *frame, i64 left) {
+    cpu->context->top = frame;
+    cpu->left = left;
+    cpu->unpaid = (Unpaid){0};
+    return EXIT_NO_ENTRY;
+}
+
+/* Run one version of the newest frame's function, and add up what it executed. */
+static i64 enter(Cpu *cpu, Entry entry, u64 limit) {
+    Context *context = cpu->context;
+    context_make_room(cpu, context, context->image->routines[context->top->routine].reach);
+    Frame *frame = context->top;
+    u64 window = FRAME_WINDOW + context->image->routines[frame->routine].reach;
+    u64 room = context->frames + context->capacity - (u8 *)frame;
+    cpu->frame_limit = (u8 *)frame + min(window, room);
+    cpu->granted = (i64)(limit - cpu->counts.instructions);
+    i64 outcome = entry(cpu, frame, cpu->granted);
+    if (outcome >= 0) {
+        context->top = frame;
+        cpu->left = outcome;
+        cpu->unpaid = (Unpaid){0};
+    }
+    cpu->counts = cpu_counts(cpu);
+    cpu->granted = cpu->left = 0;
+    cpu->unpaid = (Unpaid){0};
+    return outcome;
+}
+
+/* The newest frame has returned. Go on with its caller, if native code can take the result. */
+static i64 resume_caller(Cpu *cpu, u64 limit) {
+    Context *context = cpu->context;
+    u32 distance = context->top->caller;
+    Frame *caller = caller_of(context->top);
+    if (!caller || context->top->is_mistyped || (i64)caller->sp <= context->stack.floor)
+        return EXIT_RETURN;
+    caller->pc |= RETURNED;
+    context->top = caller;
+    i64 outcome = enter(cpu, context->image->routines[caller->routine].fast, limit);
+    if (outcome != EXIT_NO_ENTRY || !(context->top->pc & RETURNED))
+        return outcome;
+    context->top->pc &= ~RETURNED;
+    context->top = (Frame *)((u8 *)context->top + distance);
+    return EXIT_RETURN;
+}
+
+Exit dispatch(Cpu *cpu) {
+    u64 pause_at = cpu->counts.instructions + LONGEST_RUN;
+    bool steps = false;
+    for (;;) {
+        if (cpu->counts.instructions >= cpu->turn_end) {
+            if (!cpu->next_turn(cpu))
+                return EXIT_PAUSE;
+            steps = false;
+        }
+        if (cpu->counts.instructions >= pause_at)
+            return EXIT_PAUSE;
+        Context *context = cpu->context;
+        Routine *routine = &context->image->routines[context->top->routine];
+        if (steps && !routine->stepwise)
+            return EXIT_NO_ENTRY;
+        u64 limit = min(cpu->turn_end, pause_at + LONGEST_RUN);
+        i64 outcome = enter(cpu, steps ? routine->stepwise : routine->fast, limit);
+        while (outcome >= 0) {
+            outcome = resume_caller(cpu, limit);
+        }
+        if (outcome == EXIT_INTERPRET || outcome == EXIT_TRAP || outcome == EXIT_RETURN)
+            return outcome;
+        steps = outcome != EXIT_AGAIN;
+    }
+}

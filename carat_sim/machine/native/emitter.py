@@ -1,0 +1,291 @@
+"""What the rewriting of every instruction shares: registers, counts, and the ways to stop.
+
+Native code is made of *trees*. Each starts at a root, where all of the frame's registers are in
+their slots and the counts are up to date. Inside a tree, temporaries stay in the host's registers
+and counts run up unpaid. Both are written back only on the way out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from carat_sim.ir.model import (
+    Aggregate,
+    BlockAddress,
+    Constant,
+    ConstantExpression,
+    Global,
+    Instruction,
+    Local,
+    Value,
+)
+from carat_sim.ir.types import DOUBLE, FLOAT, Scalar, Type, scalars_in
+from carat_sim.machine.code import Code, Entry
+from carat_sim.machine.counts import Counts
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.native import builder
+from carat_sim.machine.native.builder import Builder
+from carat_sim.machine.pointers import ENTRY_SIZE
+from carat_sim.machine.routine import Routine
+from carat_sim.machine.slots import Place, Slot
+
+NONE = "0"  # the identity of what is known to be a mere number
+_MOST_SCALARS = 16
+
+
+class TooRare(Exception):
+    """The interpreter will execute this instruction."""
+
+
+class Word(NamedTuple):
+    """A scalar. A pointer, or an integer that may carry one, has an identity beside its bits."""
+
+    type: Scalar
+    bits: str
+    identity: str = NONE
+
+    @property
+    def llvm(self) -> str:
+        return llvm_type(self.type)
+
+    def __str__(self) -> str:
+        return f"{self.llvm} {self.bits}"
+
+
+Words = list[Word]  # a value
+
+
+def llvm_type(type_: Scalar) -> str:
+    """An address is just an integer, and so is a format of floating point that the host lacks."""
+    return type_.text if type_ is FLOAT or type_ is DOUBLE else f"i{type_.bits}"
+
+
+def require_small(type_: Type) -> None:
+    if type_.size > 8 * _MOST_SCALARS or len(scalars_in(type_)) > _MOST_SCALARS:
+        raise TooRare
+
+
+@dataclass
+class Path:
+    """What is known at one point of a tree."""
+
+    left: str  # how many instructions could still run, at its root
+    unpaid: Counts = field(default_factory=Counts)
+    known: dict[str, Words] = field(default_factory=dict)
+    unsaved: set[str] = field(default_factory=set)  # the temporaries that are not in their slots
+    facts: dict[str, str] = field(default_factory=dict)  # what has been loaded, and cannot change
+
+    def copy(self) -> Path:
+        return Path(self.left, self.unpaid, dict(self.known), set(self.unsaved), dict(self.facts))
+
+
+class Emitter(Builder):
+    def __init__(
+        self, code: Code, routine: Routine, rewrite: Callable[[Emitter, Instruction], Words]
+    ) -> None:
+        super().__init__()
+        self.code = code
+        self.routine = routine
+        self.rewrite = rewrite
+        self.pc = 0
+        self.path = Path("%left")
+
+    # The machine
+
+    def fact(self, struct: str, path: str) -> str:
+        """A field that keeps its value for as long as native code runs."""
+        if path not in self.path.facts:
+            self.path.facts[path] = self.get(struct, path)
+        return self.path.facts[path]
+
+    def of_context(self, name: str) -> str:
+        return self.fact(self.fact("%cpu", "Cpu.context"), f"Context.{name}")
+
+    def of_image(self, name: str) -> str:
+        return self.fact(self.of_context("image"), f"Image.{name}")
+
+    def sp(self) -> str:
+        read = self.get if self.routine.layout.elastic else self.fact
+        return read("%frame", "Frame.sp")
+
+    def elastic(self, which: int) -> str:
+        return self.load("i64", "%frame", 8 * (self.routine.convention.end + which))
+
+    # Registers
+
+    def read_slot(self, slot: Slot, frame: str = "%frame") -> Words:
+        require_small(slot.type)
+        return [self._read_place(place, frame) for place in slot.places]
+
+    def _read_place(self, place: Place, frame: str) -> Word:
+        bits = self.load(llvm_type(place.type), frame, 8 * place.word)
+        identity = self.load("i64", frame, 8 * place.word + 8) if place.has_identity else NONE
+        return Word(place.type, bits, identity)
+
+    def write_slot(self, slot: Slot, value: Words, frame: str = "%frame") -> None:
+        for place, word in zip(slot.places, value, strict=True):
+            self.store(word.llvm, word.bits, frame, 8 * place.word)
+            if place.has_identity:
+                self.store("i64", word.identity, frame, 8 * place.word + 8)
+
+    def define(self, register: str, value: Words) -> None:
+        slot = self.routine.slots[register]
+        pairs = zip(slot.places, value, strict=True)
+        value = [word if place.has_identity else self.observe(word) for place, word in pairs]
+        self.path.known[register] = value
+        if register in self.routine.last_uses:
+            self.path.unsaved.add(register)
+        else:
+            self.write_slot(slot, value)
+
+    def spill(self, pc: int) -> None:
+        """Write back the temporaries that instruction `pc`, or a later one, will need."""
+        for register in sorted(self.path.unsaved):
+            if self.routine.last_uses[register] >= pc:
+                self.write_slot(self.routine.slots[register], self.path.known[register])
+
+    # Operands
+
+    def value(self, operand: Value) -> Words:
+        require_small(operand.type)
+        match operand:
+            case Local(name):
+                if name not in self.path.known:
+                    self.path.known[name] = self.read_slot(self.routine.slots[name])
+                return self.path.known[name]
+            case Constant(bits, type_):
+                return [self.constant(scalar, bits) for _, scalar in scalars_in(type_)]
+            case Global(name, Scalar() as pointer):
+                return [Word(pointer, *self._symbol(name))]
+            case BlockAddress(function, label, Scalar() as pointer):
+                return [Word(pointer, self._code_address((function, label)))]
+            case Aggregate(elements):
+                return [word for each in elements for word in self.value(each)]
+            case ConstantExpression(instruction):
+                return self.rewrite(self, instruction)
+        raise TooRare
+
+    def scalar(self, operand: Value) -> Word:
+        if not isinstance(operand.type, Scalar):
+            raise TooRare
+        return self.value(operand)[0]
+
+    def constant(self, type_: Scalar, bits: int) -> Word:
+        if type_ is FLOAT or type_ is DOUBLE:
+            return Word(type_, f"bitcast (i{type_.bits} {bits} to {type_})")
+        return Word(type_, str(bits))
+
+    def _code_address(self, entry: Entry) -> str:
+        if entry not in self.code.numbers:
+            return "0"
+        return self.add(self.of_image("start"), ENTRY_SIZE * self.code.numbers[entry])
+
+    def _symbol(self, name: str) -> tuple[str, str]:
+        """Code reaches a variable through a table, as through a GOT."""
+        table = "globals" if name in self.code.globals else "thread_locals"
+        places: dict[str, int] = getattr(self.code, table)
+        if name not in places:
+            return self._code_address(name), NONE
+        facts = self.path.facts
+        if f"&{name}" not in facts:
+            symbol = self.offset(self.of_context(table), c.ffi.sizeof("Symbol") * places[name])
+            facts[f"&{name}"] = self.load("i64", self.get(symbol, "Symbol.address"))
+            facts[f"#{name}"] = self.get(symbol, "Symbol.identity")
+        return facts[f"&{name}"], facts[f"#{name}"]
+
+    def observe(self, word: Word) -> Word:
+        """A value as a mere number. If it was an address, that pins its allocation."""
+        if word.identity != NONE:
+            detour = Detour(self, self.equal(word.identity, 0))
+            detour.take()
+            self.ask("observe", word.identity)
+            detour.rejoin()
+        return Word(word.type, word.bits)
+
+    def number(self, operand: Value, mask: object = None) -> Words:
+        """An operand as a mere number. With a `mask`, only those bits of it will be used."""
+        value = self.value(operand)
+        if len(value) != 1 or value[0].identity == NONE:
+            return [self.observe(word) for word in value]
+        (word,) = value
+        detour = Detour(self, self.equal(word.identity, 0))
+        detour.take()
+        identity = NONE
+        if mask is None:
+            self.ask("observe", word.identity)
+        else:
+            identity = self.ask("observe_bits", word.identity, mask)
+        is_replaced = isinstance(operand, Local) and operand.type.text == "i64"
+        if isinstance(operand, Local) and is_replaced:
+            self.write_slot(self.routine.slots[operand.name], [word._replace(identity=identity)])
+        detour.rejoin()
+        if isinstance(operand, Local) and is_replaced:
+            identity = NONE if mask is None else detour.merge("i64", NONE, identity)
+            self.path.known[operand.name] = [word._replace(identity=identity)]
+        return [Word(word.type, word.bits)]
+
+    # Stopping
+
+    def save(self) -> None:
+        """Make the frame and the counts exact, as of just before this instruction."""
+        self.spill(self.pc)
+        self.set("%frame", "Frame.pc", self.pc)
+        self.set(self.get("%cpu", "Cpu.context"), "Context.top", "%frame")
+        self.set("%cpu", "Cpu.left", self.path.left)
+        unpaid = c.ffi.new("Unpaid *", self.path.unpaid._asdict())
+        packed = int.from_bytes(c.ffi.buffer(unpaid), "little")
+        self.store("i64", packed, "%cpu", builder.field("Cpu.unpaid")[0])
+
+    def ask(self, mechanism: str, *arguments: object) -> str:
+        """Call a mechanism, and stop if it traps. Everything must have been saved."""
+        result = self.call(mechanism, "%cpu", *arguments)
+        self.continue_if(self.let(f"icmp eq i32 {self.get('%cpu', 'Cpu.trap.kind')}, 0"), "trapped")
+        return result
+
+    def leave_to_interpreter(self) -> None:
+        self.save()
+        self.emit(f"ret i64 {c.EXIT_INTERPRET}")
+
+    def require(self, condition: str) -> None:
+        """Unless this holds, the interpreter takes over. The instruction must have done nothing."""
+        usual, rare = self.fresh(), self.fresh()
+        self.emit(f"br i1 {condition}, label %{usual}, label %{rare}, {builder.UNLIKELY}")
+        self.begin(rare)
+        self.leave_to_interpreter()
+        self.begin(usual)
+
+
+class Detour:
+    """A slow path. Write the fast one, then `take`, then the slow one, and then `rejoin`."""
+
+    def __init__(self, out: Emitter, condition: str) -> None:
+        self._out = out
+        self._slow, self._join = out.fresh(), out.fresh()
+        self._before = out.path.copy()
+        self._ends: list[str] = []
+        self.unless(condition)
+
+    def unless(self, condition: str) -> None:
+        self._out.continue_if(condition, self._slow)
+
+    def _end_path(self) -> None:
+        """What one path has loaded is not there on the other."""
+        self._ends.append(self._out.block)
+        self._out.emit(f"br label %{self._join}")
+        self._out.path = self._before.copy()
+
+    def take(self) -> None:
+        self._end_path()
+        self._out.begin(self._slow)
+        self._out.save()
+
+    def rejoin(self) -> None:
+        self._end_path()
+        self._out.begin(self._join)
+
+    def merge(self, type_: str, fast: str, slow: str) -> str:
+        if fast == slow:
+            return fast
+        return self._out.let(f"phi {type_} [{fast}, %{self._ends[0]}], [{slow}, %{self._ends[1]}]")

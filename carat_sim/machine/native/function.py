@@ -1,0 +1,238 @@
+"""Rewrite a whole function: its entries, its jumps, and its budget of instructions.
+
+    i64 function(Cpu *cpu, Frame *frame, i64 left)
+
+It starts wherever the frame's `pc` says, if that is a root. A root goes on only if enough
+instructions are left for the longest path through its tree, so a run can stop at an exact count.
+In the stepwise version every instruction is a root.
+"""
+
+from __future__ import annotations
+
+from carat_sim.compiler.guards import is_real_call
+from carat_sim.errors import LoadError
+from carat_sim.ir.model import Constant, Instruction
+from carat_sim.machine.code import Code
+from carat_sim.machine.counts import Counts
+from carat_sim.machine.interpreter.interpreter import JUMPS
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.native import builder, calls, guards
+from carat_sim.machine.native.emitter import Emitter, Path, TooRare
+from carat_sim.machine.native.instructions import rewrite
+from carat_sim.machine.pointers import ENTRY_SIZE
+from carat_sim.machine.routine import Routine
+
+_LONGEST_PATH = 100  # in instructions, so that what is unpaid fits in the fields of an Unpaid
+
+
+class FunctionRewriter:
+    def __init__(self, code: Code, routine: Routine, is_stepwise: bool) -> None:
+        self._out = Emitter(code, routine, rewrite)
+        self._routine = routine
+        self._is_stepwise = is_stepwise
+        self._entries: dict[int, str] = {}  # the label for each `pc` that it can start at
+        self._waiting: list[int] = []  # the roots whose trees are still to be written
+        self._written: set[int] = set()
+        self._longest = 0  # path, in the tree being written
+
+    def module(self, symbol: str) -> str:
+        out = self._out
+        for pc in range(len(self._routine.steps)):
+            if pc not in self._written:
+                self._root(pc)
+            while self._waiting:
+                self._tree(self._waiting.pop())
+        body, out.lines = out.lines, []
+        self._prologue()
+        header = f"define i64 @{symbol}(ptr %cpu, ptr %frame, i64 %granted) nounwind strictfp {{"
+        start = ["entry:", "%left = alloca i64", *out.allocas]
+        return out.module("\n".join([header, *start, *out.lines, *body, "}"]))
+
+    def _prologue(self) -> None:
+        out = self._out
+        out.store("i64", "%granted", "%left")
+        end = out.offset("%frame", self._routine.reach)
+        out.continue_if(
+            out.let(f"icmp ule ptr {end}, {out.get('%cpu', 'Cpu.frame_limit')}"), "again"
+        )
+        pc = out.get("%frame", "Frame.pc")
+        out.emit(f"br i1 {out.let(f'icmp eq i32 {pc}, 0')}, label %r0, label %resume, !prof !0")
+        out.begin("resume")
+        cases = " ".join(f"i32 {at}, label %{label}" for at, label in self._entries.items())
+        out.emit(f"switch i32 {pc}, label %no_entry [{cases}]")
+        for label in ("again", "no_entry", "short"):
+            out.begin(label)
+            out.set(out.get("%cpu", "Cpu.context"), "Context.top", "%frame")
+            out.set("%cpu", "Cpu.left", out.load("i64", "%left"))
+            out.store("i64", 0, "%cpu", builder.field("Cpu.unpaid")[0])
+            out.emit(f"ret i64 {getattr(c, f'EXIT_{label.upper()}')}")
+        out.begin("trapped")
+        out.emit(f"ret i64 {c.EXIT_TRAP}")
+
+    def _root(self, pc: int) -> str:
+        if pc not in self._entries:
+            self._entries[pc] = f"r{pc}"
+            self._waiting.append(pc)
+        return f"r{pc}"
+
+    def _tree(self, pc: int) -> None:
+        out = self._out
+        out.begin(f"r{pc}")
+        out.path = Path(out.load("i64", "%left"))
+        is_enough = out.let(f"icmp sge i64 {out.path.left}, ")
+        test = len(out.lines) - 1
+        out.emit(f"br i1 {is_enough}, label %t{pc}, label %s{pc}, {builder.UNLIKELY}")
+        out.begin(f"s{pc}")
+        out.set("%frame", "Frame.pc", pc)
+        out.emit("br label %short")
+        out.begin(f"t{pc}")
+        self._longest = 1
+        self._straight_on(pc)
+        out.lines[test] += str(self._longest)
+
+    def _straight_on(self, pc: int) -> None:
+        """Write instructions until the path branches or ends."""
+        out = self._out
+        while True:
+            out.pc = pc
+            self._written.add(pc)
+            self._longest = max(self._longest, out.path.unpaid.instructions + 1)
+            first_line, block, path = len(out.lines), out.block, out.path.copy()
+            try:
+                if not self._instruction(self._routine.steps[pc].instruction):
+                    return
+            except (TooRare, LoadError):
+                del out.lines[first_line:]
+                out.block, out.path, out.pc = block, path, pc
+                out.leave_to_interpreter()
+                return
+            pc += 1
+            if self._is_stepwise or out.path.unpaid.instructions >= _LONGEST_PATH:
+                out.spill(pc)
+                self._go_to_root(pc)
+                return
+
+    def _instruction(self, instruction: Instruction) -> bool:
+        """Returns whether the path goes straight on."""
+        out = self._out
+        if out.code.wiring.has_probes:
+            guards.probe(out)
+        is_call = is_real_call(instruction)
+        if is_call and instruction.callee not in out.code.program.module.declared:
+            self._call(instruction)
+            return False
+        if instruction.opcode in JUMPS:
+            self._jump(instruction)
+            return False
+        if not is_call:
+            guards.before(out, instruction)
+        if instruction.opcode == "ret":
+            for operand in instruction.operands:
+                out.write_slot(self._routine.convention.result, out.value(operand))
+            self._count()
+            out.emit(f"ret i64 {self._pay()}")
+            return False
+        value = calls.call_library(out, instruction) if is_call else rewrite(out, instruction)
+        if value and instruction.name is not None:
+            out.define(instruction.name, value)
+        self._count()
+        return True
+
+    def _count(self) -> None:
+        path = self._out.path
+        path.unpaid = path.unpaid.plus(self._routine.steps[self._out.pc].cost)
+
+    def _pay(self) -> str:
+        """Add up what is unpaid. Returns how many instructions are left."""
+        out, unpaid = self._out, self._out.path.unpaid
+        for name in Counts._fields[1:]:
+            if amount := getattr(unpaid, name):
+                out.increase(f"Cpu.counts.{name}", amount)
+        return out.add(out.path.left, -unpaid.instructions)
+
+    def _go_to_root(self, pc: int, has_fast_entry: bool = False) -> None:
+        """The stepwise version hands back to the fast one as soon as it can."""
+        out = self._out
+        out.store("i64", self._pay(), "%left")
+        label = self._root(pc)
+        if self._is_stepwise and has_fast_entry:
+            out.set("%frame", "Frame.pc", pc)
+            label = "again"
+        out.emit(f"br label %{label}")
+
+    def _call(self, call: Instruction) -> None:
+        """If the callee stops, so does this. The dispatcher comes back once it has returned."""
+        out, pc = self._out, self._out.pc
+        frame, entry = calls.begin_callee(out, call)
+        out.spill(pc + 1)
+        out.set("%frame", "Frame.pc", pc)
+        self._count()
+        left = out.let(f"call i64 {entry}(ptr %cpu, ptr {frame}, i64 {self._pay()})")
+        out.store("i64", left, "%left")
+        has_returned = out.let(f"icmp sge i64 {left}, 0")
+        out.emit(f"br i1 {has_returned}, label %c{pc}, label %x{pc}, {builder.UNLIKELY}")
+        out.begin(f"x{pc}")
+        out.emit(f"ret i64 {left}")
+        out.begin(f"c{pc}")
+        self._entries[c.RETURNED | pc] = f"c{pc}"
+        out.path = Path(out.load("i64", "%left"))
+        calls.take_result(out, call)
+        self._go_to_root(pc + 1, has_fast_entry=True)
+
+    def _jump(self, jump: Instruction) -> None:
+        out, pc = self._out, self._out.pc
+        targets = jump.labels[:1] if jump.opcode == "invoked" else jump.labels
+        labels = {target: out.fresh() for target in targets}
+        guards.before(out, jump)
+        self._branch(jump, labels)
+        path, edges = out.path, []
+        for target, label in labels.items():
+            out.begin(label)
+            out.path = path.copy()
+            guards.before(out, jump, edge=target)
+            edge = self._routine.on_edge(self._routine.steps[pc].block, target)
+            for phi, value in [(phi, out.value(operand)) for phi, operand in edge]:
+                out.define(phi, value)
+            self._count()
+            out.path.unsaved.clear()
+            edges.append((target, out.fresh(), out.path))
+            out.emit(f"br label %{edges[-1][1]}")
+        for target, label, out.path in edges:  # only now is it sure that the jump is not too rare
+            out.begin(label)
+            self._enter(target)
+
+    def _enter(self, label: str) -> None:
+        """A block with only one way in joins the tree."""
+        pc, is_join = self._routine.starts[label], len(self._routine.flow.predecessors[label]) > 1
+        is_long = self._out.path.unpaid.instructions >= _LONGEST_PATH
+        if is_join or is_long or self._is_stepwise or pc in self._entries:
+            self._go_to_root(pc, has_fast_entry=is_join)
+        else:
+            self._straight_on(pc)
+
+    def _branch(self, jump: Instruction, labels: dict[str, str]) -> None:
+        out, ways = self._out, [labels.get(each) for each in jump.labels]
+        if jump.opcode == "invoked" or not jump.operands:
+            out.emit(f"br label %{ways[0]}")
+        elif jump.opcode == "br":
+            out.emit(f"br {out.scalar(jump.operands[0])}, label %{ways[0]}, label %{ways[1]}")
+        elif jump.opcode == "switch":
+            (value,) = out.number(jump.operands[0])
+            pairs = zip(jump.operands[1:], ways[1:], strict=True)
+            cases = (
+                f"{value.llvm} {v.bits}, label %{w}" for v, w in pairs if isinstance(v, Constant)
+            )
+            out.emit(f"switch {value}, label %{ways[0]} [{' '.join(cases)}]")
+        else:
+            self._computed_goto(jump, labels)
+
+    def _computed_goto(self, jump: Instruction, labels: dict[str, str]) -> None:
+        out, wild = self._out, self._out.fresh()
+        offset = out.let(f"sub i64 {out.scalar(jump.operands[0]).bits}, {out.of_image('start')}")
+        numbers = {way: out.code.numbers.get((self._routine.name, t)) for t, way in labels.items()}
+        cases = (
+            f"i64 {ENTRY_SIZE * n}, label %{way}" for way, n in numbers.items() if n is not None
+        )
+        out.emit(f"switch i64 {offset}, label %{wild} [{' '.join(cases)}]")
+        out.begin(wild)
+        out.leave_to_interpreter()

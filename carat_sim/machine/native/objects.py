@@ -1,0 +1,71 @@
+"""Compiling a rewritten function, and keeping its machine code for later runs."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+from hashlib import sha256
+
+from carat_sim.compiler import cache
+from carat_sim.machine import jit, mechanisms
+from carat_sim.machine.code import Code
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.routine import Routine
+
+
+@lru_cache(maxsize=16)
+def _fingerprint(code: Code) -> str:
+    """Of everything that shapes a program's native code. What a plug-in will do cannot be known."""
+    passes = code.pipeline.passes
+    chosen = passes.guards, sorted(passes.optimisations), passes.exact_tracking, passes.memory_types
+    plug_in = os.urandom(16) if passes.optimiser else None
+    text = f"{mechanisms.version()} {chosen} {plug_in!r} {code.wiring} {code.program.ir}"
+    return sha256(text.encode(errors="replace")).hexdigest()
+
+
+def _symbol(code: Code, routine: Routine, is_stepwise: bool) -> str:
+    """It also names the object in the cache."""
+    return f"{'stepwise' if is_stepwise else 'fast'}_{_fingerprint(code)[:40]}_{routine.number}"
+
+
+def _install(code: Code, routine: Routine, is_stepwise: bool, machine_code: bytes) -> None:
+    symbol = _symbol(code, routine, is_stepwise)
+    if not jit.address_of(symbol):
+        jit.load(machine_code)
+    entry = c.ffi.cast("Entry", jit.address_of(symbol))
+    setattr(code.table[routine.number], "stepwise" if is_stepwise else "fast", entry)
+
+
+def load_cached(code: Code, routine: Routine, is_stepwise: bool) -> bool:
+    if machine_code := cache.read(_symbol(code, routine, is_stepwise)):
+        _install(code, routine, is_stepwise, machine_code)
+    return bool(machine_code)
+
+
+def compile_routine(code: Code, routine: Routine, is_stepwise: bool) -> None:
+    if load_cached(code, routine, is_stepwise):
+        return
+    from carat_sim.machine.native.function import FunctionRewriter  # most runs compile nothing
+
+    symbol = _symbol(code, routine, is_stepwise)
+    text = FunctionRewriter(code, routine, is_stepwise).module(symbol)
+    machine_code = _compile(text, level=1)
+    if not code.pipeline.passes.optimiser:
+        cache.write(symbol, machine_code)
+    _install(code, routine, is_stepwise, machine_code)
+
+
+def _compile(text: str, level: int) -> bytes:
+    """These few passes do as well as all of -O2, on code that has been optimised once already."""
+    llvm, target = jit.llvm(), jit.target_machine(level)
+    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+        module.triple, module.data_layout = target.triple, str(target.target_data)
+        module.verify()
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_always_inliner_pass()
+        passes.add_sroa_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_jump_threading_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
+        return bytes(target.emit_object(module))

@@ -1,0 +1,107 @@
+"""The processor runs the current context to the end of its turn, in either of two tiers.
+
+Cold code is interpreted. Once that has cost about what compiling would, a function gets native
+code. Both tiers work on the same frames, so either can take over from the other, and the choice
+never shows in a run.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from time import perf_counter
+
+from carat_sim.config import Setting
+from carat_sim.machine.code import Code
+from carat_sim.machine.frames import Context
+from carat_sim.machine.interpreter import interpreter
+from carat_sim.machine.machine import Machine
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.native import objects
+
+ENGINE = Setting(
+    "machine.engine",
+    "auto",
+    "what runs the program: native code for hot functions, or just one tier",
+    choices=("auto", "interpreter", "native"),
+)
+# What compiling costs, in interpreted instructions: for any function, and for each instruction.
+COMPILING_COST, COST_PER_INSTRUCTION = 2500, 250
+
+
+class Processor:
+    def __init__(self, machine: Machine, contexts: Mapping[int, Context], engine: str) -> None:
+        self._machine = machine
+        self._contexts = contexts
+        self._engine = engine
+
+    def run(self, stepping: bool, deadline: float = math.inf) -> None:
+        """Stop at `turn_end`, a trap or the host's `deadline`, or when a stack needs the kernel.
+
+        Native code may go on with other threads of the same process meanwhile.
+        """
+        machine, cpu = self._machine, self._machine.cpu
+        counts = cpu.counts
+        may_compile = not stepping and self._engine != "interpreter"
+        context = self._contexts[cpu.context.thread]
+        while counts.instructions < cpu.turn_end:
+            stop = self._try_native(context) if may_compile else c.EXIT_INTERPRET
+            context = self._contexts[cpu.context.thread]
+            if stop == c.EXIT_PAUSE:
+                return
+            if stop == c.EXIT_RETURN:
+                interpreter.finish_return(machine, context)
+            else:
+                interpreter.step(machine, context)
+            top = context.raw.top
+            if not top or top.sp <= context.raw.stack.floor or perf_counter() > deadline:
+                return
+
+    def _try_native(self, context: Context) -> int:
+        """Run native code if there is any, and say why it has stopped."""
+        code, cpu = context.code, self._machine.cpu
+        stop: int = c.EXIT_NO_ENTRY
+        if code.table[context.raw.top.routine].fast != c.dispatch_uncompiled:
+            if code.wiring.has_probes:
+                self._arm_probes(code)
+            stop = self._machine.call(c.dispatch)
+        if stop == c.EXIT_NO_ENTRY and self._warm(code, cpu.context.top.routine):
+            return self._try_native(self._contexts[cpu.context.thread])
+        return stop
+
+    def _warm(self, code: Code, number: int) -> bool:
+        """An instruction is about to be interpreted. Returns whether that has led to new code.
+
+        If a function has native code and is still interpreted often, it is being stopped between
+        that code's entries. It then gets a second version, which can stop and start anywhere.
+        """
+        heat = code.heat[number] = code.heat[number] + 1
+        routine = code.routine(number)
+        is_stepwise = code.table[number].fast != c.dispatch_uncompiled
+        is_hot = heat > COMPILING_COST + COST_PER_INSTRUCTION * len(routine.steps)
+        if is_hot or (self._engine == "native" and not is_stepwise):
+            objects.compile_routine(code, routine, is_stepwise)
+        elif heat > 1 or not objects.load_cached(code, routine, is_stepwise):
+            return False
+        code.heat[number] = 0
+        return True
+
+    def _arm_probes(self, code: Code) -> None:
+        listener, cpu = self._machine.probes.listener, self._machine.cpu
+        if code.armed_for != (wish := listener and listener.wish):
+            code.armed_for = wish
+            for number, routine in code.routines.items():
+                depths = [listener.deepest(site) if listener else 0 for site in routine.sites]
+                code.table[number].probes[0 : len(depths)] = depths
+        watched = listener.watched() if listener else []
+        if len(watched) > c.MOST_WATCHES:
+            watched = [None]
+        cpu.watch_count = len(watched)
+        for index, place in enumerate(watched):
+            at, size = place or (0, 0)
+            bits = int.from_bytes(self._machine.memory.data[at : at + size], "little")
+            cpu.watches[index] = (
+                at,
+                (1 << 8 * size) - 1,
+                bits if place else 1,
+            )  # else it never matches

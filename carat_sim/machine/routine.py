@@ -1,0 +1,222 @@
+"""A function, made ready to run: its instructions are numbered, and its registers have slots."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import or_
+from zlib import crc32
+
+from carat_sim.compiler import hooks
+from carat_sim.compiler.guards import accesses
+from carat_sim.compiler.pipeline import Instrumented
+from carat_sim.ir.liveness import Liveness, uses
+from carat_sim.ir.model import (
+    Block,
+    Constant,
+    ConstantExpression,
+    Global,
+    Instruction,
+    Local,
+    Value,
+)
+from carat_sim.ir.module import Module
+from carat_sim.ir.stack import RETURN_TWICE
+from carat_sim.ir.types import bits_of
+from carat_sim.machine.counts import Counts
+from carat_sim.machine.probes import Site, find_sites
+from carat_sim.machine.slots import ELASTIC_WORDS, Slot, convention, slot_at
+
+_TRACKING_CALLS = (hooks.ESCAPE, hooks.ALLOCATION, hooks.FREE)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    instruction: Instruction
+    block: Block
+    cost: Counts
+
+
+class Routine:
+    def __init__(self, number: int, made: Instrumented, module: Module) -> None:
+        self.number = number
+        self.function, self.flow, self.layout = made.function, made.flow, made.layout
+        self.name = made.function.name
+        self.convention = convention(self.function.signature)
+        self._debug = module.debug
+        self._carriers = made.carriers
+
+        self.steps: list[Step] = []  # a `pc` is an index into these
+        self.starts: dict[str, int] = {}
+        for label in self.flow.order:
+            block = self.function.blocks[label]
+            self.starts[label] = len(self.steps)
+            for each in block.instructions:
+                self.steps.append(Step(each, block, _cost(each, is_entry=not self.steps)))
+
+        self.last_uses = self._find_temporaries()
+        self.slots: dict[str, Slot] = {}
+        self.verdicts: dict[int, int] = {}  # the word that each early guard leaves its epoch in
+        self.size = 8 * self._lay_out()  # of its frame, in bytes
+
+    def _find_temporaries(self) -> dict[str, int]:
+        """The registers that are used only in the block that sets them, and their last use."""
+        homes, last_uses, elsewhere = {}, {}, set()
+        for pc, step in enumerate(self.steps):
+            instruction = step.instruction
+            if instruction.name is not None and instruction.opcode != "phi":
+                homes[instruction.name], last_uses[instruction.name] = step.block, pc
+            for name in (*uses(instruction), *self._passed_to_phis(step)):
+                if homes.get(name) is step.block:
+                    last_uses[name] = pc
+                else:
+                    elsewhere.add(name)
+        if self.layout.calls_setjmp:  # a longjmp may come back for any of them
+            return {}
+        return {name: pc for name, pc in last_uses.items() if name not in elsewhere}
+
+    def _passed_to_phis(self, step: Step) -> list[str]:
+        if step.instruction is not step.block.terminator:
+            return []
+        edges = (self.on_edge(step.block, label) for label in step.block.successors)
+        return [value.name for edge in edges for _, value in edge if isinstance(value, Local)]
+
+    def on_edge(self, source: Block, target: str) -> list[tuple[str, Value]]:
+        """Each phi of a block, and the value that it takes on a jump from `source`."""
+        phis = self.function.blocks[target].phis
+        return [(phi.result.name, phi.operands[phi.labels.index(source.label)]) for phi in phis]
+
+    def _lay_out(self) -> int:
+        """Each block's temporaries share the end of the frame. Returns the number of words."""
+        names = [each.name for each in self.function.parameters]
+        self.slots.update(zip(names, self.convention.parameters, strict=True))
+        end = self.convention.end + (ELASTIC_WORDS if self.layout.elastic else 0)
+        temporaries = defaultdict(list)
+        for step in self.steps:
+            for call in step.instruction.before:
+                if call.callee.startswith(hooks.EARLY) and verdict_of(call) not in self.verdicts:
+                    self.verdicts[verdict_of(call)] = end
+                    end += 1
+            if step.instruction.name in self.last_uses:
+                temporaries[step.block].append(step.instruction.result)
+            elif step.instruction.name is not None:
+                end = self._give_slot(step.instruction.result, end)
+        ends = [end]
+        for registers in temporaries.values():
+            ends.append(end)
+            for register in registers:
+                ends[-1] = self._give_slot(register, ends[-1])
+        return max(ends)
+
+    def _give_slot(self, register: Local, word: int) -> int:
+        self.slots[register.name] = slot_at(word, register.type, register.name in self._carriers)
+        return self.slots[register.name].end
+
+    @property
+    def reach(self) -> int:
+        """The bytes of its frame, and of as much of a callee's as a call fills in."""
+        signatures = (step.instruction.signature for step in self.steps)
+        ends = (convention(each).end + ELASTIC_WORDS for each in signatures if each)
+        return self.size + 8 * max(ends, default=0)
+
+    def location(self, pc: int) -> int | None:
+        """The debug node of an instruction, or of the function if it has none of its own."""
+        own = self.steps[pc].instruction.location
+        return self.function.location if own is None else own
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        return find_sites(self.flow, self._debug)
+
+    @cached_property
+    def _definitions(self) -> dict[str, Instruction]:
+        return self.function.definitions()
+
+    @cached_property
+    def _register_numbers(self) -> dict[str, int]:
+        names = [each.name for each in self.function.parameters]
+        for step in self.steps:
+            names += [part.name for part in step.instruction.group if part.name is not None]
+        return {name: number for number, name in enumerate(names)}
+
+    def base_register(self, pointer: Value) -> int:
+        """A number for the value that an address is an offset from: its address register."""
+        while isinstance(pointer, Local):
+            maker = self._definitions.get(pointer.name)
+            if not maker or maker.opcode != "getelementptr":
+                return self._register_numbers[pointer.name]
+            pointer = maker.operands[0]
+        if isinstance(pointer, ConstantExpression):
+            return self.base_register(pointer.instruction.operands[0])
+        return crc32(pointer.name.encode()) if isinstance(pointer, Global) else 0
+
+    def guard_number(self, pc: int, position: int) -> int:
+        """A number for one of the calls before an instruction, which few other guards share."""
+        return 211 * self.number + 3 * pc + position
+
+    @cached_property
+    def _users(self) -> dict[str, list[Instruction]]:
+        users = defaultdict(list)
+        for instruction in self.function.instructions:
+            for operand in instruction.operands:
+                if isinstance(operand, Local):
+                    users[operand.name].append(instruction)
+        return users
+
+    def bits_used(self, narrowing: Instruction) -> int:
+        """Which bits of a truncated address are looked at: perhaps only those of a few masks."""
+        everything = (1 << bits_of(narrowing.type)) - 1
+        masks = [
+            user.operands[1].bits
+            if user.opcode == "and" and isinstance(user.operands[1], Constant)
+            else everything
+            for user in self._users.get(narrowing.name or "", ())
+        ]
+        return reduce(or_, masks) if masks else everything
+
+    @cached_property
+    def _liveness(self) -> Liveness:
+        return Liveness(self.flow)
+
+    def _live_before(self, pc: int) -> set[str]:
+        block = self.steps[pc].block
+        return self._liveness.before(block, pc - self.starts[block.label])
+
+    @cached_property
+    def _after_setjmp(self) -> set[str]:
+        """A longjmp can come back for these at any time, so they are never dead."""
+        return {
+            name
+            for pc, step in enumerate(self.steps)
+            if step.instruction.callee in RETURN_TWICE
+            for name in self._live_before(pc + 1)
+        }
+
+    def live(self, pc: int, is_calling: bool) -> list[str]:
+        """The registers that matter before instruction `pc`, or while its call is under way."""
+        names = self._live_before(pc + is_calling)
+        if is_calling:
+            names.discard(self.steps[pc].instruction.name)
+        names = (names | self._after_setjmp) & self.slots.keys()
+        return sorted(names, key=self._register_numbers.__getitem__)
+
+
+def verdict_of(guard: Instruction) -> int:
+    """The number of the verdict that an early guard sets, or that a recheck tests."""
+    number = guard.arguments[-1]
+    assert isinstance(number, Constant)
+    return number.bits
+
+
+def _cost(instruction: Instruction, is_entry: bool) -> Counts:
+    kinds = [] if instruction.is_call else [kind for _, _, kind in accesses(instruction)]
+    added = [call.callee for call in (*instruction.before, *instruction.after) if not call.labels]
+    return Counts(
+        instructions=1,
+        loads=kinds.count("load"),
+        stores=kinds.count("store"),
+        guards=sum(name.startswith((hooks.GUARD, hooks.EARLY)) for name in added),
+        tracking=sum(name in _TRACKING_CALLS for name in added),
+        calls=int(is_entry),
+    )

@@ -1,0 +1,73 @@
+"""The flat state that `state.c` keeps, and copies of it."""
+
+from __future__ import annotations
+
+import os
+import sys
+import weakref
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.memory import CHUNK
+
+Image = list[bytes]  # each chunk of each segment
+_ZEROS = bytes(CHUNK)
+
+
+@cache
+def _exhausted() -> Any:
+    def give_up() -> None:
+        print("error: the host has run out of memory", file=sys.stderr, flush=True)
+        os._exit(125)  # C is half way through something, and cannot go on
+
+    return c.ffi.callback("void(void)", give_up)
+
+
+class State:
+    def __init__(self) -> None:
+        self._segments = c.ffi.new("Segments *")
+        self._segments.exhausted = _exhausted()
+        self.raw = c.state_create(self._segments)
+        weakref.finalize(self, c.state_destroy, self._segments).atexit = False
+        self._saved: Image = []
+
+    def take(self, type_: str, count: int = 1) -> Any:
+        """A pointer to `count` of a C type, all zeros."""
+        size = max(c.ffi.sizeof(type_) * count, 1)
+        return c.ffi.cast(f"{type_} *", c.state_take(self.raw, size))
+
+    def give(self, pointer: Any, size: int) -> None:
+        c.state_give(self.raw, pointer, max(size, 1))
+
+    def _chunks(self) -> Iterator[Any]:
+        for index in range(self.raw.segments_used):
+            for offset in range(0, self._segments.size[index], CHUNK):
+                yield self._segments.start[index] + offset
+
+    def save(self) -> Image:
+        """What has not changed is shared with the last image."""
+        earlier = iter(self._saved)
+        self._saved = []
+        for chunk in self._chunks():
+            old = next(earlier, _ZEROS)
+            is_same = c.state_is_same(chunk, old, CHUNK)
+            self._saved.append(old if is_same else c.ffi.buffer(chunk, CHUNK)[:])
+        return self._saved
+
+    def restore(self, image: Image) -> None:
+        """A segment that was not yet in use goes back to zeros."""
+        self.raw.segments_used = self._segments.count
+        wanted = iter(image)
+        for chunk in list(self._chunks()):
+            data = next(wanted, _ZEROS)
+            if not c.state_is_same(chunk, data, CHUNK):
+                c.ffi.memmove(chunk, data, CHUNK)
+        self._saved = image
+
+
+def numbers_in(numbered: Any) -> list[int]:
+    """Those that a Numbered has a record for."""
+    count = numbered.capacity // c.ffi.sizeof("void *")
+    return [number for number in range(count) if numbered.records[number]]

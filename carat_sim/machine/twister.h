@@ -1,0 +1,12 @@
+#pragma once
+#include "machine/base.h"
+
+enum { TWISTER_WORDS = 624 };
+
+typedef struct {
+    u32 words[TWISTER_WORDS];
+    u32 used;
+} Twister;
+
+u64 twister_below(Twister *twister, u64 limit);
+double twister_fraction(Twister *twister);

@@ -1,0 +1,86 @@
+/* The machine's side of the seam: it puts questions to the back end, and traps on a refusal.
+ *
+ * `reg` numbers the SSA value that an address is an offset from. A guard gives its own number. */
+#include "protection/bus.h"
+
+void bus_deny(Cpu *cpu, u64 address, u64 size, Access access, const char *reason) {
+    cpu_trap(cpu, (Trap){DENIED, access, {address}, size, address, .reason = reason});
+}
+
+/* The first piece of an access. A page fault may turn a refusal into an answer. */
+Piece bus_consult(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    Bus *bus = cpu->bus;
+    Answer answer = bus->check(cpu, address, size, access, reg);
+    while (answer.refusal && bus->page_fault && bus->page_fault(address, access))
+        answer = bus->check(cpu, address, size, access, reg);
+    u64 at = address + answer.shift;
+    bool is_about_it = answer.start <= address && address < answer.end;
+    if (!answer.refusal && (!is_about_it || at >= cpu->memory.size))
+        answer = refuse("it is past the end of physical memory");
+    if (answer.refusal) {
+        bus_deny(cpu, address, size, access, answer.refusal);
+        return (Piece){0};
+    }
+    return (Piece){at, min(size, min(answer.end - address, cpu->memory.size - at))};
+}
+
+/* If a later piece has been refused, the trap is about the whole access. */
+void bus_blame(Cpu *cpu, u64 address, u64 size) {
+    if (cpu->trap.kind == DENIED) {
+        cpu->trap.pointer.bits = address;
+        cpu->trap.size = size;
+    }
+}
+
+static void add_piece(Cpu *cpu, Buffer *pieces, Piece piece) {
+    Piece *last = pieces->size ? (Piece *)(pieces->bytes + pieces->size) - 1 : NULL;
+    if (last && last->at + last->length == piece.at)
+        last->length += piece.length;
+    else
+        *(Piece *)buffer_extend(cpu->state, pieces, sizeof piece) = piece;
+}
+
+/* Check a whole range. If `pieces` is given, list where in Memory the range lies. */
+void bus_pieces(Cpu *cpu, u64 address, u64 size, Access access, i64 reg, Buffer *pieces) {
+    Range *in_swap = address >= SWAPPED ? ranges_at(&cpu->bus->in_swap, address) : NULL;
+    if (in_swap && size <= in_swap->end - address) {
+        if (pieces)
+            add_piece(cpu, pieces, (Piece){storage(address), size});
+        return;
+    }
+    for (u64 done = 0; done < size;) {
+        Piece piece = bus_consult(cpu, address + done, size - done, access, reg);
+        if (has_trapped(cpu)) {
+            bus_blame(cpu, address, size);
+            return;
+        }
+        if (pieces)
+            add_piece(cpu, pieces, piece);
+        done += piece.length;
+    }
+}
+
+void bus_guard(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    bus_pieces(cpu, address, size, access, reg, NULL);
+}
+
+/* An early guard: the epoch if the range is allowed, and otherwise 0. It never faults. */
+u64 bus_vouch(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    bus_guard(cpu, address, size, access, reg);
+    if (cpu->trap.kind == DENIED) {
+        cpu->trap.kind = NO_TRAP;
+        return 0;
+    }
+    return address < SWAPPED ? cpu->epoch : 0;
+}
+
+/* The same, for [low, high) from each address that a loop may use, which is `first` to `last`. */
+u64 bus_vouch_span(Cpu *cpu, i64 first, i64 last, i64 low, i64 high, Access access, i64 reg) {
+    i64 start;
+    i64 end;
+    bool wraps = __builtin_add_overflow(first, low, &start);
+    wraps |= __builtin_add_overflow(last, high, &end);
+    if (first > last || wraps || start < 0 || end < start)
+        return 0;
+    return bus_vouch(cpu, start, end - start, access, reg);
+}

@@ -1,0 +1,44 @@
+/* The seam, as C sees it. backend.py says what each of a back end's three operations promises. */
+#pragma once
+#include "machine/cpu.h"
+#include "machine/ranges.h"
+
+/* `address + shift` is physical, and the same holds for all of [start, end). */
+typedef struct {
+    u64 start, end;
+    u64 shift;
+    const char *refusal; /* or NULL */
+} Answer;
+
+/* Some bytes of Memory. */
+typedef struct {
+    u64 at, length;
+} Piece;
+
+typedef struct Bus {
+    Answer (*check)(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);
+    void (*permit)(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift);
+    bool (*page_fault)(u64 address, Access access); /* true if put right; NULL without paging */
+    bool uses_guards;
+    bool translates;
+    u32 domain;
+    RangeMap in_swap; /* what the kernel lets a library call reach in the swap area */
+    struct Repeats *repeats;
+    struct DataCaches *caches;
+    Piece *split; /* where a store that was made on a copy must go */
+    u64 split_count, split_capacity;
+} Bus;
+
+static inline Answer refuse(const char *reason) {
+    return (Answer){.refusal = reason};
+}
+
+static inline bool is_physical(Cpu *cpu, u64 at, u64 size) {
+    return at <= cpu->memory.size && size <= cpu->memory.size - at;
+}
+
+void bus_deny(Cpu *cpu, u64 address, u64 size, Access access, const char *reason);
+Piece bus_consult(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);
+void bus_blame(Cpu *cpu, u64 address, u64 size);
+void bus_pieces(Cpu *cpu, u64 address, u64 size, Access access, i64 reg, Buffer *pieces);
+void bus_guard(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);

@@ -1,0 +1,61 @@
+#pragma once
+#include "machine/twister.h"
+
+typedef enum { LRU, FIFO, RANDOM } Policy;
+
+/* A way of a set. A key of 0 means that it is empty. The least stamp is the oldest. */
+typedef struct {
+    u64 key;
+    u64 stamp;
+} Way;
+
+/* Whoever uses it counts each look-up, and that count is also the clock for the stamps. */
+typedef struct {
+    Way *ways;
+    u64 sets, ways_per_set;
+    Policy policy;
+    Twister *random;
+    u64 lookups, misses;
+    u64 changes; /* to what it holds */
+} Cache;
+
+typedef struct DataCaches {
+    Cache levels[2];
+    u64 misses_by_tables[2];
+    u64 line;
+} DataCaches;
+
+/* Where the back end's tables are, as the data caches see them. */
+#define TABLES_START (1ULL << 44)
+
+/* A key is a number, which picks the set, in one of several spaces. */
+static inline u64 key_of(u64 space, u64 number) {
+    return (space + 1) << 44 | number;
+}
+
+static inline Way *set_of(Cache *cache, u64 number) {
+    u64 sets = cache->sets;
+    u64 set = sets & (sets - 1) ? number % sets : number & (sets - 1);
+    return &cache->ways[set * cache->ways_per_set];
+}
+
+static inline Way *cache_peek(Cache *cache, u64 space, u64 number) {
+    Way *set = set_of(cache, number);
+    for (Way *way = set; way < set + cache->ways_per_set; way++) {
+        if (way->key == key_of(space, number))
+            return way;
+    }
+    return NULL;
+}
+
+static inline Way *cache_find(Cache *cache, u64 space, u64 number) {
+    Way *way = cache_peek(cache, space, number);
+    if (way && cache->policy == LRU)
+        way->stamp = cache->lookups;
+    return way;
+}
+
+Way *cache_fill(Cache *cache, u64 space, u64 number);
+bool cache_access(Cache *cache, u64 space, u64 number);
+void cache_discard(Cache *cache, Way *way);
+void caches_touch(DataCaches *caches, u64 address, u64 size);

@@ -1,0 +1,115 @@
+/* An access tries the sidecar of its address register, then the PLB, and then its domain's table.
+ */
+#include "protection/bus.h"
+#include "protection/mondrian/plb.h"
+#include "protection/mondrian/supervisor.h"
+
+typedef struct {
+    Segment *sidecars; /* and after them one that is always empty */
+    u64 sidecar_count;
+    Segment *quick; /* for the shortcut: the sidecars, if a mask can pick one */
+    u64 quick_mask;
+    u64 checks, plb_lookups, plb_misses, seamed;
+    Plb plb;
+    Permissions model;
+    Numbered domains;
+    u32 domain;
+} Mondrian;
+
+Permissions *mondrian_domain(Cpu *cpu, u32 number) {
+    Mondrian *mondrian = cpu->scheme;
+    Permissions *domain = state_nth(cpu->state, &mondrian->domains, number, sizeof *domain);
+    if (!domain->root) {
+        *domain = mondrian->model;
+        domain->bytes.state = domain->words.state = domain->shifts.state = cpu->state;
+        domain->count = 1; /* a segment at 0, with no permission */
+        domain->capacity = domain->kind == SORTED_TABLE ? 8 : 1024;
+        domain->root = tables_allocate(domain->memory, 4 * domain->capacity);
+    }
+    return domain;
+}
+
+static void clear_sidecars(Mondrian *mondrian) {
+    memset(mondrian->sidecars, 0, mondrian->sidecar_count * sizeof(Segment));
+}
+
+void mondrian_permit(Cpu *cpu, u32 number, u64 start, u64 end, Access permission, i64 shift) {
+    Mondrian *mondrian = cpu->scheme;
+    Permissions *domain = mondrian_domain(cpu, number);
+    end = min(end, MONDRIAN_LIMIT);
+    if (start >= end)
+        return;
+    supervisor_set(domain, start, end, permission, shift);
+    i64 low = (i64)round_down(start, WORD_SIZE);
+    i64 high = (i64)round_up(end, WORD_SIZE);
+    if (domain->kind == SORTED_TABLE)
+        sorted_update(domain, low, high);
+    else
+        multilevel_update(domain, low, high);
+    plb_flush(&mondrian->plb, number, low, high);
+    clear_sidecars(mondrian);
+}
+
+void mondrian_switch(Cpu *cpu, u32 domain, bool accelerator) {
+    Mondrian *mondrian = cpu->scheme;
+    mondrian->domain = domain;
+    clear_sidecars(mondrian);
+}
+
+static const Segment *find_segment(Cpu *cpu, Mondrian *mondrian, i64 address) {
+    mondrian->plb_lookups++;
+    const SegmentList *entry = plb_find(&mondrian->plb, mondrian->domain, address);
+    if (!entry) {
+        mondrian->plb_misses++;
+        Permissions *domain = mondrian_domain(cpu, mondrian->domain);
+        SegmentList found;
+        if (domain->kind == SORTED_TABLE)
+            sorted_lookup(domain, address, &found);
+        else
+            multilevel_lookup(domain, address, &found);
+        entry = plb_fill(&mondrian->plb, mondrian->domain, address, &found);
+    }
+    const Segment *segment = entry->each;
+    while (address >= segment->end)
+        segment++;
+    return segment;
+}
+
+/* The C library's registers are negative, and so count back from the last sidecar. */
+static Segment *sidecar_of(Mondrian *mondrian, i64 reg) {
+    i64 count = (i64)mondrian->sidecar_count;
+    if (!(count & (count - 1)))
+        return &mondrian->quick[reg & mondrian->quick_mask];
+    return &mondrian->sidecars[(reg % count + count) % count];
+}
+
+Answer mondrian_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    Mondrian *mondrian = cpu->scheme;
+    mondrian->checks++;
+    if (address >= MONDRIAN_LIMIT)
+        return refuse("it is beyond the 32 bits of the tables");
+    Segment *sidecar = sidecar_of(mondrian, reg);
+    const Segment *segment = sidecar;
+    if (!covers(sidecar->start, sidecar->end, address, 1)) {
+        segment = find_segment(cpu, mondrian, (i64)address);
+        if (mondrian->sidecar_count)
+            *sidecar = *segment;
+    }
+    if (!segment->permission)
+        return refuse("the domain has no permission for that word");
+    if (segment->permission < access)
+        return refuse("its segment is read-only");
+    mondrian->seamed += segment->end % WORD_SIZE && segment->end - address < size;
+    return (Answer){segment->start, segment->end, segment->shift};
+}
+
+/* A hit in the sidecar. */
+SHORTCUT u64 mondrian_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    Mondrian *mondrian = cpu->scheme;
+    const Segment *sidecar = &mondrian->quick[reg & mondrian->quick_mask];
+    if (!covers(sidecar->start, sidecar->end, address, size) || sidecar->permission < access)
+        return NOWHERE;
+    u64 at = address + sidecar->shift;
+    mondrian->checks++;
+    return at;
+}

@@ -1,0 +1,24 @@
+#pragma once
+#include "protection/mondrian/entries.h"
+#include "protection/tables.h"
+
+typedef enum { MINI_SST_TABLE, VECTOR_TABLE, SORTED_TABLE } TableKind;
+
+/* A domain's permissions table, and the supervisor's own record, which only updates read. */
+typedef struct {
+    TableKind kind;
+    TableMemory *memory;
+    u64 root;
+    u64 count, capacity; /* of a sorted table */
+    RangeMap bytes, shifts;
+    RangeMap words; /* a word has the most that any of its bytes has */
+} Permissions;
+
+void supervisor_set(Permissions *domain, u64 start, u64 end, Access permission, i64 shift);
+Segment supervisor_around(Permissions *domain, i64 address);
+void supervisor_within(Permissions *domain, i64 start, i64 end, u32 most, SegmentList *list);
+
+void multilevel_lookup(Permissions *domain, i64 address, SegmentList *list);
+void multilevel_update(Permissions *domain, i64 start, i64 end);
+void sorted_lookup(Permissions *domain, i64 address, SegmentList *list);
+void sorted_update(Permissions *domain, i64 start, i64 end);

@@ -1,0 +1,58 @@
+/* Paging: each access goes through the MMU of the CPU, or through that of the accelerator. */
+#include "protection/paging/mmu.h"
+
+enum { PAGE_HINTS = 256 };
+
+typedef struct {
+    Mmu *mmu;
+    Translation *hints[PAGE_HINTS]; /* by page: the way of the first TLB that had it last */
+    Translation nothing;
+    Mmu mmus[2];
+    PageTable model;
+    Numbered tables;
+    u32 domain;
+    u64 shootdowns;
+} Paging;
+
+void paging_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift) {
+    Paging *paging = cpu->scheme;
+    PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, domain);
+    page_table_set(table, start, end, permission, shift);
+    if (table->was_visible) { /* no TLB can hold an absent entry */
+        paging->shootdowns++;
+        mmu_shoot_down(&paging->mmus[0], domain, start, end);
+        mmu_shoot_down(&paging->mmus[1], domain, start, end);
+    }
+}
+
+void paging_switch(Cpu *cpu, u32 domain, bool accelerator) {
+    Paging *paging = cpu->scheme;
+    paging->domain = domain;
+    paging->mmu = &paging->mmus[accelerator];
+    for (u64 i = 0; i < PAGE_HINTS; i++)
+        paging->hints[i] = &paging->nothing;
+}
+
+Answer paging_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    Paging *paging = cpu->scheme;
+    PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, paging->domain);
+    Translation *found = mmu_translate(paging->mmu, table, paging->domain, address);
+    if (!found)
+        return answer_from((Mapping){0}, access);
+    paging->hints[address / PAGE % PAGE_HINTS] = found;
+    return answer_from(found->mapping, access);
+}
+
+/* A hit in the first TLB. */
+SHORTCUT u64 paging_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    Paging *paging = cpu->scheme;
+    const Translation *hint = paging->hints[address / PAGE % PAGE_HINTS];
+    const Mapping *page = &hint->mapping;
+    if (!covers(page->start, page->end, address, size))
+        return NOWHERE;
+    if (access == WRITE && page->permission != WRITE)
+        return NOWHERE;
+    u64 at = address + page->shift;
+    *hint->stamp = ++paging->mmu->tlbs[0].cache.lookups;
+    return at;
+}
