@@ -4,6 +4,8 @@
 
 #ifdef DECLARING
 #define SHORTCUT
+#define HOT
+#define RARE
 #else
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,8 +14,11 @@
 /* A shortcut is inlined into native code. It calls nothing but other shortcuts. */
 #define SHORTCUT __attribute__((always_inline))
 
+/* A step that every miss takes. It is inlined into the others, and a RARE one is kept out. */
+#define HOT __attribute__((always_inline))
+#define RARE __attribute__((noinline, cold))
+
 /* The host's C library, whose headers the user need not have. */
-void *calloc(size_t count, size_t size);
 void *realloc(void *block, size_t size);
 void free(void *block);
 void *memcpy(void *target, const void *source, size_t size);

@@ -31,7 +31,7 @@ _SHARED = ("PAGE", "SWAPPED", "FIRST_ADDRESS", "GRAIN", "NEGATED", "ENTRY_SIZE")
 _CONSTANTS = {name: getattr(pointers, name) for name in _SHARED}
 _CONSTANTS |= {"CHUNK": CHUNK, "BOOT_SECONDS": BOOT_SECONDS}
 FLAGS = (
-    "-std=gnu17", "-ffreestanding", "-fbuiltin", "-fno-strict-aliasing", "-fwrapv",
+    "-std=gnu17", "-fno-strict-aliasing", "-fwrapv",
     f"-I{PACKAGE}",
     *(f"-D{name}={value}ULL" for name, value in _CONSTANTS.items()),
 )  # fmt: skip
@@ -95,7 +95,11 @@ def _build() -> Built:
     for feature in filter(None, features.split(",")):
         target += "-target-feature", feature
     passed_on = [word for each in target for word in ("-Xclang", each)]
-    ir = _clang(f"--target={triple}", *passed_on, "-O2", "-fno-stack-protector", "-S", "-emit-llvm")
+    # Most loops are over a few ways or words, where vectors only get in the way.
+    optimising = "-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"
+    ir = _clang(
+        f"--target={triple}", *passed_on, *optimising, "-fno-stack-protector", "-S", "-emit-llvm"
+    )
     shortcuts = {
         found[1]: _HOST_ONLY.sub("", found[0])
         for found in _SHORTCUT.finditer(ir)

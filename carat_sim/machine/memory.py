@@ -5,6 +5,7 @@ from __future__ import annotations
 import mmap
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 from carat_sim.errors import UsageError
 from carat_sim.machine.pointers import PAGE
@@ -12,6 +13,7 @@ from carat_sim.machine.pointers import PAGE
 CHUNK = 1 << 16  # what a snapshot copies at a time
 _SHADOW_CHUNK = CHUNK // 2
 NEVER_WRITTEN, CHANGED, SAVED = range(3)  # as in memory.h
+_SMALL, _DENSE = 2 << 20, 1 << 30  # large pages are for what lies between these
 _BLANK = bytes(CHUNK), bytes(_SHADOW_CHUNK)
 
 Image = dict[int, tuple[bytes, bytes]]  # the bytes and the shadow of each chunk in use
@@ -24,9 +26,9 @@ class Memory:
         self.size = size
         self.swap_size = swap_size
         chunks = (size + swap_size + PAGE) // CHUNK + 1
-        self.data = _reserve(chunks * CHUNK)
-        self.shadow = _reserve(chunks * _SHADOW_CHUNK)
-        self.chunks = _reserve(chunks)
+        self.data = reserve(chunks * CHUNK, is_dense=True)
+        self.shadow = reserve(chunks * _SHADOW_CHUNK, is_dense=True)
+        self.chunks = reserve(chunks)
         self._saved: Image = {}  # what each chunk holds, unless it has changed since
 
     def write(self, at: int, data: bytes) -> None:
@@ -64,11 +66,16 @@ class Memory:
         self._saved = image
 
 
-def _reserve(size: int) -> mmap.mmap:
+def reserve(size: int, is_dense: bool = False) -> mmap.mmap:
+    """Zeros. What is used densely is quicker to reach through the host's large pages."""
     try:
         if sys.platform == "win32":
             return mmap.mmap(-1, size)
         no_reserve = 0x4000 if sys.platform == "linux" else 0  # Python names it only from 3.13
-        return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | no_reserve)
+        memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | no_reserve)
     except (OSError, OverflowError) as error:
         raise UsageError(f"this host cannot reserve {size >> 20} MB of memory: {error}") from None
+    if is_dense and sys.platform == "linux" and size > _SMALL:
+        with suppress(OSError):  # not every kernel has them
+            memory.madvise(mmap.MADV_HUGEPAGE, _SMALL, min(size, _DENSE) - _SMALL)
+    return memory

@@ -18,25 +18,15 @@ static _Noreturn void give_up(Segments *segments) {
     __builtin_trap();
 }
 
-/* The host commits a page of a segment only when it is first written. */
-static u8 *new_segment(Segments *segments, u64 size) {
-    void *allocated = calloc(1, size + PAGE);
-    if (!allocated)
-        give_up(segments);
-    u32 index = segments->count++;
-    segments->allocated[index] = allocated;
-    segments->start[index] = (u8 *)allocated + (-(u64)allocated & (PAGE - 1));
-    segments->size[index] = size;
-    return segments->start[index];
-}
-
 /* Each segment is twice the last. After a restore, the later ones are there to be used again. */
 static void add_segment(State *state) {
     Segments *segments = state->segments;
     u32 index = state->segments_used++;
     u32 class = FIRST_SEGMENT_CLASS + index;
-    u8 *start = index < segments->count ? segments->start[index] : NULL;
-    push_spare(state, start ? start : new_segment(segments, 1ULL << class), class);
+    u8 *start = segments->segment(index, 1ULL << class);
+    if (!start)
+        give_up(segments);
+    push_spare(state, start, class);
 }
 
 /* The state describes itself, so it lies in its own first segment. */
@@ -45,11 +35,6 @@ State *state_create(Segments *segments) {
     State *state = state_take(&first, sizeof first);
     *state = first;
     return state;
-}
-
-void state_destroy(Segments *segments) {
-    while (segments->count)
-        free(segments->allocated[--segments->count]);
 }
 
 static u32 first_spare_class(State *state, u32 class) {
@@ -93,8 +78,10 @@ void *state_fit(State *state, void *array, u64 *capacity, u64 needed) {
 }
 
 /* The record with a number. It starts as zeros. */
-void *state_nth(State *state, Numbered *numbered, u64 number, u64 size) {
+HOT void *state_nth(State *state, Numbered *numbered, u64 number, u64 size) {
     u64 needed = (number + 1) * sizeof(void *);
+    if (needed <= numbered->capacity && numbered->records[number])
+        return numbered->records[number];
     numbered->records =
         (void **)state_fit(state, (void *)numbered->records, &numbered->capacity, needed);
     if (!numbered->records[number])

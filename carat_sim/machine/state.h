@@ -5,11 +5,8 @@ enum { SIZE_CLASSES = 48 };
 
 /* The host memory that the state lies in. It only grows, so snapshots leave it out. */
 typedef struct {
-    u32 count;
-    void *allocated[SIZE_CLASSES];
-    u8 *start[SIZE_CLASSES];
-    u64 size[SIZE_CLASSES];
-    void (*exhausted)(void); /* does not return */
+    u8 *(*segment)(u32 index, u64 size); /* zeros, at the same address each time */
+    void (*exhausted)(void);             /* does not return */
 } Segments;
 
 typedef struct {

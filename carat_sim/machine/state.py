@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-import weakref
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
+from itertools import zip_longest
 from typing import Any
 
+from carat_sim.errors import UsageError
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.memory import CHUNK
+from carat_sim.machine.memory import CHUNK, reserve
 
 Image = list[bytes]  # each chunk of each segment
 _ZEROS = bytes(CHUNK)
@@ -25,13 +26,23 @@ def _exhausted() -> Any:
     return c.ffi.callback("void(void)", give_up)
 
 
+def _segment(maps: list[Any], index: int, size: int) -> Any:
+    if index == len(maps):
+        try:
+            maps.append(c.ffi.from_buffer("u8[]", reserve(size, is_dense=True)))
+        except UsageError:
+            return c.ffi.NULL
+    return maps[index]
+
+
 class State:
     def __init__(self) -> None:
-        self._segments = c.ffi.new("Segments *")
-        self._segments.exhausted = _exhausted()
-        self.raw = c.state_create(self._segments)
-        weakref.finalize(self, c.state_destroy, self._segments).atexit = False
+        self._maps: list[Any] = []
         self._saved: Image = []
+        self._segments = c.ffi.new("Segments *")
+        self._upcall = c.ffi.callback("u8 *(u32, u64)", partial(_segment, self._maps))
+        self._segments.segment, self._segments.exhausted = self._upcall, _exhausted()
+        self.raw = c.state_create(self._segments)
 
     def take(self, type_: str, count: int = 1) -> Any:
         """A pointer to `count` of a C type, all zeros."""
@@ -41,16 +52,16 @@ class State:
     def give(self, pointer: Any, size: int) -> None:
         c.state_give(self.raw, pointer, max(size, 1))
 
-    def _chunks(self) -> Iterator[Any]:
-        for index in range(self.raw.segments_used):
-            for offset in range(0, self._segments.size[index], CHUNK):
-                yield self._segments.start[index] + offset
+    def _chunks(self, segments: int) -> Iterator[Any]:
+        for segment in self._maps[:segments]:
+            for offset in range(0, len(segment), CHUNK):
+                yield segment + offset
 
     def save(self) -> Image:
         """What has not changed is shared with the last image."""
         earlier = iter(self._saved)
         self._saved = []
-        for chunk in self._chunks():
+        for chunk in self._chunks(self.raw.segments_used):
             old = next(earlier, _ZEROS)
             is_same = c.state_is_same(chunk, old, CHUNK)
             self._saved.append(old if is_same else c.ffi.buffer(chunk, CHUNK)[:])
@@ -58,10 +69,7 @@ class State:
 
     def restore(self, image: Image) -> None:
         """A segment that was not yet in use goes back to zeros."""
-        self.raw.segments_used = self._segments.count
-        wanted = iter(image)
-        for chunk in list(self._chunks()):
-            data = next(wanted, _ZEROS)
+        for chunk, data in zip_longest(self._chunks(len(self._maps)), image, fillvalue=_ZEROS):
             if not c.state_is_same(chunk, data, CHUNK):
                 c.ffi.memmove(chunk, data, CHUNK)
         self._saved = image

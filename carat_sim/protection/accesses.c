@@ -5,7 +5,7 @@
 #include "runtime/escapes.h"
 
 /* An access that lies in several places is made on a copy, in the unused memory at address 0. */
-static u64 gather(Cpu *cpu, Piece first, u64 address, u64 size, Access access, i64 reg) {
+RARE static u64 gather(Cpu *cpu, Piece first, u64 address, u64 size, Access access, i64 reg) {
     Bus *bus = cpu->bus;
     BUFFER(pieces);
     bus_pieces(cpu, address + first.length, size - first.length, access, reg, &pieces);
@@ -33,7 +33,7 @@ void access_finish(Cpu *cpu) {
     bus->split_count = 0;
 }
 
-static u64 locate_access(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+HOT static inline u64 locate_access(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     if (cpu->bus->translates) {
         cpu->bus->split_count = 0;
         Piece first = bus_consult(cpu, address, size, access, reg);
@@ -47,7 +47,7 @@ static u64 locate_access(Cpu *cpu, u64 address, u64 size, Access access, i64 reg
 }
 
 /* Where in Memory an access is to be made. `at` is the back end's answer, if it has given one. */
-static inline u64 reach_from(Cpu *cpu, u64 at, u64 address, u64 size, Access access, i64 reg) {
+HOT static inline u64 reach_from(Cpu *cpu, u64 at, u64 address, u64 size, Access access, i64 reg) {
     if (!is_physical(cpu, at, size))
         at = locate_access(cpu, address, size, access, reg);
     if (cpu->bus->caches && !has_trapped(cpu))

@@ -115,6 +115,10 @@ class BackendInC(Backend):
 
     prefix: ClassVar[str]
 
+    @classmethod
+    def shortcut(cls, settings: Settings) -> str:
+        return f"{cls.prefix}_shortcut"
+
     def _own_state(self, struct: str) -> Any:
         machine = self.hardware.machine
         machine.cpu.scheme = raw = machine.state.take(struct)

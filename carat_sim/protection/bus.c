@@ -3,12 +3,12 @@
  * `reg` numbers the SSA value that an address is an offset from. A guard gives its own number. */
 #include "protection/bus.h"
 
-void bus_deny(Cpu *cpu, u64 address, u64 size, Access access, const char *reason) {
+RARE void bus_deny(Cpu *cpu, u64 address, u64 size, Access access, const char *reason) {
     cpu_trap(cpu, (Trap){DENIED, access, {address}, size, address, .reason = reason});
 }
 
 /* The first piece of an access. A page fault may turn a refusal into an answer. */
-Piece bus_consult(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+HOT Piece bus_consult(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     Bus *bus = cpu->bus;
     Answer answer = bus->check(cpu, address, size, access, reg);
     while (answer.refusal && bus->page_fault && bus->page_fault(address, access))

@@ -2,6 +2,7 @@
 #pragma once
 #include "machine/cpu.h"
 #include "machine/ranges.h"
+#include "protection/open_pages.h"
 
 /* `address + shift` is physical, and the same holds for all of [start, end). */
 typedef struct {
@@ -27,6 +28,7 @@ typedef struct Bus {
     struct DataCaches *caches;
     Piece *split; /* where a store that was made on a copy must go */
     u64 split_count, split_capacity;
+    OpenPages open;
 } Bus;
 
 static inline Answer refuse(const char *reason) {

@@ -12,13 +12,15 @@ from carat_sim.machine.mechanisms import c, c_string
 from carat_sim.machine.pointers import SIGN, WORD, Access
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.traps import Denied
-from carat_sim.protection.backend import Backend, Hardware, prefix_in_c
+from carat_sim.protection.backend import Backend, BackendInC, Hardware, prefix_in_c
 from carat_sim.protection.data_cache import DataCaches
 from carat_sim.protection.tables import TableMemory
 
 
-def shortcut_of(backend: type[Backend]) -> str:
-    return f"{prefix_in_c(backend, 'check') or 'repeats'}_shortcut"
+def shortcut_of(backend: type[Backend], settings: Settings) -> str:
+    if issubclass(backend, BackendInC) and prefix_in_c(backend, "check"):
+        return backend.shortcut(settings)
+    return "repeats_shortcut"
 
 
 class Repeats:

@@ -3,6 +3,8 @@
 
 typedef enum { LRU, FIFO, RANDOM } Policy;
 
+enum { USUAL_WAYS = 4 }; /* a loop over just so many is unrolled */
+
 /* A way of a set. A key of 0 means that it is empty. The least stamp is the oldest. */
 typedef struct {
     u64 key;
@@ -39,16 +41,23 @@ static inline Way *set_of(Cache *cache, u64 number) {
     return &cache->ways[set * cache->ways_per_set];
 }
 
-static inline Way *cache_peek(Cache *cache, u64 space, u64 number) {
-    Way *set = set_of(cache, number);
-    for (Way *way = set; way < set + cache->ways_per_set; way++) {
-        if (way->key == key_of(space, number))
-            return way;
-    }
-    return NULL;
+/* Which way has a key cannot be predicted, so they are all compared, without a branch. */
+HOT static inline Way *way_with(Way *set, u64 count, u64 key) {
+    Way *found = NULL;
+#pragma unroll 4
+    for (Way *way = set; way < set + count; way++)
+        found = __builtin_unpredictable(way->key == key) ? way : found;
+    return found;
 }
 
-static inline Way *cache_find(Cache *cache, u64 space, u64 number) {
+HOT static inline Way *cache_peek(Cache *cache, u64 space, u64 number) {
+    Way *set = set_of(cache, number);
+    u64 count = cache->ways_per_set;
+    u64 key = key_of(space, number);
+    return count == USUAL_WAYS ? way_with(set, USUAL_WAYS, key) : way_with(set, count, key);
+}
+
+HOT static inline Way *cache_find(Cache *cache, u64 space, u64 number) {
     Way *way = cache_peek(cache, space, number);
     if (way && cache->policy == LRU)
         way->stamp = cache->lookups;

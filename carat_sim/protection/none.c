@@ -10,8 +10,3 @@ Answer none_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
 void none_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift) {}
 
 void none_switch(Cpu *cpu, u32 domain, bool accelerator) {}
-
-/* Native code tests every physical address against the end of memory anyway. */
-SHORTCUT u64 none_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    return address;
-}

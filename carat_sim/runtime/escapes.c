@@ -47,7 +47,7 @@ static Escape regular_escape(Memory *memory, u64 slot) {
 }
 
 /* Move a scan on to the next word that has a mark in the shadow. */
-static inline bool find_mark(Memory *memory, Scan *scan) {
+HOT static inline bool find_mark(Memory *memory, Scan *scan) {
     u64 last = round_up(scan->end, 8) / 8;
     u64 word = scan->word;
     while (word < last) {
@@ -64,7 +64,7 @@ static inline bool find_mark(Memory *memory, Scan *scan) {
     return false;
 }
 
-static inline bool next_escape(Cpu *cpu, Scan *scan, Escape *found) {
+HOT static inline bool next_escape(Cpu *cpu, Scan *scan, Escape *found) {
     while (find_mark(&cpu->memory, scan)) {
         if (cpu->memory.shadow[scan->word] != IRREGULAR) {
             *found = regular_escape(&cpu->memory, 8 * scan->word++);
@@ -113,7 +113,7 @@ static void mark_irregular(Cpu *cpu, u64 slot) {
 }
 
 /* Note a pointer whose bytes have just been written. */
-static inline void record(Cpu *cpu, Escape escape) {
+HOT static inline void record(Cpu *cpu, Escape escape) {
     EscapeMap *map = cpu->escapes;
     if (is_regular(escape)) {
         cpu->memory.shadow[escape.slot / 8] = escape.pointer.identity;
@@ -131,7 +131,7 @@ static inline void record(Cpu *cpu, Escape escape) {
         table_gain(cpu->table, target, escape.slot, escape.bytes == WHOLE);
 }
 
-static inline void forget(Cpu *cpu, Escape escape) {
+HOT static inline void forget(Cpu *cpu, Escape escape) {
     EscapeMap *map = cpu->escapes;
     if (is_regular(escape)) {
         cpu->memory.shadow[escape.slot / 8] = 0;
@@ -151,6 +151,12 @@ static inline void forget(Cpu *cpu, Escape escape) {
 static bool can_still_move(Cpu *cpu, Identity identity) {
     Allocation *target = live_allocation(cpu->table, identity);
     return cpu->pins->is_exact && target && !target->is_pinned;
+}
+
+/* Whether a short range is sure to touch no pointer. That is so for most accesses. */
+static inline bool is_unmarked(const Cpu *cpu, u64 start, u64 size) {
+    const u32 *shadow = cpu->memory.shadow;
+    return size - 1 < 8 && !(shadow[start / 8] | shadow[(start + size - 1) / 8]);
 }
 
 /* These bytes are being overwritten, or have died. */
@@ -291,13 +297,17 @@ u64 peek_bits(Cpu *cpu, u64 at, u64 size) {
     return bits & EVERYTHING >> (64 - 8 * size);
 }
 
-u64 read_bits(Cpu *cpu, u64 at, u64 size) {
-    escapes_expose(cpu, at, size);
+HOT u64 read_bits(Cpu *cpu, u64 at, u64 size) {
+    if (!is_unmarked(cpu, at, size))
+        escapes_expose(cpu, at, size);
     return peek_bits(cpu, at, size);
 }
 
 /* The identity of a word that may be a pointer. Its bits are simply what memory holds. */
-Identity read_identity(Cpu *cpu, u64 slot) {
+HOT Identity read_identity(Cpu *cpu, u64 slot) {
+    u32 mark = cpu->memory.shadow[slot / 8];
+    if (slot % 8 == 0 && mark != IRREGULAR)
+        return mark;
     Escape escape = escape_at(cpu, slot);
     if (escape.bytes == WHOLE)
         return escape.pointer.identity;
@@ -306,7 +316,8 @@ Identity read_identity(Cpu *cpu, u64 slot) {
 }
 
 void write_bits(Cpu *cpu, u64 at, u64 size, u64 bits) {
-    escapes_clobber(cpu, at, size);
+    if (!is_unmarked(cpu, at, size))
+        escapes_clobber(cpu, at, size);
     memory_will_write(&cpu->memory, at, size);
     for (u64 i = 0; i < size; i++)
         cpu->memory.data[at + i] = bits >> 8 * i;

@@ -83,7 +83,7 @@ def code_for(program: Program, config: Config, has_probes: bool = False) -> Code
     # With store buffers, every library call must drain them first.
     in_native_code = [] if settings.number("toast.store_buffer") else list(declared)
     wiring = Wiring(
-        shortcut=shortcut_of(backend_of(config)),
+        shortcut=shortcut_of(backend_of(config), settings),
         has_data_caches=settings["cache.model"] == "on",
         has_probes=has_probes,
         library=in_c.offered_to_native_code(in_native_code),

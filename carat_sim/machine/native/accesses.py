@@ -84,17 +84,18 @@ class _Access:
         self._out, self._size = out, size
         self.address = self.at = out.scalar(pointer).bits
         self.register = out.routine.base_register(pointer)
-        if not out.code.pipeline.passes.guards:
-            shortcut = out.code.wiring.shortcut
+        if (shortcut := out.code.wiring.shortcut) and not out.code.pipeline.passes.guards:
             self.at = out.call(shortcut, "%cpu", self.address, size, kind, self.register)
+        self._data = out.fact("%cpu", "Cpu.memory.data")
+        shadow, end = out.fact("%cpu", "Cpu.memory.shadow"), out.fact("%cpu", "Cpu.memory.size")
+        is_answered = "true" if self.at == self.address else out.let(f"icmp ne i64 {self.at}, -1")
+        self.detour = Detour(out, is_answered)
         # Rotating the low bits to the top lets one comparison test the alignment too.
         low_bits = size.bit_length() - 1
         operands: list[tuple[str, object]] = [("i64", self.at), ("i64", self.at), ("i64", low_bits)]
         index = out.call_external("llvm.fshr.i64", "i64", operands)
-        limit = out.let(f"lshr i64 {out.fact('%cpu', 'Cpu.memory.size')}, {low_bits}")
-        self._data = out.fact("%cpu", "Cpu.memory.data")
-        shadow = out.fact("%cpu", "Cpu.memory.shadow")
-        self.detour = Detour(out, out.let(f"icmp ult i64 {index}, {limit}"))
+        limit = out.let(f"lshr i64 {end}, {low_bits}")
+        self.detour.unless(out.let(f"icmp ult i64 {index}, {limit}"))
         word = out.let(f"lshr i64 {index}, {3 - low_bits}")
         mark = out.let(f"load i32, ptr {out.let(f'getelementptr i32, ptr {shadow}, i64 {word}')}")
         self.mark = out.let(f"zext i32 {mark} to i64")

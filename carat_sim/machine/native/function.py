@@ -22,6 +22,8 @@ from carat_sim.machine.native.instructions import rewrite
 from carat_sim.machine.pointers import ENTRY_SIZE
 from carat_sim.machine.routine import Routine
 
+# Copying a slot as one vector would stall, since its words have just been stored one by one.
+_ATTRIBUTES = "nounwind strictfp noimplicitfloat"
 _LONGEST_PATH = 100  # in instructions, so that what is unpaid fits in the fields of an Unpaid
 
 
@@ -44,7 +46,7 @@ class FunctionRewriter:
                 self._tree(self._waiting.pop())
         body, out.lines = out.lines, []
         self._prologue()
-        header = f"define i64 @{symbol}(ptr %cpu, ptr %frame, i64 %granted) nounwind strictfp {{"
+        header = f"define i64 @{symbol}(ptr %cpu, ptr %frame, i64 %granted) {_ATTRIBUTES} {{"
         start = ["entry:", "%left = alloca i64", *out.allocas]
         return out.module("\n".join([header, *start, *out.lines, *body, "}"]))
 

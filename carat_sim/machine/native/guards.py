@@ -57,6 +57,8 @@ def before(out: Emitter, instruction: Instruction, edge: str | None = None) -> N
 
 
 def _is_allowed(out: Emitter, address: str, size: object, kind: str, number: int) -> str:
+    if not out.code.wiring.shortcut:
+        return "false"
     at = out.call(out.code.wiring.shortcut, "%cpu", address, size, ACCESS[kind], number)
     return out.let(f"icmp ne i64 {at}, {NOWHERE}")
 

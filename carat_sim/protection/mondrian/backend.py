@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from carat_sim.config import Setting
+from carat_sim.config import Setting, Settings
 from carat_sim.errors import UsageError
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.state import numbers_in
@@ -74,7 +74,16 @@ class Mondrian(BackendInC):
         raw.plb.policy = POLICIES.index(settings["mmp.plb_policy"])
         raw.plb.random = hardware.machine.twister("plb")
 
+    @classmethod
+    def shortcut(cls, settings: Settings) -> str:
+        """A log needs whole pages, low bits that pick a sidecar, and no data caches to wait."""
+        sidecars = settings.number("mmp.sidecars")
+        can_log = settings["mmp.grain"] == "coarse" and settings["cache.model"] == "off"
+        can_log &= sidecars.bit_count() <= 1 and sidecars <= c.LOGGED_REGISTERS
+        return "logging_shortcut" if can_log else "mondrian_shortcut"
+
     def counters(self) -> dict[str, int]:
+        self._operation("catch_up")
         raw = self._raw
         return super().counters() | {
             "plb_lookups": raw.plb_lookups,
@@ -85,6 +94,7 @@ class Mondrian(BackendInC):
         }
 
     def describe(self) -> list[Table]:
+        self._operation("catch_up")
         raw, plb = self._raw, self._raw.plb
         sidecars: list[tuple[str, ...]] = [
             (str(register), _text(raw.sidecars[register]))

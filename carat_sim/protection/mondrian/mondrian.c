@@ -16,7 +16,7 @@ typedef struct {
     u32 domain;
 } Mondrian;
 
-Permissions *mondrian_domain(Cpu *cpu, u32 number) {
+HOT Permissions *mondrian_domain(Cpu *cpu, u32 number) {
     Mondrian *mondrian = cpu->scheme;
     Permissions *domain = state_nth(cpu->state, &mondrian->domains, number, sizeof *domain);
     if (!domain->root) {
@@ -29,34 +29,7 @@ Permissions *mondrian_domain(Cpu *cpu, u32 number) {
     return domain;
 }
 
-static void clear_sidecars(Mondrian *mondrian) {
-    memset(mondrian->sidecars, 0, mondrian->sidecar_count * sizeof(Segment));
-}
-
-void mondrian_permit(Cpu *cpu, u32 number, u64 start, u64 end, Access permission, i64 shift) {
-    Mondrian *mondrian = cpu->scheme;
-    Permissions *domain = mondrian_domain(cpu, number);
-    end = min(end, MONDRIAN_LIMIT);
-    if (start >= end)
-        return;
-    supervisor_set(domain, start, end, permission, shift);
-    i64 low = (i64)round_down(start, WORD_SIZE);
-    i64 high = (i64)round_up(end, WORD_SIZE);
-    if (domain->kind == SORTED_TABLE)
-        sorted_update(domain, low, high);
-    else
-        multilevel_update(domain, low, high);
-    plb_flush(&mondrian->plb, number, low, high);
-    clear_sidecars(mondrian);
-}
-
-void mondrian_switch(Cpu *cpu, u32 domain, bool accelerator) {
-    Mondrian *mondrian = cpu->scheme;
-    mondrian->domain = domain;
-    clear_sidecars(mondrian);
-}
-
-static const Segment *find_segment(Cpu *cpu, Mondrian *mondrian, i64 address) {
+HOT static inline const Segment *find_segment(Cpu *cpu, Mondrian *mondrian, i64 address) {
     mondrian->plb_lookups++;
     const SegmentList *entry = plb_find(&mondrian->plb, mondrian->domain, address);
     if (!entry) {
@@ -83,23 +56,44 @@ static Segment *sidecar_of(Mondrian *mondrian, i64 reg) {
     return &mondrian->sidecars[(reg % count + count) % count];
 }
 
+HOT static inline const Segment *segment_at(Cpu *cpu, Mondrian *mondrian, u64 address, i64 reg) {
+    Segment *sidecar = sidecar_of(mondrian, reg);
+    if (covers(sidecar->start, sidecar->end, address, 1))
+        return sidecar;
+    const Segment *segment = find_segment(cpu, mondrian, (i64)address);
+    if (mondrian->sidecar_count)
+        *sidecar = *segment;
+    return segment;
+}
+
+void mondrian_catch_up(Cpu *cpu) {
+    Mondrian *mondrian = cpu->scheme;
+    OpenPages *open = &cpu->bus->open;
+    for (u64 i = 0; i < open->logged; i++) {
+        u64 entry = open->log[i];
+        u64 address = logged_address(entry);
+        u64 end = address + logged_size(entry);
+        for (; address < end; mondrian->checks++)
+            address = segment_at(cpu, mondrian, address, logged_register(entry))->end;
+    }
+    open->logged = 0;
+}
+
 Answer mondrian_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     Mondrian *mondrian = cpu->scheme;
+    if (cpu->bus->open.logged)
+        mondrian_catch_up(cpu);
     mondrian->checks++;
     if (address >= MONDRIAN_LIMIT)
         return refuse("it is beyond the 32 bits of the tables");
-    Segment *sidecar = sidecar_of(mondrian, reg);
-    const Segment *segment = sidecar;
-    if (!covers(sidecar->start, sidecar->end, address, 1)) {
-        segment = find_segment(cpu, mondrian, (i64)address);
-        if (mondrian->sidecar_count)
-            *sidecar = *segment;
-    }
+    const Segment *segment = segment_at(cpu, mondrian, address, reg);
     if (!segment->permission)
         return refuse("the domain has no permission for that word");
     if (segment->permission < access)
         return refuse("its segment is read-only");
     mondrian->seamed += segment->end % WORD_SIZE && segment->end - address < size;
+    if (!segment->shift)
+        note_open(&cpu->bus->open, address, segment->permission, segment->start, segment->end, 0);
     return (Answer){segment->start, segment->end, segment->shift};
 }
 
@@ -112,4 +106,35 @@ SHORTCUT u64 mondrian_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i
     u64 at = address + sidecar->shift;
     mondrian->checks++;
     return at;
+}
+
+static void clear_sidecars(Mondrian *mondrian) {
+    memset(mondrian->sidecars, 0, mondrian->sidecar_count * sizeof(Segment));
+}
+
+void mondrian_permit(Cpu *cpu, u32 number, u64 start, u64 end, Access permission, i64 shift) {
+    Mondrian *mondrian = cpu->scheme;
+    Permissions *domain = mondrian_domain(cpu, number);
+    end = min(end, MONDRIAN_LIMIT);
+    if (start >= end)
+        return;
+    mondrian_catch_up(cpu);
+    close_pages(&cpu->bus->open, start, end);
+    supervisor_set(domain, start, end, permission, shift);
+    i64 low = (i64)round_down(start, WORD_SIZE);
+    i64 high = (i64)round_up(end, WORD_SIZE);
+    if (domain->kind == SORTED_TABLE)
+        sorted_update(domain, low, high);
+    else
+        multilevel_update(domain, low, high);
+    plb_flush(&mondrian->plb, number, low, high);
+    clear_sidecars(mondrian);
+}
+
+void mondrian_switch(Cpu *cpu, u32 domain, bool accelerator) {
+    Mondrian *mondrian = cpu->scheme;
+    mondrian_catch_up(cpu);
+    close_all_pages(&cpu->bus->open);
+    mondrian->domain = domain;
+    clear_sidecars(mondrian);
 }

@@ -38,9 +38,10 @@ static void plb_drop(Plb *plb, u32 place) {
 }
 
 /* No two tags overlap, so at most one matches. Like the hardware, this compares them all. */
-SegmentList *plb_find(Plb *plb, u32 domain, i64 address) {
+HOT SegmentList *plb_find(Plb *plb, u32 domain, i64 address) {
     u64 key = plb_key(domain, address);
     u64 found = 0;
+#pragma clang loop vectorize(enable)
     for (u64 slot = 0; slot < plb->capacity; slot++)
         found |= (key & plb->masks[slot]) == plb->tags[slot] ? slot + 1 : 0;
     if (!found)
@@ -54,6 +55,7 @@ SegmentList *plb_find(Plb *plb, u32 domain, i64 address) {
 
 static void drop_inside(Plb *plb, u64 tag, u64 mask) {
     u64 inside = 0;
+#pragma clang loop vectorize(enable)
     for (u64 slot = 0; slot < plb->capacity; slot++)
         inside += (plb->tags[slot] & mask) == tag;
     for (u32 place = plb->count; inside && place--;) {

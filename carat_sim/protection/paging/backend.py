@@ -6,7 +6,7 @@ paper's Table 2.
 
 from __future__ import annotations
 
-from carat_sim.config import Setting, parse_size
+from carat_sim.config import Setting, Settings, parse_size
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE
 from carat_sim.protection.backend import (
@@ -58,12 +58,19 @@ class Paging(BackendInC):
         raw.model.walk_caches = [c.ffi.addressof(each.walker.cache) for each in raw.mmus]
         self.switch(0, accelerator=False)
 
+    @classmethod
+    def shortcut(cls, settings: Settings) -> str:
+        """The data caches must see a walk's references before the access itself."""
+        return "paging_shortcut" if settings["cache.model"] == "on" else "logging_shortcut"
+
     def counters(self) -> dict[str, int]:
+        self._operation("catch_up")
         counts = nonzero(self._cpu.counters() | self._device.counters())
         counts["shootdowns"] = self._raw.shootdowns
         return super().counters() | dict(sorted(counts.items()))
 
     def describe(self) -> list[Table]:
+        self._operation("catch_up")
         in_use = self._cpu if self._raw.mmu == self._cpu.raw else self._device
         return [
             self._cpu.describe_tlbs("TLB"),

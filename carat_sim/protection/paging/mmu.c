@@ -2,7 +2,7 @@
 #include "protection/paging/mmu.h"
 
 /* A domain's table. It is made on first use, like the model. */
-PageTable *page_table_of(Cpu *cpu, Numbered *tables, const PageTable *model, u32 domain) {
+HOT PageTable *page_table_of(Cpu *cpu, Numbered *tables, const PageTable *model, u32 domain) {
     PageTable *table = state_nth(cpu->state, tables, domain, sizeof *table);
     if (!table->root) {
         *table = *model;
@@ -12,7 +12,7 @@ PageTable *page_table_of(Cpu *cpu, Numbered *tables, const PageTable *model, u32
 }
 
 /* Returns whether the entry was in the walker's cache. */
-static inline bool fetch_entry(Walker *walker, TableMemory *memory, u64 slot, u32 level) {
+HOT static inline bool fetch_entry(Walker *walker, TableMemory *memory, u64 slot, u32 level) {
     if (level == 1 && !walker->keeps_leaves) { /* they would crowd out the upper levels */
         count_references(memory, walker->kind, slot, 8, 1);
         return false;
@@ -28,7 +28,8 @@ Mapping walk(Walker *walker, PageTable *table, u64 address) {
         return (Mapping){0};
     walker->step_count = 0;
     u64 base = table->root;
-    for (u32 level = LEVELS;; level--) {
+#pragma unroll
+    for (u32 level = LEVELS; level; level--) {
         u64 slot = slot_of(base, level, address);
         bool did_hit = fetch_entry(walker, table->memory, slot, level);
         u64 entry = peek_entry(table->memory, slot, 8);
@@ -37,6 +38,7 @@ Mapping walk(Walker *walker, PageTable *table, u64 address) {
             return page_decode(entry, level, address);
         base = entry & FRAME_BITS;
     }
+    return (Mapping){0};
 }
 
 /* Each domain has two spaces of keys, for its small pages and its large ones. */
@@ -44,7 +46,7 @@ static inline u64 space_of(u32 domain, u64 page_size) {
     return 2ULL * domain + (page_size > PAGE);
 }
 
-static inline Translation *tlb_lookup(Tlb *tlb, u64 large_page, u32 domain, u64 address) {
+HOT static inline Translation *tlb_lookup(Tlb *tlb, u64 large_page, u32 domain, u64 address) {
     Cache *cache = &tlb->cache;
     cache->lookups++;
     Way *way = NULL;
@@ -57,7 +59,7 @@ static inline Translation *tlb_lookup(Tlb *tlb, u64 large_page, u32 domain, u64 
     return way ? &tlb->translations[way - cache->ways] : NULL;
 }
 
-static inline Translation *tlb_fill(Tlb *tlb, u32 domain, Mapping page) {
+HOT static inline Translation *tlb_fill(Tlb *tlb, u32 domain, Mapping page) {
     u64 size = page.end - page.start;
     Way *way = cache_fill(&tlb->cache, space_of(domain, size), page.start >> __builtin_ctzll(size));
     Translation *translation = &tlb->translations[way - tlb->cache.ways];
@@ -67,7 +69,7 @@ static inline Translation *tlb_fill(Tlb *tlb, u32 domain, Mapping page) {
 }
 
 /* The first TLB's entry for an address, or NULL if its page is not mapped. */
-Translation *mmu_translate(Mmu *mmu, PageTable *table, u32 domain, u64 address) {
+HOT Translation *mmu_translate(Mmu *mmu, PageTable *table, u32 domain, u64 address) {
     Translation *found = tlb_lookup(&mmu->tlbs[0], mmu->large_page, domain, address);
     if (found)
         return found;

@@ -14,35 +14,6 @@ typedef struct {
     u64 shootdowns;
 } Paging;
 
-void paging_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift) {
-    Paging *paging = cpu->scheme;
-    PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, domain);
-    page_table_set(table, start, end, permission, shift);
-    if (table->was_visible) { /* no TLB can hold an absent entry */
-        paging->shootdowns++;
-        mmu_shoot_down(&paging->mmus[0], domain, start, end);
-        mmu_shoot_down(&paging->mmus[1], domain, start, end);
-    }
-}
-
-void paging_switch(Cpu *cpu, u32 domain, bool accelerator) {
-    Paging *paging = cpu->scheme;
-    paging->domain = domain;
-    paging->mmu = &paging->mmus[accelerator];
-    for (u64 i = 0; i < PAGE_HINTS; i++)
-        paging->hints[i] = &paging->nothing;
-}
-
-Answer paging_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    Paging *paging = cpu->scheme;
-    PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, paging->domain);
-    Translation *found = mmu_translate(paging->mmu, table, paging->domain, address);
-    if (!found)
-        return answer_from((Mapping){0}, access);
-    paging->hints[address / PAGE % PAGE_HINTS] = found;
-    return answer_from(found->mapping, access);
-}
-
 /* A hit in the first TLB. */
 SHORTCUT u64 paging_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     Paging *paging = cpu->scheme;
@@ -55,4 +26,59 @@ SHORTCUT u64 paging_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64
     u64 at = address + page->shift;
     *hint->stamp = ++paging->mmu->tlbs[0].cache.lookups;
     return at;
+}
+
+HOT static inline Mapping translate(Paging *paging, PageTable *table, u64 address) {
+    Translation *found = mmu_translate(paging->mmu, table, paging->domain, address);
+    if (!found)
+        return (Mapping){0};
+    paging->hints[address / PAGE % PAGE_HINTS] = found;
+    return found->mapping;
+}
+
+void paging_catch_up(Cpu *cpu) {
+    Paging *paging = cpu->scheme;
+    OpenPages *open = &cpu->bus->open;
+    if (!open->logged)
+        return;
+    PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, paging->domain);
+    for (u64 i = 0; i < open->logged; i++) {
+        u64 address = logged_address(open->log[i]);
+        if (paging_shortcut(cpu, address, 1, READ, 0) == NOWHERE)
+            translate(paging, table, address);
+    }
+    open->logged = 0;
+}
+
+Answer paging_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    Paging *paging = cpu->scheme;
+    paging_catch_up(cpu);
+    PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, paging->domain);
+    Mapping page = translate(paging, table, address);
+    if (page.permission)
+        note_open(&cpu->bus->open, address, page.permission, page.start, page.end, page.shift);
+    return answer_from(page, access);
+}
+
+void paging_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift) {
+    Paging *paging = cpu->scheme;
+    paging_catch_up(cpu);
+    close_pages(&cpu->bus->open, start, end);
+    PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, domain);
+    page_table_set(table, start, end, permission, shift);
+    if (table->was_visible) { /* no TLB can hold an absent entry */
+        paging->shootdowns++;
+        mmu_shoot_down(&paging->mmus[0], domain, start, end);
+        mmu_shoot_down(&paging->mmus[1], domain, start, end);
+    }
+}
+
+void paging_switch(Cpu *cpu, u32 domain, bool accelerator) {
+    Paging *paging = cpu->scheme;
+    paging_catch_up(cpu);
+    close_all_pages(&cpu->bus->open);
+    paging->domain = domain;
+    paging->mmu = &paging->mmus[accelerator];
+    for (u64 i = 0; i < PAGE_HINTS; i++)
+        paging->hints[i] = &paging->nothing;
 }

@@ -68,6 +68,7 @@ class Toast(BackendInC):
         self._process = self._thread = 0
         self._counts: Counter[str] = Counter()
         self._mmu = self._own_state("Toast")
+        self._open_pages = c.ffi.addressof(hardware.machine.cpu.bus.open)
         self._mmu.memory = hardware.tables.raw
         hardware.machine.connect(self._mmu, "explain_key", self._explain_key)
 
@@ -94,7 +95,7 @@ class Toast(BackendInC):
                 leaf = owner | rights << 1 if rights else 0
                 self._set(self._roots[process], _LEVELS, first, last, leaf)
         self._mmu.root = self._roots.get(self._process, 0)
-        c.toast_forget(self._mmu, start, end)
+        c.close_pages(self._open_pages, start, end)
 
     def _set(self, table: int, level: int, start: int, end: int, leaf: int) -> None:
         memory, span = self.hardware.tables, _span(level)
@@ -124,7 +125,7 @@ class Toast(BackendInC):
     def switch(self, domain: int, accelerator: bool) -> None:
         self._process = domain
         self._mmu.root = self._roots.get(domain, 0)
-        c.toast_forget(self._mmu, 0, _LIMIT)
+        c.close_all_pages(self._open_pages)
 
     def _explain_key(self, key: int) -> Any:
         how = "the pointer is its capability" if self.has_capabilities else f"key {key} is closed"

@@ -3,10 +3,7 @@
 #include "protection/bus.h"
 #include "protection/paging/page_table.h"
 
-enum { OPEN_PAGES = 1 << 14 };
-
 typedef struct {
-    u64 open_pages[OPEN_PAGES]; /* some of the application's own: a page's number, and rights */
     TableMemory *memory;
     u64 root;
     u32 open_key; /* besides the application's, which is 0 */
@@ -27,20 +24,13 @@ Answer toast_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
         return refuse("it is not mapped");
     if (rights < access)
         return refuse("its page is read-only");
-    if (!key)
-        toast->open_pages[address / PAGE % OPEN_PAGES] = address / PAGE << 2 | rights;
     u64 start = round_down(address, span_of(level));
+    if (!key)
+        note_open(&cpu->bus->open, address, access, start, start + span_of(level), 0);
     return (Answer){start, start + span_of(level)};
 }
 
-void toast_forget(Toast *toast, u64 start, u64 end) {
-    for (u64 page = start / PAGE; page < min(end / PAGE, start / PAGE + OPEN_PAGES); page++)
-        toast->open_pages[page % OPEN_PAGES] = 0;
-}
-
+/* Such an access counts nothing, so it need not be logged. */
 SHORTCUT u64 toast_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    const Toast *toast = cpu->scheme;
-    u64 known = toast->open_pages[address / PAGE % OPEN_PAGES];
-    u64 rights = known ^ (address + size - 1) / PAGE << 2;
-    return rights == WRITE || rights == access ? address : NOWHERE;
+    return open_page(&cpu->bus->open, address, size, access) ? address : NOWHERE;
 }

@@ -1,0 +1,167 @@
+"""Native code does just what the interpreter does, and cannot hurt the host."""
+
+import random
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import carat_sim
+from carat_sim import files
+from carat_sim.machine import processor
+from carat_sim.machine.native import objects
+from tests.released import TINY, VARIANTS
+from tests.support import PROGRAMS, corpus, kernel_of, load_file, load_text, run, start, state
+
+NATIVE = {"machine.engine": "native"}
+ALL_PROGRAMS = corpus("movable", "exposed", "numbers", "faults", "language", "libc", "threads")
+EXTRA_VARIANTS = [("carat", {"carat.guard": "mpx"}), ("carat", {"carat.guard": "if-tree"})]
+MOST_STEPS = 20_000
+
+
+def assert_tiers_agree(program, choose, stdin=b""):
+    """Both stop at the same random counts, and must be in the same state each time."""
+    backend, settings = choose.choice(VARIANTS + EXTRA_VARIANTS)
+    settings = settings | choose.choice([{}, TINY]) | {"kernel.quantum": choose.choice([30, 1000])}
+    settings["cache.model"] = choose.choice(["off", "off", "on"])
+    options = {"backend": backend, "move_every": choose.choice([None, 97, 601])}
+    options |= {"move_unit": choose.choice(["page", "allocation"]), "max_steps": MOST_STEPS}
+    pair, logs = [], ([], [])
+    for engine, log in zip(("interpreter", "native"), logs, strict=True):
+        pair.append(start(program, settings | {"machine.engine": engine}, stdin, **options))
+        pair[-1].subscribe(log.append)
+    for stretch in (choose.randrange(50), choose.randrange(500), choose.randrange(5000), None):
+        for simulator in pair:
+            simulator.run(stretch)
+        assert state(pair[0]) == state(pair[1]), (options, settings)
+    assert logs[0] == logs[1]
+    assert [pair[0].report(f) for f in pair[0].faults] == [
+        pair[1].report(f) for f in pair[1].faults
+    ]
+
+
+def agree_on(path, level, seed):
+    stdin = path.with_suffix(".stdin")
+    given = stdin.read_bytes() if stdin.exists() else b""
+    assert_tiers_agree(load_file(path, level), random.Random(f"{path.stem} {seed}"), given)
+
+
+@pytest.mark.parametrize("path", ALL_PROGRAMS, ids=lambda path: path.stem)
+def test_the_tiers_agree(path):
+    agree_on(path, random.Random(path.stem).choice("g2"), 0)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("level", "g012")
+@pytest.mark.parametrize("path", ALL_PROGRAMS, ids=lambda path: path.stem)
+def test_the_tiers_agree_under_many_settings(path, level, monkeypatch):
+    monkeypatch.setattr(processor, "COMPILING_COST", 20)
+    monkeypatch.setattr(processor, "COST_PER_INSTRUCTION", 0)
+    for seed in range(3):
+        agree_on(path, level, seed)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_stepwise_code_switches_threads_as_the_interpreter_does(seed, monkeypatch):
+    monkeypatch.setattr(processor, "COMPILING_COST", 20)
+    monkeypatch.setattr(processor, "COST_PER_INSTRUCTION", 0)
+    assert_tiers_agree(load_file("example:threads", "g2"[seed % 2]), random.Random(seed))
+
+
+def test_only_hot_functions_are_compiled():
+    source = """__attribute__((noinline)) int cold(int n) { return n + 4321; }
+    __attribute__((noinline)) int hot(int n) { return n * 3; }
+    int main(void) { unsigned n = cold(1); for (int i = 0; i < 99999; i++) n += hot(i); return !n; }"""
+    code = kernel_of(run(source)).names.codes[1]
+    entries = {name: code.table[code.numbers[name]].fast for name in ("cold", "hot", "main")}
+    uncompiled = objects.c.dispatch_uncompiled
+    assert [name for name, entry in entries.items() if entry == uncompiled] == ["cold"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"carat.optimiser": "WRONG"}], ids=["none", "unguarded"])
+@pytest.mark.parametrize(
+    "address", ["256L << 20", "(256L << 20) - 3", "1L << 40", "-8", "1L << 62"]
+)
+@pytest.mark.parametrize("use", ["*p = 1", "n = *p", "memset((void *)p, 1, n)"])
+def test_a_wild_address_is_refused(settings, address, use, tmp_path):
+    wrong = tmp_path / "wrong.py"
+    wrong.write_text(
+        "def remove_all(blocks, loops):\n"
+        "    steps = [step for steps, _ in blocks.values() for step in steps]\n"
+        "    return {step[1]: None for step in steps if step[0] == 'guard'}\n"
+    )
+    options = {"backend": "carat" if settings else "none"}
+    settings = {key: f"{wrong}:remove_all" for key in settings}
+    source = f"""long n = 8; volatile long *volatile p;
+    int main(int count, char **v) {{ p = (long *)atol(v[1]); {use}; }}"""
+    argument = str(eval(address.replace("L", "")))
+    faults = [
+        run(source, settings | {"machine.engine": engine}, args=[argument], **options).stats()[
+            "fault"
+        ]
+        for engine in ("native", "interpreter")
+    ]
+    assert faults[0] == faults[1] and (faults[0]["kind"], faults[0]["line"]) == ("protection", 2)
+
+
+@pytest.mark.parametrize("backend", ["none", "carat", "paging"])
+def test_endless_recursion_overflows_the_guests_stack(backend):
+    source = "int down(int n) { return down(n + 1) + 1; }\nint main(void) { return down(0); }"
+    simulator = run(source, backend=backend)
+    assert simulator.status == 139 and "stack overflow" in simulator.faults[0].message
+    assert simulator.faults[0].frames_omitted > 500_000
+
+
+@pytest.mark.parametrize("operands", [(7, "/", 0), (7, "%", 0), ("-2147483647 - 1", "/", -1)])
+def test_a_bad_division_is_reported(operands):
+    source = "volatile int a = {0}, b = {2}; int main(void) {{ return a {1} b; }}".format(*operands)
+    assert run(source, NATIVE).status == 136
+
+
+def test_an_endless_loop_stops_at_exactly_the_limit():
+    simulator = run(load_text("int main(void) { for (;;) {} }"), max_steps=123_456_789)
+    assert (simulator.status, simulator.instructions) == (124, 123_456_789)
+
+
+def command(path, *options):
+    return [sys.executable, "-m", "frontends.cli", "run", str(path), *options]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
+def test_ctrl_c_stops_native_code(tmp_path):
+    (source := tmp_path / "spin.c").write_text(
+        "#include <stdio.h>\nvolatile long n;\n"
+        'int main(void) { for (;;) if (++n == 9999999) fputs("hot\\n", stderr); }'
+    )
+    child = subprocess.Popen(command(source), stderr=subprocess.PIPE, text=True)
+    assert child.stderr.readline() == "hot\n"
+    child.send_signal(signal.SIGINT)
+    report = child.communicate(timeout=60)[1]
+    assert child.returncode == 130 and "interrupted after" in report and "spin.c:3" in report
+
+
+def test_two_runs_share_a_cache_and_rebuild_what_is_damaged(tmp_path, monkeypatch):
+    monkeypatch.setenv("CARAT_SIM_CACHE", str(tmp_path))
+    path = PROGRAMS / "speed" / "fib.c"
+    expected = path.with_suffix(".expected").read_bytes()
+    both = [subprocess.Popen(command(path), stdout=subprocess.PIPE) for _ in range(2)]
+    assert [each.communicate()[0] for each in both] == [expected] * 2
+    (machine_code,) = files.cache_folder().glob("fast_*")
+    whole = machine_code.read_bytes()
+    for entry in files.cache_folder().iterdir():
+        entry.write_bytes(entry.read_bytes()[:-9])
+    assert subprocess.run(command(path), capture_output=True, check=True).stdout == expected
+    assert machine_code.read_bytes() == whole
+
+
+def test_a_listeners_error_comes_out_of_native_code():
+    simulator = start("int main(void) { free(malloc(1)); }", NATIVE)
+    simulator.subscribe(lambda event: 1 / 0, "free")
+    with pytest.raises(ZeroDivisionError):
+        simulator.run()
+
+
+def test_the_engine_must_be_one_of_three():
+    with pytest.raises(carat_sim.UsageError, match="interpreter"):
+        start(load_file("example:hello"), {"machine.engine": "interpeter"})

@@ -1,0 +1,28 @@
+"""Imports point one way between files, as import-linter sees to between packages."""
+
+import re
+
+import grimp
+import networkx
+
+from carat_sim.machine import mechanisms
+
+LAYERS = ["machine", "runtime", "protection", "kernel", "libc"]
+
+
+def test_no_files_import_each_other_in_a_circle():
+    imports = grimp.build_graph("carat_sim", cache_dir=None)
+    edges = [(a, b) for a in imports.modules for b in imports.find_modules_directly_imported_by(a)]
+    parts = networkx.strongly_connected_components(networkx.DiGraph(edges))
+    assert len(edges) > 500 and [part for part in parts if len(part) > 1] == []
+
+
+def test_c_includes_only_what_is_beside_or_below_it():
+    edges = [
+        (path.relative_to(mechanisms.PACKAGE).as_posix(), header)
+        for path in mechanisms.sources()
+        for header in re.findall(r'#include "(.*)"', path.read_text())
+    ]
+    assert networkx.is_directed_acyclic_graph(networkx.DiGraph(edges))
+    for source, header in edges:
+        assert LAYERS.index(source.split("/")[0]) >= LAYERS.index(header.split("/")[0]), source

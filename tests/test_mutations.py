@@ -1,0 +1,55 @@
+"""Break each mechanism on purpose, in a copy of the source, and see a test fail."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+MODELS, COUNTS, TIERS = "test_mechanisms.py", "test_exact_counts.py", "test_engines.py"
+MUTATIONS = [
+    ("protection/paging/paging.c", "mmu_shoot_down(&paging->mmus[0], domain, start, end);", "", MODELS),
+    ("protection/paging/paging.c", "close_pages(&cpu->bus->open, start, end);", "", MODELS),
+    ("protection/paging/page_table.c", "            uncache_slot(table, slot);\n            table->was", "            table->was", COUNTS),
+    ("protection/paging/mmu.c", "level == 1 && !walker->keeps_leaves", "false", MODELS),
+    ("protection/caches.h", "way && cache->policy == LRU", "false", MODELS),
+    ("protection/mondrian/mondrian.c", "plb_flush(&mondrian->plb, number, low, high);", "", MODELS),
+    ("protection/mondrian/mondrian.c", "*sidecar = *segment;", ";", MODELS),
+    ("protection/mondrian/multilevel.c", "? 2 * owns : 0", "? 0 : 0", "test_worked_examples.py"),
+    ("protection/dvm/validation.c", "cache_changes(dvm->validator) != changes", "false", MODELS),
+    ("protection/carat/guards.c", "access == READ || region->value == WRITE", "true", MODELS),
+    ("protection/carat/guards.c", "bit_length(carat->regions->count)", "1", COUNTS),
+    ("protection/toast/mmu.c", "if (rights < access)", "if (false)", MODELS),
+    ("kernel/memory/extents.c", "if (joins_below && joins_above) {", "if (false) {", MODELS),
+    ("kernel/memory/user_memory.c", "escapes_copy(cpu, to, from, size);", "memmove(cpu->memory.data + to, cpu->memory.data + from, size);", "test_generated_programs.py"),
+    ("runtime/allocations.c", "target->escapes -= counts;", "", MODELS),
+    ("runtime/provenance.c", "return pinned ? pinned->identity : identity;", "return identity;", "test_numbers.py"),
+    ("machine/native/function.py", "out.spill(pc + 1)", "pass", TIERS),
+    ("machine/native/function.py", "out.path.unpaid.instructions + 1", "1", TIERS),
+    ("machine/native/accesses.py", "detour.unless(is_quiet)", "pass", "test_numbers.py test_engines.py"),
+    ("reports/statistics.py", '"page_faults"] * cost(', '"page_faults"] * 2 * cost(', COUNTS),
+    ("reports/statistics.py", '("l1_misses", "l2_misses")', '("l1_misses",)', COUNTS),
+    ("reports/statistics.py", 'cost("cost.swap_page") // PAGE', 'cost("cost.swap_page")', COUNTS),
+    ("kernel/moves/phases.py", "-(-size // _LINE)", "(size // _LINE)", COUNTS),
+    ("kernel/moves/mover.py", "agreed.count + len(agreed.straddlers)", "agreed.count", COUNTS),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("path, old, new, tests", MUTATIONS)
+def test_each_mutation_still_applies(path, old, new, tests):
+    assert (ROOT / "carat_sim" / path).read_text().count(old) == 1
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("path, old, new, tests", MUTATIONS, ids=[each[0] for each in MUTATIONS])
+def test_a_test_notices(path, old, new, tests, tmp_path):
+    for folder in ("carat_sim", "tests"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    broken = tmp_path / "carat_sim" / path
+    broken.write_text(broken.read_text().replace(old, new))
+    command = [sys.executable, "-m", "pytest", "-xq", "-m", "not sweep"]
+    command += (f"tests/{each}" for each in tests.split())
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert "1 failed" in done.stdout and "did not compile" not in done.stdout, done.stdout[-2000:]
