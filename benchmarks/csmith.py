@@ -15,13 +15,14 @@ from pathlib import Path
 import carat_sim
 from carat_sim.experiments.jobs import Failure, run_jobs
 
-MOST_STEPS = 1_000_000
-_NATIVE_SECONDS = 1
+INTERVALS = (997, 99_991, 9_999_991)  # between moves; a long run is tried again with the next
+MOST_MOVES = 1000
+_NATIVE_SECONDS = 1  # many of Csmith's programs never end
 
 
-def trial(seed: int) -> list[str]:
-    """How it went at each level."""
+def trial(seed: int) -> str:
     headers = Path(shutil.which("csmith") or "").parents[1] / "include" / "csmith"
+    level = "g2"[seed % 2]
     with tempfile.TemporaryDirectory() as folder:
         source, native = Path(folder, "random.c"), Path(folder, "native")
         subprocess.run(["csmith", "-s", str(seed), "-o", source], cwd=folder, check=True)
@@ -31,27 +32,26 @@ def trial(seed: int) -> list[str]:
                 [native], capture_output=True, timeout=_NATIVE_SECONDS, check=True
             )
         except subprocess.TimeoutExpired:
-            return ["too long"] * 2
-        outcomes = []
-        for level in "g2":
-            program = carat_sim.load(source, optimize=level, include=[headers], cflags=["-w"])
-            config = carat_sim.Config(move_every=997, seed=seed, max_steps=MOST_STEPS)
-            simulator = carat_sim.Simulator(program, config)
-            is_same = (simulator.run(), simulator.output) == (0, expected.stdout)
-            outcome = "same" if is_same else f"seed {seed} DIFFERS at -O{level}"
-            outcomes.append("too long" if simulator.status == 124 else outcome)
-        return outcomes
+            return "too long natively"
+        program = carat_sim.load(source, optimize=level, include=[headers], cflags=["-w"])
+    for interval in INTERVALS:
+        config = carat_sim.Config(move_every=interval, seed=seed, max_steps=MOST_MOVES * interval)
+        simulator = carat_sim.Simulator(program, config)
+        if simulator.run() != 124:
+            break
+    is_same = (simulator.status, simulator.output) == (0, expected.stdout)
+    return "same" if is_same else f"seed {seed} DIFFERS at -O{level}"
 
 
 def main() -> int:
     if not shutil.which("csmith"):
         sys.exit("csmith was not found; install csmith and libcsmith-dev")
-    seeds, tally = range(1, int(sys.argv[1]) + 1 if sys.argv[1:] else 301), Counter[str]()
+    seeds, tally = range(1, int(sys.argv[1]) + 1 if sys.argv[1:] else 1001), Counter[str]()
     for seed, result in zip(seeds, run_jobs(trial, seeds), strict=True):
-        tally.update([f"seed {seed}: {result.reason}"] if isinstance(result, Failure) else result)
+        tally[f"seed {seed}: {result.reason}" if isinstance(result, Failure) else result] += 1
     for outcome, runs in tally.most_common():
         print(f"{runs:>5}  {outcome}")
-    return int(bool(tally.keys() - {"same", "too long"}))
+    return int(bool(tally.keys() - {"same", "too long natively"}))
 
 
 if __name__ == "__main__":
