@@ -12,7 +12,7 @@ from statistics import geometric_mean, median
 from textual.events import Key
 
 import carat_sim
-from benchmarks.speed import KERNELS
+from benchmarks.speed import KERNEL_SIZES, KERNELS
 from carat_sim.debugger import Moment, Session
 from visualize.tui.app import CaratSim
 
@@ -80,7 +80,7 @@ def main() -> None:
     print(f"median {median(times.values()):.0f} ms,", end=" ")
     print(f"slowest {max(times.values()):.0f} ms ({max(times, key=times.__getitem__)})")
     print(f"a step back there: {milliseconds(lambda: large.step(backwards=True)):.0f} ms")
-    ratios = [long_run(source) for source in sorted(KERNELS.glob("*.c"))]
+    ratios = [long_run(KERNELS / f"{name}.c") for name in KERNEL_SIZES]
     print(f"continuing: {geometric_mean(ratios):.2f} of run's speed (geometric mean)")
 
 

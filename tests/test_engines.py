@@ -92,7 +92,7 @@ def test_a_wild_address_is_refused(settings, address, use, tmp_path):
         "    return {step[1]: None for step in steps if step[0] == 'guard'}\n"
     )
     options = {"backend": "carat" if settings else "none"}
-    settings = {key: f"{wrong}:remove_all" for key in settings}
+    settings = dict.fromkeys(settings, f"{wrong}:remove_all")
     source = f"""long n = 8; volatile long *volatile p;
     int main(int count, char **v) {{ p = (long *)atol(v[1]); {use}; }}"""
     argument = str(eval(address.replace("L", "")))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from carat_sim.compiler.carriers import find_carriers
@@ -11,7 +12,6 @@ from carat_sim.compiler.optimise.plug_in import run_plug_in
 from carat_sim.compiler.program import Program
 from carat_sim.compiler.range_tests import mark_range_tests
 from carat_sim.compiler.tracking import inject_tracking
-from carat_sim.compiler.typed_accesses import Typed, lower_typed_accesses
 from carat_sim.ir.cfg import ControlFlow
 from carat_sim.ir.model import Function, Signature
 from carat_sim.ir.printer import print_module
@@ -24,7 +24,7 @@ class Passes:
     optimisations: frozenset[str] = frozenset()
     exact_tracking: bool = True
     optimiser: str = ""  # a plug-in, in place of `optimisations`
-    memory_types: tuple[Typed, ...] = ()
+    lowerings: tuple[Callable[[Function], None], ...] = ()  # schemes' own passes, which come first
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ class Pipeline:
         if name not in self._done:
             function, layout = self._decode(name)
             flow, carriers = ControlFlow(function), find_carriers(function)
-            lower_typed_accesses(function, self.passes.memory_types)
+            for lower in self.passes.lowerings:
+                lower(function)
             guards = inject_guards(function, self.frame_size) if self.passes.guards else []
             if guards and self.passes.optimiser:
                 run_plug_in(self.passes.optimiser, flow, guards)

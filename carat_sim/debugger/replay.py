@@ -27,8 +27,8 @@ FREQUENT = frozenset(("allocate", "free", "escape"))
 _LOG_LENGTH = 500
 _LOGGED_STRETCH = 5000  # in longer stretches, logging the frequent events would slow the run
 _TRACED_STRETCH = 24  # the last instructions of a replay are stepped, to see their accesses
-_SLICE_SECONDS = 0.02
-_CHECKPOINT_SECONDS = 0.08
+_SLICE_SECONDS = 0.015
+_CHECKPOINT_SECONDS = 0.03
 _STEPPABLE = ("schedule", "sim_move", "swap-out")
 
 

@@ -21,7 +21,5 @@ from carat_sim.libc import (  # noqa: F401 - importing a topic registers its fun
     stdio,
     strings,
     threads,
-    toast,
-    typed_accesses,
     wide,
 )

@@ -14,6 +14,7 @@ from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.memory.user_memory import UserMemory
 from carat_sim.kernel.process.process import Process, Thread
 from carat_sim.libc.abi import C_TYPES, EXPORTS, CError, Errno, Export
+from carat_sim.libc.devices import Devices
 from carat_sim.libc.filesystem import FileSystem
 from carat_sim.libc.streams import Descriptor, Stream, standard_descriptors
 from carat_sim.libc.terminal import Terminal
@@ -25,7 +26,6 @@ from carat_sim.machine.pointers import WORD, Pointer
 from carat_sim.machine.slots import Datum, pointer_of, word_of
 from carat_sim.machine.traps import Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
-from carat_sim.toast.runtime import Runtime
 
 _ERRNO = "__sim_errno"  # the thread-local, which is linked only if the program reads errno
 
@@ -38,7 +38,7 @@ class Services:
     terminal: Terminal
     files: FileSystem
     move_unit: str
-    toast: Runtime
+    devices: Devices
     gates: list[tuple[int, int]] = field(default_factory=list)  # (domain, entry)
     named_blocks: dict[bytes, Allocation] = field(default_factory=dict)
 
@@ -62,7 +62,7 @@ class Libc:
         for descriptor in self.descriptors.values():
             descriptor.flush()
         if has_power:
-            self.services.toast.drain()
+            self.services.devices.drain()
         for action in self.at_close:
             action(self, has_power)
 
@@ -100,7 +100,7 @@ class Libc:
             what = f"the function '{demangle(name)}'"
             raise unsupported(f"{what}, which neither the program nor the C library defines,")
         if not name.startswith("__proxy"):
-            self.services.toast.drain()  # the library takes locks, and a lock is a fence
+            self.services.devices.drain()  # the library takes locks, and a lock is a fence
         values: list[Any] = []
         for position, wanted in enumerate(exported.parameters):
             if wanted == "Varargs":

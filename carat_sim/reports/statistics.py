@@ -8,9 +8,9 @@ from typing import Any
 from carat_sim.compiler.guards import Fate
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.process.faults import Fault
+from carat_sim.libc.devices import Devices
 from carat_sim.machine.pointers import PAGE
 from carat_sim.protection.backend import ACCELERATOR
-from carat_sim.toast.runtime import Runtime
 
 FORMAT = 1
 MOVE_PARTS = ("page_expand", "patch_escapes", "patch_registers", "allocate_and_copy")
@@ -19,7 +19,7 @@ _ALLOCATION_ENTRY_BYTES = 104
 _ESCAPE_ENTRY_BYTES = 24
 
 
-def statistics(kernel: Kernel, toast: Runtime) -> dict[str, Any]:
+def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
     tally, counts, table = kernel.tally, kernel.machine.counts(), kernel.table
     protection = kernel.bus.counters()
     compaction = kernel.moves.last_compaction
@@ -97,8 +97,8 @@ def statistics(kernel: Kernel, toast: Runtime) -> dict[str, Any]:
             )
         },
         "caches": kernel.bus.caches.counters() if kernel.bus.caches else None,
-        "cycles": _cycles(kernel, protection, toast),
-        "memory_types": toast.counters(),
+        "cycles": _cycles(kernel, protection, devices),
+        "memory_types": devices.counters(),
         "protection_cycles": _priced(kernel, protection, "cost"),
         "energy": _with_total(_priced(kernel, protection, "energy")),
         "fault": _fault(kernel.loop.fault) if kernel.loop.fault else None,
@@ -129,7 +129,7 @@ def _with_total(causes: dict[str, int]) -> dict[str, int]:
     return {"total": sum(causes.values()), **causes}
 
 
-def _cycles(kernel: Kernel, protection: dict[str, int], toast: Runtime) -> dict[str, int]:
+def _cycles(kernel: Kernel, protection: dict[str, int], devices: Devices) -> dict[str, int]:
     cost, tally, counts = kernel.settings.number, kernel.tally, kernel.machine.counts()
     misses = Counter(kernel.bus.caches.counters() if kernel.bus.caches else {})
     return _with_total(
@@ -144,7 +144,7 @@ def _cycles(kernel: Kernel, protection: dict[str, int], toast: Runtime) -> dict[
             "page_faults": tally["page_faults"] * cost("cost.page_fault"),
             "moves": sum(tally[part] for part in MOVE_PARTS),
             "swap": tally["swap_cycles"] + tally["swap_bytes"] * cost("cost.swap_page") // PAGE,
-            "devices": toast.cycles(),
+            "devices": devices.cycles(),
             "split_stacks": (
                 counts.calls * cost("cost.stack_check") if kernel.stacks.are_split else 0
             )

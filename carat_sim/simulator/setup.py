@@ -7,11 +7,9 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from carat_sim import memory_types
 from carat_sim.compiler import restrictions
 from carat_sim.compiler.pipeline import Passes, Pipeline
 from carat_sim.compiler.program import Program
-from carat_sim.compiler.typed_accesses import Typed
 from carat_sim.config import Config, Setting, Settings, choose, format_size, parse_size
 from carat_sim.errors import UsageError
 from carat_sim.kernel import settings as kernel_settings
@@ -31,7 +29,9 @@ from carat_sim.protection import data_cache
 from carat_sim.protection.backend import Backend
 from carat_sim.protection.bus import Bus, shortcut_of
 from carat_sim.protection.registry import BACKENDS, backend_named
-from carat_sim.toast.runtime import Runtime, proxy_class
+from carat_sim.protection.toast import accesses, calls, memory_types  # noqa: F401 - guests call these
+from carat_sim.protection.toast.lowering import lowering_for
+from carat_sim.protection.toast.runtime import Runtime
 
 MIN_MEMORY, MAX_MEMORY = 128 << 10, 1 << 40
 MOVE_UNITS = ("page", "allocation")
@@ -69,13 +69,8 @@ def pipeline_for(program: Program, config: Config) -> Pipeline:
         restrictions.enforce(program)
     optimisations = settings.subset("carat.opts") if guards else frozenset()
     is_exact = settings["carat.tracking"] == "exact"
-    types = tuple(
-        Typed(space, each.name, each.consistency, each.flushes and proxy_class(each).is_persistent)
-        for space, each in memory_types.memory_types(settings).items()
-    )
-    return _pipeline(
-        program, Passes(guards, optimisations, is_exact, settings["carat.optimiser"], types)
-    )
+    optimiser, lowerings = settings["carat.optimiser"], (lowering_for(settings),)
+    return _pipeline(program, Passes(guards, optimisations, is_exact, optimiser, lowerings))
 
 
 def code_for(program: Program, config: Config, has_probes: bool = False) -> Code:

@@ -201,7 +201,7 @@ class Simulator:
         return fault_report(fault, programs, self._kernel.scheduler.started > 1)
 
     def stats(self) -> dict[str, Any]:
-        return statistics(self._kernel, self._services.toast)
+        return statistics(self._kernel, self._services.devices)
 
     def allocations(self) -> list[AllocationInfo]:
         return [views.allocation_info(self._kernel, each) for each in self._kernel.table.all()]
@@ -218,7 +218,7 @@ class Simulator:
 
     def describe(self) -> list[Table]:
         """The back end's tables, then those of any memory types and split stacks in use."""
-        tables = [*self._kernel.bus.backend.describe(), *self._services.toast.describe()]
+        tables = [*self._kernel.bus.backend.describe(), *self._services.devices.describe()]
         return (
             [*tables, views.stack_blocks(self._kernel)] if self._kernel.stacks.are_split else tables
         )

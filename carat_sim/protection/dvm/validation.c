@@ -36,6 +36,12 @@ typedef struct {
     u64 shootdowns;
 } Dvm;
 
+/* Large arrays lie a power of two apart, so the high bits must help to choose. */
+static inline RecentPage *recent_page(Dvm *dvm, u64 address) {
+    u64 page = address / PAGE;
+    return &dvm->recent[(page ^ page >> 8) % RECENT_PAGES];
+}
+
 static void forget_pages(Dvm *dvm) {
     dvm->version += 1ULL << 52;
     if (!dvm->version) {
@@ -154,16 +160,15 @@ Answer dvm_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     if (cache_changes(dvm->validator) != changes) {
         forget_pages(dvm);
     } else if (dvm->remembers && mapping.permission) {
-        u64 page = address / PAGE;
-        dvm->recent[page % RECENT_PAGES] =
-            (RecentPage){dvm->version | page, mapping.shift, outcome, mapping.permission};
+        *recent_page(dvm, address) =
+            (RecentPage){dvm->version | address / PAGE, mapping.shift, outcome, mapping.permission};
     }
     return answer_from(mapping, access);
 }
 
 SHORTCUT u64 dvm_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     Dvm *dvm = cpu->scheme;
-    const RecentPage *recent = &dvm->recent[address / PAGE % RECENT_PAGES];
+    const RecentPage *recent = recent_page(dvm, address);
     if (recent->tag != (dvm->version | (address + size - 1) / PAGE))
         return NOWHERE;
     if (access == WRITE && recent->permission != WRITE)

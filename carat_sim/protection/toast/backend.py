@@ -20,8 +20,8 @@ from carat_sim.machine.mechanisms import c, c_string
 from carat_sim.machine.pointers import EPOCH_SHIFT, EPOCHS, PAGE, Access
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.traps import Denied
-from carat_sim.memory_types import memory_types
 from carat_sim.protection.backend import BackendInC, Hardware, Table, price
+from carat_sim.protection.toast.memory_types import memory_types
 
 APPLICATION = 0  # its key is always open
 MOST_KEYS = 15

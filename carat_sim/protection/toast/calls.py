@@ -6,16 +6,17 @@ from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import NULL, Access
 from carat_sim.machine.traps import Fatal, Unpinnable
+from carat_sim.protection.toast import nic
+from carat_sim.protection.toast.persistent import Persistent
+from carat_sim.protection.toast.proxy import Proxy
+from carat_sim.protection.toast.runtime import runtime_of
 from carat_sim.runtime.allocations import Allocation
-from carat_sim.toast import nic
-from carat_sim.toast.persistent import Persistent
-from carat_sim.toast.proxy import Proxy
 
 
 def _proxy(c: Libc, space: int) -> Proxy:
-    if space not in c.services.toast.proxies:
+    if space not in runtime_of(c).proxies:
         raise Fatal("unsupported", f"no memory type is declared with toast.type.NAME.space={space}")
-    return c.services.toast.proxies[space]
+    return runtime_of(c).proxies[space]
 
 
 def _block(c: Libc, pointer: Ptr) -> tuple[Allocation, int]:
@@ -32,7 +33,7 @@ def _kept(c: Libc, what: str, space: int, size: int) -> tuple[Allocation, bool]:
     """A block of which each type has one, and whether it is new."""
     block = c.state.get(key := f"{what} {space}")
     if is_new := block is None or block.is_freed:
-        block = c.state[key] = c.services.toast.allocate(c.process.number, space, size)
+        block = c.state[key] = runtime_of(c).allocate(c.process.number, space, size)
     return block, is_new
 
 
@@ -41,7 +42,7 @@ def _image_path(proxy: Proxy) -> str:
 
 
 def _save_images(c: Libc, has_power: bool) -> None:
-    for space, proxy in c.services.toast.proxies.items():
+    for space, proxy in runtime_of(c).proxies.items():
         root = c.state.get(f"root {space}")
         if isinstance(proxy, Persistent) and root and proxy.root and proxy.root.id == root.identity:
             file = c.services.files.create(_image_path(proxy))
@@ -52,19 +53,17 @@ def _save_images(c: Libc, has_power: bool) -> None:
 @export()
 def toast_alloc(c: Libc, space: Int, size: Size) -> Ptr:
     _proxy(c, space)
-    return c.services.toast.pointer_to(
-        c.services.toast.allocate(c.process.number, space, size), space
-    )
+    return runtime_of(c).pointer_to(runtime_of(c).allocate(c.process.number, space, size), space)
 
 
 @export()
 def toast_free(c: Libc, pointer: Ptr) -> None:
     if pointer:
         block, space = _block(c, pointer)
-        c.services.toast.admit(c.memory, space, pointer, 1, Access.READ)
+        runtime_of(c).admit(c.memory, space, pointer, 1, Access.READ)
         if pointer.without_epoch().address != block.address or block.process != c.process.number:
             raise Fatal("free", "invalid free: the pointer is not the start of our block", pointer)
-        c.services.toast.free(block, space)
+        runtime_of(c).free(block, space)
 
 
 @export()
@@ -76,18 +75,18 @@ def toast_root(c: Libc, space: Int, size: Size) -> Ptr:
             c.at_close.append(_save_images)
         file = c.services.files.find(path := _image_path(proxy))
         try:
-            proxy.recover(c.services.toast.region(block), bytes(file.data) if file else None)
+            proxy.recover(runtime_of(c).region(block), bytes(file.data) if file else None)
         except ValueError as error:
             raise Fatal("unsupported", f"{path[1:]} is not a usable image: {error}") from None
     if size > block.size:
         raise CError(Errno.EINVAL)
-    return c.services.toast.pointer_to(block, space)
+    return runtime_of(c).pointer_to(block, space)
 
 
 @export()
 def toast_revoke(c: Libc, space: Int) -> Int:
     toast, pool = (
-        c.services.toast,
+        runtime_of(c),
         c.kernel.space.processes[c.process.number].pools.get(_proxy(c, space).type.pool),
     )
     if toast.library and not toast.library.revoke(space):
@@ -114,8 +113,8 @@ def toast_aborted(c: Libc, space: Int) -> Long:
 @export()
 def toast_flush(c: Libc, pointer: Ptr, size: Size) -> None:
     space = _block(c, pointer)[1]
-    if place := c.services.toast.admit(c.memory, space, pointer, size, Access.READ):
-        c.services.toast.flush(space, *place, size)
+    if place := runtime_of(c).admit(c.memory, space, pointer, size, Access.READ):
+        runtime_of(c).flush(space, *place, size)
 
 
 def _transaction(c: Libc, space: int, commits: bool | None) -> int:
@@ -145,17 +144,17 @@ def toast_receive(c: Libc, space: Int, length: Ptr) -> Ptr:
         return NULL
     c.memory.probe(length, 8, Access.WRITE)
     rings = _kept(c, "rings", space, nic.SIZE)[0]
-    if not (packet := card.receive(c.services.toast.region(rings))):
+    if not (packet := card.receive(runtime_of(c).region(rings))):
         return NULL
     c.memory.write_int(length, 8, packet[1])
-    return c.services.toast.pointer_to(rings, space) + packet[0]
+    return runtime_of(c).pointer_to(rings, space) + packet[0]
 
 
 @export()
 def toast_buffer(c: Libc, space: Int) -> Ptr:
     card, rings = _proxy(c, space), _kept(c, "rings", space, nic.SIZE)[0]
     slot = card.free_slot() if isinstance(card, nic.Nic) else 0
-    return c.services.toast.pointer_to(rings, space) + slot
+    return runtime_of(c).pointer_to(rings, space) + slot
 
 
 @export()
@@ -163,7 +162,7 @@ def toast_send(c: Libc, space: Int, size: Size) -> Int:
     if size > nic.SLOT:
         raise CError(Errno.EINVAL)
     if isinstance(card := _proxy(c, space), nic.Nic):
-        card.send(c.services.toast.region(_kept(c, "rings", space, nic.SIZE)[0]), size)
+        card.send(runtime_of(c).region(_kept(c, "rings", space, nic.SIZE)[0]), size)
     return 0
 
 
@@ -179,13 +178,13 @@ def toast_snoop(c: Libc, target: Ptr, source: Ptr, size: Size) -> Int:
     block, offset = _outside(c, source, size)
     for _, at, length in c.kernel.space.pieces(block.address + offset, size):
         c.kernel.escapes.expose(at, length)
-    c.memory.write(target, c.services.toast.region(block).load(offset, size))
+    c.memory.write(target, runtime_of(c).region(block).load(offset, size))
     return 0
 
 
 @export()
 def toast_tamper(c: Libc, pointer: Ptr) -> Int:
     block, offset = _outside(c, pointer, 1)
-    region = c.services.toast.region(block)
+    region = runtime_of(c).region(block)
     region.store(offset, bytes([region.load(offset, 1)[0] ^ 1]))
     return 0

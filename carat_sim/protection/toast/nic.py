@@ -7,9 +7,9 @@ from collections import deque
 from random import Random
 from string import ascii_lowercase
 
-from carat_sim.memory_types import MemoryType
 from carat_sim.protection.backend import Table
-from carat_sim.toast.proxy import Proxy, Region
+from carat_sim.protection.toast.memory_types import MemoryType
+from carat_sim.protection.toast.proxy import Proxy, Region
 
 SLOT, SLOTS = 256, 8  # the receive ring's slots come first in the region, then the transmit ring's
 SIZE = 2 * SLOTS * SLOT

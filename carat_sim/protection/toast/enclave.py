@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from random import Random
 
-from carat_sim.memory_types import MemoryType
-from carat_sim.toast.proxy import LINE, DeviceError, Proxy, Region, lines_of
+from carat_sim.protection.toast.memory_types import MemoryType
+from carat_sim.protection.toast.proxy import LINE, DeviceError, Proxy, Region, lines_of
 
 
 class Enclave(Proxy):

@@ -10,9 +10,9 @@ import json
 from base64 import b64decode, b64encode
 from random import Random
 
-from carat_sim.memory_types import MemoryType
 from carat_sim.protection.backend import Table
-from carat_sim.toast.proxy import LINE, Proxy, Region, lines_of
+from carat_sim.protection.toast.memory_types import MemoryType
+from carat_sim.protection.toast.proxy import LINE, Proxy, Region, lines_of
 
 FORMAT = 1
 

@@ -4,23 +4,25 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import cast
 
 from carat_sim.config import choose
 from carat_sim.errors import UsageError
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.memory.user_memory import UserMemory
+from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import Access, Pointer
 from carat_sim.machine.traps import Unpinnable
-from carat_sim.memory_types import MemoryType, memory_types
 from carat_sim.plug_ins import plug_in
 from carat_sim.protection.backend import Table
 from carat_sim.protection.toast.backend import Toast
+from carat_sim.protection.toast.enclave import Enclave
+from carat_sim.protection.toast.memory_types import MemoryType, memory_types
+from carat_sim.protection.toast.nic import Nic
+from carat_sim.protection.toast.persistent import Persistent
+from carat_sim.protection.toast.proxy import LINE, DeviceError, Proxy, Region, lines_of
+from carat_sim.protection.toast.store_buffers import Store, StoreBuffers
 from carat_sim.runtime.allocations import Allocation
-from carat_sim.toast.enclave import Enclave
-from carat_sim.toast.nic import Nic
-from carat_sim.toast.persistent import Persistent
-from carat_sim.toast.proxy import LINE, DeviceError, Proxy, Region, lines_of
-from carat_sim.toast.store_buffers import Store, StoreBuffers
 
 _PROXIES = {"dram": Proxy, "persistent": Persistent, "enclave": Enclave, "nic": Nic}
 
@@ -220,3 +222,7 @@ class Runtime:
             * bool(self.buffers.entries),
             *(t._replace(title=f"{p.type.name}: {t.title}") for p in used for t in p.describe()),
         ]
+
+
+def runtime_of(libc: Libc) -> Runtime:
+    return cast(Runtime, libc.services.devices)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from random import Random
 
 from carat_sim.kernel.memory.space import AddressSpace
-from carat_sim.memory_types import MemoryType
 from carat_sim.protection.backend import Table
+from carat_sim.protection.toast.memory_types import MemoryType
 from carat_sim.runtime.allocations import Allocation
 
 LINE = 64

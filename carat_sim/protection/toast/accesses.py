@@ -18,9 +18,9 @@ from carat_sim.libc.library import Libc
 from carat_sim.machine.frames import TRACE_DEPTH
 from carat_sim.machine.pointers import FIRST_ADDRESS, Access
 from carat_sim.machine.traps import Blocked, Fatal, Syscall
-from carat_sim.toast.persistent import Persistent
-from carat_sim.toast.proxy import DeviceError
-from carat_sim.toast.runtime import Data
+from carat_sim.protection.toast.persistent import Persistent
+from carat_sim.protection.toast.proxy import DeviceError
+from carat_sim.protection.toast.runtime import Data, runtime_of
 
 RETRY, CONTINUE = 0, 1  # any other answer of a handler is abort
 LOAD, STORE, UPDATE = range(3)
@@ -30,7 +30,7 @@ _ERROR = struct.Struct("<4iQ")  # struct toast_error, up to its data
 
 
 def _read(c: Libc, space: int, pointer: Ptr, size: int) -> Data:
-    toast = c.services.toast
+    toast = runtime_of(c)
     if not (place := toast.admit(c.memory, space, pointer, size, Access.READ)):
         address = pointer.without_epoch().address
         return Data(c.kernel.space.peek(address, size), toast.held_at(address, size))
@@ -38,7 +38,7 @@ def _read(c: Libc, space: int, pointer: Ptr, size: int) -> Data:
 
 
 def _write(c: Libc, space: int, pointer: Ptr, data: Data, then: int) -> None:
-    toast, size = c.services.toast, len(data.raw)
+    toast, size = runtime_of(c), len(data.raw)
     if not (place := toast.admit(c.memory, space, pointer, size, Access.WRITE)):
         c.memory.write(pointer := pointer.without_epoch(), data.raw)
         for offset, handle in data.pointers.items():
@@ -58,7 +58,7 @@ def _write(c: Libc, space: int, pointer: Ptr, data: Data, then: int) -> None:
 
 def _handled(c: Libc, space: int, data: Data, is_write: bool, act: Callable[[Data], Data]) -> Data:
     """A handler runs on a thread of its own, and the access then restarts with its answer."""
-    kernel, thread, proxy = c.kernel, c.thread, c.services.toast.proxies[space]
+    kernel, thread, proxy = c.kernel, c.thread, runtime_of(c).proxies[space]
     if thread.progress and thread.progress[0] == is_write:
         (_, number, record), thread.progress = thread.progress, None
         answer = kernel.scheduler.finished.pop(number).result
@@ -72,7 +72,7 @@ def _handled(c: Libc, space: int, data: Data, is_write: bool, act: Callable[[Dat
                 proxy.end(commits=False)
             return Data(bytes(len(data.raw)))
     try:
-        c.services.toast.maybe_fail(space)
+        runtime_of(c).maybe_fail(space)
         return act(data)
     except DeviceError as error:
         proxy.counts["errors"] += 1
@@ -82,7 +82,7 @@ def _handled(c: Libc, space: int, data: Data, is_write: bool, act: Callable[[Dat
 def _calling_handler(c: Libc, space: int, why: str, is_write: bool, data: bytes) -> Fatal | Syscall:
     kernel, thread = c.kernel, c.thread
     if not (handler := c.state.get("handlers", {}).get(space)):
-        name = c.services.toast.proxies[space].type.name
+        name = runtime_of(c).proxies[space].type.name
         return Fatal("abort", f"{why}, in {name} memory, and no error handler is registered")
     frames = islice(thread.context.frames(), TRACE_DEPTH)
     place = users_place(
@@ -107,7 +107,7 @@ def __proxy_open(c: Libc, space: Int, pointer: Ptr, size: Size, purpose: Int) ->
     if size > FIRST_ADDRESS // 2:
         raise Fatal("unsupported", f"a typed access of {size} bytes in one register is too large")
     if purpose == UPDATE:
-        c.services.toast.drain()  # a locked instruction is a fence
+        runtime_of(c).drain()  # a locked instruction is a fence
     data = Data(bytes(size)) if purpose == STORE else _read(c, space, pointer, size)
     kernel.escapes.clobber(0, FIRST_ADDRESS // 2)
     c.machine.memory.write(0, data.raw)
