@@ -26,7 +26,7 @@ ENGINE = Setting(
     choices=("auto", "interpreter", "native"),
 )
 # What compiling costs, in interpreted instructions: for any function, and for each instruction.
-COMPILING_COST, COST_PER_INSTRUCTION = 2500, 250
+COMPILING_COST, COST_PER_INSTRUCTION = 1500, 100
 
 
 class Processor:
