@@ -52,6 +52,14 @@ def timed(command: list[str]) -> tuple[float, bytes]:
     return time.perf_counter() - started, output
 
 
+def warm_the_cache(run: list[str], args: list[str]) -> None:
+    """A short run compiles the same functions."""
+    smaller = [str(int(each) // 32) for each in args]
+    subprocess.run(
+        [*run, "--max-steps=100000000", "--", *smaller], capture_output=True, check=False
+    )
+
+
 def source_of(name: str, folder: Path) -> tuple[Path, list[str]]:
     if name in WORKLOAD_SIZES:
         return programs.workloads()[name], [str(WORKLOAD_SIZES[name])]
@@ -76,8 +84,9 @@ def measure(name: str, settings: list[str], folder: Path) -> dict[str, float]:
     print(f"{name:<10}{baseline:6.1f}s", end="", flush=True)
     ratios = {}
     for setting in settings:
-        command = [*RUN, str(bitcode), *SETTINGS[setting], "--stats", str(stats), "--", *args]
-        timed(command)  # which warms the cache
+        run = [*RUN, str(bitcode), *SETTINGS[setting]]
+        warm_the_cache(run, args)
+        command = [*run, "--stats", str(stats), "--", *args]
         seconds, output = timed(command)
         if output != expected:
             sys.exit(f"wrong output from {' '.join(command)}")

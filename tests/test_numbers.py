@@ -159,7 +159,7 @@ def test_percent_p_pins_only_where_it_can_be_read_back():
 
 
 def test_a_stack_that_is_pinned_late_can_still_grow():
-    source = """pthread_barrier_t all; volatile unsigned seed;
+    source = """int usleep(unsigned); pthread_barrier_t all; volatile unsigned seed;
     int down(int n) { volatile char pad[1000]; pad[0] = n; return n ? down(n - 1) + pad[0] % 1 : 0; }
     void *work(void *last) {
         seed = (uintptr_t)&last * 3;
@@ -170,7 +170,7 @@ def test_a_stack_that_is_pinned_late_can_still_grow():
         pthread_t t; pthread_barrier_init(&all, 0, 61);
         for (long i = 0; i < 60; i++) pthread_create(&t, 0, work, (void *)(long)(i == 59)), usleep(99);
         pthread_barrier_wait(&all);
-    }""".replace("usleep(99)", "({ extern int usleep(unsigned); usleep(99); })")
+    }"""
     assert run(source).faults == []
 
 
@@ -194,3 +194,17 @@ def test_cpp_allocators_and_alignment():
     }"""
     simulator = run(load_text(source, "2", ".cpp"), move_every=3)
     assert (simulator.status, simulator.output) == (0, b"0 0 14")
+
+
+@pytest.mark.parametrize("engine", ["interpreter", "native"])
+def test_a_pointer_that_is_rebuilt_from_text_knows_its_allocation(engine):
+    source = """char text[40], *volatile rebuilt;
+    int main(void) {
+        char *block = malloc(64);
+        sprintf(text, "%lu", (unsigned long)block);
+        rebuilt = (char *)strtoul(text, 0, 10);
+        for (;;) {}
+    }"""
+    simulator = run(source, {"machine.engine": engine}, max_steps=100)
+    (block,) = [each for each in simulator.allocations() if each.size == 64]
+    assert len(block.escapes) == 1

@@ -78,7 +78,7 @@ void access_store(Cpu *cpu, u64 at, u64 address, u64 size, i64 reg, u64 bits) {
     if (has_trapped(cpu))
         return;
     write_bits(cpu, at, size, bits);
-    if (!at)
+    if (!at) /* it was made on a copy */
         access_finish(cpu);
 }
 
@@ -88,6 +88,6 @@ void access_store_word(Cpu *cpu, u64 at, u64 address, i64 reg, u64 bits, Identit
     if (has_trapped(cpu))
         return;
     write_word(cpu, at, bits, identity, is_tracked);
-    if (!at)
+    if (!at) /* it was made on a copy */
         access_finish(cpu);
 }

@@ -88,7 +88,8 @@ class Backend(ABC):
         """Answer for the first bytes of an access, or raise `Denied`.
 
         If the answer ends before the access does, the machine asks again for the rest. `register`
-        numbers the SSA value that the address is an offset from.
+        numbers the SSA value that the address is an offset from, or the guard that asks. The C
+        library's own accesses have negative ones.
         """
 
     @abstractmethod

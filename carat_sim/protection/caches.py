@@ -30,7 +30,8 @@ def build_cache(
     blocks = max(1, settings.number(f"{name}_entries") // per_block)
     ways = min(settings.number(f"{name}_ways"), blocks)
     if blocks % ways or blocks > MAX_ENTRIES:
-        raise UsageError(f"{name}_entries must fill whole sets, and be at most {MAX_ENTRIES}")
+        most = MAX_ENTRIES * per_block
+        raise UsageError(f"{name}_entries must fill whole sets, and be at most {most}")
     cache.ways = machine.state.take("Way", blocks)
     cache.sets, cache.ways_per_set = blocks // ways, ways
     cache.policy = POLICIES.index(settings[f"{name}_policy"])

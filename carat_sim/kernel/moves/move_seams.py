@@ -1,4 +1,4 @@
-"""The two parts of a move that a user's function can take over. See `docs/moves.md`."""
+"""The two parts of a move that a user's function can take over. See `docs/labs.md`."""
 
 from __future__ import annotations
 

@@ -49,15 +49,15 @@ def compile_routine(code: Code, routine: Routine, is_stepwise: bool) -> None:
 
     symbol = _symbol(code, routine, is_stepwise)
     text = FunctionRewriter(code, routine, is_stepwise).module(symbol)
-    machine_code = _compile(text, level=1)
+    machine_code = _compile(text)
     if not code.pipeline.passes.optimiser:
         cache.write(symbol, machine_code)
     _install(code, routine, is_stepwise, machine_code)
 
 
-def _compile(text: str, level: int) -> bytes:
+def _compile(text: str) -> bytes:
     """These few passes do as well as all of -O2, on code that has been optimised once already."""
-    llvm, target = jit.llvm(), jit.target_machine(level)
+    llvm, target = jit.llvm(), jit.target_machine(level=1)
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.triple, module.data_layout = target.triple, str(target.target_data)
         module.verify()
