@@ -144,8 +144,11 @@ class Module:
     def has_pointer_va_list(self, function: str) -> bool:
         """On Apple Silicon a va_list is just a pointer. Linking leaves only this sign of it."""
         group = re.search(r"\) [^!{]*?(#\d+)", self.lines[self.bodies[function].start])
-        sign = group and rf'^attributes {group[1]} = .*"target-cpu"="apple'
-        return bool(sign and re.search(sign, self.text, re.MULTILINE))
+        return bool(group and group[1] in self._apple_attributes)
+
+    @cached_property
+    def _apple_attributes(self) -> set[str]:
+        return set(re.findall(r'\nattributes (#\d+) = .*"target-cpu"="apple', self.text))
 
     def location_of(self, function: str) -> int | None:
         found = _DEBUG.search(self.lines[self.bodies[function].start])
