@@ -48,6 +48,9 @@ Long random
 Double drand48
 Long lrand48
 Long mrand48
+Int pthread_mutex_trylock Ptr
+Int pthread_mutex_lock Ptr
+Int pthread_mutex_unlock Ptr
 Long clock
 Long time Ptr
 Int gettimeofday Ptr

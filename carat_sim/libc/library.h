@@ -1,7 +1,7 @@
 /* The library functions that programs call most, which native code calls without leaving.
  *
  * `libc_NAME` takes its arguments from the CPU, and leaves its result in the first of them.
- * hot.py gives each one's C type. Like those in Python, it starts again after any trap. */
+ * in_c.py gives each one's C type. Like those in Python, it starts again after any trap. */
 #pragma once
 #include "kernel/memory/user_memory.h"
 
@@ -13,6 +13,9 @@ typedef struct Library {
     u32 random[RANDOM_WORDS];
     u32 random_next;
     bool has_random;
+    /* Upcalls, with the address and the identity of a mutex: */
+    void (*wait_for_mutex)(u64, u64, u32 holder);
+    void (*mutex_is_free)(u64, u64);
 } Library;
 
 static inline u64 argument(const Cpu *cpu, u32 position) {

@@ -24,7 +24,7 @@ from carat_sim.machine.integers import signed
 from carat_sim.machine.interpreter.casts import adapt
 from carat_sim.machine.pointers import WORD, Pointer
 from carat_sim.machine.slots import Datum, pointer_of, word_of
-from carat_sim.machine.traps import Syscall, unsupported
+from carat_sim.machine.traps import Blocked, Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 
 _ERRNO = "__sim_errno"  # the thread-local, which is linked only if the program reads errno
@@ -57,6 +57,8 @@ class Libc:
         self.at_close: list[Callable[[Libc, bool], None]] = []
         self._statics: dict[str, Allocation] = {}
         self._errno = 0
+        self.machine.connect(self.raw, "wait_for_mutex", self._wait_for_mutex)
+        self.machine.connect(self.raw, "mutex_is_free", self._mutex_is_free)
 
     def close(self, has_power: bool = True) -> None:
         for descriptor in self.descriptors.values():
@@ -92,6 +94,25 @@ class Libc:
             self.table.symbols[block.identity] = f"<{name}>"
         self.memory.write(self._statics[name].pointer, data)
         return self._statics[name].pointer
+
+    # Waiting for a lock of any kind
+
+    def blocked(
+        self, kind: str, lock: Pointer, holder: int | None = None, deadline: int | None = None
+    ) -> Blocked:
+        origin = self.table.owner(lock)
+        name = self.kernel.names.pointer(origin, lock.address) if origin else f"{lock.address:#x}"
+        return Blocked(self.table.handle(lock), f"the {kind} in {name}", holder, deadline)
+
+    def wake(self, lock: Pointer) -> int:
+        self.kernel.scheduler.wake(self.table.handle(lock))
+        return 0
+
+    def _wait_for_mutex(self, address: int, identity: int, holder: int) -> None:
+        raise self.blocked("mutex", Pointer(address, identity), holder)
+
+    def _mutex_is_free(self, address: int, identity: int) -> None:
+        self.wake(Pointer(address, identity))
 
     # Calls from the program, which may not have declared a function with its proper types
 

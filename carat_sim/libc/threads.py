@@ -9,6 +9,7 @@ from __future__ import annotations
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import PTR, VOID
 from carat_sim.kernel.process.process import Call
+from carat_sim.libc import in_c
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, UInt, export
 from carat_sim.libc.clock import BOOT_TIME, read_timespec
 from carat_sim.libc.library import Libc
@@ -17,7 +18,6 @@ from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Blocked, Shortage, Syscall
 
 _START = Signature(VOID, (PTR, PTR, PTR))
-_RECURSIVE, _ERROR_CHECKING = 1, 2
 _SERIAL_THREAD = -1
 _WRITER = -1
 
@@ -28,19 +28,6 @@ def _get(c: Libc, lock: Ptr, field: int) -> int:
 
 def _set(c: Libc, lock: Ptr, field: int, *values: int) -> int:
     c.memory.write(lock + 4 * field, b"".join(v.to_bytes(4, "little", signed=True) for v in values))
-    return 0
-
-
-def _blocked(
-    c: Libc, kind: str, lock: Ptr, holder: int | None = None, deadline: int | None = None
-) -> Blocked:
-    origin = c.table.owner(lock)
-    name = c.kernel.names.pointer(origin, lock.address) if origin else f"{lock.address:#x}"
-    return Blocked(c.table.handle(lock), f"the {kind} in {name}", holder, deadline)
-
-
-def _wake(c: Libc, lock: Ptr) -> int:
-    c.kernel.scheduler.wake(c.table.handle(lock))
     return 0
 
 
@@ -115,7 +102,7 @@ def pthread_detach(c: Libc, number: Size) -> Int:
     return 0
 
 
-# A mutex is three ints: its type, the thread that holds it, and how many times.
+# A mutex is three ints: its type, the thread that holds it, and how many times. See mutexes.c.
 
 
 @export()
@@ -129,38 +116,14 @@ def pthread_mutex_destroy(c: Libc, mutex: Ptr) -> Int:
 
 
 @export()
-def pthread_mutex_trylock(c: Libc, mutex: Ptr) -> Int:
-    holder, me = _get(c, mutex, 1), c.thread.number
-    if holder and (holder != me or _get(c, mutex, 0) != _RECURSIVE):
-        return Errno.EBUSY
-    return _set(c, mutex, 1, me, _get(c, mutex, 2) + 1)
-
-
-@export()
 def pthread_mutex_timedlock(c: Libc, mutex: Ptr, until: Ptr) -> Int:
     deadline = _deadline(c, until) if until else None
-    if not pthread_mutex_trylock(c, mutex):
-        return 0
-    holder = _get(c, mutex, 1)
-    if holder == c.thread.number and _get(c, mutex, 0) == _ERROR_CHECKING:
-        return Errno.EDEADLK
-    if deadline is not None and deadline <= c.machine.nanoseconds():
-        return Errno.ETIMEDOUT
-    raise _blocked(c, "mutex", mutex, holder, deadline)
-
-
-@export()
-def pthread_mutex_lock(c: Libc, mutex: Ptr) -> Int:
-    return pthread_mutex_timedlock(c, mutex, NULL)
-
-
-@export()
-def pthread_mutex_unlock(c: Libc, mutex: Ptr) -> Int:
-    if _get(c, mutex, 0) and _get(c, mutex, 1) != c.thread.number:
-        return Errno.EPERM
-    if (depth := _get(c, mutex, 2)) > 1:
-        return _set(c, mutex, 2, depth - 1)
-    return _set(c, mutex, 1, 0, 0) or _wake(c, mutex)
+    try:
+        return int(in_c.call("pthread_mutex_lock", c, mutex))
+    except Blocked as blocked:
+        if deadline is not None and deadline <= c.machine.nanoseconds():
+            return Errno.ETIMEDOUT
+        raise c.blocked("mutex", mutex, blocked.holder, deadline) from None
 
 
 @export("pthread_cond_destroy", "pthread_barrier_destroy", "sem_destroy", "pthread_rwlock_destroy")
@@ -174,11 +137,11 @@ def pthread_cond_timedwait(c: Libc, condition: Ptr, mutex: Ptr, until: Ptr) -> I
     if thread.progress is None:
         _get(c, condition, 0)
         deadline = _deadline(c, until) if until else None
-        if error := pthread_mutex_unlock(c, mutex):
+        if error := int(in_c.call("pthread_mutex_unlock", c, mutex)):
             return error
         thread.progress = Errno.ETIMEDOUT  # unless a signal changes it
-        raise _blocked(c, "condition variable", condition, None, deadline)
-    pthread_mutex_lock(c, mutex)
+        raise c.blocked("condition variable", condition, None, deadline)
+    in_c.call("pthread_mutex_lock", c, mutex)
     outcome: int = thread.progress
     thread.progress = None
     return outcome
@@ -219,10 +182,10 @@ def pthread_barrier_wait(c: Libc, barrier: Ptr) -> Int:
         thread.progress = None
         return 0
     if (arrived := _get(c, barrier, 1) + 1) >= _get(c, barrier, 0):
-        return _set(c, barrier, 1, 0) or _wake(c, barrier) or _SERIAL_THREAD
+        return _set(c, barrier, 1, 0) or c.wake(barrier) or _SERIAL_THREAD
     _set(c, barrier, 1, arrived)
     thread.progress = 0
-    raise _blocked(c, "barrier", barrier)
+    raise c.blocked("barrier", barrier)
 
 
 @export()
@@ -239,7 +202,7 @@ def sem_timedwait(c: Libc, semaphore: Ptr, until: Ptr) -> Int:
     deadline = _deadline(c, until) if until else None
     if deadline is not None and deadline <= c.machine.nanoseconds():
         raise CError(Errno.ETIMEDOUT)
-    raise _blocked(c, "semaphore", semaphore, None, deadline)
+    raise c.blocked("semaphore", semaphore, None, deadline)
 
 
 @export()
@@ -256,7 +219,7 @@ def sem_trywait(c: Libc, semaphore: Ptr) -> Int:
 
 @export()
 def sem_post(c: Libc, semaphore: Ptr) -> Int:
-    return sem_init(c, semaphore, 0, _get(c, semaphore, 0) % 2**32 + 1) or _wake(c, semaphore)
+    return sem_init(c, semaphore, 0, _get(c, semaphore, 0) % 2**32 + 1) or c.wake(semaphore)
 
 
 @export()
@@ -287,17 +250,17 @@ def pthread_rwlock_trywrlock(c: Libc, lock: Ptr) -> Int:
 @export()
 def pthread_rwlock_rdlock(c: Libc, lock: Ptr) -> Int:
     if pthread_rwlock_tryrdlock(c, lock):
-        raise _blocked(c, "lock", lock)
+        raise c.blocked("lock", lock)
     return 0
 
 
 @export("pthread_spin_lock")
 def pthread_rwlock_wrlock(c: Libc, lock: Ptr) -> Int:
     if pthread_rwlock_trywrlock(c, lock):
-        raise _blocked(c, "lock", lock)
+        raise c.blocked("lock", lock)
     return 0
 
 
 @export("pthread_spin_unlock")
 def pthread_rwlock_unlock(c: Libc, lock: Ptr) -> Int:
-    return _set(c, lock, 0, max(_get(c, lock, 0) - 1, 0)) or _wake(c, lock)
+    return _set(c, lock, 0, max(_get(c, lock, 0) - 1, 0)) or c.wake(lock)
