@@ -1,4 +1,4 @@
-"""Run clang-format and clang-tidy on the mechanisms and the benchmarks: `python -m tests.lint_c`."""
+"""Run clang-format and clang-tidy on the C that is held to them: `python -m tests.lint_c`."""
 
 import subprocess
 import sys
@@ -9,20 +9,41 @@ from carat_sim.compiler.clang import ZIG_FOLDER
 from carat_sim.machine import mechanisms
 
 TOOLS = Path(sys.executable).parent
-BENCHMARKS = sorted((Path(__file__).parent.parent / "benchmarks").glob("*.c"))
-HEADERS = "include", "libc/include/x86_64-linux-musl", "libc/include/generic-musl"
+ROOT = Path(__file__).parent.parent
+# Guest C that is not listed here is older than these checks, or is wrong on purpose.
+GUESTS = {
+    "benchmarks": "*",
+    "carat_sim/programs/examples": "allocator dirty fork uthreads",
+    "carat_sim/programs/library": "calendar cancellation commands contexts environment files "
+    "own_malloc/* processes shared_memory signals",
+    "tests/programs/shell": "*",
+    "tests/programs/system": "*",
+}
+HEADERS = (
+    "include",
+    "libc/include/x86_64-linux-musl",
+    "libc/include/generic-musl",
+    "libc/include/any-linux-any",
+)
 
 
 def tidy(source):
     headers = "-nostdinc", *(f"-isystem{ZIG_FOLDER / 'lib' / each}" for each in HEADERS)
-    command = [TOOLS / "clang-tidy", "--quiet", source, "--", *mechanisms.FLAGS, *headers]
+    flags = mechanisms.FLAGS if source in mechanisms.sources() else ()
+    command = [TOOLS / "clang-tidy", "--quiet", source, "--", *flags, *headers]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     print(done.stdout, end="")
     return done.returncode
 
 
 def main():
-    sources = [*mechanisms.sources(), *BENCHMARKS]
+    guests = (
+        path
+        for folder, names in GUESTS.items()
+        for name in names.split()
+        for path in sorted((ROOT / folder).glob(f"{name}.c"))
+    )
+    sources = [*mechanisms.sources(), *guests]
     layout = subprocess.run([TOOLS / "clang-format", "--dry-run", "-Werror", *sources], check=False)
     with ThreadPoolExecutor() as pool:
         failures = sum(pool.map(tidy, [each for each in sources if each.suffix == ".c"]))

@@ -96,11 +96,11 @@ def digest(value):
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def start(case, **settings):
+def start(case, program=None, **settings):
     config = case["config"] | {"settings": case["config"]["settings"] | settings}
     stdin = (PROGRAMS / case["program"]).with_suffix(".stdin")
     return Simulator(
-        load(case["program"], case["level"]),
+        program or load(case["program"], case["level"]),
         Config(**config),
         stdin=stdin.read_bytes() if stdin.is_file() else b"",
     )

@@ -88,7 +88,7 @@ def layout(simulator):
         },
         "frames": {
             number: [(f.routine.name, f.pc, f.sp, f.registers()) for f in context.frames()]
-            for number, context in kernel.contexts.by_thread.items()
+            for number, context in enumerate(kernel.contexts.all)
         },
         "slots": _slots(kernel),
         "allocations": simulator.allocations(),
@@ -116,7 +116,7 @@ def pointer_offsets(simulator):
                 8, "little"
             )
             found[holder.identity, slot - storage(holder.end)] = relative(pointer)
-    for number, context in kernel.contexts.by_thread.items():
+    for number, context in enumerate(kernel.contexts.all):
         for depth, frame in enumerate(context.frames()):
             for register, value in frame.registers().items():
                 for at, scalar in enumerate(scalars_of(value)):

@@ -27,6 +27,12 @@ def test_every_back_end(path, level):
         assert_native_output(path, level, backend=backend, move_every=97)
 
 
+def test_dynamic_exception_specifications():
+    source = CPP / "specifications" / "dynamic.cpp"
+    simulator = run(carat_sim.load(source, cflags=["-std=c++14"]), move_every=101)
+    assert simulator.output == source.with_suffix(".expected").read_bytes()
+
+
 def test_unwinding_through_a_split_stack_and_from_printed_ir():
     assert_native_output(
         CPP / "exceptions.cpp",

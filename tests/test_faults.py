@@ -36,8 +36,8 @@ from tests.support import load_file, load_text, run, start
         ("void *volatile f = main; ((void (*)(void))((char *)f + 1))();", 139, "not the entry"),
         ("char *volatile code = (char *)main; return *code;", 139, "code, which is not data"),
         ("jmp_buf unset = {0}; longjmp(unset, 1);", 139, "damaged jmp_buf"),
-        ("int fork(void); return fork();", 125, "'fork'"),
-        ("return __builtin_readcyclecounter();", 125, "llvm.readcyclecounter"),
+        ("int socket(void); return socket();", 125, "'socket'"),
+        ("return __builtin_readsteadycounter();", 125, "llvm.readsteadycounter"),
         ("for (;;) {}", 124, "--max-steps"),
     ],
 )

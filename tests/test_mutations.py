@@ -29,7 +29,7 @@ MUTATIONS = [
     ("machine/native/function.py", "out.spill(pc + 1)", "pass", TIERS),
     ("machine/native/function.py", "out.path.unpaid.instructions + 1", "1", TIERS),
     ("machine/native/accesses.py", "detour.unless(is_quiet)", "pass", "test_numbers.py test_engines.py"),
-    ("reports/statistics.py", '"page_faults"] * cost(', '"page_faults"] * 2 * cost(', COUNTS),
+    ("reports/statistics.py", 'late_faults) * cost(', 'late_faults) * 2 * cost(', COUNTS),
     ("reports/statistics.py", '("l1_misses", "l2_misses")', '("l1_misses",)', COUNTS),
     ("reports/statistics.py", 'cost("cost.swap_page") // PAGE', 'cost("cost.swap_page")', COUNTS),
     ("kernel/moves/phases.py", "-(-size // _LINE)", "(size // _LINE)", COUNTS),

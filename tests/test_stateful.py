@@ -42,6 +42,8 @@ class Pipe(io.BufferedIOBase):
 
 
 class Puppeteer(RuleBasedStateMachine):
+    has_shared = False  # through <carat_sim.h>, which rules out a fork
+
     @initialize(
         level=st.sampled_from("g02"),
         regions=st.sampled_from(["coarse", "allocation"]),
@@ -70,12 +72,13 @@ class Puppeteer(RuleBasedStateMachine):
         return int(simulator.output[before:])
 
     @rule(
-        where=st.sampled_from("mt"),
+        where=st.sampled_from("mtsc"),
         plan=st.lists(
             st.tuples(st.sampled_from(["page", "allocation", "swap"]), seeds), max_size=25
         ),
     )
     def change_plan(self, where, plan):
+        """Commands are obeyed in main, a thread, a signal's handler or another context."""
         self.how = where, plan
 
     @rule(
@@ -156,9 +159,20 @@ class Puppeteer(RuleBasedStateMachine):
     @rule(a=indices, permission=st.sampled_from([0, 1, 3]))
     def increment_in_another_process(self, a, permission):
         if self.writable(a) and len(self.simulator.stats()["processes"]) < 4:
+            self.has_shared = True
             assert self.tell("x", a, permission) == (0 if permission == 3 else 139)
             self.blocks[a].value += 1 + (permission == 3)
             assert self.tell("i", a) == self.blocks[a].value
+
+    @rule(a=indices)
+    def add_up_in_a_child(self, a):
+        if self.writable(a) and not self.has_shared:
+            block, live = self.blocks[a], self.blocks.values()
+            good = {at: each for at, each in enumerate(block.links) if each in live}
+            total = block.value + sum(each.value + (each is block) for each in good.values())
+            assert self.tell("k", a, sum(1 << at for at in good)) == total % 251
+            block.value += 1
+            assert self.tell("i", a) == block.value  # what the child changed was its own
 
     @invariant()
     def bookkeeping_adds_up(self):

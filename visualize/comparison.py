@@ -18,11 +18,21 @@ Comparison = dict[str, Any]
 _BAR_WIDTH = 16
 _ROOM_FOR_MISS_RATES = 120  # columns; on a narrower screen they go below
 # Each colour is doubled by a letter.
-_MARKS = dict(zip(CAUSES, "PTFMSCDK", strict=True))
+_MARKS = dict(zip(CAUSES, "PTFMSCDKR", strict=True))
 _COLOURS = dict(
     zip(
         CAUSES,
-        ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#b5a800", "#888888"),
+        (
+            "#0072b2",
+            "#e69f00",
+            "#009e73",
+            "#cc79a7",
+            "#d55e00",
+            "#56b4e9",
+            "#b5a800",
+            "#888888",
+            "#7b3294",
+        ),
         strict=True,
     )
 )
@@ -81,12 +91,14 @@ def print_table(comparison: Comparison, console: Console) -> None:
         any(row["moves"] for row in rows),
         max(map(_overhead, rows), default=0) or 1,
     )
+    has_forks = any(row["forks"] for row in rows)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("back end", no_wrap=True)
     for heading in (
         "extra\nrefs",
         "table\nbytes",
         *["cycles\na move"] * has_moves,
+        *["bytes\na fork", "cycles\na fork"] * has_forks,
         "modelled\noverhead",
     ):
         table.add_column(heading, justify="right", no_wrap=True)
@@ -99,6 +111,8 @@ def print_table(comparison: Comparison, console: Console) -> None:
             bar.append(_MARKS[cause] * round(_BAR_WIDTH * share / longest), _COLOURS[cause])
         cells = [f"{row['extra_references']:.1%}", _size(row["table_bytes"])]
         cells += [f"{row['modelled_cycles_per_move']:,}"] * has_moves
+        if has_forks:
+            cells += _size(row["bytes_copied_per_fork"]), f"{row['modelled_cycles_per_fork']:,}"
         table.add_row(
             Text(printable(row["variant"])),
             *cells,

@@ -23,6 +23,8 @@ def span(addresses: range | None) -> str:
 
 
 def title(move: Move) -> str:
+    if move.cause == "fork":
+        return f"Fork: the child is process {move.child}" if move.child else "Fork"
     where = f": {span(move.source)} → {span(move.target)}" if move.source else ""
     return f"{'Swap-out' if move.cause == 'swap-out' else 'Move'} {move.number}{where}"
 
@@ -31,6 +33,8 @@ def sentence(move: Move, whole_phase: bool = False) -> str:
     """About the step that ran last, or the whole of its phase."""
     if whole_phase and move.phase in _WHOLE_PHASES:
         return _WHOLE_PHASES[move.phase]
+    if move.cause == "fork":
+        return _fork(move)
     if move.phase == "request":
         return _request(move)
     if move.veto:
@@ -132,6 +136,68 @@ def _remapping(move: Move) -> str:
         "The program carries on with the same pointers. The move was simple because every access "
         f"pays for translation. {_cost(move)}"
     )
+
+
+def _fork(move: Move) -> str:
+    if move.veto:
+        return f"The fork cannot make an exact copy, because {move.veto}."
+    return _sharing_fork(move) if "share pages" in move.phases else _copying_fork(move)
+
+
+def _sharing_fork(move: Move) -> str:
+    match move.phase:
+        case "request":
+            return (
+                "The program forks. Each process has its own page table, so the child can use "
+                "the very addresses that its parent does."
+            )
+        case "negotiate":
+            return (
+                f"The child will have {count(move.copy_count, 'allocation')}. No pointer will "
+                "change, so pins do not matter."
+            )
+        case "share pages":
+            return (
+                f"Nothing is copied. Both page tables now name the same "
+                f"{count(move.pages_shared, 'frame')}, read-only, which takes "
+                f"{count(move.shootdowns, 'shootdown')}. The first write to each page will copy it."
+            )
+    return (
+        f"Both carry on. {_cost(move)} Each page that either writes will cost a fault and a copy."
+    )
+
+
+def _copying_fork(move: Move) -> str:
+    patches = [*move.escapes, *move.registers]
+    match move.phase:
+        case "request":
+            return (
+                "The program forks. With no page table, two processes cannot have different bytes "
+                "at one address, so the child needs a copy of everything, somewhere else."
+            )
+        case "stop":
+            return _patching(move)
+        case "negotiate":
+            return (
+                f"The parent has {count(move.copy_count, 'allocation')}. Nothing private is "
+                "pinned, so the child cannot tell that its copies are elsewhere."
+            )
+        case "copy":
+            return "Each is copied now. The pointers in the copies still lead to the parent's."
+        case "find":
+            return (
+                f"The copies hold {count(len(move.escapes), 'such pointer')}, and the child's "
+                f"registers {len(move.registers):,} more."
+            )
+        case "patch escapes" | "patch registers" if move.patched:
+            patch = patches[move.patched - 1]
+            return (
+                f"The child's {patch.holder} points to the parent's {patch.points_to}, so it gets "
+                "the address of the copy."
+            )
+        case "patch escapes" | "patch registers":
+            return "There is nothing to patch here."
+    return f"Both carry on, and neither can reach the other's memory. {_cost(move)}"
 
 
 def progress(move: Move) -> list[tuple[str, str]]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,7 +22,8 @@ MAX_FILE_SIZE = 64 << 20
 _KINDS = (*clang.SUFFIXES, ".ll", ".bc", ".carat")
 _CPP_SYMBOLS = (b"_Zn", b"_Zd", b"_ZNSt", b"_ZTV", b"__cxa_", b"__gxx_personality")
 _EXECUTABLES = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ\x90")
-_SOURCES = (*clang.SUFFIXES, ".h", ".hpp", ".hh", ".hxx", ".inc", ".def", ".tcc", ".inl")
+HEADERS = (".h", ".hpp", ".hh", ".hxx", ".inc", ".def", ".tcc", ".inl")
+_SOURCES = (*clang.SUFFIXES, *HEADERS)
 
 
 def load(
@@ -58,6 +60,22 @@ def load(
     return replace(
         program, sources=_sources(program, paths), warnings="\n".join(filter(None, warnings))
     )
+
+
+def load_confined(name: str, contents: dict[str, bytes]) -> Program:
+    """One of a guest's files, with the headers beside it. It can include no other host file."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary).resolve()
+        try:
+            for each, content in contents.items():
+                if Path(each).name == each:
+                    (folder / each).write_bytes(content)
+            program = load(folder / name, cflags=clang.confined_to(folder))
+        except LoadError as error:
+            raise LoadError(str(error).replace(f"{folder}{os.sep}", "")) from None
+    named = program.module.debug.files().keys() & contents.keys()
+    sources = {each: contents[each].decode("utf-8-sig", errors="replace") for each in named}
+    return program if name.lower().endswith(".carat") else replace(program, sources=sources)
 
 
 def from_ir(name: str, ir: str, sources: dict[str, str]) -> Program:
@@ -113,6 +131,10 @@ def _link(name: str, units: list[Unit], foreign: bool, is_cpp: bool) -> Program:
         Unit(source.name, clang.compile_c(source, "1", flags).bitcode)
         for source in sorted(programs.LIBRARY.glob("*.c"))
     ]
+    allocating = programs.LIBRARY / "own_malloc" / "allocating.c"
+    library.append(
+        Unit(allocating.name, clang.compile_c(allocating, "1", flags).bitcode, needs="malloc")
+    )
     library += libcxx.units() if is_cpp else ()
     key = cache.key("link", *map(_digest, (*units, *library)))
     if entry := cache.read(key):

@@ -85,6 +85,19 @@ def _command(source: Path, level: str, flags: tuple[str, ...]) -> tuple[list[str
     return command, cache.tool_key("compile", where, *command, *_folders_from_environment())
 
 
+def confined_to(folder: Path) -> tuple[str, ...]:
+    """Flags that hide every file from clang but those in a folder, and its own headers."""
+    visible = (folder, ZIG_FOLDER / "lib", programs.INCLUDE)
+    roots = [
+        {"type": "directory-remap", "name": p, "external-contents": p} for p in map(str, visible)
+    ]
+    overlay = folder / ".overlay.json"
+    overlay.write_text(
+        json.dumps({"version": 0, "redirecting-with": "redirect-only", "roots": roots})
+    )
+    return "-ivfsoverlay", str(overlay), f"-ffile-prefix-map={folder}{os.sep}="
+
+
 def _folders_from_environment() -> list[str]:
     lists = (os.environ[name] for name in _SEARCH_VARIABLES if name in os.environ)
     return [folder for each in lists for folder in each.split(os.pathsep)]

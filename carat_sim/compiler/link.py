@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from carat_sim.compiler import cache, foreign
+from carat_sim.compiler.assembly import lower_assembly
 from carat_sim.errors import LoadError
 from carat_sim.ir.module import RESERVED
 
@@ -36,6 +37,7 @@ class Unit:
     name: str
     content: bytes | str  # bitcode or text
     promote: bool = False  # -Og: put scalars in registers, and nothing more
+    needs: str = ""  # of a member of the library: it is offered only if the program defines this
 
 
 def link(units: list[Unit], library: list[Unit] | None) -> str:
@@ -51,6 +53,8 @@ def link(units: list[Unit], library: list[Unit] | None) -> str:
     program.triple, program.data_layout = _TRIPLE, _LAYOUT
     for unit in units:
         _link_in(llvm, program, unit, context)
+    defined = {each.name for each in program.functions if not each.is_declaration}
+    library = [unit for unit in library if not unit.needs or unit.needs in defined]
     # As from an archive, a member of the library comes in only if something needs it.
     members = {name: unit for unit in reversed(library) for name in _symbols(llvm, unit)}
     linked: set[Unit] = set()
@@ -63,7 +67,12 @@ def link(units: list[Unit], library: list[Unit] | None) -> str:
     keep.triple, keep.data_layout = _TRIPLE, _LAYOUT
     program.link_in(keep)
     _run_passes(llvm, program, "internalize", "global_dead_code_eliminate")
-    return str(program)
+    text = str(program)
+    return text if (plain := lower_assembly(text)) == text else _reprinted(llvm, plain, context)
+
+
+def _reprinted(llvm: Any, text: str, context: Any) -> str:
+    return str(_parse(llvm, Unit("the program's inline assembly", text), context))
 
 
 def _link_in(llvm: Any, program: Any, unit: Unit, context: Any) -> None:

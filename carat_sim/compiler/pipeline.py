@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from carat_sim.compiler.carriers import find_carriers
+from carat_sim.compiler.collectors import has_collector, spill_size
 from carat_sim.compiler.guards import Guard, inject_guards
 from carat_sim.compiler.optimise import optimise_guards
 from carat_sim.compiler.optimise.plug_in import run_plug_in
@@ -40,13 +41,17 @@ class Pipeline:
     def __init__(self, program: Program, passes: Passes) -> None:
         self.program = program
         self.passes = passes
+        self.has_collector = has_collector(program.module)
         self._decoded: dict[str, tuple[Function, FrameLayout]] = {}
         self._done: dict[str, Instrumented] = {}
 
     def _decode(self, name: str) -> tuple[Function, FrameLayout]:
         if name not in self._decoded:
             function = self.program.module.decode(name)
-            self._decoded[name] = function, lay_out(function)
+            self._decoded[name] = (
+                function,
+                lay_out(function, spill_size(function) if self.has_collector else 0),
+            )
         return self._decoded[name]
 
     def outline(self, name: str) -> tuple[Signature, FrameLayout]:
@@ -69,7 +74,7 @@ class Pipeline:
                 run_plug_in(self.passes.optimiser, flow, guards)
             elif guards and self.passes.optimisations:
                 optimise_guards(flow, layout, guards, self.passes.optimisations, self.program)
-            inject_tracking(function, carriers, self.passes.exact_tracking)
+            inject_tracking(function, carriers, self.passes.exact_tracking, bool(layout.spill_size))
             mark_range_tests(function, carriers)
             self._done[name] = Instrumented(function, flow, layout, carriers, guards)
         return self._done[name]

@@ -85,7 +85,7 @@ class _Checker:
 
     def problems_in(self, value: Value) -> Iterator[str]:
         if isinstance(value, InlineAssembly) and value.text.strip():
-            yield "inline assembly"
+            yield f"inline assembly: {value.brief}"
         elif isinstance(value, ConstantExpression):
             yield from self.problems(value.instruction)
         elif isinstance(value, Aggregate):

@@ -10,11 +10,13 @@ from carat_sim.ir.types import PTR, contains
 _ALLOCATORS = ("malloc", "calloc", "realloc", "aligned_alloc", "strdup", "strndup")
 
 
-def inject_tracking(function: Function, carriers: frozenset[str], exact: bool) -> None:
+def inject_tracking(
+    function: Function, carriers: frozenset[str], exact: bool, has_spills: bool = False
+) -> None:
     """The paper tracks stores of pointer type; `exact` adds integers that may be pointers."""
-    has_locals = bool(function.signature.variadic or function.signature.by_value) or any(
-        instruction.opcode == "alloca" for instruction in function.instructions
-    )
+    has_locals = bool(
+        has_spills or function.signature.variadic or function.signature.by_value
+    ) or any(instruction.opcode == "alloca" for instruction in function.instructions)
     for instruction in function.instructions:
         if written := _written(instruction):
             slot, value = written

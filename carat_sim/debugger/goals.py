@@ -33,10 +33,11 @@ def _watched(kernel: Kernel, watchpoint: Watchpoint) -> object:
     identity, offset, size = watchpoint
     if not (block := kernel.table.live(identity)):
         return None
-    for _, at, _ in kernel.space.pieces(block.end + offset, 1, block.process):
+    process = kernel.allocator.holders(block)[0]
+    for _, at, _ in kernel.space.pieces(block.end + offset, 1, process):
         if pointer := kernel.escapes.at(at):
             return kernel.table.handle(pointer)
-    return kernel.space.peek(block.end + offset, size)
+    return kernel.space.peek(block.end + offset, size, process)
 
 
 class Goal:
@@ -93,7 +94,8 @@ class Goal:
         kernel, places = self._replay.kernel, list[tuple[int, int] | None]()
         for identity, offset, size in self._values:
             if block := kernel.table.live(identity):
-                pieces = kernel.space.pieces(block.end + offset, size, block.process)
+                process = kernel.allocator.holders(block)[0]
+                pieces = kernel.space.pieces(block.end + offset, size, process)
                 is_whole = len(pieces) == 1 and pieces[0][2] == size <= 8
                 places.append(pieces[0][1:] if is_whole else None)
             elif identity > kernel.table.raw.total:  # it has yet to be made

@@ -71,13 +71,17 @@ class MemoryView:
         self.is_virtual = kernel.space.is_virtual
         self.count = len(kernel.table)
 
+    def _viewer(self, block: Allocation) -> int:
+        return self._kernel.allocator.viewer(block)
+
     def _block(self, each: Allocation) -> Block:
         pin = self._names.pin(each).partition(" is pinned: ")[2] if each.is_pinned else None
-        pieces = self._space.pieces(each.address, 1, each.process)
+        pieces = self._space.pieces(each.address, 1, self._viewer(each))
         is_out = any(at >= self.size for _, at, _ in pieces)
         return Block(
             each.identity, self._names.allocation(each, is_brief=True), each.kind, each.address,
-            each.size, each.process, each.escape_count, is_out, pin, self._names.place(each.made),
+            each.size, self._viewer(each), each.escape_count, is_out, pin,
+            self._names.place(each.made),
         )  # fmt: skip
 
     def block(self, identity: int | None) -> Block | None:
@@ -111,15 +115,24 @@ class MemoryView:
     @cached_property
     def areas(self) -> list[Area]:
         found = []
-        for number, process in self._kernel.scheduler.processes.items():
-            image, pools = process.image, self._space.processes[number].pools
+        for number, memory in self._space.processes.items():
+            image, pools = self._kernel.scheduler.processes[number].image, memory.pools
             code = image.start, image.start + align_up(image.size, PAGE)
             spans = [(kind, *arena) for kind, pool in pools.items() for arena in pool.spans()]
+            spans += self._inherited(number)
             for kind, start, end in (("code", *code), *spans):
-                for low, high, at in self._space.resident(start, end):
+                for low, high, at in self._space.resident(start, end, number):
                     if at < self.size:
                         found.append(Area(at, at + high - low, kind, number, low))
         return sorted({each.start: each for each in found}.values(), key=_START)
+
+    def _inherited(self, process: int) -> Iterator[tuple[str, int, int]]:
+        """The parts of other processes' arenas that it has its own view of."""
+        private = self._space.processes[process].private
+        for pool in self._kernel.allocator.pools() if len(private) else ():
+            for arena in pool.spans():
+                parts = private.within(*arena)
+                yield from ((pool.kind, low, high) for low, high, is_own in parts if is_own)
 
     def area_at(self, physical: int) -> Area | None:
         index = bisect_right(self.areas, physical, key=_START) - 1
@@ -197,7 +210,7 @@ class MemoryView:
                     yield self._link(stack, called, None, pointer)
 
     def pointers_to(self, identity: int, most: int) -> list[Link]:
-        contexts = self._kernel.contexts.by_thread.values()
+        contexts = self._kernel.contexts.all
         links = (link for context in contexts for link in self._in_registers(context))
         held = (link for link in links if link.target == identity)
         slots = self._kernel.escapes.slots_to(self._table[identity], most)
@@ -207,10 +220,10 @@ class MemoryView:
         return list(islice(self._pointers_from(self._table[identity], most), most))
 
     def _pointers_from(self, block: Allocation, most: int) -> Iterator[Link]:
-        owner = self._kernel.contexts.by_stack.get(block.identity)
+        owner = self._kernel.contexts.owner(block.identity, self._viewer(block))
         if owner and owner.raw.stack.block.identity == block.identity:
             yield from self._in_registers(owner)
-        for _, at, length in self._space.pieces(block.address, block.size, block.process):
+        for _, at, length in self._space.pieces(block.address, block.size, self._viewer(block)):
             yield from filter(
                 None, map(self.link_at, self._kernel.escapes.overlapping(at, length, most))
             )

@@ -26,6 +26,23 @@ _CONFIG: dict[str, Any] = {
     "backend": str, "memory": str | int, "move_every": int | None, "move_unit": str,
     "move_policy": str, "seed": int, "max_steps": int | None, "settings": dict,
 }  # fmt: skip
+_FORMAT_1_SETTINGS = {
+    "kernel.realloc": "exact",
+    "kernel.busy_waits": "run",
+    "kernel.main_stack": "freed",
+}
+# These calls could give a wrong result when format 1 was current, so its runs may go otherwise now.
+_CORRECTED = (
+    "setvbuf",
+    "setbuf",
+    "setlinebuf",
+    "mmap",
+    "munmap",
+    "stat",
+    "lstat",
+    "fstat",
+    "llvm.frameaddress.p0",
+)
 Kind = TypeVar("Kind")
 
 
@@ -51,6 +68,8 @@ def record(session: Session) -> bytes:
             "root": mount.root and str(mount.root),
             "files": {path: _encoded(data) for path, data in mount.files.items()},
             "folders": mount.folders,
+            "listings": mount.listings,
+            "statuses": mount.statuses,
             "errors": mount.errors,
         },
         "requests": sorted(replay.requests.items()),
@@ -90,8 +109,8 @@ def _moment(pair: Any) -> Moment:
 
 def _session(fields: dict[str, Any], trust_plug_ins: bool) -> Session:
     config = Config(**{key: _a(kind, fields["config"][key]) for key, kind in _CONFIG.items()})
-    if fields["format"] == 1:  # the heap then had no roomy blocks
-        config = replace(config, settings={**config.settings, "kernel.realloc": "exact"})
+    if fields["format"] == 1:
+        config = replace(config, settings={**config.settings, **_FORMAT_1_SETTINGS})
     if (files := plug_in_files(config)) and not trust_plug_ins:
         raise LoadError(
             f"the recording runs Python from {', '.join(files)}; if you trust that, add --trust"
@@ -100,6 +119,13 @@ def _session(fields: dict[str, Any], trust_plug_ins: bool) -> Session:
     mount = RememberingMount(saved["root"] and Path(saved["root"]), is_present=False)
     mount.files = {path: _decoded(data) for path, data in _a(dict, saved["files"]).items()}
     mount.folders = _a(dict, saved["folders"])
+    mount.listings = {
+        path: _a(dict, names) for path, names in _a(dict, saved.get("listings", {})).items()
+    }
+    mount.statuses = {
+        path: pair and [_a(int, pair[0]), _a(int, pair[1])]
+        for path, pair in _a(dict, saved.get("statuses", {})).items()
+    }
     mount.errors = {path: Errno(code) for path, code in _a(dict, saved["errors"]).items()}
     program, *others = (
         from_ir(
@@ -111,6 +137,11 @@ def _session(fields: dict[str, Any], trust_plug_ins: bool) -> Session:
     )
     args, stdin = [_a(str, each) for each in fields["args"]], _decoded(fields["stdin"])
     session = Session(program, config, args=args, stdin=stdin, others=others, _mount=mount)
+    called = [name for name in _CORRECTED if name in program.module.declared]
+    if fields["format"] == 1 and called:
+        session.notice = (
+            f"This recording is from before {called[0]} was corrected, so its run may differ."
+        )
     session._replay.requests = {
         _moment(at): (_a(str, name), *rest) for at, (name, *rest) in fields["requests"]
     }

@@ -29,7 +29,7 @@ _LOGGED_STRETCH = 5000  # in longer stretches, logging the frequent events would
 _TRACED_STRETCH = 24  # the last instructions of a replay are stepped, to see their accesses
 _SLICE_SECONDS = 0.015
 _CHECKPOINT_SECONDS = 0.03
-_STEPPABLE = ("schedule", "sim_move", "swap-out")
+_STEPPABLE = ("schedule", "sim_move", "swap-out", "fork")
 
 
 class Replay(Simulator):
@@ -146,22 +146,22 @@ class Replay(Simulator):
     def _carry_out(self, name: str, *arguments: Any) -> object:
         terminal = self._services.terminal
         match name, arguments:
-            case "move", (int(address), str(unit)):
-                self.begin_move(address, unit)
-            case "swap out", (int(address),):
-                self.kernel.moves.under_way = self.kernel.moves.swap_out(
-                    self._allocation_at(address)
-                )
+            case "move", (int(address), str(unit), *whose):
+                self.begin_move(address, unit, _process_in(whose))
+            case "swap out", (int(address), *whose):
+                process = self._viewer(address, _process_in(whose))
+                block = self._allocation_at(address)
+                self.kernel.moves.under_way = self.kernel.moves.swap_out(block, process)
                 if not self.kernel.moves.under_way:
                     raise UsageError("it is swapped out already, or the swap area is full")
             case "crash", ():
                 self.crash()
             case "compact", ():
                 return self.compact()
-            case "protect", (int(address), int(size), str(permission)):
+            case "protect", (int(address), int(size), str(permission), *whose):
                 if address >= SWAPPED:
                     raise UsageError("it is in swap, and has no permissions until it comes back")
-                if size < 1 or not self.protect(address, size, permission):
+                if size < 1 or not self.protect(address, size, permission, _process_in(whose)):
                     raise UsageError(f"those bytes cannot be given the permission {permission}")
             case "type", (str(text),) if terminal.typed is not None:
                 terminal.typed += (data := text.encode(errors="replace"))
@@ -278,6 +278,11 @@ class Replay(Simulator):
         while self.moment < target and not self.is_stuck:
             self.tick()
             yield
+
+
+def _process_in(rest: list[Any]) -> int | None:
+    """A request may end with the process that its address belongs to."""
+    return rest[0] if rest and isinstance(rest[0], int) else None
 
 
 def finish(work: Work) -> None:

@@ -40,6 +40,7 @@ class Session:
         self.backend, self.granule = backend.name, backend.granule
         self.breakpoints: set[Breakpoint] = set()
         self.watchpoints: set[Watchpoint] = set()
+        self.notice = ""  # for whoever opens a recording that may not replay exactly
         self.stopped_by = ""  # the kind of thing that ended the last step
 
     # Stepping
@@ -140,17 +141,17 @@ class Session:
 
     # Playing the kernel. Each of these starts a new future.
 
-    def begin_move(self, address: int, unit: str | None = None) -> None:
-        self._replay.ask(("move", address, unit or self.config.move_unit))
+    def begin_move(self, address: int, unit: str | None = None, process: int | None = None) -> None:
+        self._replay.ask(("move", address, unit or self.config.move_unit, process))
 
-    def swap_out(self, address: int) -> None:
-        self._replay.ask(("swap out", address))
+    def swap_out(self, address: int, process: int | None = None) -> None:
+        self._replay.ask(("swap out", address, process))
 
     def compact(self) -> Any:
         return self._replay.ask(("compact",))
 
-    def protect(self, address: int, size: int, permission: str) -> None:
-        self._replay.ask(("protect", address, size, permission))
+    def protect(self, address: int, size: int, permission: str, process: int | None = None) -> None:
+        self._replay.ask(("protect", address, size, permission, process))
 
     def crash(self) -> None:
         self._replay.ask(("crash",))

@@ -28,6 +28,7 @@ CAUSES = (
     "cache_misses",
     "devices",
     "split_stacks",
+    "forks",
 )
 _SWEEPABLE_OPTIONS: dict[str, type] = {
     "memory": str, "move_every": int, "move_unit": str, "move_policy": str, "seed": int,
@@ -98,7 +99,7 @@ def measure(workload: Workload, variant: Variant) -> Row:
     except CaratSimError as error:
         return row | {"error": str(error)}
     stats = simulator.stats()
-    counters, cycles = stats["protection"], stats["cycles"]
+    counters, cycles, forks = stats["protection"], stats["cycles"], stats["forks"]
     work = cycles["instructions"] + cycles["library"] or 1
     references = stats["loads"] + stats["stores"] + stats["library_words"] or 1
     caches = (prefix + cache for prefix in ("", "accelerator_") for cache in _CACHES)
@@ -118,6 +119,9 @@ def measure(workload: Workload, variant: Variant) -> Row:
         "modelled_energy_pj": stats["energy"]["total"],
         "moves": stats["moves"]["done"],
         "modelled_cycles_per_move": cycles["moves"] // (stats["moves"]["done"] or 1),
+        "forks": forks["done"],
+        "bytes_copied_per_fork": forks["bytes_copied"] // (forks["done"] or 1),
+        "modelled_cycles_per_fork": cycles["forks"] // (forks["done"] or 1),
         "stats": stats,
     }
 

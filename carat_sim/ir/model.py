@@ -67,6 +67,10 @@ class InlineAssembly:
     text: str
     type: Type = OPAQUE
 
+    @property
+    def brief(self) -> str:
+        return f"'{' '.join(self.text.split())[:60]}'"
+
 
 Value = (
     Local

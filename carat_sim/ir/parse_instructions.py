@@ -205,8 +205,8 @@ class InstructionParser(ValueParser):
         """landingpad type [cleanup] {catch operand | filter operand}"""
         made.type, made.predicate = self.type(), "cleanup" * self.accept("cleanup")
         while self.peek() in ("catch", "filter"):
-            is_catch, operand = self.take() == "catch", self.operand()
-            made.operands += [operand] * is_catch
+            self.take()  # a filter is told by its operand, which is an array
+            made.operands.append(self.operand())
 
     def _next_argument(self, made: Instruction) -> None:
         """va_arg operand, type"""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import struct
 from collections.abc import Callable
@@ -198,6 +199,9 @@ def _number(token: str, type_: Type) -> int:
         return int(token[3:], 16)
     # Both float and double are printed as doubles.
     double = bytes.fromhex(token[2:].zfill(16)) if "x" in token else struct.pack(">d", float(token))
-    if type_ is types.FLOAT:
-        return int.from_bytes(struct.pack(">f", *struct.unpack(">d", double)))
-    return int.from_bytes(double)
+    bits, (value,) = int.from_bytes(double), struct.unpack(">d", double)
+    if type_ is not types.FLOAT:
+        return bits
+    if math.isnan(value):  # converting would make a signalling one quiet
+        return bits >> 63 << 31 | 0xFF << 23 | bits >> 29 & (1 << 23) - 1
+    return int.from_bytes(struct.pack(">f", value))

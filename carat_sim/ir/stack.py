@@ -2,7 +2,9 @@
 
 higher addresses   | byval copies and variadic arguments, put there by the call
                    | LINK_SIZE bytes: a return address and a frame pointer
-                   | fixed allocas           <- the stack pointer, on entry
+                   | fixed allocas
+                   | room to spill pointers in, if the program has a collector
+                   |                         <- the stack pointer, on entry
 lower addresses    | dynamic allocas
 """
 
@@ -15,7 +17,8 @@ from carat_sim.ir.types import align_up
 
 STACK_ALIGNMENT = 16
 LINK_SIZE = 16
-RETURN_TWICE = ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp")
+SETJMPS = ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp")
+RETURN_TWICE = (*SETJMPS, "getcontext", "swapcontext")
 
 
 @dataclass(frozen=True)
@@ -24,10 +27,11 @@ class FrameLayout:
     slots: dict[str, tuple[int, int]]  # fixed alloca -> (offset from the stack pointer, size)
     elastic: bool  # whether its size is known only at run time
     calls_setjmp: bool
+    spill_size: int
 
 
-def lay_out(function: Function) -> FrameLayout:
-    slots, end = {}, 0
+def lay_out(function: Function, spill_size: int = 0) -> FrameLayout:
+    slots, end = {}, spill_size
     for alloca in function.entry.instructions:
         if alloca.callee.startswith("llvm.stack"):
             break
@@ -43,4 +47,5 @@ def lay_out(function: Function) -> FrameLayout:
     )
     elastic = dynamic or function.signature.variadic or bool(function.signature.by_value)
     calls_setjmp = any(each.callee in RETURN_TWICE for each in function.instructions)
-    return FrameLayout(align_up(end, STACK_ALIGNMENT) + LINK_SIZE, slots, elastic, calls_setjmp)
+    size = align_up(end, STACK_ALIGNMENT) + LINK_SIZE
+    return FrameLayout(size, slots, elastic, calls_setjmp, spill_size)

@@ -6,6 +6,7 @@ No part knows of this class. It is for those outside the kernel: the library and
 from __future__ import annotations
 
 from collections import Counter
+from functools import partial
 
 from carat_sim.config import Config, Settings
 from carat_sim.kernel.memory.allocator import Allocator
@@ -16,12 +17,19 @@ from carat_sim.kernel.moves.moves import Moves
 from carat_sim.kernel.moves.patching import Patching
 from carat_sim.kernel.moves.remapping import Remapping
 from carat_sim.kernel.naming import Names
+from carat_sim.kernel.process.busy_waits import BusyWaits
+from carat_sim.kernel.process.copying_fork import CopyingFork
+from carat_sim.kernel.process.delivery import Delivery
+from carat_sim.kernel.process.exits import Exits
 from carat_sim.kernel.process.faults import Investigator
 from carat_sim.kernel.process.handlers import TrapHandler
 from carat_sim.kernel.process.loader import Loader
 from carat_sim.kernel.process.main_loop import MainLoop
 from carat_sim.kernel.process.scheduler import Scheduler
+from carat_sim.kernel.process.sharing_fork import SharingFork
+from carat_sim.kernel.process.signals import Signals
 from carat_sim.kernel.process.thread_stacks import ThreadStacks
+from carat_sim.kernel.process.timers import Timers
 from carat_sim.machine.frames import Contexts
 from carat_sim.machine.processor import Processor
 from carat_sim.protection.bus import Bus
@@ -52,8 +60,22 @@ class Kernel:
 
         self.stacks = ThreadStacks(self.moves, self.contexts)
         self.scheduler = Scheduler(self.allocator, self.contexts)
-        self.loader = Loader(self.moves, self.stacks, self.scheduler, self.names)
+        self.signals = Signals(self.scheduler)
+        self.timers = Timers(machine, self.scheduler, self.signals)
+        self.exits = Exits(self.allocator, self.scheduler, self.signals, self.timers, self.stacks)
+        self.delivery = Delivery(self.scheduler, self.signals, self.exits, self.stacks)
+        self.busy_waits = BusyWaits(self.allocator, self.scheduler, self.timers)
+        self.loader = Loader(self.moves, self.stacks, self.scheduler, self.exits, self.names)
+        self.begin_fork = partial(
+            SharingFork if remaps else CopyingFork, self.moves, self.loader, self.names
+        )
+
         investigator = Investigator(self.moves, self.scheduler, self.names)
-        self.traps = TrapHandler(self.moves, self.stacks, self.scheduler, investigator)
+        self.traps = TrapHandler(
+            self.moves, self.stacks, self.scheduler, self.delivery, self.exits, investigator
+        )
         processor = Processor(machine, self.contexts.by_thread, settings["machine.engine"])
-        self.loop = MainLoop(processor, self.scheduler, self.traps, self.stacks, self.moves, config)
+        self.loop = MainLoop(
+            processor, self.scheduler, self.traps, self.stacks, self.moves,
+            self.delivery, self.exits, self.timers, self.busy_waits, config,
+        )  # fmt: skip

@@ -81,7 +81,7 @@ class Names:
         """Such as `heap block 7` or `global 'head'`; briefly, `node#7` or `head`."""
         kind = named.kind
         if kind == "stack":
-            if not (owner := self._contexts.by_stack.get(named.identity)):
+            if not (owner := self._contexts.owner(named.identity, self._space.bus.domain)):
                 return "a finished thread's stack"
             return f"stack {owner.number}" if is_brief else f"the stack of thread {owner.number}"
         if kind not in _STATIC and is_brief:
@@ -104,7 +104,7 @@ class Names:
 
     def local_variable(self, stack: Allocation, address: int) -> tuple[str, int, Node] | None:
         """The local variable at an address: its name, the offset into it, and its type."""
-        if not (context := self._contexts.by_stack.get(stack.identity)):
+        if not (context := self._contexts.owner(stack.identity, self._space.bus.domain)):
             return None
         blocks = list(context.stack_blocks())
         for frame in context.frames():

@@ -30,6 +30,21 @@ SETTINGS = (
         "kernel.quantum", "1000", "mean instructions between thread switches", "count", minimum=1
     ),
     Setting(
+        "kernel.processes", "64", "how many there may be before fork fails", "count", minimum=1
+    ),
+    Setting(
+        "kernel.busy_waits",
+        "skip",
+        "whether the clock skips ahead when threads only spin or poll",
+        choices=("skip", "run"),
+    ),
+    Setting(
+        "kernel.main_stack",
+        "kept",
+        "what becomes of main's stack when it calls pthread_exit",
+        choices=("kept", "freed"),
+    ),
+    Setting(
         "kernel.compaction",
         "slide",
         "compaction policy: slide, fill, none or file.py:function",

@@ -14,7 +14,7 @@ static void write_time(Cpu *cpu, u64 target, u64 time, u64 unit) {
 }
 
 void libc_clock(Cpu *cpu) {
-    give(cpu, instructions_now(cpu) / 1000);
+    give(cpu, (instructions_now(cpu) + cpu->spun) / 1000);
 }
 
 void libc_time(Cpu *cpu) {

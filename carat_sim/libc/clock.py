@@ -9,7 +9,8 @@ from datetime import UTC, datetime, timedelta
 from carat_sim.libc.abi import CError, Double, Errno, Int, Long, Ptr, Size, UInt, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.mechanisms import BOOT_SECONDS
-from carat_sim.machine.traps import Blocked
+from carat_sim.machine.pointers import SIGN
+from carat_sim.machine.traps import Blocked, OnSignal
 
 SECOND = 10**9
 BOOT_TIME = BOOT_SECONDS * SECOND
@@ -49,7 +50,7 @@ def timespec_get(c: Libc, target: Ptr, base: Int) -> Int:
 @export()
 def getrusage(c: Libc, who: Int, target: Ptr) -> Int:
     c.memory.write(target, bytes(144))
-    return _write_pair(c, target, c.machine.instructions(), 1000)
+    return _write_pair(c, target, c.machine.processor_time(), 1000)
 
 
 @export()
@@ -58,32 +59,46 @@ def difftime(c: Libc, later: Long, earlier: Long) -> Double:
 
 
 def _sleep(c: Libc, nanoseconds: int) -> int:
+    """Returns how much is left, if a signal's handler has cut it short."""
     thread, now = c.thread, c.machine.nanoseconds()
-    if thread.progress is None:
-        thread.progress = now + nanoseconds
-        raise Blocked("sleep", "its sleep to end", deadline=thread.progress)
-    thread.progress = None
-    return 0
+    is_beginning = thread.progress is None
+    if is_beginning:
+        thread.progress = min(now + nanoseconds, SIGN)
+    if is_beginning or (not c.take_interruption() and now < thread.progress):
+        raise Blocked("sleep", "its sleep to end", None, thread.progress, OnSignal.FAILS)
+    left, thread.progress = max(thread.progress - now, 0), None
+    return int(left)
 
 
 @export()
 def sleep(c: Libc, seconds: UInt) -> UInt:
-    return _sleep(c, seconds * SECOND)
+    return _sleep(c, seconds * SECOND) // SECOND
 
 
 @export()
 def usleep(c: Libc, microseconds: UInt) -> Int:
-    return _sleep(c, microseconds * 1000)
+    if _sleep(c, microseconds * 1000):
+        raise CError(Errno.EINTR)
+    return 0
 
 
 @export("thrd_sleep")
-def nanosleep(c: Libc, duration: Ptr) -> Int:
-    return _sleep(c, read_timespec(c, duration))
+def nanosleep(c: Libc, duration: Ptr, remainder: Ptr) -> Int:
+    seconds, nanoseconds = c.memory.read_int(duration, 8), c.memory.read_int(duration + 8, 8)
+    if seconds < 0 or not 0 <= nanoseconds < SECOND:
+        raise CError(Errno.EINVAL)
+    if remainder and c.thread.is_interrupted:
+        _write_pair(c, remainder, max(c.thread.progress - c.machine.nanoseconds(), 0), 1)
+    if _sleep(c, seconds * SECOND + nanoseconds):
+        raise CError(Errno.EINTR)
+    return 0
 
 
-@export("thrd_yield")
+@export("thrd_yield", "pthread_yield")
 def sched_yield(c: Libc) -> Int:
-    return _sleep(c, 0)
+    _sleep(c, 0)
+    c.kernel.busy_waits.poll()
+    return 0
 
 
 def _broken_down(seconds: int) -> bytes:
@@ -95,7 +110,7 @@ def _broken_down(seconds: int) -> bytes:
     return _TM.pack(t.tm_sec, t.tm_min, t.tm_hour, *date, 0, 0)
 
 
-@export("localtime_r")
+@export("localtime_r", "__sim_gmtime_r")
 def gmtime_r(c: Libc, source: Ptr, target: Ptr) -> Ptr:
     c.memory.write(target, _broken_down(c.memory.read_int(source, 8)))
     return target
@@ -118,7 +133,7 @@ def _seconds(fields: tuple[int, ...]) -> int:
     return ((days * 24 + hour) * 60 + minute) * 60 + second
 
 
-@export("timegm")
+@export("timegm", "__sim_mktime")
 def mktime(c: Libc, tm: Ptr) -> Long:
     c.memory.write(tm, _broken_down(seconds := _seconds(_fields(c, tm))))
     return seconds

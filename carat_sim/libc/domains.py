@@ -5,10 +5,11 @@ from __future__ import annotations
 from functools import partial
 
 from carat_sim.ir.model import Signature
-from carat_sim.ir.types import I32, PTR
+from carat_sim.ir.types import I32, PTR, align_up
+from carat_sim.kernel.memory.paged import PagedSpace
 from carat_sim.kernel.process import domains
 from carat_sim.kernel.process.process import Call, Process
-from carat_sim.libc import heap
+from carat_sim.libc import mappings
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.libc.sim import own_block, request, share_block
@@ -48,7 +49,7 @@ def sim_domain(c: Libc) -> Int:
 @export()
 def sim_export(c: Libc, pointer: Ptr, size: Size, domain: Int, permission: Int) -> Int:
     (block, offset), guest = _own_range(c, pointer, size), _other(c, domain)
-    level = heap.permission_of(permission)
+    level = mappings.permission_of(permission)
     raise request(lambda: share_block(c, block, guest.number, level, offset, size))
 
 
@@ -114,12 +115,16 @@ def sim_translate(c: Libc, view: Ptr, source: Ptr, size: Size) -> Int:
 @export()
 def sim_share_copy(c: Libc, pointer: Ptr, number: Int) -> Int:
     block, guest = own_block(c, pointer, or_shared=False), _other(c, number)
-    if not c.kernel.space.is_virtual:
+    if not isinstance(space := c.kernel.space, PagedSpace):
         raise CError(Errno.ENODEV)
     first, table = block.address & -PAGE, c.table
     neighbours = (table.at_or_below(first), *table.starting_in(first, -(-block.end & -PAGE)))
     if any(each and each.end > first and each.shared_with for each in neighbours):
         raise CError(Errno.EBUSY)  # a page is either shared or copied
-    c.kernel.space.lend(block, guest.number)
+    if space.has_copies(block):
+        raise CError(Errno.EBUSY)
+    for page in range(first, block.end, PAGE):
+        space.bring_in(page, block.process)
+    space.lend(block.process, guest.number, first, align_up(block.end, PAGE))
     c.kernel.allocator.share(block, guest.number, Access.WRITE)
     return 0

@@ -5,19 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from carat_sim.ir.demangle import demangle
-from carat_sim.ir.model import Global, Instruction
+from carat_sim.ir.model import Aggregate, Global, Instruction
+from carat_sim.ir.types import PTR
 from carat_sim.libc.abi import Int, Long, Ptr, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.frames import Frame
 from carat_sim.machine.interpreter import interpreter
-from carat_sim.machine.mechanisms import c as mechanisms
+from carat_sim.machine.pointers import NULL
 from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Fatal, Syscall
+
+_FILTER = -1  # the selector of an exception that a `throw(...)` does not allow
 
 
 def _landing_pad(frame: Frame) -> Instruction | None:
     """Of the call that a frame is making, if that is an invoke."""
     routine = frame.routine
+    if not frame.instruction.is_call:  # a signal's handler has interrupted it
+        return None
     if (jump := routine.steps[frame.pc + 1].instruction).opcode != "invoked":
         return None
     instructions = routine.function.blocks[jump.labels[1]].instructions
@@ -32,23 +37,37 @@ def _frames_from(c: Libc, deepest: int) -> Iterator[tuple[int, Frame]]:
 
 
 @export()
-def __sim_next_clause(c: Libc, cursor: Ptr) -> Int:
-    """The first phase: each catch in turn, from the innermost frame outwards."""
-    start, clause = c.memory.read_int(cursor, 8), c.memory.read_int(cursor + 8, 8)
+def __sim_next_clause(c: Libc, cursor: Ptr, knows_filters: Int) -> Int:
+    """The first phase: each catch or `throw(...)` in turn, from the innermost frame out."""
+    start, first = c.memory.read_int(cursor, 8), c.memory.read_int(cursor + 8, 8)
     context = c.thread.context
     for depth, frame in _frames_from(c, max(start, -1)):
-        if (pad := _landing_pad(frame)) and 0 <= clause < len(pad.operands):
-            type_ = pad.operands[clause]
-            type_id = context.code.program.module.type_id(
-                type_.name if isinstance(type_, Global) else ""
-            )
-            for field, value in enumerate((depth, clause + 1, type_id)):
+        clauses = pad.operands if (pad := _landing_pad(frame)) else []
+        for index, clause in list(enumerate(clauses))[max(first, 0) :]:
+            if clause.type is PTR:
+                name = clause.name if isinstance(clause, Global) else ""
+                selector = context.code.program.module.type_id(name)
+                type_info = pointer_of(interpreter.evaluate(c.machine, context, clause))
+            elif knows_filters:
+                selector, type_info = _FILTER, NULL
+            else:
+                continue
+            for field, value in enumerate((depth, index + 1, selector)):
                 c.memory.write_int(cursor + 8 * field, 8, value)
-            type_info = interpreter.evaluate(c.machine, context, type_)
-            c.memory.write_pointer(cursor + 24, pointer_of(type_info))
+            c.memory.write_pointer(cursor + 24, type_info)
             return 1
-        clause = 0
+        first = 0
     return 0
+
+
+@export()
+def __sim_allowed_type(c: Libc, depth: Long, clause: Long, index: Long) -> Ptr:
+    """One of the types that a `throw(...)` lists, or null after the last."""
+    pad = next((_landing_pad(frame) for _, frame in _frames_from(c, max(depth, 0))), None)
+    listed = pad.operands[clause] if pad and 0 <= clause < len(pad.operands) else None
+    if not isinstance(listed, Aggregate) or not 0 <= index < len(listed.elements):
+        return NULL
+    return pointer_of(interpreter.evaluate(c.machine, c.thread.context, listed.elements[index]))
 
 
 @export()
@@ -70,8 +89,7 @@ def __sim_resume(c: Libc, exception: Ptr) -> None:
             if depth < target:
                 break
             if (pad := _landing_pad(frame)) and (depth == target or pad.predicate):
-                c.machine.call(mechanisms.stack_forget, frame.sp, context.top.sp)
-                context.unwind_to(frame)
+                c.kernel.stacks.unwind(context, frame, frame.sp)
                 if depth == target:
                     del c.state["handlers of"][handle]
                 context.landing = handle, selector if depth == target else 0

@@ -1,5 +1,5 @@
 /* malloc, calloc, realloc and free. */
-#include "kernel/memory/pools.h"
+#include "kernel/memory/holders.h"
 #include "libc/library.h"
 
 enum { SMALLEST_ROOMY = 16 << 10 };
@@ -32,11 +32,12 @@ void libc_calloc(Cpu *cpu) {
 static Allocation *heap_block(Cpu *cpu, Value pointer, const char *complaints[3]) {
     Allocation *block = table_owner(cpu->table, pointer);
     bool is_heap = block && (block->kind == HEAP || block->kind == BLOCK);
-    if (block && block->is_freed)
+    bool is_held = block && holds(cpu, cpu->context->process, block);
+    if (block && (block->is_freed || (block->has_holders && !is_held)))
         cpu_fatal(cpu, "free", complaints[0], pointer);
     else if (!is_heap || block->address != pointer.bits)
         cpu_fatal(cpu, "free", complaints[1], pointer);
-    else if (block->process != cpu->context->process)
+    else if (!is_held)
         cpu_fatal(cpu, "free", complaints[2], pointer);
     else
         return block;
@@ -49,7 +50,7 @@ void libc_free(Cpu *cpu) {
     const char **complaints = COMPLAINTS("free", "double free: the block has been freed already");
     Allocation *block = heap_block(cpu, cpu->arguments[0], complaints);
     if (block)
-        pool_free(cpu, block);
+        holder_leave(cpu, cpu->context->process, block);
 }
 
 void libc_malloc_usable_size(Cpu *cpu) {
@@ -62,7 +63,7 @@ void libc_malloc_usable_size(Cpu *cpu) {
 /* Cutting a pointer in two may trap, so that comes before anything changes. */
 static void observe_cut_pointers(Cpu *cpu, const Allocation *block, u64 size) {
     for (u64 done = 0; done < size;) {
-        Piece piece = space_view(cpu, block->process, block->address + done);
+        Piece piece = space_view(cpu, cpu->context->process, block->address + done);
         piece.length = min(piece.length, size - done);
         if (piece.at != NOWHERE)
             escapes_observe_cut(cpu, piece.at, piece.length);
@@ -96,6 +97,6 @@ void libc_realloc(Cpu *cpu) {
         return;
     user_take_over(cpu, new.bits, old->address, kept);
     if (!has_trapped(cpu))
-        pool_free(cpu, old);
+        holder_leave(cpu, cpu->context->process, old);
     cpu->arguments[0] = new;
 }

@@ -19,7 +19,7 @@ _PROTOTYPES = """
 Ptr malloc Size
 Ptr calloc Size Size
 Ptr realloc Ptr Size
-None free Ptr
+None free,__sim_free Ptr
 Size malloc_usable_size Ptr
 Ptr memmove,memcpy Ptr Ptr Size
 Ptr memset Ptr Int Size

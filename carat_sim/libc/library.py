@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from random import Random
+from typing import Any, Protocol
 
 from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Signature
@@ -13,21 +16,78 @@ from carat_sim.ir.types import I64, PTR, FloatType, IntType, Type
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.memory.user_memory import UserMemory
 from carat_sim.kernel.process.process import Process, Thread
+from carat_sim.kernel.process.signal_numbers import SIGPIPE, Signal
 from carat_sim.libc.abi import C_TYPES, EXPORTS, CError, Errno, Export
+from carat_sim.libc.descriptors import Console, DescriptorTable
 from carat_sim.libc.devices import Devices
-from carat_sim.libc.filesystem import FileSystem
-from carat_sim.libc.streams import Descriptor, Stream, standard_descriptors
+from carat_sim.libc.filesystem import File, FileSystem
+from carat_sim.libc.pipes import Pipe
+from carat_sim.libc.streams import Stream
 from carat_sim.libc.terminal import Terminal
 from carat_sim.libc.varargs import Passed
 from carat_sim.machine import floats
+from carat_sim.machine.code import Code
 from carat_sim.machine.integers import signed
 from carat_sim.machine.interpreter.casts import adapt
 from carat_sim.machine.pointers import WORD, Pointer
 from carat_sim.machine.slots import Datum, pointer_of, word_of
-from carat_sim.machine.traps import Blocked, Syscall, unsupported
+from carat_sim.machine.traps import Blocked, Postponed, Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 
 _ERRNO = "__sim_errno"  # the thread-local, which is linked only if the program reads errno
+_CANCELLATION_POINTS = frozenset(
+    [
+        "__sim_take_signal",
+        "close",
+        "fflush",
+        "fgets",
+        "fprintf",
+        "fputs",
+        "fread",
+        "fsync",
+        "fwrite",
+        "getc",
+        "getchar",
+        "msync",
+        "nanosleep",
+        "open",
+        "pause",
+        "poll",
+        "pread",
+        "printf",
+        "pthread_join",
+        "pthread_testcancel",
+        "putchar",
+        "puts",
+        "pwrite",
+        "read",
+        "sem_timedwait",
+        "sem_wait",
+        "sigsuspend",
+        "sleep",
+        "usleep",
+        "waitpid",
+        "write",
+    ]
+)
+
+
+class Programs(Protocol):
+    """What `exec` can run."""
+
+    def find(self, files: FileSystem, path: str) -> str | None:
+        """The file that a program of this name would be loaded from."""
+
+    def load(self, files: FileSystem, path: str, running: Code) -> Code: ...
+
+
+@dataclass(eq=False)
+class Ticket:
+    """A thread's place in line at a condition variable or a barrier."""
+
+    thread: Thread
+    deadline: int | None = None
+    is_called: bool = False
 
 
 @dataclass
@@ -37,10 +97,21 @@ class Services:
     kernel: Kernel
     terminal: Terminal
     files: FileSystem
+    programs: Programs
     move_unit: str
     devices: Devices
+    entropy: Random
     gates: list[tuple[int, int]] = field(default_factory=list)  # (domain, entry)
     named_blocks: dict[bytes, Allocation] = field(default_factory=dict)
+    fifos: dict[File, Pipe] = field(default_factory=dict)
+    lines: dict[Hashable, list[Ticket]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Mapping:
+    parts: tuple[tuple[int, int], ...]  # the offsets that are still mapped
+    file: File | None
+    offset: int  # in the file
 
 
 class Libc:
@@ -50,8 +121,12 @@ class Libc:
         self.machine, self.table = kernel.machine, kernel.table
         self.process = process
         self.memory = UserMemory(kernel.space)
-        self.descriptors: dict[int, Descriptor] = standard_descriptors(services.terminal)
-        self.streams = {number: Stream(each, number) for number, each in self.descriptors.items()}
+        self.descriptors = DescriptorTable()
+        for channel in range(3):
+            self.descriptors.put(channel, Console(services.terminal, channel))
+        self.streams = {number: Stream(self.descriptors, number) for number in range(3)}
+        self.working_folder, self.umask = services.files.folder("/"), 0o022
+        self.mappings: dict[Allocation, Mapping] = {}
         self.state: dict[str, Any] = {}  # what each topic keeps between calls
         self.raw = kernel.machine.state.take("Library")  # and what those in C keep
         self.at_close: list[Callable[[Libc, bool], None]] = []
@@ -60,13 +135,59 @@ class Libc:
         self.machine.connect(self.raw, "wait_for_mutex", self._wait_for_mutex)
         self.machine.connect(self.raw, "mutex_is_free", self._mutex_is_free)
 
+    def inherit(self, parent: Libc, twin_of: Callable[[Pointer], Pointer]) -> None:
+        def twin(block: Allocation) -> Allocation:
+            return self.table[twin_of(self.table.handle(block.pointer)).identity]
+
+        self.descriptors.copy_from(parent.descriptors)
+        self.streams = {
+            number: replace(
+                each,
+                table=self.descriptors,
+                memory=each.memory and each.memory.for_child(self, twin_of),
+                unwritten=bytearray(each.unwritten),
+            )
+            for number, each in parent.streams.items()
+        }
+        self.working_folder, self.umask = parent.working_folder, parent.umask
+        self.mappings = {twin(block): each for block, each in parent.mappings.items()}
+        self._statics = {name: twin(block) for name, block in parent._statics.items()}
+        self._errno = parent._errno
+        self.state = {topic: copy(kept) for topic, kept in parent.state.items()}
+        unwinding = parent.state.get("handlers of", {})
+        self.state["handlers of"] = {twin_of(handle): each for handle, each in unwinding.items()}
+        upcalls = self.raw.wait_for_mutex, self.raw.mutex_is_free
+        self.raw[0] = parent.raw[0]
+        self.raw.wait_for_mutex, self.raw.mutex_is_free = upcalls
+
+    def discard_output(self) -> None:
+        for stream in self.streams.values():
+            stream.unwritten.clear()
+
     def close(self, has_power: bool = True) -> None:
-        for descriptor in self.descriptors.values():
-            descriptor.flush()
+        for stream in self.streams.values():
+            with suppress(CError):
+                if not stream.memory:
+                    stream.write_out(may_wait=False)
+        for block, mapping in self.mappings.items():
+            if mapping.file and block.shared_with:
+                end = mapping.offset + block.size
+                self.services.files.gather(mapping.file, mapping.offset, end, pins=False)
+                self.services.files.sync(mapping.file)
+        for descriptor in self.descriptors.open.values() if self.process.status is not None else ():
+            self.unlock(descriptor.file)
+        self.descriptors.close_all()
+        self.mappings.clear()
         if has_power:
             self.services.devices.drain()
         for action in self.at_close:
             action(self, has_power)
+
+    def unlock(self, file: File | None) -> None:
+        """Closing any descriptor for a file ends the process's record locks on it."""
+        if file and file.locks:
+            file.locks[:] = [each for each in file.locks if each.pid != self.process.pid]
+            self.kernel.scheduler.wake(file)
 
     @property
     def thread(self) -> Thread:
@@ -82,7 +203,9 @@ class Libc:
     def errno(self, value: int) -> None:
         self._errno = value
         if variable := self.thread.locals.get(_ERRNO):
-            self.kernel.space.poke(variable.process, variable.address, value.to_bytes(4, "little"))
+            self.kernel.space.poke(
+                self.process.number, variable.address, value.to_bytes(4, "little")
+            )
 
     def allocate(self, kind: str, size: int, align: int = 1, zero: bool = False) -> Allocation:
         return self.kernel.allocator.allocate(self.process.number, kind, size, align, zero)
@@ -97,15 +220,22 @@ class Libc:
 
     # Waiting for a lock of any kind
 
+    def key_of(self, lock: Pointer) -> Hashable:
+        """No move changes it. A forked child's lock differs from its parent's at that address."""
+        origin = self.table.owner(lock)
+        is_inherited = origin and origin.has_holders and not origin.shared_with
+        is_own = not origin or not is_inherited or origin.process == self.process.number
+        return self.table.handle(lock), 0 if is_own else self.process.number
+
     def blocked(
         self, kind: str, lock: Pointer, holder: int | None = None, deadline: int | None = None
     ) -> Blocked:
         origin = self.table.owner(lock)
         name = self.kernel.names.pointer(origin, lock.address) if origin else f"{lock.address:#x}"
-        return Blocked(self.table.handle(lock), f"the {kind} in {name}", holder, deadline)
+        return Blocked(self.key_of(lock), f"the {kind} in {name}", holder, deadline)
 
     def wake(self, lock: Pointer) -> int:
-        self.kernel.scheduler.wake(self.table.handle(lock))
+        self.kernel.scheduler.wake(self.key_of(lock))
         return 0
 
     def _wait_for_mutex(self, address: int, identity: int, holder: int) -> None:
@@ -113,6 +243,20 @@ class Libc:
 
     def _mutex_is_free(self, address: int, identity: int) -> None:
         self.wake(Pointer(address, identity))
+
+    # Signals and cancellation
+
+    def take_interruption(self) -> bool:
+        """Whether a handler has run while the call waited, so that it must not wait again."""
+        was, self.thread.is_interrupted = self.thread.is_interrupted, False
+        return was
+
+    def test_cancel(self) -> None:
+        thread = self.thread
+        if thread.cancellation.is_due:
+            thread.cancellation.is_asynchronous = True
+            self.kernel.scheduler.alert(thread)
+            raise Postponed
 
     # Calls from the program, which may not have declared a function with its proper types
 
@@ -122,6 +266,13 @@ class Libc:
             raise unsupported(f"{what}, which neither the program nor the C library defines,")
         if not name.startswith("__proxy"):
             self.services.devices.drain()  # the library takes locks, and a lock is a fence
+        thread = self.thread
+        thread.must_retry = False
+        if name in _CANCELLATION_POINTS:
+            self.test_cancel()
+        # A call that had got some of the way sees to an interruption itself.
+        if thread.progress is None and self.take_interruption():
+            return self._failure(exported, signature.result, Errno.EINTR)
         values: list[Any] = []
         for position, wanted in enumerate(exported.parameters):
             if wanted == "Varargs":
@@ -149,6 +300,10 @@ class Libc:
     def _failure(self, exported: Export, wanted: Type, errno: Errno) -> Datum:
         if errno != exported.fails_with:
             self.errno = errno
+        if errno == Errno.EPIPE:
+            self.kernel.signals.send(self.process, Signal(SIGPIPE), self.thread)
+        elif errno == Errno.EAGAIN:
+            self.kernel.busy_waits.poll()
         return self._result(exported.fails_with, exported.result, wanted)
 
     def out_of_memory(self, name: str, signature: Signature) -> Datum:

@@ -30,6 +30,22 @@ class Mount:
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(self.on_host(path) or "")
 
+    def listing(self, path: str) -> dict[str, bool]:
+        """The names in a folder, and whether each is a folder too."""
+        if not (real := self.on_host(path)) or not os.path.isdir(real):
+            return {}
+        try:
+            return {each.name: each.is_dir(follow_symlinks=False) for each in os.scandir(real)}
+        except OSError:
+            raise CError(Errno.EACCES) from None
+
+    def status(self, path: str) -> list[int] | None:
+        """Its permissions, and when it was last changed, in nanoseconds."""
+        if not (real := self.on_host(path)) or not os.path.exists(real):
+            return None
+        found = real.stat()
+        return [found.st_mode & 0o7777, found.st_mtime_ns]
+
     def read(self, path: str) -> bytes | None:
         if not (real := self.on_host(path)) or not os.path.isfile(real):
             return None
@@ -48,6 +64,8 @@ class RememberingMount(Mount):
         super().__init__(root)
         self.files: dict[str, bytes | None] = {}
         self.folders: dict[str, bool] = {}
+        self.listings: dict[str, dict[str, bool]] = {}
+        self.statuses: dict[str, list[int] | None] = {}
         self.errors: dict[str, int] = {}
         self._is_present = is_present
 
@@ -56,6 +74,12 @@ class RememberingMount(Mount):
 
     def is_folder(self, path: str) -> bool:
         return self._remembered(self.folders, super().is_folder, path)
+
+    def listing(self, path: str) -> dict[str, bool]:
+        return self._remembered(self.listings, super().listing, path)
+
+    def status(self, path: str) -> list[int] | None:
+        return self._remembered(self.statuses, super().status, path)
 
     def read(self, path: str) -> bytes | None:
         return self._remembered(self.files, super().read, path)

@@ -1,76 +1,116 @@
-"""File descriptors, and the rest of <unistd.h>."""
+"""Calls on file descriptors."""
 
 from __future__ import annotations
 
-from itertools import count
+import struct
+from stat import S_IFDIR, S_IFIFO, S_IFREG
 
+from carat_sim.libc import descriptors as d
+from carat_sim.libc import locks
 from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, Size, export
+from carat_sim.libc.descriptors import Console, Descriptor, Endless, OpenFile, OpenFolder
+from carat_sim.libc.filesystem import File
 from carat_sim.libc.library import Libc
-from carat_sim.libc.streams import Console, Descriptor, OpenFile
-from carat_sim.machine.pointers import PAGE
+from carat_sim.libc.pipes import ANY_PIPE, Pipe, PipeEnd
+from carat_sim.machine.integers import signed
+from carat_sim.machine.pointers import Access
+from carat_sim.machine.traps import Blocked, OnSignal
 
-O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND = 1, 2, 0o100, 0o200, 0o1000, 0o2000
+AT_FDCWD = -100
 _CONSOLES = {"/dev/stdin": 0, "/dev/stdout": 1, "/dev/stderr": 2}
-_SYSCONF = {2: 100, 30: PAGE, 83: 1, 84: 1}  # clock ticks, page size, processors
+_F_DUPFD, _F_GETFD, _F_SETFD, _F_GETFL, _F_SETFL, _F_DUPFD_CLOEXEC = *range(5), 1030
+_POLLFD = struct.Struct("<ihh")
 
 
-def path_at(c: Libc, name: Ptr) -> str:
-    return c.services.files.normalise(c.memory.string(name))
+def path_at(c: Libc, name: Ptr, folder: int = AT_FDCWD) -> str:
+    text, start = c.memory.string(name), c.working_folder
+    if folder != AT_FDCWD and not text.startswith(b"/"):
+        if not isinstance(opened := c.descriptors[folder], OpenFolder):
+            raise CError(Errno.ENOTDIR)
+        start = opened.file
+    if not start.paths and not text.startswith(b"/"):
+        raise CError(Errno.ENOENT)
+    return c.services.files.normalise(text, start.paths[0] if start.paths else "/")
 
 
-def open_path(c: Libc, path: str, flags: int) -> Descriptor:
-    files = c.services.files
+def open_device(c: Libc, path: str, flags: int) -> Descriptor | None:
     if path in _CONSOLES:
-        return Console(c.services.terminal, _CONSOLES[path])
-    if path == "/dev/null":
-        return Descriptor()
-    file = files.find(path)
-    if file and flags & O_CREAT and flags & O_EXCL:
-        raise CError(Errno.EEXIST)
-    if not file and not flags & O_CREAT:
-        raise CError(Errno.EISDIR if files.is_folder(path) else Errno.ENOENT)
-    file = file or files.create(path)
-    if flags & O_TRUNC and flags & 3:
-        files.reserve(-len(file.data))
-        file.data.clear()
-        file.is_dirty = True
-    return OpenFile(files, file, flags & 3, bool(flags & O_APPEND))
+        return c.descriptors[_CONSOLES[path]]
+    if path == "/dev/tty":
+        return Console(c.services.terminal, 2 if flags & d.O_ACCMODE else 0)
+    if path in ("/dev/random", "/dev/urandom"):
+        return Endless(flags, c.services.entropy)
+    return {"/dev/null": Descriptor(flags), "/dev/zero": Endless(flags, None)}.get(path)
 
 
-def install(c: Libc, descriptor: Descriptor) -> int:
-    number = next(each for each in count() if each not in c.descriptors)
-    c.descriptors[number] = descriptor
-    return number
+def open_path(c: Libc, path: str, flags: int, permissions: int = 0o666) -> Descriptor:
+    files = c.services.files
+    if device := open_device(c, path, flags):
+        return device
+    if flags & d.O_CREAT and flags & d.O_EXCL:
+        files.require_absent(path)
+    if flags & d.O_CREAT and not files.look_up(path):
+        files.create(path, S_IFREG, permissions & 0o7777 & ~c.umask)
+    file = files.folder(path) if flags & d.O_DIRECTORY else files.existing(path)
+    if file.type == S_IFIFO:
+        return _open_fifo(c, file, flags)
+    if file.type == S_IFDIR:
+        if flags & (d.O_ACCMODE | d.O_CREAT):
+            raise CError(Errno.EISDIR)
+        return OpenFolder(file)
+    if flags & d.O_TRUNC and flags & d.O_ACCMODE:
+        files.resize(file, 0)
+    return OpenFile(files, file, flags)
 
 
-def descriptor_of(c: Libc, number: int) -> Descriptor:
-    if number not in c.descriptors:
-        raise CError(Errno.EBADF)
-    return c.descriptors[number]
+def _open_fifo(c: Libc, file: File, flags: int) -> Descriptor:
+    """Each end waits for the other to be opened."""
+    pipe = c.services.fifos.setdefault(file, Pipe(c.kernel.scheduler, file))
+    other = int(flags & d.O_ACCMODE == d.O_RDONLY)  # its place in `times_opened`
+    if c.thread.progress is None:
+        if flags & d.O_NONBLOCK and flags & d.O_ACCMODE == d.O_WRONLY and not pipe.readers:
+            raise CError(Errno.ENXIO)
+        c.thread.progress = PipeEnd(pipe, flags), pipe.times_opened[other]
+    (end, opened_before), is_interrupted = c.thread.progress, c.take_interruption()
+    has_met = (pipe.writers if other else pipe.readers) or pipe.times_opened[other] > opened_before
+    if not has_met and not flags & d.O_NONBLOCK and not is_interrupted:
+        raise Blocked(pipe, "the other end of a FIFO to open", on_signal=OnSignal.MAY_RESTART)
+    c.thread.progress = None
+    if is_interrupted:
+        end.release()
+        raise CError(Errno.EINTR)
+    opened: Descriptor = end
+    return opened
+
+
+@export("openat64")
+def openat(c: Libc, folder: Int, name: Ptr, flags: Int, permissions: Int) -> Int:
+    path, number = path_at(c, name, folder), c.descriptors.unused()
+    opened = open_path(c, path, flags, permissions)
+    return c.descriptors.put(number, opened, bool(flags & d.O_CLOEXEC))
 
 
 @export("open64")
-def open_(c: Libc, name: Ptr, flags: Int) -> Int:
-    return install(c, open_path(c, path_at(c, name), flags))
+def open_(c: Libc, name: Ptr, flags: Int, permissions: Int) -> Int:
+    return openat(c, AT_FDCWD, name, flags, permissions)
 
 
 @export()
-def creat(c: Libc, name: Ptr) -> Int:
-    return open_(c, name, O_WRONLY | O_CREAT | O_TRUNC)
+def creat(c: Libc, name: Ptr, permissions: Int) -> Int:
+    return open_(c, name, d.O_WRONLY | d.O_CREAT | d.O_TRUNC, permissions)
 
 
 @export()
 def close(c: Libc, number: Int) -> Int:
-    written = descriptor_of(c, number).flush()
-    del c.descriptors[number]
-    if not written:
+    c.unlock(c.descriptors[number].file)
+    if not c.descriptors.close(number):
         raise CError(Errno.EIO)
     return 0
 
 
 @export()
 def read(c: Libc, number: Int, buffer: Ptr, size: Size) -> Long:
-    if not (descriptor := descriptor_of(c, number)).readable:
+    if not (descriptor := c.descriptors[number]).readable:
         raise CError(Errno.EBADF)
     data = descriptor.peek(0, size) if size else b""
     c.memory.write(buffer, data)
@@ -80,69 +120,65 @@ def read(c: Libc, number: Int, buffer: Ptr, size: Size) -> Long:
 
 @export()
 def write(c: Libc, number: Int, buffer: Ptr, size: Size) -> Long:
-    if not (descriptor := descriptor_of(c, number)).writable:
+    """A pipe may take it a part at a time. If the rest then fails, the call says how much went."""
+    thread, done = c.thread, c.thread.progress or 0
+    try:
+        if not (descriptor := c.descriptors[number]).writable:
+            raise CError(Errno.EBADF)
+        while done < size and not c.take_interruption():
+            part = descriptor.room_for(size - done)
+            descriptor.write(c.memory.read(buffer + done, part))
+            thread.progress = done = done + part
+    except CError as error:
+        if not done or error.errno == Errno.EPIPE:
+            thread.progress = None
+            raise
+    thread.progress = None
+    return done
+
+
+def _file_at(c: Libc, number: int, offset: int, access: Access) -> File:
+    descriptor = c.descriptors[number]
+    if not isinstance(descriptor, OpenFile):
+        raise CError(Errno.ESPIPE)
+    if not (descriptor.writable if access == Access.WRITE else descriptor.readable):
         raise CError(Errno.EBADF)
-    descriptor.write(c.memory.read(buffer, size))
+    if offset < 0:
+        raise CError(Errno.EINVAL)
+    return descriptor.file
+
+
+@export("pread64")
+def pread(c: Libc, number: Int, buffer: Ptr, size: Size, offset: Long) -> Long:
+    data = c.services.files.read(_file_at(c, number, offset, Access.READ), offset, size)
+    c.memory.write(buffer, data)
+    return len(data)
+
+
+@export("pwrite64")
+def pwrite(c: Libc, number: Int, buffer: Ptr, size: Size, offset: Long) -> Long:
+    file = _file_at(c, number, offset, Access.WRITE)
+    c.services.files.write(file, offset, c.memory.read(buffer, size))
     return size
+
+
+@export("ftruncate64")
+def ftruncate(c: Libc, number: Int, size: Long) -> Int:
+    descriptor = c.descriptors[number]
+    if size < 0 or not isinstance(descriptor, OpenFile) or not descriptor.writable:
+        raise CError(Errno.EINVAL)
+    c.services.files.resize(descriptor.file, size)
+    return 0
 
 
 @export("lseek64")
 def lseek(c: Libc, number: Int, offset: Long, whence: Int) -> Long:
-    return descriptor_of(c, number).seek(offset, whence)
+    return c.descriptors[number].seek(offset, whence)
 
 
-@export()
+@export("fdatasync")
 def fsync(c: Libc, number: Int) -> Int:
-    return 0 if descriptor_of(c, number).flush() else -1
-
-
-@export("remove")
-def unlink(c: Libc, name: Ptr) -> Int:
-    c.services.files.remove(path_at(c, name))
-    return 0
-
-
-@export()
-def rename(c: Libc, old: Ptr, new: Ptr) -> Int:
-    c.services.files.rename(path_at(c, old), path_at(c, new))
-    return 0
-
-
-@export()
-def mkdir(c: Libc, name: Ptr) -> Int:
-    c.services.files.make_folder(path_at(c, name))
-    return 0
-
-
-@export()
-def access(c: Libc, name: Ptr) -> Int:
-    path = path_at(c, name)
-    if not c.services.files.is_folder(path) and not c.services.files.find(path):
-        raise CError(Errno.ENOENT)
-    return 0
-
-
-def _write_status(c: Libc, descriptor: Descriptor | None, status: Ptr) -> int:
-    """A `struct stat` with its mode and size filled in. No descriptor means a folder."""
-    is_file = isinstance(descriptor, OpenFile)
-    c.memory.write(status, bytes(144))
-    c.memory.write_int(status + 24, 4, 0o100644 if is_file else 0o20666 if descriptor else 0o40755)
-    if isinstance(descriptor, OpenFile):
-        c.memory.write_int(status + 48, 8, len(descriptor.file.data))
-    return 0
-
-
-@export("lstat")
-def stat(c: Libc, name: Ptr, status: Ptr) -> Int:
-    path = path_at(c, name)
-    return _write_status(
-        c, None if c.services.files.is_folder(path) else open_path(c, path, 0), status
-    )
-
-
-@export()
-def fstat(c: Libc, number: Int, status: Ptr) -> Int:
-    return _write_status(c, descriptor_of(c, number), status)
+    return 0 if c.descriptors[number].flush() else -1
 
 
 @export()
@@ -152,17 +188,64 @@ def isatty(c: Libc) -> Int:
 
 
 @export()
-def getpid(c: Libc) -> Int:
-    return c.process.number
+def pipe2(c: Libc, numbers: Ptr, flags: Int) -> Int:
+    first = c.descriptors.unused()
+    second = c.descriptors.unused(first + 1)
+    c.memory.write(numbers, struct.pack("<2i", first, second))
+    pipe = Pipe(c.kernel.scheduler, c.services.files.new_file(S_IFIFO))
+    for number, access in ((first, d.O_RDONLY), (second, d.O_WRONLY)):
+        end = PipeEnd(pipe, access | flags & d.O_NONBLOCK)
+        c.descriptors.put(number, end, bool(flags & d.O_CLOEXEC))
+    return 0
 
 
 @export()
-def getpagesize(c: Libc) -> Int:
-    return PAGE
+def dup2(c: Libc, old: Int, new: Int) -> Int:
+    descriptor = c.descriptors[old]
+    if not 0 <= new < d.MOST_DESCRIPTORS:
+        raise CError(Errno.EBADF)
+    return new if old == new else c.descriptors.put(new, descriptor)
 
 
-@export()
-def sysconf(c: Libc, name: Int) -> Long:
-    if name not in _SYSCONF:
+@export("fcntl64")
+def fcntl(c: Libc, number: Int, command: Int, given: Ptr) -> Int:
+    table, descriptor, argument = (
+        c.descriptors,
+        c.descriptors[number],
+        signed(given.address % 2**32, 32),
+    )
+    if command in locks.COMMANDS:
+        return locks.lock_record(c, descriptor, command, given)
+    if command in (_F_DUPFD, _F_DUPFD_CLOEXEC) and 0 <= argument < d.MOST_DESCRIPTORS:
+        return table.put(table.unused(argument), descriptor, command == _F_DUPFD_CLOEXEC)
+    if command in (_F_GETFD, _F_GETFL):
+        return descriptor.flags if command == _F_GETFL else number in table.closed_on_exec
+    if command == _F_SETFD:
+        (table.closed_on_exec.add if argument & 1 else table.closed_on_exec.discard)(number)
+    elif command == _F_SETFL:
+        descriptor.flags &= d.O_ACCMODE
+        descriptor.flags |= argument & (d.O_APPEND | d.O_NONBLOCK)
+    else:
         raise CError(Errno.EINVAL)
-    return _SYSCONF[name]
+    return 0
+
+
+@export()
+def poll(c: Libc, requests: Ptr, count: Size, milliseconds: Int) -> Int:
+    thread, now = c.thread, c.machine.nanoseconds()
+    answers = []
+    for number, wanted, _ in _POLLFD.iter_unpack(c.memory.read(requests, count * _POLLFD.size)):
+        descriptor = c.descriptors.open.get(number)
+        events = descriptor.poll() if descriptor else 0 if number < 0 else d.POLLNVAL
+        answers.append((number, wanted, events & (wanted | d.POLLERR | d.POLLHUP | d.POLLNVAL)))
+    c.memory.write(requests, b"".join(_POLLFD.pack(*each) for each in answers))
+    ready = sum(bool(events) for _, _, events in answers)
+    deadline = now + milliseconds * 10**6 if thread.progress is None else thread.progress
+    thread.progress = None
+    if c.take_interruption():
+        raise CError(Errno.EINTR)
+    if ready or (milliseconds >= 0 and now >= deadline):
+        c.kernel.busy_waits.poll()
+        return ready
+    thread.progress, until = deadline, deadline if milliseconds >= 0 else None
+    raise Blocked(ANY_PIPE, "a descriptor to be ready", None, until, OnSignal.FAILS)

@@ -9,7 +9,7 @@ from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR
 from carat_sim.kernel.moves.phases import PhasedMove, Request
 from carat_sim.kernel.process.process import Call
-from carat_sim.libc import heap
+from carat_sim.libc import mappings
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import Access
@@ -21,12 +21,10 @@ _ENTRY = Signature(I32, (PTR,))
 
 def own_block(c: Libc, pointer: Ptr, or_shared: bool = True) -> Allocation:
     block = c.table.owner(pointer)
-    users = (
-        (block.process, *(block.shared_with if or_shared else ()))
-        if block and not block.is_freed
-        else ()
-    )
-    if not block or c.process.number not in users:
+    if not block or block.is_freed:
+        raise CError(Errno.EINVAL)
+    is_guest = or_shared and c.process.number in block.shared_with
+    if not is_guest and not c.kernel.allocator.holds(c.process.number, block):
         raise CError(Errno.EINVAL)
     return block
 
@@ -65,7 +63,12 @@ def sim_move(c: Libc, pointer: Ptr) -> Int:
     if block.is_swapped:
         raise request(lambda: c.kernel.moves.bring_back(block))
     address = pointer.address if block.address <= pointer.address < block.end else block.address
-    return _await(c, c.kernel.moves.begin(Request(c.services.move_unit, address, "sim_move")))
+    return _await(
+        c,
+        c.kernel.moves.begin(
+            Request(c.services.move_unit, address, "sim_move", process=c.process.number)
+        ),
+    )
 
 
 @export()
@@ -73,7 +76,7 @@ def sim_swap_out(c: Libc, pointer: Ptr) -> Int:
     if c.thread.progress:
         return _outcome(c)
     block = own_block(c, pointer)
-    return 0 if block.is_swapped else _await(c, c.kernel.moves.swap_out(block))
+    return 0 if block.is_swapped else _await(c, c.kernel.moves.swap_out(block, c.process.number))
 
 
 @export()
@@ -86,7 +89,7 @@ def sim_protect(c: Libc, start: Ptr, size: Size, permission: Int) -> Int:
     block = own_block(c, start, or_shared=False)
     if not 0 <= permission <= 3 or not block.address <= start.address <= block.end - size:
         raise CError(Errno.EINVAL)
-    raise heap.change_protection(c, start, size, permission)
+    raise mappings.change_protection(c, start, size, permission)
 
 
 def share_block(
@@ -97,7 +100,11 @@ def share_block(
     offset: int = 0,
     size: int | None = None,
 ) -> bool:
-    if not c.kernel.moves.bring_back(block) or c.kernel.space.has_copies(block):
+    if (
+        block.has_holders
+        or c.kernel.space.has_copies(block)
+        or not c.kernel.moves.bring_back(block)
+    ):
         return False
     c.kernel.allocator.share(block, process, permission, offset, size)
     return True
@@ -115,7 +122,7 @@ def sim_spawn(c: Libc, entry: Ptr, argument: Ptr, permission: Int) -> Int:
             raise CError(Errno.ENOMEM) from None
         thread.agenda.append(Call(entry.address, _ENTRY, (handle,)))
         if block:
-            share_block(c, block, thread.process.number, heap.permission_of(permission))
+            share_block(c, block, thread.process.number, mappings.permission_of(permission))
         return thread.process.number
 
     raise Syscall(spawn)
@@ -135,7 +142,7 @@ def sim_share(c: Libc, pointer: Ptr, number: Int, permission: Int) -> Int:
     block = own_block(c, pointer, or_shared=False)
     if number not in c.kernel.scheduler.processes or number == c.process.number:
         raise CError(Errno.ESRCH)
-    raise request(lambda: share_block(c, block, number, heap.permission_of(permission)))
+    raise request(lambda: share_block(c, block, number, mappings.permission_of(permission)))
 
 
 @export()

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
+from itertools import count
+from stat import S_IFREG
+
+from carat_sim.libc import descriptors as d
 from carat_sim.libc import heap, posix
 from carat_sim.libc.abi import EOF, CError, Errno, Int, Long, Ptr, Size, export
-from carat_sim.libc.filesystem import File
+from carat_sim.libc.descriptors import Descriptor, OpenFile
 from carat_sim.libc.library import Libc
-from carat_sim.libc.posix import O_APPEND, O_CREAT, O_EXCL, O_RDWR, O_TRUNC, O_WRONLY
-from carat_sim.libc.streams import OpenFile, Stream
+from carat_sim.libc.streams import FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED, Stream
 from carat_sim.libc.strings import error_message
 from carat_sim.machine.pointers import NULL, WORD
+from carat_sim.machine.traps import Blocked
 
 FILE_SIZE = 64  # glibc's inline getc and putc look at a buffer's bounds here, and find it empty
-_MODES = {b"r": 0, b"w": O_WRONLY | O_CREAT | O_TRUNC, b"a": O_WRONLY | O_CREAT | O_APPEND}
+_BUFSIZ = 1024
+_MODES = {
+    b"r": d.O_RDONLY,
+    b"w": d.O_WRONLY | d.O_CREAT | d.O_TRUNC,
+    b"a": d.O_WRONLY | d.O_CREAT | d.O_APPEND,
+}
 
 
 def stream_at(c: Libc, file: Ptr) -> Stream:
@@ -25,59 +34,71 @@ def standard(c: Libc, number: int) -> Stream:
     return c.streams[number]
 
 
-def _flags(c: Libc, mode: Ptr) -> int:
+def flags_of(c: Libc, mode: Ptr) -> int:
     text = c.memory.string(mode)
     if text[:1] not in _MODES:
         raise CError(Errno.EINVAL)
-    flags = _MODES[text[:1]] | O_EXCL * (b"x" in text)
-    return flags & ~O_WRONLY | O_RDWR if b"+" in text else flags
+    flags = _MODES[text[:1]] | (d.O_EXCL if b"x" in text else 0)
+    return flags & ~d.O_WRONLY | d.O_RDWR if b"+" in text else flags
 
 
-def _attach(c: Libc, file: Ptr, number: int) -> Ptr:
-    c.streams[number] = Stream(c.descriptors[number], number)
-    c.memory.write_int(file, 4, number)
+def _attach(c: Libc, file: Ptr, number: int, memory: Descriptor | None = None) -> Ptr:
+    """A stream has its descriptor's number, unless it has none or another stream has that."""
+    spare = (each for each in count(d.MOST_DESCRIPTORS) if each not in c.streams)
+    key = next(spare) if memory or number in c.streams else number
+    c.streams[key] = Stream(c.descriptors, number, memory)
+    c.memory.write_int(file, 4, key)
     return file
+
+
+def open_in_memory(c: Libc, memory: Descriptor, extra_bytes: int = 0) -> Ptr:
+    return _attach(c, heap.calloc(c, FILE_SIZE + extra_bytes), -1, memory)
 
 
 @export("fopen64")
 def fopen(c: Libc, name: Ptr, mode: Ptr) -> Ptr:
-    path, flags = posix.path_at(c, name), _flags(c, mode)
+    path, flags, number = posix.path_at(c, name), flags_of(c, mode), c.descriptors.unused()
     file = heap.calloc(c, FILE_SIZE)
     try:
-        return _attach(c, file, posix.install(c, posix.open_path(c, path, flags)))
-    except CError:
+        return _attach(c, file, c.descriptors.put(number, posix.open_path(c, path, flags)))
+    except (CError, Blocked):
         heap.free(c, file)
         raise
 
 
 @export()
 def fdopen(c: Libc, number: Int) -> Ptr:
-    posix.descriptor_of(c, number)
+    if number not in c.descriptors.open:
+        raise CError(Errno.EBADF)
     return _attach(c, heap.calloc(c, FILE_SIZE), number)
 
 
 @export()
 def freopen(c: Libc, name: Ptr, mode: Ptr, file: Ptr) -> Ptr:
     stream = stream_at(c, file)
-    if name:
-        descriptor = posix.open_path(c, posix.path_at(c, name), _flags(c, mode))
-        stream.descriptor.flush()
-        c.descriptors[stream.number] = descriptor
-        c.streams[stream.number] = Stream(descriptor, stream.number)
+    if name and not stream.memory:
+        path, flags = posix.path_at(c, name), flags_of(c, mode)
+        stream.write_out()
+        c.descriptors.put(stream.number, posix.open_path(c, path, flags))
+        stream.read_ahead, stream.at_end, stream.failed = b"", False, False
     return file
 
 
 @export()
 def tmpfile(c: Libc) -> Ptr:
+    files, number = c.services.files, c.descriptors.unused()
     file = heap.calloc(c, FILE_SIZE)
-    return _attach(c, file, posix.install(c, OpenFile(c.services.files, File(""), O_RDWR, False)))
+    opened = OpenFile(files, files.new_file(S_IFREG), d.O_RDWR)
+    return _attach(c, file, c.descriptors.put(number, opened))
 
 
 def _unused_name(c: Libc, prefix: bytes) -> bytes:
     files = c.services.files
     while True:
         c.state["names"] = c.state.get("names", 0) + 1
-        if not files.find(files.normalise(name := b"%s%06d" % (prefix, c.state["names"]))):
+        if not files.look_up(
+            files.normalise(name := b"%s%06d" % (prefix, c.state["names"]), *c.working_folder.paths)
+        ):
             return name
 
 
@@ -93,34 +114,76 @@ def mkstemp(c: Libc, template: Ptr) -> Int:
     if not (text := c.memory.string(template)).endswith(b"XXXXXX"):
         raise CError(Errno.EINVAL)
     c.memory.write(template, _unused_name(c, text[:-6]))
-    return posix.open_(c, template, O_RDWR | O_CREAT)
+    return posix.open_(c, template, d.O_RDWR | d.O_CREAT, 0o600)
 
 
-@export()
+@export("__sim_fclose")
 def fclose(c: Libc, file: Ptr) -> Int:
-    stream = c.streams.pop(stream_at(c, file).number)
+    key = c.memory.read_int(file, 4)
+    stream, error = standard(c, key), None
+    try:
+        stream.write_out()
+        if stream.memory:
+            stream.memory.flush()
+    except CError as failure:
+        error = failure
+    del c.streams[key]
     if (block := c.table.owner(file)) and block.kind == "heap":
         heap.free(c, file)
-    return posix.close(c, stream.number)
+    if not stream.memory:
+        posix.close(c, stream.number)
+    if error:
+        raise error
+    return 0
 
 
-@export()
+@export("fflush_unlocked")
 def fflush(c: Libc, file: Ptr) -> Int:
-    streams = [stream_at(c, file)] if file else c.streams.values()
-    results = [stream.descriptor.flush() for stream in streams]
+    is_open = (
+        each for each in c.streams.values() if each.memory or each.number in c.descriptors.open
+    )
+    results = [stream.flush() for stream in ([stream_at(c, file)] if file else is_open)]
     return 0 if all(results) else EOF
 
 
-@export("setbuf", "setlinebuf", "flockfile", "funlockfile")
-def setvbuf(c: Libc, file: Ptr) -> Int:
-    """Streams have no buffer to set, and no call on one is ever interrupted."""
+@export()
+def setvbuf(c: Libc, file: Ptr, buffer: Ptr, mode: Int, size: Size) -> Int:
+    """The program's buffer is not used, as the standard allows, but its size is."""
+    stream = stream_at(c, file)
+    if mode not in (FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED):
+        return EOF
+    stream.write_out()
+    stream.mode, stream.capacity = mode, size if buffer and size else max(size, _BUFSIZ)
+    return 0
+
+
+@export()
+def setbuffer(c: Libc, file: Ptr, buffer: Ptr, size: Size) -> None:
+    setvbuf(c, file, buffer, FULLY_BUFFERED if buffer else UNBUFFERED, size)
+
+
+@export()
+def setbuf(c: Libc, file: Ptr, buffer: Ptr) -> None:
+    setbuffer(c, file, buffer, _BUFSIZ)
+
+
+@export()
+def setlinebuf(c: Libc, file: Ptr) -> None:
+    setvbuf(c, file, NULL, LINE_BUFFERED, 0)
+
+
+@export("funlockfile", "ftrylockfile")
+def flockfile(c: Libc, file: Ptr) -> Int:
+    """No other thread runs in the middle of a call on a stream."""
     stream_at(c, file)
     return 0
 
 
 @export()
 def fileno(c: Libc, file: Ptr) -> Int:
-    return stream_at(c, file).number
+    if (stream := stream_at(c, file)).memory:
+        raise CError(Errno.EBADF)
+    return stream.number
 
 
 @export()
@@ -160,7 +223,7 @@ def ungetc(c: Libc, byte: Int, file: Ptr) -> Int:
     if byte == EOF:
         return EOF
     stream = stream_at(c, file)
-    stream.pushed_back, stream.at_end = bytes([byte & 255]) + stream.pushed_back, False
+    stream.read_ahead, stream.at_end = bytes([byte & 255]) + stream.read_ahead, False
     return byte & 255
 
 
@@ -252,15 +315,16 @@ def perror(c: Libc, text: Ptr) -> None:
 @export("fseeko")
 def fseek(c: Libc, file: Ptr, offset: Long, whence: Int) -> Int:
     stream = stream_at(c, file)
-    stream.descriptor.seek(offset - len(stream.pushed_back) * (whence == 1), whence)
-    stream.pushed_back, stream.at_end = b"", False
+    stream.write_out()
+    stream.descriptor.seek(offset - len(stream.read_ahead) * (whence == 1), whence)
+    stream.read_ahead, stream.at_end = b"", False
     return 0
 
 
 @export("ftello")
 def ftell(c: Libc, file: Ptr) -> Long:
     stream = stream_at(c, file)
-    return stream.descriptor.seek(0, 1) - len(stream.pushed_back)
+    return stream.descriptor.seek(0, 1) - len(stream.read_ahead) + len(stream.unwritten)
 
 
 @export()

@@ -1,113 +1,57 @@
-"""Open files. Nothing is buffered in the guest, so output before a fault is never lost."""
+"""What a `FILE` stands for. It has no buffer for output unless `setvbuf` has asked for one."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from carat_sim.libc.abi import CError, Errno
-from carat_sim.libc.filesystem import File, FileSystem
-from carat_sim.libc.terminal import Terminal
+from carat_sim.libc.descriptors import Descriptor, DescriptorTable
+from carat_sim.libc.pipes import PipeEnd
 
-
-class Descriptor:
-    """By itself, this is /dev/null."""
-
-    readable = writable = True
-
-    def peek(self, offset: int, size: int) -> bytes:
-        """Bytes ahead of the position, without consuming them. None at all means the end."""
-        return b""
-
-    def skip(self, size: int) -> None:
-        """Consume bytes that have been peeked at."""
-
-    def write(self, data: bytes) -> None:
-        """Write all of it, or raise."""
-
-    def seek(self, offset: int, whence: int) -> int:
-        raise CError(Errno.ESPIPE)
-
-    def flush(self) -> bool:
-        return True
-
-
-class Console(Descriptor):
-    def __init__(self, terminal: Terminal, channel: int) -> None:
-        self.readable, self.writable = channel == 0, channel != 0
-        self._terminal = terminal
-        self._channel = channel
-
-    def peek(self, offset: int, size: int) -> bytes:
-        return self._terminal.peek(offset, size)
-
-    def skip(self, size: int) -> None:
-        self._terminal.consumed += size
-
-    def write(self, data: bytes) -> None:
-        self._terminal.write(self._channel, data)
-
-    def flush(self) -> bool:
-        self._terminal.host.flush()
-        return True
-
-
-class OpenFile(Descriptor):
-    def __init__(self, files: FileSystem, file: File, access: int, appends: bool) -> None:
-        self.readable, self.writable = access != 1, access != 0
-        self.file = file
-        self._files = files
-        self._appends = appends
-        self._position = 0
-
-    def peek(self, offset: int, size: int) -> bytes:
-        return bytes(self.file.data[self._position + offset : self._position + offset + size])
-
-    def skip(self, size: int) -> None:
-        self._position += size
-
-    def write(self, data: bytes) -> None:
-        contents = self.file.data
-        start = len(contents) if self._appends else self._position
-        self._files.reserve(max(0, start + len(data) - len(contents)))
-        contents += bytes(max(0, start - len(contents)))
-        contents[start : start + len(data)] = data
-        self._position = start + len(data)
-        self.file.is_dirty = True
-
-    def seek(self, offset: int, whence: int) -> int:
-        origins = {0: 0, 1: self._position, 2: len(self.file.data)}
-        if whence not in origins or origins[whence] + offset < 0:
-            raise CError(Errno.EINVAL)
-        self._position = origins[whence] + offset
-        return self._position
-
-    def flush(self) -> bool:
-        return self._files.sync(self.file)
-
-
-def standard_descriptors(terminal: Terminal) -> dict[int, Descriptor]:
-    return {channel: Console(terminal, channel) for channel in range(3)}
+FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED = range(3)
 
 
 @dataclass(eq=False)
 class Stream:
-    """What a `FILE` stands for."""
-
-    descriptor: Descriptor
+    table: DescriptorTable
     number: int
-    pushed_back: bytes = b""
+    memory: Descriptor | None = None  # of a memory stream, which is in no table
+    read_ahead: bytes = b""  # taken from a pipe, or pushed back
     at_end: bool = False
     failed: bool = False
+    mode: int = UNBUFFERED
+    capacity: int = 0
+    unwritten: bytearray = field(default_factory=bytearray)
+
+    @property
+    def descriptor(self) -> Descriptor:
+        return self.memory or self.table[self.number]
+
+    # Input
 
     def peek(self, offset: int, size: int) -> bytes:
-        if not self.descriptor.readable:
+        if self.unwritten:
+            self.write_out()
+        try:
+            data = self._peek(self.descriptor, offset, size)
+        except CError:
             self.failed = True
-            raise CError(Errno.EBADF)
-        if offset < len(self.pushed_back):
-            return self.pushed_back[offset : offset + size]
-        data = self.descriptor.peek(offset - len(self.pushed_back), size)
+            raise
         self.at_end |= not data
         return data
+
+    def _peek(self, source: Descriptor, offset: int, size: int) -> bytes:
+        if not source.readable:
+            raise CError(Errno.EBADF)
+        if isinstance(source, PipeEnd) and 0 < len(source.pipe.data) <= offset - len(
+            self.read_ahead
+        ):
+            # It is about to wait for more, so it must make room for that.
+            self.read_ahead += source.pipe.data
+            source.skip(len(source.pipe.data))
+        if offset < len(self.read_ahead):
+            return self.read_ahead[offset : offset + size]
+        return source.peek(offset - len(self.read_ahead), size)
 
     def look(self, size: int, stop: bytes = b"") -> bytes:
         """Up to `size` bytes, ending after the first `stop`, without consuming them."""
@@ -122,14 +66,37 @@ class Stream:
         return bytes(found)
 
     def skip(self, size: int) -> None:
-        self.descriptor.skip(max(0, size - len(self.pushed_back)))
-        self.pushed_back = self.pushed_back[size:]
+        if size > len(self.read_ahead):
+            self.descriptor.skip(size - len(self.read_ahead))
+        self.read_ahead = self.read_ahead[size:]
+
+    # Output
 
     def write(self, data: bytes) -> None:
+        if self.mode == UNBUFFERED or len(self.unwritten) + len(data) > self.capacity:
+            now = len(data)
+        else:
+            now = data.rfind(b"\n") + 1 if self.mode == LINE_BUFFERED else 0
+        if now:
+            self.write_out(data[:now])
+        self.unwritten += data[now:]
+
+    def write_out(self, more: bytes = b"", may_wait: bool = True) -> None:
+        """Empty the buffer, and write more after that."""
+        if not (data := bytes(self.unwritten) + more):
+            return
         try:
             if not self.descriptor.writable:
                 raise CError(Errno.EBADF)
+            if may_wait:  # a pipe then takes it all, since the call cannot start again half way
+                self.descriptor.room_for(len(data))
             self.descriptor.write(data)
         except CError:
             self.failed = True
+            self.unwritten.clear()
             raise
+        self.unwritten.clear()
+
+    def flush(self) -> bool:
+        self.write_out()
+        return self.descriptor.flush()

@@ -6,20 +6,23 @@ not change, and a call that must wait is restarted when its thread is woken.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import PTR, VOID
 from carat_sim.kernel.process.process import Call
 from carat_sim.libc import in_c
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, UInt, export
 from carat_sim.libc.clock import BOOT_TIME, read_timespec
-from carat_sim.libc.library import Libc
+from carat_sim.libc.library import Libc, Ticket
 from carat_sim.machine.pointers import NULL, Pointer
 from carat_sim.machine.slots import pointer_of
-from carat_sim.machine.traps import Blocked, Shortage, Syscall
+from carat_sim.machine.traps import Blocked, OnSignal, Shortage, Syscall
 
 _START = Signature(VOID, (PTR, PTR, PTR))
 _SERIAL_THREAD = -1
 _WRITER = -1
+_CANCEL_ENABLE, _CANCEL_ASYNCHRONOUS = 0, 1
 
 
 def _get(c: Libc, lock: Ptr, field: int) -> int:
@@ -47,7 +50,7 @@ def __sim_thread_start(
 
     def start() -> int:
         try:
-            c.kernel.loader.start_thread(c.process, [call])
+            c.kernel.loader.start_thread(c.process, [call]).mask = c.thread.mask
         except Shortage:
             return Errno.EAGAIN
         return 0
@@ -61,8 +64,8 @@ def __sim_thread_end(c: Libc, result: Ptr) -> None:
     thread.result = c.table.handle(result)
 
     def end() -> None:
-        if c.process.thread_count > 1:
-            c.kernel.scheduler.end_thread(thread)
+        if len(c.process.threads) > 1:
+            c.kernel.exits.end_thread(thread)
         else:  # the last thread to end takes the process with it
             thread.abandon_frames()
             thread.exit_status = 0
@@ -102,6 +105,43 @@ def pthread_detach(c: Libc, number: Size) -> Int:
     return 0
 
 
+# Cancellation. The kernel ends a thread by interrupting it with a call to `entry`.
+
+
+@export()
+def __sim_cancel(c: Libc, number: Size, entry: Ptr) -> Int:
+    if not (thread := c.process.threads.get(number)):
+        return 0 if number in c.kernel.scheduler.finished else Errno.ESRCH
+    thread.cancellation.entry = entry.address
+    c.kernel.scheduler.alert(thread)
+    return 0
+
+
+@export()
+def pthread_testcancel(c: Libc) -> None:
+    """Every cancellation point is tested before it is called, so there is nothing more to do."""
+
+
+def _set_cancellation(c: Libc, field: str, on: int, value: int, old: Ptr) -> int:
+    if value not in (0, 1):
+        return Errno.EINVAL
+    if old:
+        _set(c, old, 0, on if getattr(c.thread.cancellation, field) else 1 - on)
+    setattr(c.thread.cancellation, field, value == on)
+    c.kernel.scheduler.alert(c.thread)
+    return 0
+
+
+@export()
+def pthread_setcancelstate(c: Libc, state: Int, old: Ptr) -> Int:
+    return _set_cancellation(c, "is_enabled", _CANCEL_ENABLE, state, old)
+
+
+@export()
+def pthread_setcanceltype(c: Libc, type_: Int, old: Ptr) -> Int:
+    return _set_cancellation(c, "is_asynchronous", _CANCEL_ASYNCHRONOUS, type_, old)
+
+
 # A mutex is three ints: its type, the thread that holds it, and how many times. See mutexes.c.
 
 
@@ -131,20 +171,56 @@ def pthread_cond_init(c: Libc, condition: Ptr) -> Int:
     return _set(c, condition, 0, 0)
 
 
+def _join_line(c: Libc, lock: Ptr, deadline: int | None = None) -> None:
+    c.thread.progress = ticket = Ticket(c.thread, deadline)
+    c.services.lines.setdefault(c.key_of(lock), []).append(ticket)
+
+
+def _leave_line(c: Libc, lock: Ptr, ticket: Ticket) -> None:
+    line = c.services.lines.get(key := c.key_of(lock), [])
+    if ticket in line:
+        line.remove(ticket)
+    if not line:
+        c.services.lines.pop(key, None)
+
+
+def _call_from_line(c: Libc, lock: Ptr, most: int | None) -> None:
+    """The lowest thread numbers go first. A thread keeps its place while a handler runs."""
+    now, key, threads = c.machine.nanoseconds(), c.key_of(lock), c.kernel.scheduler.threads
+    waiting = [
+        each
+        for each in c.services.lines.get(key, ())
+        if each.thread.number in threads
+        and (each.thread.waiting or each.deadline is None or now < each.deadline)
+    ]
+    for ticket in sorted(waiting, key=lambda each: each.thread.number)[:most]:
+        ticket.is_called = True
+        _leave_line(c, lock, ticket)
+        if ticket.thread.waiting and ticket.thread.waiting.key == key:
+            c.kernel.scheduler.unblock(ticket.thread)
+
+
 @export()
 def pthread_cond_timedwait(c: Libc, condition: Ptr, mutex: Ptr, until: Ptr) -> Int:
-    thread = c.thread
-    if thread.progress is None:
+    thread, ticket = c.thread, c.thread.progress
+    if ticket is None:
+        c.test_cancel()
         _get(c, condition, 0)
         deadline = _deadline(c, until) if until else None
         if error := int(in_c.call("pthread_mutex_unlock", c, mutex)):
             return error
-        thread.progress = Errno.ETIMEDOUT  # unless a signal changes it
+        _join_line(c, condition, deadline)
         raise c.blocked("condition variable", condition, None, deadline)
+    is_late = ticket.deadline is not None and ticket.deadline <= c.machine.nanoseconds()
+    if not (ticket.is_called or is_late or thread.cancellation.is_due):
+        raise c.blocked("condition variable", condition, None, ticket.deadline)
+    _leave_line(c, condition, ticket)
     in_c.call("pthread_mutex_lock", c, mutex)
-    outcome: int = thread.progress
     thread.progress = None
-    return outcome
+    if ticket.is_called:
+        return 0
+    c.test_cancel()
+    return Errno.ETIMEDOUT
 
 
 @export()
@@ -154,9 +230,7 @@ def pthread_cond_wait(c: Libc, condition: Ptr, mutex: Ptr) -> Int:
 
 def _signal(c: Libc, condition: Ptr, most: int | None) -> int:
     _get(c, condition, 0)
-    for thread in c.kernel.scheduler.waiting_for(c.table.handle(condition))[:most]:
-        c.kernel.scheduler.unblock(thread)
-        thread.progress = 0
+    _call_from_line(c, condition, most)
     return 0
 
 
@@ -178,14 +252,17 @@ def pthread_barrier_init(c: Libc, barrier: Ptr, attributes: Ptr, count: Int) -> 
 @export()
 def pthread_barrier_wait(c: Libc, barrier: Ptr) -> Int:
     thread = c.thread
-    if thread.progress is not None:
-        thread.progress = None
-        return 0
-    if (arrived := _get(c, barrier, 1) + 1) >= _get(c, barrier, 0):
-        return _set(c, barrier, 1, 0) or c.wake(barrier) or _SERIAL_THREAD
-    _set(c, barrier, 1, arrived)
-    thread.progress = 0
-    raise c.blocked("barrier", barrier)
+    if thread.progress is None:
+        if (arrived := _get(c, barrier, 1) + 1) >= _get(c, barrier, 0):
+            _set(c, barrier, 1, 0)
+            _call_from_line(c, barrier, None)
+            return _SERIAL_THREAD
+        _set(c, barrier, 1, arrived)
+        _join_line(c, barrier)
+    if not thread.progress.is_called:
+        raise c.blocked("barrier", barrier)
+    thread.progress = None
+    return 0
 
 
 @export()
@@ -202,7 +279,8 @@ def sem_timedwait(c: Libc, semaphore: Ptr, until: Ptr) -> Int:
     deadline = _deadline(c, until) if until else None
     if deadline is not None and deadline <= c.machine.nanoseconds():
         raise CError(Errno.ETIMEDOUT)
-    raise c.blocked("semaphore", semaphore, None, deadline)
+    on_signal = OnSignal.FAILS if until else OnSignal.MAY_RESTART
+    raise replace(c.blocked("semaphore", semaphore, None, deadline), on_signal=on_signal)
 
 
 @export()
@@ -237,9 +315,9 @@ def pthread_rwlock_init(c: Libc, lock: Ptr) -> Int:
 
 @export()
 def pthread_rwlock_tryrdlock(c: Libc, lock: Ptr) -> Int:
-    return (
-        Errno.EBUSY if (readers := _get(c, lock, 0)) == _WRITER else _set(c, lock, 0, readers + 1)
-    )
+    if (readers := _get(c, lock, 0)) == _WRITER:
+        return Errno.EBUSY
+    return _set(c, lock, 0, readers + 1)
 
 
 @export("pthread_spin_trylock")

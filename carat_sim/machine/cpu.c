@@ -44,6 +44,13 @@ Frame *frame_caller(Frame *frame) {
     return caller_of(frame);
 }
 
+/* Give a context, which has no frames, a copy of another's. */
+void context_copy_frames(Cpu *cpu, Context *target, const Context *source) {
+    target->frames = state_fit(cpu->state, NULL, &target->capacity, source->capacity);
+    memcpy(target->frames, source->frames, source->capacity);
+    target->top = (Frame *)(target->frames + ((u8 *)source->top - source->frames));
+}
+
 u64 context_depth(Context *context) {
     u64 depth = 0;
     for (Frame *frame = context->top; frame; frame = caller_of(frame))

@@ -9,13 +9,18 @@ typedef struct {
     Identity identity;
 } Symbol;
 
+enum {
+    MISTYPED = 1,    /* its caller expects another type of result */
+    INTERRUPTED = 2, /* the next frame is a signal handler's, which it did not call */
+};
+
 /* One call of a function. Its registers follow it, a 64-bit word at a time. Below the newest
- * frame, `pc` is a call that has not yet returned. */
+ * frame, `pc` is a call that has not yet returned, unless the frame was interrupted. */
 typedef struct {
     u32 routine;
     u32 pc;
-    u32 caller;      /* how many bytes back its caller's frame is, or 0 */
-    u32 is_mistyped; /* its caller expects another type of result */
+    u32 caller; /* how many bytes back its caller's frame is, or 0 */
+    u32 flags;
     u64 sp; /* the bytes of stack in use: a depth, so it stays right when the stack moves */
 } Frame;
 
@@ -45,10 +50,12 @@ typedef struct {
 /* A stack is one block, or a chain of them. A depth counts bytes down from the top of the first. */
 typedef struct StackBlock {
     Symbol block;
-    u64 base;  /* the depth of its highest address */
-    u64 room;  /* the depth of its lowest */
-    i64 floor; /* what is no deeper than this lies in earlier blocks */
+    u64 origin; /* how far above the block's start depth 0 would be */
+    u64 base;   /* the depth of its highest address */
+    u64 room;   /* the depth of its lowest */
+    i64 floor;  /* what is no deeper than this lies in earlier blocks */
     struct StackBlock *earlier;
+    bool is_borrowed; /* the program gave it, to makecontext or sigaltstack */
 } StackBlock;
 
 /* A thread of control: a chain of frames, and what they can see. */
@@ -63,6 +70,7 @@ typedef struct {
     u32 process;
     u32 thread;
     bool on_accelerator;
+    bool needs_kernel; /* before it runs again: a signal may be due */
     struct Library *library;
 } Context;
 
@@ -107,7 +115,8 @@ typedef struct Cpu {
     u32 wanted;   /* the Events that someone is listening for */
     Counts counts;
     u64 library_words;
-    u64 idle; /* nanoseconds in which every thread was asleep */
+    u64 idle; /* nanoseconds in which no instruction ran */
+    u64 spun; /* those of them that stand for a busy wait, and so count as processor time */
     Trap trap;
     Value arguments[MOST_ARGUMENTS]; /* of a library call; the first becomes its result */
 
@@ -148,4 +157,8 @@ static inline u64 instructions_now(const Cpu *cpu) {
 
 static inline Frame *caller_of(Frame *frame) {
     return frame->caller ? (Frame *)((u8 *)frame - frame->caller) : NULL;
+}
+
+static inline bool is_calling(const Context *context, const Frame *frame) {
+    return frame != context->top && !(frame->flags & INTERRUPTED);
 }

@@ -5,7 +5,7 @@ These classes are views of the structs in `cpu.h`, which native code uses too.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -13,7 +13,7 @@ from carat_sim.ir.model import Instruction, Signature
 from carat_sim.machine.code import Code, Entry
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import ENTRY_SIZE, NULL, Pointer
+from carat_sim.machine.pointers import ENTRY_SIZE, NULL, WORD, Pointer
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import FIXED, Datum
 
@@ -43,6 +43,12 @@ class Library(Protocol):
 
     def out_of_memory(self, name: str, signature: Signature) -> Datum:
         """What a call returns if the kernel can find no room for it."""
+
+    def inherit(self, parent: Any, twin_of: Callable[[Pointer], Pointer]) -> None:
+        """Become a copy of a forking parent's. `twin_of` gives the child's form of a handle."""
+
+    def discard_output(self) -> None:
+        """Lose what its streams have buffered."""
 
     def close(self, has_power: bool = True) -> None: ...
 
@@ -81,9 +87,10 @@ class Frame:
 
     __slots__ = ("is_calling", "raw", "routine", "words")
 
-    def __init__(self, code: Code, raw: Any, is_calling: bool = False) -> None:
+    def __init__(self, code: Code, raw: Any, is_newest: bool = True) -> None:
         self.raw = raw
-        self.is_calling = is_calling  # its `pc` is a call that has not yet returned
+        # Whether its `pc` is a call that has not yet returned.
+        self.is_calling = not is_newest and not raw.flags & c.INTERRUPTED
         self.routine = code.routine(raw.routine)
         self.words = c.ffi.cast("u64 *", raw)
 
@@ -119,16 +126,18 @@ class StackBlock(NamedTuple):
     top: Pointer  # where depth 0 would be
     room: int  # the depth of its lowest address
     floor: int  # it holds what is deeper than this
+    is_borrowed: bool
+    raw: Any
 
 
 class Context:
-    def __init__(self, machine: Machine, image: Image, library: Library) -> None:
+    def __init__(self, machine: Machine, image: Image, library: Library, key: int) -> None:
+        self.key = key  # what a jmp_buf calls it. A forked child's copy has the same
         self.image = image
         self.code = image.code
         self.library = library
         self.landing = NULL, 0  # the exception that it has caught, as a handle, and its selector
         self.floor = 0  # the depth that its outermost frame starts at
-        self.is_contiguous = True  # its stack is one block
         self.result: Datum = None  # of the last outermost frame to return
         self._machine = machine
         self.raw = machine.state.take("Context")
@@ -137,6 +146,7 @@ class Context:
 
     @property
     def number(self) -> int:
+        """Of the thread that runs it, or that ran it last."""
         return int(self.raw.thread)
 
     # Frames
@@ -158,12 +168,12 @@ class Context:
         """From the newest outwards, less the first few."""
         raw = c.context_frame(self.raw, skipped)
         while raw:
-            yield Frame(self.code, raw, raw != self.raw.top)
+            yield Frame(self.code, raw, raw == self.raw.top)
             raw = c.frame_caller(raw)
 
     def frame_at(self, offset: int) -> Frame:
         raw = c.ffi.cast("Frame *", self.raw.frames + offset)
-        return Frame(self.code, raw, raw != self.raw.top)
+        return Frame(self.code, raw, raw == self.raw.top)
 
     def push(self, routine: Routine, sp: int) -> Frame:
         caller_size = self.top.routine.size if self.has_frames else 0
@@ -175,6 +185,8 @@ class Context:
 
     def unwind_to(self, frame: Frame | None) -> None:
         self.raw.top = frame.raw if frame else c.ffi.NULL
+        if frame:
+            frame.raw.flags &= ~c.INTERRUPTED
 
     def discard(self) -> None:
         """It will never run again."""
@@ -189,11 +201,11 @@ class Context:
         return int(self.raw.top.sp) if self.raw.top else self.floor
 
     def stack_blocks(self) -> Iterator[StackBlock]:
-        """From the newest. There is just one, unless the stack is split."""
+        """From the newest. There is one, unless the stack is split or a handler has its own."""
         raw = c.ffi.addressof(self.raw.stack)
         while raw:
-            top = Pointer(raw.block.address[0] + raw.room, raw.block.identity)
-            yield StackBlock(top, raw.room, raw.floor)
+            top = Pointer(raw.block.address[0] + raw.origin, raw.block.identity)
+            yield StackBlock(top, raw.room, raw.floor, raw.is_borrowed, raw)
             raw = raw.earlier
 
     def at_depth(self, depth: int) -> Pointer:
@@ -202,7 +214,7 @@ class Context:
 
     def in_newest_block(self, depth: int) -> Pointer:
         stack = self.raw.stack
-        return Pointer(stack.block.address[0] + stack.room - depth, stack.block.identity)
+        return Pointer(stack.block.address[0] + stack.origin - depth, stack.block.identity)
 
     def symbol(self, name: str) -> Pointer:
         """The address of a variable or a function."""
@@ -217,7 +229,35 @@ class Context:
 
 @dataclass
 class Contexts:
-    """Those that have not ended."""
+    """Those that have not ended. A thread runs one at a time, and any others are suspended."""
 
+    all: dict[Context, None] = field(default_factory=dict)  # in the order that they were made
     by_thread: dict[int, Context] = field(default_factory=dict)
-    by_stack: dict[int, Context] = field(default_factory=dict)  # the identity of each block
+    by_stack: dict[int, list[Context]] = field(default_factory=dict)  # a block's identity
+
+    def note_stack(self, identity: int, context: Context) -> None:
+        self.by_stack.setdefault(identity, []).append(context)
+
+    def forget_stack(self, identity: int, context: Context) -> None:
+        self.by_stack[identity].remove(context)
+        if not self.by_stack[identity]:
+            del self.by_stack[identity]
+
+    def owner(self, identity: int, process: int = 0) -> Context | None:
+        """The context that a stack was made for. After a fork there may be one in each process."""
+        owners = [
+            context
+            for context in self.by_stack.get(identity, ())
+            for block in context.stack_blocks()
+            if block.top.identity == identity and not block.is_borrowed
+        ]
+        preferred = (each for each in owners if each.raw.process == process)
+        return next(preferred, owners[0] if owners else None)
+
+    def note_growth(self, identity: int, growth: int) -> None:
+        """A block has gained bytes at its start, or lost them. Its frames stay where they are."""
+        for context in dict.fromkeys(self.by_stack.get(identity, ())):
+            for block in context.stack_blocks():
+                if block.top.identity == identity:
+                    block.raw.origin = block.raw.origin + growth & WORD
+                    block.raw.room += 0 if block.is_borrowed else growth

@@ -71,6 +71,10 @@ class Machine:
         """Guest time: an instruction takes a nanosecond."""
         return self.instructions() + int(self.cpu.idle)
 
+    def processor_time(self) -> int:
+        """The nanoseconds in which some thread was running."""
+        return self.instructions() + int(self.cpu.spun)
+
     # From Python to C
 
     def call(self, mechanism: Any, *arguments: object) -> Any:

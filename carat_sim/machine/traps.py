@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from carat_sim.machine.pointers import Access, Pointer
 
@@ -51,6 +52,14 @@ class Shortage(Trap):
     align: int
 
 
+class OnSignal(Enum):
+    """What a waiting call does once a signal's handler has run."""
+
+    WAITS_ON = auto()
+    MAY_RESTART = auto()  # if the handler has SA_RESTART; otherwise it fails
+    FAILS = auto()  # with EINTR
+
+
 @dataclass
 class Blocked(Trap):
     """The thread must wait until `key` is signalled or the clock reaches `deadline`."""
@@ -59,6 +68,7 @@ class Blocked(Trap):
     what: str
     holder: int | None = None  # the thread that it waits for, if there is one
     deadline: int | None = None
+    on_signal: OnSignal = OnSignal.WAITS_ON
 
 
 @dataclass

@@ -85,6 +85,12 @@ def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
             {"name": p.image.code.program.name, "exit_status": p.status}
             for p in kernel.scheduler.processes.values()
         ],
+        "forks": {
+            "done": tally["forks"],
+            "bytes_copied": tally["fork_bytes_copied"] + PAGE * _copied_after_forks(tally),
+            "pointers_patched": tally["fork_pointers_patched"],
+            "pages_shared": tally["fork_pages_shared"],
+        },
         "protection": protection,
         "paging": {
             name: tally[name]
@@ -93,6 +99,7 @@ def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
                 "copies_on_write",
                 "reserved_bytes",
                 "identity_bytes",
+                "identity_pages_lost",
                 "pages_allocated",
             )
         },
@@ -103,6 +110,10 @@ def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
         "energy": _with_total(_priced(kernel, protection, "energy")),
         "fault": _fault(kernel.loop.fault) if kernel.loop.fault else None,
     }
+
+
+def _copied_after_forks(tally: Counter[str]) -> int:
+    return tally["copies_on_write"] if tally["forks"] else 0
 
 
 def _guards(kernel: Kernel) -> dict[str, int]:
@@ -131,6 +142,8 @@ def _with_total(causes: dict[str, int]) -> dict[str, int]:
 
 def _cycles(kernel: Kernel, protection: dict[str, int], devices: Devices) -> dict[str, int]:
     cost, tally, counts = kernel.settings.number, kernel.tally, kernel.machine.counts()
+    late_copies = _copied_after_forks(tally)
+    late_faults = tally["copy_faults"] if late_copies else 0
     misses = Counter(kernel.bus.caches.counters() if kernel.bus.caches else {})
     return _with_total(
         {
@@ -141,9 +154,12 @@ def _cycles(kernel: Kernel, protection: dict[str, int], devices: Devices) -> dic
             "tracking": 0
             if kernel.space.is_virtual
             else counts.tracking * cost("cost.tracking_call"),
-            "page_faults": tally["page_faults"] * cost("cost.page_fault"),
+            "page_faults": (tally["page_faults"] - late_faults) * cost("cost.page_fault"),
             "moves": sum(tally[part] for part in MOVE_PARTS),
             "swap": tally["swap_cycles"] + tally["swap_bytes"] * cost("cost.swap_page") // PAGE,
+            "forks": tally["fork_cycles"]
+            + late_faults * cost("cost.page_fault")
+            + late_copies * cost("cost.copy_line") * PAGE // 64,
             "devices": devices.cycles(),
             "split_stacks": (
                 counts.calls * cost("cost.stack_check") if kernel.stacks.are_split else 0

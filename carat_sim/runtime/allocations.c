@@ -260,6 +260,17 @@ void table_list_live(Cpu *cpu, Buffer *identities) {
         buffer_append(cpu->state, identities, table_identity_at(cpu->table, place));
 }
 
+/* The process that made each, without most of the repeats. */
+void table_list_owners(Cpu *cpu, Buffer *processes) {
+    u32 last = 0;
+    for (u64 place = 0; place < cpu->table->live; place++) {
+        u32 process = entry_at(cpu->table, cpu->table->list[place])->process;
+        if (process != last)
+            buffer_append(cpu->state, processes, process);
+        last = process;
+    }
+}
+
 void table_list_peaks(Cpu *cpu, Buffer *peaks) {
     AllocationTable *table = cpu->table;
     for (u64 place = 0; place < table->live; place++)

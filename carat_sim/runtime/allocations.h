@@ -24,6 +24,7 @@ typedef struct {
     bool may_grow : 1;  /* it is a stack that might have to move to grow */
     bool is_roomy : 1;  /* it has spare room to grow into */
     bool has_history : 1;
+    bool has_holders : 1; /* see holders.c */
 } Allocation;
 
 /* What only an allocation that has been moved, pinned or searched for needs. */
@@ -33,6 +34,7 @@ typedef struct {
     u64 move_number, move_instruction, move_source;
     u32 move_trace;
     u32 pin_trace;
+    u32 holders;
     const char *pin_reason;
 } History;
 

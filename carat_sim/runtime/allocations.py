@@ -100,6 +100,11 @@ class Allocation:
         return bool(self.raw.is_pinned)
 
     @property
+    def has_holders(self) -> bool:
+        """Whether it lasts until each of several processes has let go of it."""
+        return bool(self.raw.has_holders)
+
+    @property
     def shared_with(self) -> tuple[int, ...]:
         return self._table.guests.get(self.identity, ())
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from carat_sim.machine.frames import Context
+from carat_sim.machine.frames import Context, Frame
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import WORD, Pointer
@@ -25,8 +25,8 @@ class EscapePatch:
 
 @dataclass(slots=True)
 class RegisterPatch:
-    thread: int
-    frame: int  # its offset among the thread's frames
+    context: Context
+    frame: int  # its offset among the context's frames
     offset: int  # in the frame
     old: Pointer
     delta: int
@@ -119,14 +119,15 @@ class EscapeMap:
         while frame[0]:
             words += self._machine.collect_words(c.find_registers, context.raw, frame, start, end)
             if unmapped := frame[0]:
-                routine = context.code.routine(unmapped.routine)
-                context.code.map_stack(routine, unmapped.pc, unmapped != context.raw.top)
+                view = Frame(context.code, unmapped, unmapped == context.raw.top)
+                context.code.map_stack(view.routine, view.pc, view.is_calling)
         patches = [
-            RegisterPatch(context.number, at, offset, Pointer(address, identity), delta)
+            RegisterPatch(context, at, offset, Pointer(address, identity), delta)
             for at, offset, identity, address in _in_fours(words)
         ]
         return sorted(patches, key=lambda patch: patch.frame)
 
 
-def patch_register(context: Context, patch: RegisterPatch) -> None:
-    context.frame_at(patch.frame).words[patch.offset // 8] = patch.old.moved(patch.delta).address
+def patch_register(patch: RegisterPatch) -> None:
+    words = patch.context.frame_at(patch.frame).words
+    words[patch.offset // 8] = patch.old.moved(patch.delta).address

@@ -55,7 +55,7 @@ void find_registers(Cpu *cpu, Context *context, Frame **next, u64 start, u64 end
     for (; *next; *next = caller_of(*next)) {
         Frame *frame = *next;
         u32 **maps = context->image->routines[frame->routine].stack_maps;
-        const u32 *map = maps ? maps[2 * frame->pc + (frame != context->top)] : NULL;
+        const u32 *map = maps ? maps[2 * frame->pc + is_calling(context, frame)] : NULL;
         if (!map)
             return;
         for (u32 i = 1; i <= map[0]; i++) {

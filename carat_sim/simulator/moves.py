@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from carat_sim.ir.debug import Location
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.moves.mover import Mover
-from carat_sim.kernel.moves.phases import PhasedMove
+from carat_sim.kernel.moves.phases import PatchingMove, PhasedMove
 from carat_sim.kernel.moves.remapping import Remapper
 from carat_sim.kernel.naming import register_at
+from carat_sim.kernel.process.forks import Fork
 from carat_sim.machine.pointers import storage
 from carat_sim.runtime.escapes import EscapePatch, RegisterPatch
 from carat_sim.simulator.views import AllocationInfo, allocation_info
@@ -25,7 +26,21 @@ class Patch:
     is_moving: bool = False  # the slot itself lies in what moves
 
 
+@dataclass(frozen=True)
+class Copy:
+    """What a forked child has of an allocation."""
+
+    name: str
+    allocation: int
+    size: int
+    parent: int  # its address in each
+    child: int | None  # None until the child has it
+    is_shared: bool
+
+
 class Move:
+    """A fork is stepped in the same way. Its `cause` is "fork"."""
+
     def __init__(self, kernel: Kernel, mover: PhasedMove, is_brief: bool = False) -> None:
         self._kernel, self._mover, self._is_brief = kernel, mover, is_brief
         self.number = mover.number
@@ -60,7 +75,11 @@ class Move:
     def patched(self) -> int:
         """How many pointers have their new value: first the escapes, then the registers."""
         mover = self._mover
-        return mover.escapes_patched + mover.registers_patched if isinstance(mover, Mover) else 0
+        return (
+            mover.escapes_patched + mover.registers_patched
+            if isinstance(mover, PatchingMove)
+            else 0
+        )
 
     @property
     def pages(self) -> list[int]:
@@ -71,6 +90,36 @@ class Move:
     def frames(self) -> list[tuple[int, int]]:
         """Under remapping, each page's old and new frame."""
         return self._mover.frames if isinstance(self._mover, Remapper) else []
+
+    @property
+    def child(self) -> int | None:
+        """The process that a fork has made."""
+        child = self._mover.child if isinstance(self._mover, Fork) else None
+        return child.number if child else None
+
+    @property
+    def pages_shared(self) -> int:
+        """By a fork, until either side writes."""
+        return self._mover.pages_shared if isinstance(self._mover, Fork) else 0
+
+    @property
+    def copy_count(self) -> int:
+        fork = self._mover
+        return len(fork.private) + len(fork.shared) if isinstance(fork, Fork) else 0
+
+    def copies(self, first: int, count: int) -> list[Copy]:
+        """Some of a fork's allocations, the newest first."""
+        if not isinstance(fork := self._mover, Fork):
+            return []
+        blocks = [*reversed(fork.private), *fork.shared][first : first + count]
+        return [
+            Copy(
+                self._kernel.names.allocation(each, self._is_brief), each.identity, each.size,
+                each.address, fork.twin(each).address if fork.child else None,
+                each in fork.shared,
+            )
+            for each in blocks
+        ]  # fmt: skip
 
     @property
     def modelled_cycles(self) -> dict[str, int]:
@@ -95,19 +144,19 @@ class Move:
         before = self._shootdowns_so_far()
         self.phase = self._mover.advance() if whole_phase else self._mover.step()
         self.shootdowns += self._shootdowns_so_far() - before
-        if self.phase == "negotiate" and isinstance(self._mover, Mover):
+        if self.phase == "negotiate" and isinstance(self._mover, PatchingMove):
             self._name_agreement(self._mover)
-        elif self.phase == "find" and isinstance(self._mover, Mover):
+        elif self.phase == "find" and isinstance(self._mover, PatchingMove):
             self._name_patches(self._mover)
         return self.phase
 
     def _shootdowns_so_far(self) -> int:
-        is_remapping = isinstance(self._mover, Remapper)
+        is_remapping = not isinstance(self._mover, PatchingMove)
         return self._kernel.bus.backend.counters().get("shootdowns", 0) if is_remapping else 0
 
-    def _name_agreement(self, mover: Mover) -> None:
+    def _name_agreement(self, mover: PatchingMove) -> None:
         kernel, is_brief = self._kernel, self._is_brief
-        if agreed := mover.agreed:
+        if isinstance(mover, Mover) and (agreed := mover.agreed):
             self.source = range(agreed.start, agreed.end)
             self.target = range(agreed.target, agreed.target + len(self.source))
             moving = kernel.table.starting_in(agreed.start, agreed.end)
@@ -119,7 +168,7 @@ class Move:
             self.pinned = allocation_info(kernel, mover.pinned, is_brief)
             self.pinned_at = kernel.names.place(pin.trace)
 
-    def _name_patches(self, mover: Mover) -> None:
+    def _name_patches(self, mover: PatchingMove) -> None:
         kernel, source = self._kernel, self.source or range(0)
 
         def patch(holder: str, each: EscapePatch | RegisterPatch, is_moving: bool) -> Patch:
@@ -132,7 +181,7 @@ class Move:
             return patch(kernel.names.slot(each.slot, self._is_brief), each, is_moving)
 
         def in_register(each: RegisterPatch) -> Patch:
-            context = kernel.contexts.by_thread[each.thread]
+            context = each.context
             return patch(
                 register_at(context.code, context.frame_at(each.frame), each.offset), each, False
             )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from carat_sim.compiler import restrictions
@@ -32,6 +32,7 @@ from carat_sim.protection.registry import BACKENDS, backend_named
 from carat_sim.protection.toast import accesses, calls, memory_types  # noqa: F401 - guests call these
 from carat_sim.protection.toast.lowering import lowering_for
 from carat_sim.protection.toast.runtime import Runtime
+from carat_sim.simulator.guest_programs import GuestPrograms
 
 MIN_MEMORY, MAX_MEMORY = 128 << 10, 1 << 40
 MOVE_UNITS = ("page", "allocation")
@@ -113,7 +114,7 @@ def _size(what: str, text: str | int, least: int) -> int:
     return size - size % PAGE
 
 
-def boot(config: Config, host: Host) -> Services:
+def boot(config: Config, host: Host, has_probes: bool = False) -> Services:
     config, settings = checked(config), settings_of(config)
     policy_named(settings["kernel.compaction"])
     for key in ("kernel.negotiator", "kernel.patcher", "carat.optimiser"):
@@ -128,5 +129,9 @@ def boot(config: Config, host: Host) -> Services:
     bus = Bus(Machine(memory, config.seed), backend_of(config), settings)
     kernel = Kernel(bus, config, settings, swap)
     mount = None if config.mount is None else Path(config.mount)
-    files = filesystem.FileSystem(Mount(mount), settings["mount.writes"] == "host")
-    return Services(kernel, Terminal(host), files, config.move_unit, Runtime(kernel))
+    files = filesystem.FileSystem(kernel.machine, Mount(mount), settings["mount.writes"] == "host")
+    programs = GuestPrograms(partial(code_for, config=config, has_probes=has_probes))
+    entropy = kernel.machine.random("devices")
+    return Services(
+        kernel, Terminal(host), files, programs, config.move_unit, Runtime(kernel), entropy
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -44,7 +45,7 @@ class Simulator:
     ) -> None:
         """Output with no stream to go to is kept, in `output` and `error_output`."""
         self.config = config or Config()
-        self._services = setup.boot(self.config, Host(stdin, stdout, stderr))
+        self._services = setup.boot(self.config, Host(stdin, stdout, stderr), self._has_probes)
         self._machine = self._kernel.machine
         self.spawn(program, args)
 
@@ -122,36 +123,48 @@ class Simulator:
             raise UsageError(f"no allocation is at {address:#x}")
         return found
 
-    def begin_move(self, address: int, unit: str | None = None) -> Move:
+    def _viewer(self, address: int, process: int | None) -> int:
+        """Whose address it is. Only a forked child has the same one as another process."""
+        if process is None:
+            block = self._kernel.table.containing(address)
+            return self._kernel.allocator.holders(block)[0] if block else 0
+        if process not in self._kernel.space.processes:
+            raise UsageError(f"there is no process {process}, or it has ended")
+        return process
+
+    def begin_move(self, address: int, unit: str | None = None, process: int | None = None) -> Move:
         """Start moving an address's page or allocation. Running on finishes the move first."""
         self._settle()
         unit = choose("move unit", unit or self.config.move_unit, setup.MOVE_UNITS)
         moves = self._kernel.moves
-        moves.under_way = moves.begin(Request(unit, address, "user"))
+        moves.under_way = moves.begin(
+            Request(unit, address, "user", process=self._viewer(address, process))
+        )
         return Move(self._kernel, moves.under_way)
 
-    def move(self, address: int, unit: str | None = None) -> Move:
-        return self.begin_move(address, unit).finish()
+    def move(self, address: int, unit: str | None = None, process: int | None = None) -> Move:
+        return self.begin_move(address, unit, process).finish()
 
-    def swap_out(self, address: int) -> bool:
+    def swap_out(self, address: int, process: int | None = None) -> bool:
         self._settle()
-        mover = self._kernel.moves.swap_out(self._allocation_at(address))
+        mover = self._kernel.moves.swap_out(
+            self._allocation_at(address), self._viewer(address, process)
+        )
         return mover is not None and mover.finish()
 
     def compact(self) -> Compaction:
         self._settle()
         return self._kernel.moves.compact()
 
-    def protect(self, address: int, size: int, permission: str) -> bool:
+    def protect(self, address: int, size: int, permission: str, process: int | None = None) -> bool:
         """Set the owner's permission for some bytes: "none", "read" or "read-write"."""
         self._settle()
         levels = {level.label: level for level in Access}
         level = levels[choose("permission", permission, levels)]
         span = (min(max(each, 0), WORD) for each in (address, address + size))
         inside = next(iter(self._kernel.table.starting_in(*span)), None)
-        owner = (
-            self._kernel.table.containing(address) or inside or self._allocation_at(address)
-        ).process
+        block = self._kernel.table.containing(address) or inside or self._allocation_at(address)
+        owner = self._viewer(block.address, process)
         return self._kernel.allocator.protect(owner, address, address + size, level)
 
     # Going back
@@ -204,17 +217,24 @@ class Simulator:
         return statistics(self._kernel, self._services.devices)
 
     def allocations(self) -> list[AllocationInfo]:
-        return [views.allocation_info(self._kernel, each) for each in self._kernel.table.all()]
+        """One that a forked child has at its parent's address is listed for each of them."""
+        kernel = self._kernel
+        return [
+            replace(info, process=holder)
+            for each in kernel.table.all()
+            for info in [views.allocation_info(kernel, each)]
+            for holder in kernel.allocator.holders(each)
+        ]
 
     def threads(self) -> list[ThreadInfo]:
         return [views.thread_info(each) for each in self._kernel.scheduler.threads.values()]
 
-    def read(self, address: int, size: int) -> bytes:
+    def read(self, address: int, size: int, process: int | None = None) -> bytes:
         """Memory as the kernel sees it: nothing is checked, counted or pinned."""
         known = self._kernel.table.containing(address) or address < self._machine.memory.size
         if address < 0 or not known or not 0 <= size <= self._machine.memory.size:
             raise UsageError(f"{size} bytes at {address:#x} are not in memory")
-        return self._kernel.space.peek(address, size)
+        return self._kernel.space.peek(address, size, self._viewer(address, process))
 
     def describe(self) -> list[Table]:
         """The back end's tables, then those of any memory types and split stacks in use."""

@@ -15,9 +15,10 @@ from carat_sim.machine import memory, state
 from carat_sim.machine.code import Code
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
+from carat_sim.simulator.guest_programs import GuestPrograms
 
 # What a snapshot only refers to. So it does for a C pointer, since the flat state never moves.
-_SHARED = (Machine, memory.Memory, state.State, Host, Code, Signature, Mount)
+_SHARED = (Machine, memory.Memory, state.State, Host, Code, Signature, Mount, GuestPrograms)
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def thread_info(thread: Thread) -> ThreadInfo:
 def stack_blocks(kernel: Kernel) -> Table:
     rows: list[tuple[str, ...]] = []
     for number, context in kernel.contexts.by_thread.items():
-        for top, _, floor in reversed(list(context.stack_blocks())):
+        for top, _, floor, *_ in reversed(list(context.stack_blocks())):
             block = kernel.table[top.identity]
             rows.append(
                 (f"thread {number}", f"{block.address:#x}", str(block.size), str(max(floor, 0)))

@@ -38,7 +38,7 @@ class CaratSim(App[None]):
             await self.push_screen(Menu(self._examples), self._chosen)
 
     async def _open(self, session: Session, banner: str = "") -> None:
-        await self.push_screen(screen := Machine(session, banner))
+        await self.push_screen(screen := Machine(session, banner or session.notice))
         if self._until and not banner:
             screen.action_step(self._until, backwards=False)
 

@@ -76,7 +76,7 @@ def _protect(screen: Machine, permission: str) -> None:
         if block := screen.shown.block:
             unit = screen.session.granule
             start, end = block.address & -unit, -(-(block.address + block.size) & -unit)
-            screen.session.protect(start, end - start, permission)
+            screen.session.protect(start, end - start, permission, screen.selected_process())
             pages = ", like all that shares its pages," * (unit >= 4096)
             screen.say(f"{block.name}{pages} now has the permission {permission}.")
 

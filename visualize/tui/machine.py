@@ -267,11 +267,18 @@ class Machine(Screen[None]):
         self.shown.selected = block.id
         return block.address + (self.shown.offset or (block.size - 1) * (block.kind == "stack"))
 
+    def selected_process(self) -> int | None:
+        return self.shown.block.process if self.shown.block else None
+
     def action_move(self, unit: str | None = None) -> None:
-        self.request(lambda: self.session.begin_move(self.selected_address(), unit))
+        self.request(
+            lambda: self.session.begin_move(self.selected_address(), unit, self.selected_process())
+        )
 
     def action_swap_out(self) -> None:
-        self.request(lambda: self.session.swap_out(self.selected_address()))
+        self.request(
+            lambda: self.session.swap_out(self.selected_address(), self.selected_process())
+        )
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.input.value = ""

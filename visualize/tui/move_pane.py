@@ -77,6 +77,8 @@ class MovePane(Pane):
             source = place and self.shown.session.program.source_line(place)
             quoted = [Text(f"{place.line:>5} | {source.expandtabs(4)}")] if place and source else []
             return [Text(f"⚑ {move.pinned.name} was pinned here:", self.colour("bad")), *quoted]
+        if move.cause == "fork" and not (move.escapes or move.registers):
+            return self._copies(move, width, height)
         if move.pages:
             frames = [(f"{old:#x}", f"{new:#x}") for old, new in move.frames]
             frames += [("", "")] * (len(move.pages) - len(frames))
@@ -94,6 +96,16 @@ class MovePane(Pane):
             return self._patches(move, width, height)
         head, *lines = self.table(heads, rows, width)
         return [head, *self.window(lines, height - 1)]
+
+    def _copies(self, move: Move, width: int, height: int) -> list[Text]:
+        first = self.first_shown(move.copy_count, height - 1, 0)
+        rows: list[tuple[Cell, ...]] = [
+            (self.named(each.name, each.allocation), f"{each.size:,}", f"{each.parent:#x}",
+             "" if each.child is None else f"{each.child:#x}", "shared" * each.is_shared)
+            for each in move.copies(first, max(height - 1, 0))
+        ]  # fmt: skip
+        heads = ("allocation", "bytes", "parent's", "child's", "")
+        return self.table(heads, rows, width) if rows else []
 
     def _patches(self, move: Move, width: int, height: int) -> list[Text]:
         patches = [*move.stale, *move.escapes, *move.registers]

@@ -111,6 +111,8 @@ class LogPane(Pane):
                 return f"escape: {slot} now points to {name}"
             case "pin":
                 return f"pin {name}: {data['reason']}"
+            case "move" if data.get("cause") == "fork":
+                return f"move {data['move']} begins: a fork"
             case "move" if data["phase"] == "request":
                 return "move {move} begins: {unit} at {address:#x} ({cause})".format(**data)
             case "move":

@@ -23,6 +23,7 @@ class Allocator:
         self.settings = settings
         self._machine = space.machine
         self._age = 0  # of the newest arena
+        self._retired: set[int] = set()  # the processes that have ended, but still have pools
         # The one size that the kernel hands out, or 0 if it hands out any.
         self.block_size = (
             settings.number("kernel.block_size") if settings["kernel.blocks"] == "on" else 0
@@ -58,6 +59,22 @@ class Allocator:
         memory = self.space.processes[process]
         pool.raw.kind = self.table.kinds.index(kind)
         memory.pools[kind], memory.raw.pools[pool.raw.kind] = pool, pool.raw
+
+    def retire(self, process: int) -> None:
+        """A process has ended. Its pools stay for as long as a block of theirs is in use."""
+        memory = self.space.processes[process]
+        for start, end, _ in list(memory.private):
+            self.space.discard(process, start, end)
+            memory.private.set(start, end, 0)
+        self._retired.add(process)
+        owners = set(self._machine.collect_words(c.table_list_owners))
+        for number in self._retired - owners:
+            self._retired.remove(number)
+            self.space.remove_process(number)
+        for pool in memory.pools.values():
+            for arena in pool.spans() if self.space.is_virtual else ():
+                if not any(each.shared_with for each in self.table.starting_in(*arena)):
+                    self.space.discard(process, *arena)
 
     def pools(self) -> Iterator[Pool]:
         return (pool for each in self.space.processes.values() for pool in each.pools.values())
@@ -136,15 +153,57 @@ class Allocator:
     # Allocations
 
     def allocate(
-        self, process: int, kind: str, size: int, align: int = GRAIN, zero: bool = False
+        self,
+        process: int,
+        kind: str,
+        size: int,
+        align: int = GRAIN,
+        zero: bool = False,
+        is_roomy: bool = False,
     ) -> Allocation:
         """Raises `Shortage`, having changed nothing, if there is no room."""
         pool = self.space.processes[process].pools[kind]
-        raw = self._machine.call(c.pool_allocate, pool.raw, min(size, WORD), align, zero, False)
+        raw = self._machine.call(c.pool_allocate, pool.raw, min(size, WORD), align, zero, is_roomy)
         return Allocation(self.table, raw)
 
     def free(self, allocation: Allocation) -> None:
         self._machine.call(c.pool_free, allocation.raw)
+
+    # Holders. See `holders.c`.
+
+    def holds(self, process: int, block: Allocation) -> bool:
+        return not block.is_freed and bool(c.holds(self._machine.cpu, process, block.raw))
+
+    def holders(self, block: Allocation) -> list[int]:
+        if not block.has_holders or block.is_freed:
+            return [block.process]
+        return [each for each in self.space.processes if self.holds(each, block)]
+
+    def viewer(self, block: Allocation) -> int:
+        """Whose view of a block is meant, if nobody has said: the running process's if it can."""
+        running = self.space.bus.domain
+        return running if running and self.holds(running, block) else self.holders(block)[0]
+
+    def held_by(self, process: int) -> list[Allocation]:
+        """In the order that they were made."""
+        identities = self._machine.collect_words(c.holder_list, process)
+        return [self.table[each] for each in sorted(identities)]
+
+    def hold(self, process: int, block: Allocation) -> None:
+        self._machine.call(c.holder_join, process, block.raw)
+
+    def let_go(self, process: int, block: Allocation) -> None:
+        """Free a block, or else leave it to its other holders."""
+        if len(self.holders(block)) > 1 and not self.pool_of(block).rules.arena_size:
+            self.unshare(block, process, 0, block.size)
+        self._machine.call(c.holder_leave, process, block.raw)
+
+    def unshare(self, block: Allocation, process: int, low: int, high: int) -> None:
+        """Take whole pages of a block from one of its holders."""
+        start, end = block.address + low, block.address + high
+        self.space.permit(process, start, end, Access.NONE)
+        if not block.shared_with:
+            self.space.discard(process, start, end)
 
     def vacate(self, allocation: Allocation) -> None:
         """Give up the place where an allocation is."""
@@ -175,8 +234,11 @@ class Allocator:
         view = self.table.containing(start)
         if view and memory.shifts.greatest(view.address, view.end):
             return False  # a mapping with translations stays read-only
+        pools = list(memory.pools.values())
+        if view and self.holds(process, view) and view.process != process:
+            pools.append(self.pool_of(view))
         while at < end:
-            for pool in memory.pools.values():
+            for pool in pools:
                 if (arena := pool.arena_of(at)) and permission <= pool.rules.permission:
                     changes.append((pool, at, min(end, arena[1])))
                     at = arena[1]

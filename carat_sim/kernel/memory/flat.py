@@ -45,7 +45,7 @@ class FlatSpace(AddressSpace):
     def release(self, start: int, end: int, commits: bool) -> None:
         self.frames.release(start, end)
 
-    def resident(self, start: int, end: int) -> list[tuple[int, int, int]]:
+    def resident(self, start: int, end: int, process: int = 0) -> list[tuple[int, int, int]]:
         return [(start, end, storage(start))]
 
     def address_of(self, at: int) -> int:
@@ -53,6 +53,17 @@ class FlatSpace(AddressSpace):
 
     def _home_of(self, page: int, process: int) -> int:
         return storage(page)
+
+    def discard(self, process: int, start: int, end: int) -> None:
+        self.forget(process, start, end - start, zero=True)
+
+    def permissions(self, block: Allocation, process: int) -> list[tuple[int, int, Access]]:
+        """What a process may do to each part of a block, by offset."""
+        if block.is_swapped:
+            parts = self.swapped_permissions[block.identity]
+            return [(low, high, level) for who, low, high, level in parts if who == process]
+        regions = self.processes[process].regions.within(block.address, block.end)
+        return [(low - block.address, high - block.address, Access(n)) for low, high, n in regions]
 
     def vacated(self, allocation: Allocation, size: int, is_freed: bool) -> None:
         if allocation.is_swapped:

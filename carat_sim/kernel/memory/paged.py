@@ -1,21 +1,26 @@
 """A paged address space, for the back ends that move memory by remapping it.
 
 Pools then hand out virtual addresses, and each page is nowhere yet, in a frame, or in swap. No
-pointer ever changes, so a page fault needs no stop. Virtual addresses are unique across processes,
-so a shared block has one address.
+pointer ever changes, so a page fault needs no stop.
+
+Each arena has addresses that no other has, so one *common* map says where its pages are, and a
+shared block has one address. A process that is lent pages, as a forked child is, gets a map of its
+own for them. Both maps name the same frames, read-only, until one side writes.
 """
 
 from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator
+from heapq import merge
 
 from carat_sim.kernel.memory.buddy import Buddy
 from carat_sim.kernel.memory.extents import Extents
-from carat_sim.kernel.memory.space import AddressSpace
+from carat_sim.kernel.memory.page_map import PageMap
+from carat_sim.kernel.memory.space import AddressSpace, ProcessMemory
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, VIRTUAL_START, Access, page_of
-from carat_sim.machine.ranges import RangeMap
+from carat_sim.machine.ranges import RangeMap, Run
 from carat_sim.machine.traps import Fatal
 from carat_sim.protection.bus import Bus
 from carat_sim.runtime.allocations import Allocation
@@ -39,9 +44,10 @@ class PagedSpace(AddressSpace):
         machine.connect(self.raw, "publish", self._publish)
         machine.connect(bus.raw, "page_fault", self._page_fault)
         self.frames = Buddy(FIRST_ADDRESS, memory.size)
-        self._runs = RangeMap(state, self.raw.runs)  # of pages, each with its offset in Memory
-        self._pages = RangeMap(state)  # the same, turned round
-        self._lent: dict[int, set[int]] = {}  # page -> who shares it until someone writes
+        self._common = PageMap(state, self.raw.runs)
+        self._own: dict[int, PageMap] = {}  # by process
+        self._pages = PageMap(state)  # turned round: the page that each frame holds
+        self._sharers = RangeMap(state, self.raw.sharers)
         self._identity, self._virtual, self._swap = Extents(state), Extents(state), Extents(state)
         self._identity.release(FIRST_ADDRESS, memory.size)
         self._virtual.release(VIRTUAL_START, VIRTUAL_END)
@@ -52,6 +58,15 @@ class PagedSpace(AddressSpace):
         self._hand = 0
         if bus.backend.identity_maps and memory.size >= 8 * _SMALL_POOLS:
             self.heap_unit = _FIELD
+
+    def add_process(self, number: int) -> ProcessMemory:
+        memory = super().add_process(number)
+        self._own[number] = PageMap(self.machine.state, memory.raw.own_runs)
+        return memory
+
+    def remove_process(self, number: int) -> None:
+        super().remove_process(number)
+        del self._own[number]
 
     # Addresses
 
@@ -78,87 +93,94 @@ class PagedSpace(AddressSpace):
             self.frames.release(start, start + size)
             return None
         self._identity.claim(start, start + size)
-        self._install(start, size, start)
+        self._install(self._common, start, size, start)
         self.tally["identity_bytes"] += size
         return start
 
     def release(self, start: int, end: int, commits: bool) -> None:
-        self._forget_copies(start, end)
-        for low, high, at in self.resident(start, end):
-            self._cut(low, high, at)
-            self._give_back(at, high - low)
+        self._take_back(start, end)
+        self._empty(self._common, start, end)
         (self._virtual if start >= VIRTUAL_START else self._identity).release(start, end)
         self._uncommitted += end - start if commits else 0
 
     # Where pages are
 
-    def _put(self, start: int, size: int, at: int) -> None:
-        self._runs.put(start, start + size, at)
-        self._pages.put(at, at + size, start)
+    def _map_for(self, page: int, process: int) -> PageMap:
+        return self._own[process] if self.processes[process].private.at(page) else self._common
 
-    def _cut(self, start: int, end: int, at: int) -> None:
-        """Take part of one run out of the maps."""
-        for runs, low in ((self._runs, start), (self._pages, at)):
-            first, last, value = runs.at(low) or (0, 0, 0)
-            high = low + end - start
-            runs.set(low, last, 0)
-            if high < last:
-                runs.put(high, last, value + high - first)
+    def _maps_for(self, start: int, end: int, process: int) -> list[tuple[PageMap, int, int]]:
+        parts = self.processes[process].private.within(start, end) if process else [(start, end, 0)]
+        return [(self._own[process] if own else self._common, a, b) for a, b, own in parts]
 
-    def _install(self, start: int, size: int, frame: int) -> None:
+    def place_of(self, page: int, process: int) -> int | None:
+        return self._map_for(page, process).place_of(page)
+
+    def resident(self, start: int, end: int, process: int = 0) -> list[Run]:
+        parts = self._maps_for(start, end, process)
+        return [run for pages, low, high in parts for run in pages.runs(low, high)]
+
+    def address_of(self, at: int) -> int:
+        return self._pages.place_of(at) or 0
+
+    def _install(self, pages: PageMap, start: int, size: int, frame: int) -> None:
         self._wipe(frame, size)
-        self._put(start, size, frame)
+        pages.put(start, size, frame)
+        self._pages.put(frame, size, start)
 
     def _give_back(self, at: int, size: int) -> None:
+        self._pages.cut(at, size)
         self.escapes.clobber(at, size)
         (self.frames if at < self._memory.size else self._swap).release(at, at + size)
 
-    def _each_run(self, start: int, end: int) -> Iterator[tuple[int, int, int]]:
-        for low, high, at in self._runs.overlapping(start, end):
-            yield max(low, start), min(high, end), at + max(start - low, 0)
+    def _empty(self, pages: PageMap, start: int, end: int) -> None:
+        """Take a range out of one map. A frame is freed unless another map has it."""
+        for low, high, at in list(pages.runs(start, end)):
+            pages.cut(low, high - low)
+            for first, last, others in self._sharers.within(at, at + high - low):
+                if not others:
+                    self._give_back(first, last - first)
+                    continue
+                self._sharers.set(first, last, others - 1)
+                if others == 1:  # the one that is left may write again
+                    self._publish_to_all(low + first - at, low + last - at)
 
-    def resident(self, start: int, end: int) -> list[tuple[int, int, int]]:
-        return list(self._each_run(start, end))
-
-    def place_of(self, page: int) -> int | None:
-        """Where a page is, for every process that has no copy of its own."""
-        run = self._runs.at(page)
-        return run[2] + page - run[0] if run else None
-
-    def _copy_of(self, page: int, process: int) -> int | None:
-        copy = self.processes[process].copies.at(page)
-        return copy[2] if copy else None
-
-    def address_of(self, at: int) -> int:
-        if run := self._pages.at(at):
-            return run[2] + at - run[0]
-        copies = (copy for process in self.processes.values() for copy in process.copies)
-        return next((page + at % PAGE for page, _, frame in copies if frame == page_of(at)), 0)
+    def discard(self, process: int, start: int, end: int) -> None:
+        for pages, low, high in self._maps_for(start, end, process):
+            viewers = list(self.processes) if pages is self._common else [process]
+            for first, last, _ in list(pages.runs(low, high)):
+                for viewer in viewers:
+                    self._unmap(viewer, pages, first, last)
+            self._empty(pages, low, high)
+        self.bus.invalidate()
 
     # Page tables
 
     def _publish(self, process: int, start: int, end: int) -> None:
         """Bring a process's page table up to date for a range."""
-        start, end = page_of(start), page_of(end + PAGE - 1)
-        regions, copies = self.processes[process].regions, self.processes[process].copies
-        for low, high, at in self._each_run(start, end):
-            for first, last, level in regions.in_units(low, high, PAGE):
-                self._map(process, first, last, level, at + first - low)
-        if not self._lent and not len(copies):
-            return
-        copied = {page for page, _, _ in copies.overlapping(start, end)}
-        for page in sorted(copied | {each for each in self._lent if start <= each < end}):
-            level = min(regions.greatest(page, page + PAGE), Access.WRITE if page in copied else 1)
-            at = self._copy_of(page, process) or self.place_of(page) or 0
-            self._map(process, page, page + PAGE, level, at)
+        regions = self.processes[process].regions
+        start, end = page_of(start), min(page_of(end + PAGE - 1), VIRTUAL_END)
+        for low, high, at in self.resident(start, end, process):
+            shift = at - low
+            for first, last, others in self._sharers.within(at, high + shift):
+                most = Access.READ if others else Access.WRITE
+                for *span, level in regions.in_units(first - shift, last - shift, PAGE):
+                    permission = min(level, most) if at < self._memory.size else Access.NONE
+                    self.machine.call(self.bus.raw.permit, process, *span, permission, shift)
 
-    def _map(self, process: int, start: int, end: int, level: int, at: int) -> None:
-        permission = level if at < self._memory.size else Access.NONE
-        self.machine.call(self.bus.raw.permit, process, start, end, permission, at - start)
+    def _unmap(self, process: int, pages: PageMap, start: int, end: int) -> None:
+        for seen, low, high in self._maps_for(start, end, process):
+            if seen is pages and self.processes[process].regions.greatest(low, high):
+                self.machine.call(self.bus.raw.permit, process, low, high, Access.NONE, 0)
 
     def _publish_to_all(self, start: int, end: int) -> None:
         for number, process in self.processes.items():
             if process.regions.greatest(start, end):
+                self._publish(number, start, end)
+
+    def _publish_map(self, pages: PageMap, start: int, end: int) -> None:
+        """To the processes that see these pages through this map."""
+        for number, process in self.processes.items():
+            if process.regions.greatest(start, end) and self._map_for(start, number) is pages:
                 self._publish(number, start, end)
 
     # Page faults
@@ -166,17 +188,15 @@ class PagedSpace(AddressSpace):
     def _page_fault(self, address: int, access: int) -> bool:
         """True if the access is allowed, and the page is now ready for it."""
         page, process = page_of(address), self.bus.domain
-        if (
-            page >= VIRTUAL_END
-            or self.processes[process].regions.greatest(page, page + PAGE) < access
-        ):
+        regions = self.processes[process].regions
+        if page >= VIRTUAL_END or regions.greatest(page, page + PAGE) < access:
             return False
-        copy = self._copy_of(page, process)
-        at = copy or self.place_of(page)
+        at = self.place_of(page, process)
         if at is None or at >= self._memory.size:
             self.bring_in(page, process)
-        elif page in self._lent and not copy and access == Access.WRITE:
-            self._copy_on_write(process, page)
+        elif access == Access.WRITE and self._sharers.at(at):
+            self._copy_on_write(page, process, at)
+            self.tally["copy_faults"] += 1
         else:
             return False  # the kernel has nothing to change, so the refusal stands
         self.tally["page_faults"] += 1
@@ -185,17 +205,19 @@ class PagedSpace(AddressSpace):
     def bring_in(self, page: int, process: int) -> int:
         """Give a page a frame, if it has none, and return that."""
         self._recent.append(page)
-        at = self.place_of(page)
+        pages = self._map_for(page, process)
+        at = pages.place_of(page)
         if at is None and (at := self._map_large_page(page, process)) is None:
-            self._install(page, PAGE, at := self._frame())
-            self._publish_to_all(page, page + PAGE)
+            self._install(pages, page, PAGE, at := self._frame())
+            self._publish_map(pages, page, page + PAGE)
         elif at >= self._memory.size:
-            self.transfer(page, at := self._frame())
+            self.transfer(at, at := self._frame())
             self.tally.update({"swap-in": 1, "swap_bytes": PAGE})
         return at
 
     def _home_of(self, page: int, process: int) -> int:
-        return self.bring_in(page, process)
+        at = self.bring_in(page, process)
+        return self._copy_on_write(page, process, at) if self._sharers.at(at) else at
 
     def _map_large_page(self, page: int, process: int) -> int | None:
         size, pools = self.bus.backend.large_page, self.processes[process].pools
@@ -204,91 +226,97 @@ class PagedSpace(AddressSpace):
         start = page & -size
         arena = pools["heap"].arena_of(page) or pools["mapping"].arena_of(page)
         fits = arena and arena[0] <= start and start + size <= arena[1]
-        if not fits or any(self._each_run(start, start + size)):
+        if not fits or any(self._common.runs(start, start + size)):
             return None
         if (frame := self.frames.allocate(size)) is None:
             return None
-        self._install(start, size, frame)
-        self._publish_to_all(start, start + size)
+        self._install(self._common, start, size, frame)
+        self._publish_map(self._common, start, start + size)
         return frame + page - start
+
+    def _frames_in_use(self, pages: PageMap, start: int, end: int) -> Iterator[tuple[int, int]]:
+        for low, high, at in pages.runs(start, end):
+            if at < self._memory.size:
+                yield from ((page, at + page - low) for page in range(low, high, PAGE))
 
     def _frame(self) -> int:
         """A free frame. If there is none, a hand sweeps through the pages and evicts the next."""
         while (frame := self.frames.allocate(PAGE)) is None:
-            spans = (self._hand, VIRTUAL_END), (0, self._hand)
-            runs = (run for span in spans for run in self._each_run(*span))
-            in_memory = (range(low, high, PAGE) for low, high, at in runs if at < self._memory.size)
-            victim = next((p for pages in in_memory for p in pages if p not in self._recent), None)
-            if victim is None or not self.evict(victim):
+            maps = self._common, *self._own.values()
+            sweep = (
+                found
+                for span in ((self._hand, VIRTUAL_END), (0, self._hand))
+                for found in merge(*(self._frames_in_use(pages, *span) for pages in maps))
+            )
+            victim = next(((page, at) for page, at in sweep if page not in self._recent), None)
+            if victim is None or not self.evict(victim[1]):
                 raise Fatal("memory", "out of memory: no frame is free, and swap is full")
-            self._hand = victim + PAGE
+            self._hand = victim[0] + PAGE
         return frame
 
-    def evict(self, page: int) -> bool:
+    def evict(self, frame: int) -> bool:
         if (slot := self._swap.find(PAGE, PAGE)) is None:
             return False
         self._swap.claim(slot, slot + PAGE)
-        self.transfer(page, slot)
+        self.transfer(frame, slot)
         self.tally.update({"swap-out": 1, "swap_bytes": PAGE})
         return True
 
-    def transfer(self, page: int, target: int, keep_source: bool = False) -> None:
+    def transfer(self, source: int, target: int) -> None:
         """Copy a page to another frame or to swap, rewrite its entries, and shoot them down."""
-        source = self.place_of(page)
-        assert source is not None
-        if keep_source:
-            self.escapes.copy(target, source, PAGE)
-        else:
-            self.escapes.relocate(target, source, PAGE)
-            self._give_back(source, PAGE)
-        self._cut(page, page + PAGE, source)
-        self._put(page, PAGE, target)
-        self._publish_to_all(page, page + PAGE)
+        page = self.address_of(source)
+        self.escapes.relocate(target, source, PAGE)
+        self._give_back(source, PAGE)
+        self._pages.put(target, PAGE, page)
+        self._sharers.set(target, target + PAGE, self._sharers.greatest(source, source + PAGE))
+        self._sharers.set(source, source + PAGE, 0)
+        for pages in (self._common, *self._own.values()):
+            if pages.place_of(page) == source:
+                pages.cut(page, PAGE)
+                pages.put(page, PAGE, target)
+                self._publish_map(pages, page, page + PAGE)
         self.bus.invalidate()
 
     # Copy on write
 
-    def lend(self, block: Allocation, guest: int) -> None:
-        for page in range(page_of(block.address), block.end, PAGE):
-            self.bring_in(page, block.process)
-            self._lent.setdefault(page, set()).add(guest)
-        self._publish_to_all(block.address, block.end)
+    def lend(self, owner: int, guest: int, start: int, end: int) -> int:
+        self.processes[guest].private.set(start, end, 1)
+        runs = self.resident(start, end, owner)
+        for low, high, at in runs:
+            self._own[guest].put(low, high - low, at)
+            for first, last, others in self._sharers.within(at, at + high - low):
+                self._sharers.set(first, last, others + 1)
+        self._publish(owner, start, end)
         self.bus.invalidate()
+        return sum(high - low for low, high, _ in runs) // PAGE
 
-    def _copy_on_write(self, writer: int, page: int) -> None:
+    def _copy_on_write(self, page: int, writer: int, source: int) -> int:
         """The writer gets a new frame, which under DVM is no longer at its own address."""
         self._recent.append(page)
-        guests, source = self._lent[page], self.place_of(page) or 0
-        self.tally["copies_on_write"] += 1
-        for guest in [writer] if writer in guests else sorted(guests)[1:]:
-            self.processes[guest].copies.put(page, page + PAGE, frame := self._frame())
-            self.escapes.copy(frame, source, PAGE)
-            guests.remove(guest)
-        if guests and not self._copy_of(page, writer):
-            frame = self._frame()
-            self.processes[guests.pop()].copies.put(page, page + PAGE, source)
-            self.transfer(page, frame, keep_source=True)
-        if not guests:
-            del self._lent[page]
-        self._publish_to_all(page, page + PAGE)
+        pages, frame = self._map_for(page, writer), self._frame()
+        self.escapes.copy(frame, source, PAGE)
+        self._empty(pages, page, page + PAGE)
+        pages.put(page, PAGE, frame)
+        self._pages.put(frame, PAGE, page)
+        self._publish_map(pages, page, page + PAGE)
         self.bus.invalidate()
+        self.tally["copies_on_write"] += 1
+        self.tally["identity_pages_lost"] += source == page
+        return frame
 
     def has_copies(self, block: Allocation) -> bool:
         start, end = page_of(block.address), block.end
-        is_copied = any(each.copies.greatest(start, end) for each in self.processes.values())
-        return is_copied or any(start <= page < end for page in self._lent)
+        return any(each.private.greatest(start, end) for each in self.processes.values())
 
     def vacated(self, allocation: Allocation, size: int, is_freed: bool) -> None:
-        if is_freed and allocation.shared_with:
-            self._forget_copies(page_of(allocation.address), allocation.end)
+        if is_freed and allocation.shared_with and not allocation.has_holders:
+            self._take_back(page_of(allocation.address), page_of(allocation.end + PAGE - 1))
 
-    def _forget_copies(self, start: int, end: int) -> None:
+    def _take_back(self, start: int, end: int) -> None:
+        """From every process that these pages were lent to."""
         for number, process in self.processes.items():
-            for page, _, frame in list(process.copies.overlapping(start, end)):
-                self._map(number, page, page + PAGE, Access.NONE, page)
-                process.copies.set(page, page + PAGE, 0)
-                self._give_back(frame, PAGE)
-                self.bus.invalidate()
-        for page in [page for page in self._lent if start <= page < end]:
-            del self._lent[page]
-            self._publish_to_all(page, page + PAGE)
+            for low, high, is_own in process.private.within(start, end):
+                if is_own:
+                    self.permit(number, low, high, Access.NONE)
+                    self._empty(self._own[number], low, high)
+                    process.private.set(low, high, 0)

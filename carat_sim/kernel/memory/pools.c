@@ -93,7 +93,8 @@ bool pool_resize(Cpu *cpu, Allocation *allocation, u64 size) {
     Pool *pool = pool_of(cpu, allocation);
     u64 start = allocation->address;
     u64 length = pool_footprint(cpu, allocation);
-    if (allocation->kind != HEAP || allocation->is_shared || start >= SWAPPED || size > length)
+    bool is_anothers = allocation->is_shared || allocation->has_holders;
+    if (allocation->kind != HEAP || is_anothers || start >= SWAPPED || size > length)
         return false;
     if (footprint(pool, size, allocation->is_roomy) != length)
         return false;
@@ -104,4 +105,17 @@ bool pool_resize(Cpu *cpu, Allocation *allocation, u64 size) {
     space_permit(cpu, pool->process, start + size, start + high, pool->background);
     allocation->size = size;
     return true;
+}
+
+/* Make the part of a pinned mapping from an offset on an allocation of its own. */
+Identity pool_split(Cpu *cpu, Allocation *lower, u64 offset) {
+    Allocation *upper = table_add(cpu->table, lower->address + offset, lower->size - offset);
+    upper->process = lower->process;
+    upper->kind = lower->kind;
+    upper->align_bits = lower->align_bits;
+    upper->made = lower->made;
+    if (cpu->wanted & EVENT_ALLOCATE)
+        cpu->announce(EVENT_ALLOCATE, upper->identity, 0, 0);
+    observe_because(cpu, upper->identity, "munmap cut it from another mapping");
+    return upper->identity;
 }

@@ -10,19 +10,14 @@ Piece flat_locate(Cpu *cpu, u32 process, u64 address) {
 }
 
 Piece paged_locate(Cpu *cpu, u32 process, u64 address) {
+    ProcessMemory *memory = memory_of(cpu, process);
+    Run view = memory->own.count ? ranges_around(&memory->own, address) : (Run){0, EVERYTHING};
     Space *space = cpu->space;
-    RangeMap *copies = &memory_of(cpu, process)->copies;
-    Range *run = ranges_at(copies, address);
-    if (!run)
-        run = ranges_hinted(&space->runs, &space->run_hints[address / PAGE % RUN_HINTS], address);
-    Piece piece = {NOWHERE, 0};
-    if (run)
-        piece = (Piece){run->value + address - run->start, run->end - address};
-    else
-        piece.length = max(ranges_around(&space->runs, address).end - address, 1);
-    if (copies->count)
-        piece.length = min(piece.length, PAGE - address % PAGE);
-    return piece;
+    RangeMap *runs = view.value ? &memory->own_runs : &space->runs;
+    Range **hint = &space->run_hints[address / PAGE % RUN_HINTS];
+    Range *run = view.value ? ranges_at(runs, address) : ranges_hinted(runs, hint, address);
+    u64 end = min(run ? run->end : ranges_around(runs, address).end, view.end);
+    return (Piece){run ? run->value + address - run->start : NOWHERE, max(end - address, 1)};
 }
 
 /* What a process sees at an address, which segment translation may have shifted. */
@@ -43,12 +38,18 @@ Identity space_identity_at(Cpu *cpu, u64 address) {
     return escape.bytes == WHOLE ? escape.pointer.identity : 0;
 }
 
-/* These bytes are dead, so the pointers in them are no longer escapes. */
+/* These bytes are dead, so the pointers in them are no longer escapes. In a copy-on-write frame
+ * they may be alive to another process, unless they are being handed out afresh as zeros. */
 void space_forget(Cpu *cpu, u32 process, u64 address, u64 size, bool zero) {
     for (u64 done = 0; done < size;) {
         Piece piece = cpu->space->locate(cpu, process, address + done);
         u64 length = min(piece.length, size - done);
-        if (piece.at != NOWHERE)
+        Run sharers = {0};
+        if (piece.at != NOWHERE && cpu->space->sharers.count && !zero) {
+            sharers = ranges_around(&cpu->space->sharers, piece.at);
+            length = min(length, sharers.end - piece.at);
+        }
+        if (piece.at != NOWHERE && !sharers.value)
             escapes_clobber(cpu, piece.at, length);
         if (piece.at != NOWHERE && zero)
             memory_fill(&cpu->memory, piece.at, length, 0);

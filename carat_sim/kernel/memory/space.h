@@ -21,8 +21,10 @@ typedef struct {
 typedef struct {
     RangeMap regions;
     Range *last_region;
-    RangeMap shifts; /* segment translation */
-    RangeMap copies; /* under paging, the frames of the pages that it has copied on write */
+    RangeMap shifts;   /* segment translation */
+    RangeMap own;      /* under paging, the addresses that it has its own view of */
+    RangeMap own_runs; /* and where those pages are */
+    RangeMap held;     /* the identities of the allocations that it is one of the holders of */
     Pool *pools[MOST_KINDS];
 } ProcessMemory;
 
@@ -32,6 +34,7 @@ typedef struct Space {
     void (*publish)(u32 process, u64 start, u64 end); /* NULL if the regions go straight out */
     RangeMap runs;                                    /* of pages, and where each run is */
     Range *run_hints[RUN_HINTS];
+    RangeMap sharers; /* of each copy-on-write frame: how many it has, beyond the first */
     Numbered processes;
     u64 block_size;   /* the one size that the kernel hands out, or 0 if it hands out any */
     bool leaves_room; /* for a block that realloc is growing little by little */

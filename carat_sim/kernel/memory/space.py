@@ -25,7 +25,7 @@ class ProcessMemory:
     raw: Any
     regions: RangeMap
     shifts: RangeMap  # segment translation
-    copies: RangeMap  # under paging, the frames of the pages that it has copied on write
+    private: RangeMap  # under paging, the addresses that it has its own view of
     pools: dict[str, Pool] = field(default_factory=dict)
 
 
@@ -51,7 +51,7 @@ class AddressSpace(ABC):
         """No process may have a permission here any more."""
 
     @abstractmethod
-    def resident(self, start: int, end: int) -> list[tuple[int, int, int]]:
+    def resident(self, start: int, end: int, process: int = 0) -> list[tuple[int, int, int]]:
         """The start, end and offset in Memory of each part of a range that is anywhere."""
 
     @abstractmethod
@@ -60,14 +60,18 @@ class AddressSpace(ABC):
 
     @abstractmethod
     def _home_of(self, page: int, process: int) -> int:
-        """Where in Memory a page is, once it has been given a place."""
+        """Where in Memory a page is, once it has been given a place that a process may write."""
 
     @abstractmethod
     def vacated(self, allocation: Allocation, size: int, is_freed: bool) -> None:
         """An allocation that was swapped out or shared has left the `size` bytes that it had."""
 
-    def lend(self, block: Allocation, guest: int) -> None:
-        """Share a block's pages with a process until either side writes. Only paging can."""
+    @abstractmethod
+    def discard(self, process: int, start: int, end: int) -> None:
+        """These whole pages are now zeros to a process."""
+
+    def lend(self, owner: int, guest: int, start: int, end: int) -> int:
+        """Share pages until either side writes, and say how many have frames. Only paging can."""
         raise NotImplementedError
 
     def has_copies(self, block: Allocation) -> bool:
@@ -77,13 +81,16 @@ class AddressSpace(ABC):
         state, size = self.machine.state, c.ffi.sizeof("ProcessMemory")
         record = c.state_nth(state.raw, c.ffi.addressof(self.raw.processes), number, size)
         raw = c.ffi.cast("ProcessMemory *", record)
-        maps = (
-            RangeMap(state, raw.regions),
-            RangeMap(state, raw.shifts),
-            RangeMap(state, raw.copies),
+        regions, shifts, own = (
+            RangeMap(state, each) for each in (raw.regions, raw.shifts, raw.own)
         )
-        self.processes[number] = ProcessMemory(raw, *maps)
+        raw.held.state = state.raw
+        self.processes[number] = ProcessMemory(raw, regions, shifts, own)
         return self.processes[number]
+
+    def remove_process(self, number: int) -> None:
+        """It has ended, and none of its arenas is left."""
+        del self.processes[number]
 
     def permit(self, process: int, start: int, end: int, permission: Access) -> None:
         """Change a process's regions, and tell the back end."""

@@ -7,7 +7,7 @@ void stack_forget(Cpu *cpu, i64 shallow, i64 deep) {
     for (StackBlock *each = &context->stack; each && deep > shallow; each = each->earlier) {
         i64 start = shallow > each->floor ? shallow : each->floor;
         start = start > (i64)each->base ? start : (i64)each->base;
-        u64 address = *each->block.address + each->room - deep;
+        u64 address = *each->block.address + each->origin - deep;
         if (deep > start)
             space_forget(cpu, context->process, address, deep - start, false);
         deep = deep < each->floor ? deep : each->floor;
@@ -19,7 +19,7 @@ void stack_restore(Cpu *cpu, u64 fixed, u64 address, Identity identity) {
     Frame *frame = cpu->context->top;
     const StackBlock *stack = &cpu->context->stack;
     bool is_elsewhere = identity && identity != stack->block.identity;
-    u64 depth = *stack->block.address + stack->room - address;
+    u64 depth = *stack->block.address + stack->origin - address;
     if (is_elsewhere && stack->earlier) {
         cpu_trap(cpu, (Trap){.kind = EARLIER_BLOCK});
     } else if (is_elsewhere || depth < fixed || depth > stack->room) {

@@ -11,7 +11,7 @@ from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.memory.flat import FlatSpace, Permissions
 from carat_sim.kernel.moves import move_seams
 from carat_sim.kernel.moves.negotiation import Agreement, Veto, negotiate
-from carat_sim.kernel.moves.phases import PhasedMove, Request
+from carat_sim.kernel.moves.phases import PatchingMove, Request
 from carat_sim.kernel.naming import Names
 from carat_sim.machine.frames import Contexts
 from carat_sim.machine.mechanisms import c
@@ -38,7 +38,7 @@ class Stale:
 StalePointers = dict[tuple[str, int], Stale]
 
 
-class Mover(PhasedMove):
+class Mover(PatchingMove):
     phases = PHASES
 
     def __init__(
@@ -56,27 +56,11 @@ class Mover(PhasedMove):
         self._names = names
         self._stale = stale
         self.agreed: Agreement | None = None
-        self.pinned: Allocation | None = None  # the allocation behind a veto
-        self.escapes: list[EscapePatch] = []
-        self.missed: list[EscapePatch] = []
-        self.registers: list[RegisterPatch] = []
         self._remains: list[EscapePatch] = []  # of pointers that have been partly overwritten
-        self.escapes_patched = self.registers_patched = 0
 
     @property
     def delta(self) -> int:
         return self.agreed.target - self.agreed.start if self.agreed else 0
-
-    def step(self) -> str:
-        """Patch one pointer, or else run one phase. Returns the phase's name."""
-        name = self.phases[self.phase]
-        if name == "patch escapes" and self.escapes_patched + 1 < len(self.escapes):
-            self._patch_escapes(self.escapes_patched + 1)
-        elif name == "patch registers" and self.registers_patched + 1 < len(self.registers):
-            self._patch_registers(self.registers_patched + 1)
-        else:
-            self.advance()
-        return name
 
     def _run(self, phase: str) -> None:
         """Request and stop have nothing to do: between instructions, every thread is plain data."""
@@ -107,7 +91,7 @@ class Mover(PhasedMove):
         escapes, move = self._space.escapes, (agreed.start, agreed.end, self.delta)
         found = escapes.find(*move)
         self.escapes, self.missed, self._remains = found.tracked, found.missed, found.partial
-        for context in self._contexts.by_thread.values():
+        for context in self._contexts.all:
             self.registers += escapes.find_registers(context, *move)
         if (
             self._allocator.settings["kernel.patcher"]
@@ -116,10 +100,8 @@ class Mover(PhasedMove):
             places = agreed.start, agreed.end, agreed.target
             move_seams.ask_patcher(self._allocator, places, self.escapes, self.registers)
 
-    def _patch_escapes(self, upto: int) -> None:
-        for patch in self.escapes[self.escapes_patched : upto]:
-            self._space.escapes.patch(patch)
-        self.escapes_patched = upto
+    def _patch_escape(self, patch: EscapePatch) -> None:
+        self._space.escapes.patch(patch)
 
     def _finish_escapes(self) -> None:
         for patch in self._remains:
@@ -130,10 +112,8 @@ class Mover(PhasedMove):
                 stale = Stale(slot, old.identity, old.address, self.number)
                 self._stale.setdefault((slot, old.identity), stale)
 
-    def _patch_registers(self, upto: int) -> None:
-        for patch in self.registers[self.registers_patched : upto]:
-            patch_register(self._contexts.by_thread[patch.thread], patch)
-        self.registers_patched = upto
+    def _patch_register(self, patch: RegisterPatch) -> None:
+        patch_register(patch)
 
     def _copy(self, agreed: Agreement) -> None:
         space, first = self._space, self._allocator.table.containing(agreed.start)
@@ -161,7 +141,8 @@ class Mover(PhasedMove):
         """The other processes that any of the allocations is shared with."""
         table = self._allocator.table
         moving = table.starting_in(agreed.start, agreed.end) if agreed.is_shared else []
-        return list(dict.fromkeys(guest for each in moving for guest in each.shared_with))
+        guests = dict.fromkeys(guest for each in moving for guest in each.shared_with)
+        return [each for each in guests if each in self._space.processes]
 
     def _permissions(self, agreed: Agreement, guests: list[int]) -> Permissions:
         """Who may do what to each part of the range. That travels with the bytes."""

@@ -39,7 +39,7 @@ class Moves(ABC):
     def begin(self, request: Request) -> PhasedMove: ...
 
     @abstractmethod
-    def swap_out(self, allocation: Allocation) -> PhasedMove | None:
+    def swap_out(self, allocation: Allocation, process: int | None = None) -> PhasedMove | None:
         """The move, not yet begun; None if the block is out already or the swap area is full."""
 
     @abstractmethod
@@ -67,12 +67,18 @@ class Moves(ABC):
             self.under_way = None
 
     def allocate_now(
-        self, process: int, kind: str, size: int, align: int = GRAIN, keep: Set[int] = NOTHING
+        self,
+        process: int,
+        kind: str,
+        size: int,
+        align: int = GRAIN,
+        keep: Set[int] = NOTHING,
+        is_roomy: bool = False,
     ) -> Allocation:
         """Allocate zeroed memory between instructions, making room if need be."""
         try:
-            return self.allocator.allocate(process, kind, size, align, zero=True)
+            return self.allocator.allocate(process, kind, size, align, True, is_roomy)
         except Shortage as shortage:
             if not self.make_room(shortage.size, shortage.align, keep):
                 raise
-        return self.allocator.allocate(process, kind, size, align, zero=True)
+        return self.allocator.allocate(process, kind, size, align, True, is_roomy)

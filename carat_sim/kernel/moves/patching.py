@@ -54,7 +54,7 @@ class Patching(Moves):
         start, end = self.allocator.extent(allocation)
         return end - start <= self._spare_swap(credit)
 
-    def swap_out(self, allocation: Allocation) -> Mover | None:
+    def swap_out(self, allocation: Allocation, process: int | None = None) -> Mover | None:
         if allocation.is_swapped or not self._has_swap_for(allocation):
             return None
         return self.begin(Request("allocation", allocation.address, "swap-out"))

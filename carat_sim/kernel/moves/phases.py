@@ -9,19 +9,22 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from carat_sim.kernel.memory.allocator import Allocator
+from carat_sim.runtime.allocations import Allocation
+from carat_sim.runtime.escapes import EscapePatch, RegisterPatch
 
 _LINE = 64
 
 
 @dataclass(frozen=True)
 class Request:
-    """`unit` is page or allocation. `cause` says who asked, and swap-out also says where to."""
+    """`unit` is page or allocation, or process for a fork. `cause` says who asked."""
 
     unit: str
     address: int
     cause: str
     target: int | None = None  # if the kernel has a place in mind
     end: int | None = None  # if it wants more than one page
+    process: int | None = None  # whose page, if a forked child has one at the same address
 
 
 class PhasedMove(ABC):
@@ -83,3 +86,42 @@ class PhasedMove(ABC):
 
     def _copy_cycles(self, size: int) -> int:
         return self._cost("allocate") + self._cost("copy_line") * -(-size // _LINE)
+
+
+class PatchingMove(PhasedMove):
+    """One that patches pointers. It can be stepped a pointer at a time."""
+
+    def __init__(self, allocator: Allocator, request: Request) -> None:
+        super().__init__(allocator, request)
+        self.pinned: Allocation | None = None  # the allocation behind a veto
+        self.escapes: list[EscapePatch] = []
+        self.missed: list[EscapePatch] = []  # by the paper's tracking
+        self.registers: list[RegisterPatch] = []
+        self.escapes_patched = self.registers_patched = 0
+
+    @abstractmethod
+    def _patch_escape(self, patch: EscapePatch) -> None: ...
+
+    @abstractmethod
+    def _patch_register(self, patch: RegisterPatch) -> None: ...
+
+    def step(self) -> str:
+        """Patch one pointer, or else run one phase. Returns the phase's name."""
+        name = self.phases[self.phase]
+        if name == "patch escapes" and self.escapes_patched + 1 < len(self.escapes):
+            self._patch_escapes(self.escapes_patched + 1)
+        elif name == "patch registers" and self.registers_patched + 1 < len(self.registers):
+            self._patch_registers(self.registers_patched + 1)
+        else:
+            self.advance()
+        return name
+
+    def _patch_escapes(self, upto: int) -> None:
+        for patch in self.escapes[self.escapes_patched : upto]:
+            self._patch_escape(patch)
+        self.escapes_patched = upto
+
+    def _patch_registers(self, upto: int) -> None:
+        for patch in self.registers[self.registers_patched : upto]:
+            self._patch_register(patch)
+        self.registers_patched = upto

@@ -26,6 +26,7 @@ class Remapper(PhasedMove):
         self._space = allocator.space
         self._contexts = contexts
         self._is_swap = request.cause == "swap-out"
+        self._process = 0
         self.pages: list[int] = []
         self.frames: list[tuple[int, int]] = []  # each page's old and new frame
 
@@ -45,7 +46,7 @@ class Remapper(PhasedMove):
         end = max(allocation.end, allocation.address + 1)
         if allocation.kind != "stack":
             return allocation.address, end
-        owner = self._contexts.by_stack.get(allocation.identity)
+        owner = self._contexts.owner(allocation.identity, self._process)
         if owner and owner.has_frames and owner.raw.stack.block.identity == allocation.identity:
             return owner.in_newest_block(owner.top.sp).address, end
         return end - 1, end
@@ -55,28 +56,29 @@ class Remapper(PhasedMove):
         if not (allocation := self._allocator.table.containing(address)):
             self._refuse(f"no allocation is at {address:#x}")
             return
+        self._process = process = self.request.process or self._allocator.viewer(allocation)
         start, end = self._in_use(allocation)
         if self.request.unit == "page":
             start = max(address, start)
             end = start + 1
-        if not space.resident(start, end):
-            space.bring_in(page_of(start), allocation.process)
-        for low, high, at in space.resident(page_of(start), end):
+        if not space.resident(start, end, process):
+            space.bring_in(page_of(start), process)
+        for low, high, at in space.resident(page_of(start), end, process):
             if at < space.machine.memory.size:
                 self.pages += range(low, high, PAGE)
         if not self.pages and not self._is_swap:
-            space.bring_in(page_of(start), allocation.process)
+            space.bring_in(page_of(start), process)
             self.pages = [page_of(start)]
         if not self._is_swap and not space.frames.total:
             self._refuse("there is no room: no frame is free")
 
     def _remap(self) -> None:
         for page in self.pages:
-            old = self._space.place_of(page) or 0
+            old = self._space.place_of(page, self._process) or 0
             if self._is_swap:
-                self.veto = self.veto if self._space.evict(page) else "the swap area is full"
+                self.veto = self.veto if self._space.evict(old) else "the swap area is full"
             elif (frame := self._space.frames.allocate(PAGE)) is not None:
-                self._space.transfer(page, frame)
+                self._space.transfer(old, frame)
                 self.frames.append((old, frame))
 
     def _facts(self, phase: str) -> dict[str, object]:
@@ -98,8 +100,8 @@ class Remapping(Moves):
     def begin(self, request: Request) -> PhasedMove:
         return Remapper(self.allocator, self._contexts, request)
 
-    def swap_out(self, allocation: Allocation) -> PhasedMove | None:
-        return self.begin(Request("allocation", allocation.address, "swap-out"))
+    def swap_out(self, allocation: Allocation, process: int | None = None) -> PhasedMove | None:
+        return self.begin(Request("allocation", allocation.address, "swap-out", process=process))
 
     def bring_back(self, allocation: Allocation, keep: Set[int] = NOTHING) -> bool:
         return True

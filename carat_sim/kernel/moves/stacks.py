@@ -20,6 +20,10 @@ def limit(settings: Settings) -> int:
     return align_up(settings.number("kernel.stack_limit"), PAGE)
 
 
+def are_split(allocator: Allocator) -> bool:
+    return bool(allocator.block_size) or allocator.settings["kernel.stack"] == "split"
+
+
 def past_limit(settings: Settings, needed: int) -> Fatal:
     why = f"it needs {needed} bytes, and kernel.stack_limit is {limit(settings)}"
     return Fatal("stack", f"stack overflow: {why}")
@@ -59,9 +63,8 @@ class StackSizer:
         return True
 
     def _set_size(self, stack: Allocation, size: int) -> None:
+        self._contexts.note_growth(stack.identity, size - stack.size)
         c.table_set_extent(self._allocator.table.raw, stack.raw, stack.end - size, size)
-        if owner := self._contexts.by_stack.get(stack.identity):
-            owner.raw.stack.room = size
 
     def grow_ahead(self, stack: Allocation) -> None:
         """A pinned stack cannot move to grow, so grow it now, while it still can."""
@@ -74,10 +77,12 @@ class StackSizer:
         """Memory is short, so each pinned stack gives up half of what it is not using."""
         least = self._allocator.settings.number("kernel.stack_size")
         has_taken = False
-        for identity, owner in self._contexts.by_stack.items():
+        for identity in () if are_split(self._allocator) else self._contexts.by_stack:
+            if not (owner := self._contexts.owner(identity)):
+                continue
             stack = self._allocator.table[identity]
             spare = (stack.size - max(owner.in_use, least)) // 2 & -stack.align
-            if stack.is_pinned and spare > 0 and owner.is_contiguous and not stack.shared_with:
+            if stack.is_pinned and spare > 0 and not stack.shared_with:
                 start = stack.address
                 self._set_size(stack, stack.size - spare)
                 self._space.forget(stack.process, start, spare)

@@ -148,7 +148,7 @@ class Investigator:
             return [Note(f"{address:#x} is in no allocation"), *self._unheeded_pins()]
 
         notes = [Note(self._position(origin, address))]
-        if origin.process != thread.process.number:
+        if not origin.has_holders and origin.process != thread.process.number:
             notes.append(Note(f"it belongs to process {origin.process}"))
         if origin.made.positions:
             notes.append(self._history("it was allocated here", origin.made))

@@ -1,4 +1,4 @@
-"""What the kernel does about a trap: put things right and retry, or end the process."""
+"""What the kernel does about a trap: put things right, send a signal, or end the process."""
 
 from __future__ import annotations
 
@@ -9,17 +9,21 @@ from carat_sim.compiler.guards import is_real_call
 from carat_sim.errors import LoadError
 from carat_sim.kernel.memory.flat import FlatSpace
 from carat_sim.kernel.moves.moves import Moves
+from carat_sim.kernel.process import delivery
+from carat_sim.kernel.process import signal_numbers as sig
+from carat_sim.kernel.process.exits import Exits
 from carat_sim.kernel.process.faults import Fault, Investigator
 from carat_sim.kernel.process.process import Thread, Wait
 from carat_sim.kernel.process.scheduler import Scheduler
 from carat_sim.kernel.process.thread_stacks import ThreadStacks
 from carat_sim.machine.interpreter import interpreter, linkage
-from carat_sim.machine.pointers import WORD
+from carat_sim.machine.pointers import NULL, WORD, Pointer
 from carat_sim.machine.traps import (
     Blocked,
     Denied,
     EarlierBlock,
     Fatal,
+    OnSignal,
     Postponed,
     Shortage,
     StackFull,
@@ -33,16 +37,25 @@ Action = Callable[[], object]
 
 class TrapHandler:
     def __init__(
-        self, moves: Moves, stacks: ThreadStacks, scheduler: Scheduler, investigator: Investigator
+        self,
+        moves: Moves,
+        stacks: ThreadStacks,
+        scheduler: Scheduler,
+        signals: delivery.Delivery,
+        exits: Exits,
+        investigator: Investigator,
     ) -> None:
         self._moves = moves
         self._stacks = stacks
         self._scheduler = scheduler
+        self._signals = signals
+        self._exits = exits
         self._investigator = investigator
         self._space, self._table = moves.allocator.space, moves.allocator.table
         self._machine = self._space.machine
         self.faults: list[Fault] = []
         self.awaits_input = False  # nothing runs until the user types
+        self.must_halt = False  # a forked child could not go on, so its family's output is in doubt
         self._keep: set[int] = set()  # what the instruction being retried needs in memory
 
     def report(self, kind: str, message: str, thread: Thread) -> None:
@@ -72,7 +85,12 @@ class TrapHandler:
         match trap:
             case Syscall(action, jumps):
                 return [partial(self._finish_call, thread, action, jumps)]
-            case Blocked(key, what, holder, deadline):
+            case Blocked(on_signal=on_signal) if delivery.is_due(thread):
+                thread.on_signal = on_signal
+                self._scheduler.alert(thread)
+                return []
+            case Blocked(key, what, holder, deadline, on_signal):
+                thread.must_retry = on_signal is not OnSignal.WAITS_ON
                 self._scheduler.block(thread, Wait(key, what, holder, deadline))
                 return []
             case Postponed(for_input):
@@ -94,7 +112,7 @@ class TrapHandler:
                 trap = Fatal("memory", f"out of memory: no room for {size} bytes")
             case Denied() if self._swap_in(thread, trap):
                 return [again]
-        return self._kill(thread, trap)
+        return [] if self._signal(thread, trap) else self._kill(thread, trap)
 
     def _finish_call(self, thread: Thread, action: Action, jumps: bool) -> None:
         context = thread.context
@@ -141,6 +159,25 @@ class TrapHandler:
         denied.reason = "its block is swapped out, and there is no room to bring it back"
         return False
 
+    def _signal(self, thread: Thread, trap: Trap) -> bool:
+        """If the program has a handler for a fault, that runs, and then the instruction again."""
+        if not thread.process.dispositions:
+            return False
+        if isinstance(trap, Denied):
+            culprit = self._investigator.culprit(thread, trap.address)
+            kind, pointer = (
+                "protection",
+                culprit + ((trap.first_bad or trap.address) - trap.address),
+            )
+        else:
+            assert isinstance(trap, Fatal)
+            kind, pointer = trap.kind, trap.pointer or NULL
+        block = self._table.owner(pointer)
+        is_mapped = block and not block.is_freed and block.address <= pointer.address < block.end
+        code = sig.SEGV_ACCERR if is_mapped and kind == "protection" else sig.SEGV_MAPERR
+        address = self._table.handle(pointer) if block else Pointer(pointer.address)
+        return self._signals.offer_fault(thread, kind, code, address)
+
     def _kill(self, thread: Thread, trap: Trap) -> list[Action]:
         if isinstance(trap, Denied):
             self._note(self._investigator.denial(thread, trap))
@@ -149,7 +186,9 @@ class TrapHandler:
             self._note(self._investigator.fault(thread, trap.kind, trap.message, trap.pointer))
         if thread.is_called and thread.process.host:  # a domain's fault ends only that call
             thread.result = -1
-            self._scheduler.end_thread(thread)
-        else:
-            self._scheduler.end_process(thread.process, self.faults[-1].status)
+            self._exits.end_thread(thread)
+            return []
+        fault = self.faults[-1]
+        self.must_halt |= fault.kind == "unsupported" and thread.process.is_forked
+        self._exits.end_process(thread.process, fault.status, sig.OF_FAULT.get(fault.kind, 0))
         return []

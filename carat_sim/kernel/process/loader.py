@@ -11,6 +11,7 @@ from carat_sim.ir.model import Aggregate, Bytes, Constant, Global, Signature, Va
 from carat_sim.ir.types import I32, I64, PTR, VOID, Type, align_up, members
 from carat_sim.kernel.moves.moves import Moves
 from carat_sim.kernel.naming import Names
+from carat_sim.kernel.process.exits import Exits
 from carat_sim.kernel.process.process import Call, Process, Thread
 from carat_sim.kernel.process.scheduler import Scheduler
 from carat_sim.kernel.process.thread_stacks import ThreadStacks, symbol_for
@@ -25,43 +26,64 @@ from carat_sim.runtime.allocations import Allocation
 PROCEDURE = Signature(VOID, ())
 _MAIN = Signature(I32, (I32, PTR, PTR))
 _ARGUMENTS = "<arguments>"
+# Programs know an orphan by its parent's pid being 1. So where that can matter, pids start higher.
+_FAMILY_CALLS, _FIRST_PID_IN_FAMILIES = ("__sim_fork", "getppid"), 1000
 LibraryMaker = Callable[[Process], Library]
 
 
 class Loader:
     def __init__(
-        self, moves: Moves, stacks: ThreadStacks, scheduler: Scheduler, names: Names
+        self, moves: Moves, stacks: ThreadStacks, scheduler: Scheduler, exits: Exits, names: Names
     ) -> None:
         self._moves = moves
         self._stacks = stacks
         self._scheduler = scheduler
+        self._exits = exits
         self._names = names
         self._space, self._table = moves.allocator.space, moves.allocator.table
         self._machine = self._space.machine
 
     def start_program(
-        self, code: Code, make_library: LibraryMaker, arguments: Sequence[bytes]
+        self,
+        code: Code,
+        make_library: LibraryMaker,
+        arguments: Sequence[bytes],
+        environment: Sequence[bytes] = (),
     ) -> Thread:
-        table_size = 8 * (len(arguments) + 2)  # argv and an empty environment, each ending in null
-        size = table_size + sum(len(each) + 1 for each in arguments)
+        strings = [*arguments, None, *environment, None]  # argv and envp each end in null
+        offset = 8 * len(strings)
+        size = offset + sum(len(each) + 1 for each in strings if each is not None)
         thread = self.start_process(code, make_library, size)
-        process, offset = thread.process, table_size
+        process = thread.process
         block = process.globals[_ARGUMENTS]
-        for index, argument in enumerate(arguments):
-            self._space.put_pointer(block, 8 * index, block.pointer + offset)
-            self._space.poke(process.number, block.address + offset, argument + b"\0")
-            offset += len(argument) + 1
-        argv, main = self._table.handle(block.pointer), process.image.address_of("main")
-        thread.agenda.append(Call(main, _MAIN, (len(arguments), argv, argv + (table_size - 8))))
+        for index, string in enumerate(strings):
+            if string is not None:
+                self._space.put_pointer(block, 8 * index, block.pointer + offset)
+                self._space.poke(process.number, block.address + offset, string + b"\0")
+                offset += len(string) + 1
+        envp = block.pointer + 8 * (len(arguments) + 1)
+        if environment and "environ" in process.globals:
+            self._space.put_pointer(process.globals["environ"], 0, envp)
+        handles = self._table.handle(block.pointer), self._table.handle(envp)
+        main = process.image.address_of("main")
+        thread.agenda.append(Call(main, _MAIN, (len(arguments), *handles)))
         return thread
 
     def new_process(self, image: Image, make_library: LibraryMaker) -> Process:
-        number = len(self._scheduler.processes) + 1
+        number, scheduler = len(self._names.codes) + 1, self._scheduler
         self._moves.allocator.add_process(number)
         self._names.codes[number] = image.code
-        process = self._scheduler.processes[number] = Process(number, image)
+        has_family = any(each in image.code.program.module.declared for each in _FAMILY_CALLS)
+        pid = number + (_FIRST_PID_IN_FAMILIES if has_family else 0)
+        while pid in scheduler.by_pid:
+            pid += 1
+        process = Process(number, image, pid, group=pid)
+        scheduler.processes[number] = scheduler.living[number] = scheduler.by_pid[pid] = process
         process.library = make_library(process)
         return process
+
+    def abandon(self, process: Process) -> None:
+        self._exits.abandon(process)
 
     def start_process(
         self, code: Code, make_library: LibraryMaker, arguments_size: int = 0
@@ -72,7 +94,14 @@ class Loader:
             if variable.initializer is None and not is_optional:
                 raise LoadError(f"the variable '{demangle(name)}' is declared but never defined")
         process = self.new_process(self._image(code), make_library)
-        shared = self._allocate(process, code.globals)
+        try:
+            return self._load(process, arguments_size)
+        except Shortage:
+            self.abandon(process)
+            raise
+
+    def _load(self, process: Process, arguments_size: int) -> Thread:
+        shared = self._allocate(process, process.image.code.globals)
         process.globals, process.symbols = dict(shared), self._symbol_table(shared)
         if arguments_size:
             block = self._moves.allocate_now(process.number, "global", arguments_size)
@@ -91,17 +120,44 @@ class Loader:
     ) -> Thread:
         stack = stack or self._stacks.allocate(process)
         private = self._allocate(process, process.image.code.thread_locals)
-        context = Context(self._machine, process.image, process.library)
-        context.raw.process, context.raw.thread = process.number, self._scheduler.started + 1
-        context.raw.globals, context.raw.thread_locals = (
-            process.symbols,
-            self._symbol_table(private),
-        )
+        number = self._scheduler.started + 1
+        context = self.new_context(process, number)
+        context.raw.thread, context.raw.thread_locals = number, self._symbol_table(private)
         self._stacks.attach(context, stack)
-        thread = Thread(context.number, process, context, agenda, private)
-        self._scheduler.add(thread)
+        thread = Thread(number, process, context, agenda, private)
+        process.contexts[number] = context
         self._initialise(context, private)
+        self.launch(thread)
+        return thread
+
+    def new_context(self, process: Process, key: int) -> Context:
+        """It has no stack yet."""
+        context = Context(self._machine, process.image, process.library, key)
+        context.raw.process, context.raw.globals = process.number, process.symbols
+        return context
+
+    def launch(self, thread: Thread) -> None:
+        self._scheduler.add(thread)
         self._scheduler.announce(thread, "started")
+
+    def copy_thread(
+        self, old: Thread, child: Process, twin: Callable[[Allocation], Allocation]
+    ) -> Thread:
+        """For a fork: a thread, with its globals and each context that it could go on with."""
+        parent, number = old.process, self._scheduler.started + 1
+        child.globals = {name: twin(each) for name, each in parent.globals.items()}
+        child.symbols = self._symbol_table(child.globals)
+        private = {name: twin(each) for name, each in old.locals.items()}
+        thread_locals = self._symbol_table(private)
+        others = [each for each in parent.threads.values() if each is not old]
+        taken = {context for each in others for context in (each.home, each.context)}
+        for key, context in parent.contexts.items():
+            if context not in taken and not self._stacks.has_lost_stack(context):
+                copy = child.contexts[key] = self.new_context(child, key)
+                copy.raw.thread, copy.raw.thread_locals = number, thread_locals
+                self._stacks.copy(context, copy, twin)
+        thread = Thread(number, child, child.contexts[old.context.key], [], private)
+        thread.home = child.contexts[old.home.key]
         return thread
 
     def _image(self, code: Code) -> Image:

@@ -7,18 +7,22 @@ from collections.abc import Container
 from time import perf_counter
 
 from carat_sim.config import Config
-from carat_sim.ir.types import PTR
 from carat_sim.kernel.moves.moves import Moves
 from carat_sim.kernel.moves.phases import Request
-from carat_sim.kernel.process.faults import Fault
+from carat_sim.kernel.process import calls
+from carat_sim.kernel.process.busy_waits import BusyWaits
+from carat_sim.kernel.process.delivery import Delivery
+from carat_sim.kernel.process.exits import Exits
+from carat_sim.kernel.process.faults import STATUSES, Fault
 from carat_sim.kernel.process.handlers import TrapHandler
 from carat_sim.kernel.process.process import Call, Thread
 from carat_sim.kernel.process.scheduler import Scheduler
+from carat_sim.kernel.process.signal_numbers import SIGKILL
 from carat_sim.kernel.process.thread_stacks import ThreadStacks
-from carat_sim.machine.interpreter import interpreter, linkage
+from carat_sim.kernel.process.timers import Timers
 from carat_sim.machine.pointers import WORD, Pointer
 from carat_sim.machine.processor import Processor
-from carat_sim.machine.slots import Datum, pointer_of, word_of
+from carat_sim.machine.slots import Datum, pointer_of
 
 
 class MainLoop:
@@ -29,6 +33,10 @@ class MainLoop:
         traps: TrapHandler,
         stacks: ThreadStacks,
         moves: Moves,
+        delivery: Delivery,
+        exits: Exits,
+        timers: Timers,
+        busy_waits: BusyWaits,
         config: Config,
     ) -> None:
         self._processor = processor
@@ -36,6 +44,10 @@ class MainLoop:
         self._traps = traps
         self._stacks = stacks
         self._moves = moves
+        self._delivery = delivery
+        self._exits = exits
+        self._timers = timers
+        self._busy_waits = busy_waits
         self._table, self._bus = moves.allocator.table, moves.allocator.space.bus
         self._machine = self._bus.machine
         self.status: int | None = None  # set when the run has ended
@@ -87,20 +99,42 @@ class MainLoop:
             elif has_arrived:
                 break
             elif thread:
-                stops = until, self._next_move, self._max_steps, self._crash_at, WORD
-                self._take_turn(thread, min(filter(None, stops)), stepping, deadline)
+                stops = until, self._next_move, self._max_steps, self._crash_at
+                stop_at = min(self._next_look(thread, now), *filter(None, stops), WORD)
+                self._take_turn(thread, stop_at, stepping, deadline)
             else:
-                self.halt("deadlock", "deadlock: every thread is waiting")
+                self._give_up_waiting()
         return until
 
     def _next_thread(self) -> Thread | None:
         """The thread that runs the next instruction, with a frame to run it in."""
-        while self.status is None and (thread := self._scheduler.pick()):
-            if thread.context.has_frames:
+        while self.status is None:
+            self._timers.fire()
+            if not (thread := self._scheduler.pick(self._timers.next_wake)):
+                if self._timers.fire():
+                    continue
+                break
+            if thread.context.has_frames and not thread.context.raw.needs_kernel:
                 return thread
             self._switch_to(thread)
+            if thread.context.has_frames:
+                self._traps.attempt(lambda: self._attend_to(self._scheduler.thread), int)
             self._carry_on(thread)
+            if thread.must_retry and not thread.waiting and self._is_alive(thread):
+                return thread
         return None
+
+    def _attend_to(self, thread: Thread) -> None:
+        """Deliver a signal, or a cancellation."""
+        if call := self._delivery.attend_to(thread):
+            self._make(thread, call)
+
+    def _next_look(self, thread: Thread, now: int) -> int:
+        """The instruction count at which a signal may be due, or a busy wait be looked for."""
+        if thread.context.raw.needs_kernel:
+            return now + 1
+        stop_at, wait = self._busy_waits.next_stop(thread), self._timers.until_next()
+        return stop_at if wait is None else min(stop_at, now + max(wait, 1))
 
     def _begin_scheduled_move(self) -> None:
         assert self._every and self._next_move
@@ -121,9 +155,22 @@ class MainLoop:
         if thread is None or thread.number not in threads:
             thread = next(iter(threads.values()))
         self._traps.report(kind, message, thread)
-        self.status = self._traps.faults[-1].status
-        for process in self._scheduler.processes.values():
-            process.library.close(has_power=kind != "crash")
+        self._end_run(STATUSES[kind], has_power=kind != "crash")
+
+    def _end_run(self, status: int, has_power: bool = True) -> None:
+        self.status = status
+        for process in self._scheduler.living.values():
+            process.library.close(has_power)
+
+    def _give_up_waiting(self) -> None:
+        """Every thread waits. That is no fault if only a program's orphans are left."""
+        living = list(self._scheduler.living.values())
+        if not all(each.is_forked for each in living):
+            self.halt("deadlock", "deadlock: every thread is waiting")
+            return
+        for orphan in living:
+            self._exits.end_process(orphan, 128 + SIGKILL, SIGKILL)
+        self.status = self._scheduler.processes[1].status
 
     def _switch_to(self, thread: Thread) -> None:
         self._bus.switch(thread.process.number, thread.context.raw.on_accelerator)
@@ -146,9 +193,11 @@ class MainLoop:
     def _carry_on(self, thread: Thread) -> None:
         if not thread.context.has_frames and self._is_alive(thread):
             self._next_call(thread)
-        if self._stacks.are_split and self._is_alive(thread):
+        if self._is_alive(thread):
             self._stacks.release_unused(thread.context)
-        if self._scheduler.has_ended:
+        if self._traps.must_halt:
+            self._end_run(STATUSES["unsupported"])
+        elif not self._scheduler.living:
             self.status = self._scheduler.processes[1].status
 
     def _is_alive(self, thread: Thread) -> bool:
@@ -162,29 +211,22 @@ class MainLoop:
             thread.exit_status = number % 256
         else:
             thread.result = number if thread.is_called else 0
-            self._scheduler.end_thread(thread)
+            self._exits.end_thread(thread)
 
     def _next_call(self, thread: Thread) -> None:
         """Constructors, main and exit handlers are each called from here."""
         process, thread.has_begun = thread.process, True
         if not thread.agenda and not process.at_exit:
-            self._scheduler.end_process(process, thread.exit_status or 0)
+            self._exits.end_process(process, thread.exit_status or 0)
             return
         self._stacks.release_unused(thread.context)
         call = thread.agenda.pop(0) if thread.agenda else process.at_exit.pop()
-        self._traps.attempt(lambda: self._enter(thread, call), lambda: self._enter(thread, call))
+        self._make(thread, call)
 
-    def _enter(self, thread: Thread, call: Call) -> None:
-        context, arguments = thread.context, []
-        for argument, type_ in zip(call.arguments, call.signature.parameters, strict=True):
-            if type_ is PTR:
-                pointer = self._table.from_handle(pointer_of(argument))
-                argument = word_of(pointer.address, pointer.identity)
-            arguments.append(argument)
-        run = interpreter.running(self._machine, context)
-        name = linkage.function_at(context, Pointer(call.function))
-        if name in context.code.program.module.bodies:
-            linkage.enter(run, context.code.named(name), call.signature, context.floor, arguments)
-        else:
-            result = linkage.call_library(run, name, call.signature, context.floor, arguments)
-            self._returned(thread, result)
+    def _make(self, thread: Thread, call: Call) -> None:
+        def enter() -> None:
+            calls.enter(self._machine, self._table, thread.context, call)
+            if not thread.context.has_frames:
+                self._returned(thread, thread.context.result)
+
+        self._traps.attempt(enter, enter)

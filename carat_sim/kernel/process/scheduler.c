@@ -66,7 +66,7 @@ bool scheduler_next_turn(Cpu *cpu) {
     const Context *last = cpu->context;
     scheduler_choose(cpu);
     const Context *next = cpu->context;
-    if (!next->top || next->process != last->process ||
+    if (!next->top || next->needs_kernel || next->process != last->process ||
         next->on_accelerator != last->on_accelerator)
         return false;
     cpu->turn_end = min(scheduler->slice_end, scheduler->stop_at);

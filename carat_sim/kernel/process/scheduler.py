@@ -1,4 +1,4 @@
-"""A seeded preemptive scheduler, and the ends of threads and processes.
+"""A seeded preemptive scheduler.
 
 Slices end at instruction counts, so how a run is cut into calls changes nothing.
 """
@@ -6,22 +6,23 @@ Slices end at instruction counts, so how a run is cut into calls changes nothing
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from heapq import heappop, heappush
 
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.process.process import Process, Thread, Wait
-from carat_sim.machine.frames import Contexts
+from carat_sim.machine.frames import Context, Contexts
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import SIGN, WORD, Access
+from carat_sim.machine.pointers import SIGN, WORD
 
 
 class Scheduler:
     def __init__(self, allocator: Allocator, contexts: Contexts) -> None:
-        self._allocator = allocator
         self._contexts = contexts
         self._machine = machine = allocator.space.machine
-        self.processes: dict[int, Process] = {}
+        self.processes: dict[int, Process] = {}  # all that there have been, by number
+        self.living: dict[int, Process] = {}
+        self.by_pid: dict[int, Process] = {}  # the living, and the zombies
         self.threads: dict[int, Thread] = {}  # those that have not finished
         self.finished: dict[int, Thread] = {}  # and have not been joined
         self.started = 0  # how many threads ever have
@@ -53,13 +54,21 @@ class Scheduler:
 
     # Taking turns
 
-    def pick(self) -> Thread | None:
-        """The thread to run now, or None if every thread waits for another."""
+    @property
+    def slice_end(self) -> int:
+        return int(self._raw.slice_end)
+
+    @property
+    def ready_count(self) -> int:
+        return int(self._raw.ready_count)
+
+    def pick(self, next_timer: Callable[[], int | None]) -> Thread | None:
+        """The thread to run now, or None if every thread waits for another or for a timer."""
         current, now = self.current, self._machine.instructions()
         is_ready = current and not current.waiting and current.number in self.threads
         if is_ready and (now < self._raw.slice_end or len(self.threads) == 1):
             return current
-        self._wake_sleepers()
+        self._wake_sleepers(next_timer)
         if not self._raw.ready_count:
             return None
         self._machine.call(c.scheduler_choose)
@@ -72,18 +81,44 @@ class Scheduler:
         is_alone = len(self.threads) == 1
         self._machine.cpu.turn_end = stop_at if is_alone else min(stop_at, self._raw.slice_end)
 
-    def _wake_sleepers(self) -> None:
-        """If nothing else can run, the clock jumps ahead to the first deadline."""
+    def next_alarm(self) -> int | None:
+        """When the first sleeper is to wake."""
         while self._alarms:
             deadline, number = self._alarms[0]
             thread = self.threads.get(number)
             if thread and thread.waiting and thread.waiting.deadline == deadline:
-                wait = deadline - self._machine.nanoseconds()
-                if wait > 0 and self._raw.ready_count:
-                    return
-                self._machine.cpu.idle = min(self._machine.cpu.idle + max(wait, 0), SIGN)
-                self.unblock(thread)
+                return deadline
             heappop(self._alarms)
+        return None
+
+    def _wake_sleepers(self, next_timer: Callable[[], int | None]) -> None:
+        """If nothing else can run, the clock jumps ahead to the first deadline."""
+        machine = self._machine
+        if not self._raw.ready_count:
+            deadlines = (each for each in (self.next_alarm(), next_timer()) if each is not None)
+            wait = min(deadlines, default=0) - machine.nanoseconds()
+            machine.cpu.idle = min(machine.cpu.idle + max(wait, 0), SIGN)
+        while (deadline := self.next_alarm()) is not None:
+            if min(deadline, SIGN) > machine.nanoseconds():
+                return
+            self.unblock(self.threads[heappop(self._alarms)[1]])
+
+    def alert(self, thread: Thread) -> None:
+        """The kernel must attend to a thread before it runs on. If it waits, it will try again."""
+        thread.context.raw.needs_kernel = True
+        self._machine.cpu.turn_end = 0
+        if thread.waiting:
+            self.unblock(thread)
+
+    def switch_context(self, thread: Thread, context: Context) -> None:
+        """The running thread leaves its context suspended, and goes on with another."""
+        old, new = thread.context.raw, context.raw
+        new.thread, new.thread_locals = old.thread, old.thread_locals
+        new.on_accelerator, new.needs_kernel = old.on_accelerator, old.needs_kernel
+        self._machine.call(c.scheduler_remove, old)
+        self._machine.call(c.scheduler_add, new)
+        thread.context = self._contexts.by_thread[thread.number] = context
+        self._machine.cpu.context = new
 
     # Waiting
 
@@ -115,55 +150,21 @@ class Scheduler:
 
     def add(self, thread: Thread) -> None:
         self.started += 1
-        thread.process.thread_count += 1
-        self.threads[thread.number] = thread
+        self.threads[thread.number] = thread.process.threads[thread.number] = thread
         self._contexts.by_thread[thread.number] = thread.context
         self._machine.call(c.scheduler_add, thread.context.raw)
 
-    def end_thread(self, thread: Thread) -> None:
+    def remove(self, thread: Thread) -> None:
         self._current = self.current  # which may be about to leave `threads`
         if thread.waiting:
             self.unblock(thread)
         self._machine.call(c.scheduler_remove, thread.context.raw)
-        thread.context.discard()
-        thread.process.thread_count -= 1
-        del self.threads[thread.number], self._contexts.by_thread[thread.number]
-        stacks = [block.top.identity for block in thread.context.stack_blocks()][::-1]
-        for identity in stacks:
-            del self._contexts.by_stack[identity]
-        for allocation in (
-            *(self._allocator.table[each] for each in stacks),
-            *thread.locals.values(),
-        ):
-            if not allocation.shared_with:
-                self._allocator.free(allocation)
-        if not thread.detached:
-            self.finished[thread.number] = thread
-        self.wake(("thread", thread.number))
-        self.announce(thread, "ended")
+        del self.threads[thread.number], thread.process.threads[thread.number]
+        del self._contexts.by_thread[thread.number]
 
     def announce(self, thread: Thread, state: str) -> None:
         events = self._machine.events
         events.emit("thread", thread=thread.number, process=thread.process.number, state=state)
 
-    @property
-    def has_ended(self) -> bool:
-        return all(each.status is not None for each in self.processes.values())
-
-    def end_process(self, process: Process, status: int) -> None:
-        for domain in self.processes.values():
-            if domain.host == process.number and domain.status is None:
-                self.end_process(domain, 0)
-        process.status = status
-        process.library.close()
-        self.wake(("process", process.number))
-        self._machine.events.emit("exit", process=process.number, status=status)
-        if self.has_ended:
-            return  # the last process is left as it is, to be inspected
-        for thread in [each for each in self.threads.values() if each.process is process]:
-            self.end_thread(thread)
-        for allocation in self._allocator.table.all():
-            if allocation.process == process.number and not allocation.shared_with:
-                self._allocator.free(allocation)
-        self._allocator.trim()
-        self._allocator.space.permit(process.number, 0, WORD, Access.NONE)
+    def children_of(self, parent: Process) -> list[Process]:
+        return [each for each in self.by_pid.values() if each.parent == parent.pid]

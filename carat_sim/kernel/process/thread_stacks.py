@@ -1,4 +1,4 @@
-"""A thread's stack: one block that grows, or a chain of blocks.
+"""A thread's stack: one block that grows, or a chain of blocks. A program can also lend its own.
 
 Split stacks are from "The Cost of Software-Based Memory Management Without Virtual Memory",
 section 3. A frame that does not fit starts a new block, which goes back when that frame returns.
@@ -7,13 +7,14 @@ Depths count on through the chain, so frames need not know which block they are 
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Callable, Set
 
+from carat_sim.ir.stack import STACK_ALIGNMENT
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.moves import stacks
 from carat_sim.kernel.moves.moves import Moves
-from carat_sim.kernel.process.process import Process
-from carat_sim.machine.frames import Context, Contexts
+from carat_sim.kernel.process.process import GuestStack, Process
+from carat_sim.machine.frames import Context, Contexts, Frame
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE
 from carat_sim.machine.traps import Fatal, Shortage
@@ -26,14 +27,19 @@ def symbol_for(allocation: Allocation) -> tuple[object, int]:
     return c.ffi.addressof(allocation.raw, "address"), allocation.identity
 
 
+def alignment_in(context: Context) -> int:
+    """What the top of a stack needs, for any local variable of the program's."""
+    return max(STACK_ALIGNMENT, context.code.program.module.stack_alignment)
+
+
 class ThreadStacks:
     def __init__(self, moves: Moves, contexts: Contexts) -> None:
         self._moves = moves
         self._contexts = contexts
         self._allocator = moves.allocator
-        self._settings = settings = moves.allocator.settings
+        self._settings = moves.allocator.settings
         self._space = moves.allocator.space
-        self.are_split = bool(self._allocator.block_size) or settings["kernel.stack"] == "split"
+        self.are_split = stacks.are_split(self._allocator)
 
     def allocate(self, process: Process) -> Allocation:
         """Its top is aligned for any local variable of the program's."""
@@ -50,12 +56,16 @@ class ThreadStacks:
         return stack
 
     def attach(self, context: Context, stack: Allocation) -> None:
-        context.is_contiguous = not self.are_split
-        context.raw.stack = symbol_for(stack), 0, stack.size, -1, c.ffi.NULL
-        self._contexts.by_stack[stack.identity] = context
+        """Give a new context its first block."""
+        context.raw.stack = symbol_for(stack), stack.size, 0, stack.size, -1, c.ffi.NULL, False
+        self._contexts.note_stack(stack.identity, context)
+        self._contexts.all[context] = None
 
     def extend(self, context: Context, needed: int, keep: Set[int]) -> None:
         """Make the stack `needed` bytes deep."""
+        if context.raw.stack.is_borrowed:
+            size = context.raw.stack.room - context.raw.stack.base
+            raise Fatal("stack", f"stack overflow: the program gave this stack only {size} bytes")
         if not self.are_split:
             stack = self._allocator.table[context.raw.stack.block.identity]
             self._moves.grow_stack(stack, needed, keep)
@@ -63,8 +73,7 @@ class ThreadStacks:
         if needed > stacks.limit(self._settings):
             raise stacks.past_limit(self._settings, needed)
         align = max(_LEAST_ALIGNMENT, context.code.program.module.stack_alignment)
-        floor = context.in_use
-        base = floor & -align
+        base = context.in_use & -align
         size = align_up(needed - base, max(align, self._settings.number("kernel.block_size")))
         try:
             block = self._moves.allocate_now(context.raw.process, "stack", size, align, keep)
@@ -72,21 +81,26 @@ class ThreadStacks:
             raise Fatal(
                 "stack", f"stack overflow: there is no free block of {size} bytes"
             ) from None
+        self._chain(context, block, size, base, size, is_borrowed=False)
+        self._space.tally["stack_blocks_chained"] += 1
+
+    def _chain(
+        self, context: Context, block: Allocation, top: int, base: int, size: int, is_borrowed: bool
+    ) -> None:
+        """Go on in `size` bytes that end `top` bytes into a block, which is at depth `base`."""
         earlier = self._space.machine.state.take("StackBlock")
         earlier[0] = context.raw.stack
-        context.raw.stack = symbol_for(block), base, base + size, floor, earlier
-        self._contexts.by_stack[block.identity] = context
-        self._space.tally["stack_blocks_chained"] += 1
+        depths = base + top, base, base + size, context.in_use
+        context.raw.stack = symbol_for(block), *depths, earlier, is_borrowed
+        self._contexts.note_stack(block.identity, context)
 
     def release_unused(self, context: Context) -> None:
         while context.in_use <= context.raw.stack.floor:
-            block = self._allocator.table[context.raw.stack.block.identity]
+            identity, is_borrowed = context.raw.stack.block.identity, context.raw.stack.is_borrowed
             earlier = context.raw.stack.earlier
             context.raw.stack = earlier[0]
             self._space.machine.state.give(earlier, c.ffi.sizeof("StackBlock"))
-            del self._contexts.by_stack[block.identity]
-            if not block.shared_with:
-                self._allocator.free(block)
+            self._let_go(context, identity, frees=not is_borrowed)
             self._space.bus.invalidate()  # an early guard may have vouched for room in it
 
     def unchain(self, context: Context) -> None:
@@ -96,3 +110,63 @@ class ThreadStacks:
             raise Fatal("protection", "the saved stack pointer has been overwritten")
         frame.raw.sp = floor
         self.release_unused(context)
+
+    def unwind(self, context: Context, frame: Frame, sp: int) -> None:
+        """Drop the frames above one, which goes on with its stack `sp` deep."""
+        self._space.machine.call(c.stack_forget, sp, context.top.sp)
+        context.unwind_to(frame)
+        frame.raw.sp = sp
+
+    def _let_go(self, context: Context, identity: int, frees: bool) -> None:
+        self._contexts.forget_stack(identity, context)
+        if frees and not (block := self._allocator.table[identity]).shared_with:
+            self._allocator.let_go(context.raw.process, block)
+
+    def discard(self, process: Process, context: Context, keeps_stack: bool = False) -> None:
+        """A context will never run again."""
+        context.discard()
+        del self._contexts.all[context], process.contexts[context.key]
+        for block in reversed(list(context.stack_blocks())):
+            frees = not block.is_borrowed and not keeps_stack
+            self._let_go(context, block.raw.block.identity, frees)
+
+    # Stacks that the program gives
+
+    def _place(self, context: Context, stack: GuestStack) -> tuple[Allocation, int, int]:
+        """Its block, and how far into that its aligned top is, and the bytes below that."""
+        table = self._allocator.table
+        block, start = table.live(stack.start.identity), table.from_handle(stack.start).address
+        if not block or not block.address <= start <= block.end - stack.size:
+            raise Fatal("protection", "the stack that the program gave has been freed")
+        top = start + stack.size & -alignment_in(context)
+        return block, top - block.address, max(top - start, 0)
+
+    def attach_borrowed(self, context: Context, stack: GuestStack) -> None:
+        block, top, size = self._place(context, stack)
+        self.attach(context, block)
+        first = context.raw.stack
+        first.origin, first.room, first.is_borrowed = top, size, True
+
+    def chain_borrowed(self, context: Context, stack: GuestStack) -> None:
+        block, top, size = self._place(context, stack)
+        base = context.in_use & -alignment_in(context)
+        self._chain(context, block, top, base, size, is_borrowed=True)
+
+    def has_lost_stack(self, context: Context) -> bool:
+        identities = (each.raw.block.identity for each in context.stack_blocks())
+        blocks = map(self._allocator.table.live, identities)
+        return not all(each and self._allocator.holds(context.raw.process, each) for each in blocks)
+
+    def copy(self, old: Context, new: Context, twin: Callable[[Allocation], Allocation]) -> None:
+        """Give a forked child's context the same frames, on its own copy of each block."""
+        state, earlier = self._space.machine.state, c.ffi.NULL
+        for each in reversed(list(old.stack_blocks())):
+            block, link = twin(self._allocator.table[each.top.identity]), state.take("StackBlock")
+            link[0] = each.raw[0]
+            link.block, link.earlier, earlier = symbol_for(block), earlier, link
+            self._contexts.note_stack(block.identity, new)
+        new.raw.stack, new.floor, new.landing = earlier[0], old.floor, old.landing
+        state.give(earlier, c.ffi.sizeof("StackBlock"))
+        if old.has_frames:
+            self._space.machine.call(c.context_copy_frames, new.raw, old.raw)
+        self._contexts.all[new] = None

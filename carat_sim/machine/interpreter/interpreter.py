@@ -190,7 +190,7 @@ def _inline_call(run: Running, call: Instruction) -> Datum:
         return intrinsics.intrinsic(run, call)
     handed_back = [each for each in call.arguments if each.type is call.type]
     if assembly.text.strip() or (call.type is not VOID and len(handed_back) != 1):
-        raise unsupported("inline assembly")
+        raise unsupported(f"the inline assembly {assembly.brief}")
     return run.value(handed_back[0]) if handed_back else None
 
 

@@ -7,8 +7,9 @@ from functools import cache, partial, reduce
 
 from carat_sim.compiler.guards import accesses
 from carat_sim.ir.model import Instruction
+from carat_sim.ir.stack import LINK_SIZE
 from carat_sim.ir.types import FloatType, Scalar, VectorType, bits_of
-from carat_sim.machine import floats, integers, libm
+from carat_sim.machine import floats, integers, libm, spills
 from carat_sim.machine.interpreter import arithmetic, casts, linkage, proxies
 from carat_sim.machine.interpreter.operands import Running, lane_type, lanewise
 from carat_sim.machine.mechanisms import c
@@ -28,6 +29,7 @@ EXTREMES = {"smax": "sgt", "smin": "slt", "umax": "ugt", "umin": "ult"}
 NO_EFFECT = (
     "lifetime", "dbg", "assume", "experimental.noalias", "prefetch", "donothing", "sideeffect",
     "var.annotation", "va_end", "invariant.end", "fake.use", "clear_cache", "x86.sse2.pause",
+    "x86.sse2.mfence", "x86.sse2.lfence", "x86.sse.sfence",
 )  # fmt: skip
 FIRST_ARGUMENT = (
     "expect", "annotation", "ptr.annotation", "threadlocal.address", "launder.invariant.group",
@@ -211,6 +213,14 @@ def _restore_stack(run: Running, call: Instruction, name: str) -> None:
         run.machine.call(c.stack_restore, run.frame.elastic(FIXED), saved.address, saved.identity)
 
 
+def _frame_address(run: Running, call: Instruction, name: str) -> Datum:
+    """Where a frame pointer would be saved: just above the fixed locals."""
+    spills.spill_all(run.context)
+    if not (frame := next(run.context.frames(run.number(call.operands[0])), None)):
+        return 0
+    return run.context.at_depth(frame.depth - frame.routine.layout.size + LINK_SIZE)
+
+
 def _mask_pointer(run: Running, call: Instruction, name: str) -> Datum:
     def scalar(word: Word, mask: int) -> Word:
         pointer = pointer_of(word)
@@ -256,10 +266,9 @@ _MEANINGS: dict[str, Meaning] = {
     },
     **dict.fromkeys(("memcpy", "memmove", "memset"), _block_operation),
     **dict.fromkeys(("trap", "debugtrap", "ubsantrap"), _trap),
-    **dict.fromkeys(
-        ("stacksave", "frameaddress"),
-        lambda run, call, name: run.context.in_newest_block(run.frame.sp),
-    ),
+    "stacksave": lambda run, call, name: run.context.in_newest_block(run.frame.sp),
+    "frameaddress": _frame_address,
+    **dict.fromkeys(("readcyclecounter", "x86.rdtsc"), lambda run, *_: run.machine.nanoseconds()),
     "va_start": _va_start,
     "va_copy": _va_copy,
     "load.relative": _load_relative,

@@ -13,6 +13,7 @@ from carat_sim.machine.frames import Context
 from carat_sim.machine.interpreter.casts import adapt
 from carat_sim.machine.interpreter.guards import need_stack
 from carat_sim.machine.interpreter.operands import Running
+from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import Pointer
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import Datum, pointer_of, scalars_of, word_of, zero
@@ -72,7 +73,7 @@ def enter(run: Running, callee: Routine, given: Signature, sp: int, arguments: l
         passed[position] = context.in_newest_block(at)
 
     frame = context.push(callee, depth)
-    frame.raw.is_mistyped = declared.result is not given.result
+    frame.raw.flags = 0 if declared.result is given.result else c.MISTYPED
     for slot, value in zip(callee.convention.parameters, passed, strict=True):
         slot.write(frame.words, value)
     if callee.layout.elastic:

@@ -50,7 +50,7 @@ def in_stack(out: Emitter, depth: str) -> Word:
     facts = out.path.facts
     if "top" not in facts:
         lowest = out.load("i64", out.of_context("stack.block.address"))
-        facts["top"] = out.add(lowest, out.of_context("stack.room"))
+        facts["top"] = out.add(lowest, out.of_context("stack.origin"))
     address = out.let(f"sub i64 {facts['top']}, {depth}")
     return Word(PTR, address, out.of_context("stack.block.identity"))
 

@@ -66,7 +66,7 @@ def begin_callee(out: Emitter, call: Instruction) -> tuple[str, str]:
     out.set(frame, "Frame.routine", number)
     out.set(frame, "Frame.pc", 0)
     out.set(frame, "Frame.caller", out.routine.size)
-    out.set(frame, "Frame.is_mistyped", 0)
+    out.set(frame, "Frame.flags", 0)
     out.set(frame, "Frame.sp", sp)
     for slot, value in zip(convention(call.signature).parameters, arguments, strict=True):
         out.write_slot(slot, value, frame)

@@ -57,7 +57,7 @@ static i64 resume_caller(Cpu *cpu, u64 limit) {
     Context *context = cpu->context;
     u32 distance = context->top->caller;
     Frame *caller = caller_of(context->top);
-    if (!caller || context->top->is_mistyped || (i64)caller->sp <= context->stack.floor)
+    if (!caller || context->top->flags & MISTYPED || (i64)caller->sp <= context->stack.floor)
         return EXIT_RETURN;
     caller->pc |= RETURNED;
     context->top = caller;

@@ -68,11 +68,6 @@ LIBC void *sbrk(intptr_t change) {
 
 LIBC int brk(void *end) { return sbrk((char *)end - (char *)sbrk(0)) == (void *)-1 ? -1 : 0; }
 
-LIBC char *getcwd(char *buffer, size_t size) {
-    if (!buffer) return strdup("/");
-    return size < 2 ? errno = ERANGE, NULL : strcpy(buffer, "/");
-}
-
 static void strip_slashes(char *path) {
     for (size_t n = strlen(path); n > 1 && path[n - 1] == '/';) path[--n] = 0;
 }

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <locale.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -103,40 +102,7 @@ LIBC ldiv_t ldiv(long a, long b) { return (ldiv_t){a / b, a % b}; }
 LIBC lldiv_t lldiv(long long a, long long b) { return (lldiv_t){a / b, a % b}; }
 LIBC imaxdiv_t imaxdiv(intmax_t a, intmax_t b) { return (imaxdiv_t){a / b, a % b}; }
 
-/* The environment starts empty: the host's would make runs differ. */
-enum { MAX_VARIABLES = 64, MAX_HANDLERS = 32 };
-static char *variables[MAX_VARIABLES + 1];
-LIBC char **environ = variables;
-
-static char **find_variable(const char *name) {
-    size_t length = strlen(name);
-    char **at = environ;
-    while (*at && (strncmp(*at, name, length) || (*at)[length] != '=')) at++;
-    return at;
-}
-
-LIBC char *getenv(const char *name) {
-    char *found = *find_variable(name);
-    return found ? found + strlen(name) + 1 : NULL;
-}
-
-LIBC int setenv(const char *name, const char *value, int replace) {
-    char **at = find_variable(name), *text;
-    if (*at && !replace) return 0;
-    if (at == variables + MAX_VARIABLES || !(text = malloc(strlen(name) + strlen(value) + 2)))
-        return errno = ENOMEM, -1;
-    sprintf(*at = text, "%s=%s", name, value);
-    return 0;
-}
-
-LIBC int unsetenv(const char *name) {
-    for (char **at = find_variable(name); *at; at++) at[0] = at[1];
-    return 0;
-}
-
-/* There is no command processor: a guest reaches no host process. */
-LIBC int system(const char *command) { return command ? errno = ENOSYS, -1 : 0; }
-
+enum { MAX_HANDLERS = 32 };
 static void (*quick_handlers[MAX_HANDLERS])(void);
 static int quick_count;
 
@@ -149,43 +115,6 @@ LIBC int at_quick_exit(void (*handler)(void)) {
 LIBC void quick_exit(int status) {
     while (quick_count) quick_handlers[--quick_count]();
     _Exit(status);
-}
-
-/* Signals come only from raise. A fault always ends the process, with its report. */
-static void (*signal_handlers[_NSIG])(int);
-
-LIBC void (*signal(int number, void (*handler)(int)))(int) {
-    if (number <= 0 || number >= _NSIG) return errno = EINVAL, SIG_ERR;
-    void (*previous)(int) = signal_handlers[number];
-    signal_handlers[number] = handler;
-    return previous;
-}
-
-LIBC int sigaction(int number, const struct sigaction *action, struct sigaction *previous) {
-    if (number <= 0 || number >= _NSIG) return errno = EINVAL, -1;
-    if (previous) *previous = (struct sigaction){.sa_handler = signal_handlers[number]};
-    if (action) signal_handlers[number] = action->sa_handler;
-    return 0;
-}
-
-LIBC int sigemptyset(sigset_t *set) { return memset(set, 0, sizeof *set), 0; }
-
-_Noreturn void __sim_abort(void);
-
-LIBC void abort(void) {
-    void (*handler)(int) = signal_handlers[SIGABRT];
-    signal_handlers[SIGABRT] = SIG_DFL;
-    if (handler != SIG_DFL && handler != SIG_IGN) handler(SIGABRT);
-    __sim_abort();
-}
-
-LIBC int raise(int number) {
-    if (number <= 0 || number >= _NSIG) return errno = EINVAL, -1;
-    void (*handler)(int) = signal_handlers[number];
-    if (handler == SIG_DFL && number == SIGABRT) abort();
-    if (handler == SIG_DFL) _Exit(128 + number);
-    if (handler != SIG_IGN) handler(number);
-    return 0;
 }
 
 LIBC struct lconv *localeconv(void) {

@@ -2,6 +2,7 @@
 // The simulator walks the frames. Whether a catch matches is decided here, by the type's own code.
 #include <cstdlib>
 #include <exception>
+#include <cxxabi.h>
 #include <new>
 
 #include "cxa_exception.h"
@@ -15,10 +16,51 @@ struct Clause {
     const __shim_type_info *type;  // null catches everything
 };
 
+using Type = const __shim_type_info;
+
 extern "C" {
-int __sim_next_clause(Clause *);
+int __sim_next_clause(Clause *, bool knows_filters);
+Type *__sim_allowed_type(long depth, long clause, long index);
 [[noreturn]] void __sim_unwind(void *exception, long depth, long selector);
 void __sim_uncaught(const char *type, const char *what);
+
+// The types that a dynamic exception specification lists, and then a null one.
+static Type **allowed_by(const Clause &clause) {
+    long count = 0;
+    while (__sim_allowed_type(clause.depth, clause.index - 1, count)) count++;
+    auto types = static_cast<Type **>(std::malloc((count + 1) * sizeof(Type *)));
+    for (long i = 0; i <= count; i++) types[i] = __sim_allowed_type(clause.depth, clause.index - 1, i);
+    return types;
+}
+
+static bool allows(Type **types, const std::type_info *type, void *thrown) {
+    for (; *types; types++) {
+        void *adjusted = thrown;
+        if ((*types)->can_catch(static_cast<Type *>(type), adjusted)) return true;
+    }
+    return false;
+}
+
+// The handler may throw something that is allowed. Anything else becomes bad_exception, if that is.
+void __cxa_call_unexpected(void *unwinding) {
+    auto *header = reinterpret_cast<__cxa_exception *>(static_cast<_Unwind_Exception *>(unwinding) + 1) - 1;
+    auto types = reinterpret_cast<Type **>(const_cast<unsigned char *>(header->languageSpecificData));
+    __cxa_begin_catch(unwinding);
+    struct Ending {
+        Type **types;
+        ~Ending() { std::free(types), __cxa_end_catch(); }
+    } ending{types};
+    try {
+        header->unexpectedHandler();
+    } catch (...) {
+        void *thrown = __cxa_current_primary_exception();
+        __cxa_decrement_exception_refcount(thrown);
+        if (allows(types, __cxa_current_exception_type(), thrown)) throw;
+        std::bad_exception bad;
+        if (allows(types, &typeid(bad), &bad)) throw bad;
+    }
+    std::terminate();
+}
 
 _Unwind_Reason_Code _Unwind_RaiseException(_Unwind_Exception *unwinding) {
     auto *header = reinterpret_cast<__cxa_exception *>(unwinding + 1) - 1;
@@ -26,8 +68,16 @@ _Unwind_Reason_Code _Unwind_RaiseException(_Unwind_Exception *unwinding) {
                        ? reinterpret_cast<__cxa_dependent_exception *>(header)->primaryException
                        : unwinding + 1;
     auto *type = static_cast<const __shim_type_info *>(header->exceptionType);
-    for (Clause clause{-1, 0, 0, nullptr}; __sim_next_clause(&clause);) {
+    for (Clause clause{-1, 0, 0, nullptr}; __sim_next_clause(&clause, true);) {
         header->adjustedPtr = thrown;
+        if (clause.selector < 0) {
+            Type **types = allowed_by(clause);
+            if (allows(types, type, thrown)) {
+                std::free(types);
+                continue;
+            }
+            header->languageSpecificData = reinterpret_cast<unsigned char *>(types);
+        }
         if (!clause.type || clause.type->can_catch(type, header->adjustedPtr))
             __sim_unwind(unwinding, clause.depth, clause.selector);
     }

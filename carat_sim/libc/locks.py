@@ -1,0 +1,64 @@
+"""The record locks of `fcntl`. They are advice between processes, on ranges of a file."""
+
+from __future__ import annotations
+
+import struct
+
+from carat_sim.libc.abi import CError, Errno, Ptr
+from carat_sim.libc.descriptors import Descriptor, OpenFile
+from carat_sim.libc.filesystem import RecordLock
+from carat_sim.libc.library import Libc
+from carat_sim.machine.pointers import SIGN
+from carat_sim.machine.traps import Blocked, OnSignal
+
+COMMANDS = _F_GETLK, _F_SETLK, _F_SETLKW = 5, 6, 7
+_F_RDLCK, _F_WRLCK, _F_UNLCK = range(3)
+_FLOCK = struct.Struct("<hh4xqqi")  # type, whence, start, length, pid
+
+
+def _wanted(c: Libc, opened: OpenFile, request: Ptr) -> RecordLock:
+    type_, whence, start, length, _ = _FLOCK.unpack(c.memory.read(request, _FLOCK.size))
+    if type_ not in range(3) or whence not in range(3):
+        raise CError(Errno.EINVAL)
+    start += (0, opened.position, opened.size())[whence]
+    start, end = sorted((start, start + length if length else SIGN))
+    if start < 0:
+        raise CError(Errno.EINVAL)
+    return RecordLock(c.process.pid, type_, start, end)
+
+
+def _conflicts(held: RecordLock, wanted: RecordLock) -> bool:
+    overlaps = held.start < wanted.end and wanted.start < held.end
+    is_exclusive = _F_WRLCK in (held.type, wanted.type) and wanted.type != _F_UNLCK
+    return overlaps and is_exclusive and held.pid != wanted.pid
+
+
+def lock_record(c: Libc, opened: Descriptor, command: int, request: Ptr) -> int:
+    if not isinstance(opened, OpenFile):
+        raise CError(Errno.EBADF)
+    file, wanted = opened.file, _wanted(c, opened, request)
+    rival = next((each for each in file.locks if _conflicts(each, wanted)), None)
+    if command == _F_GETLK and rival:
+        length = 0 if rival.end == SIGN else rival.end - rival.start
+        c.memory.write(request, _FLOCK.pack(rival.type, 0, rival.start, length, rival.pid))
+    elif command == _F_GETLK:
+        c.memory.write_int(request, 2, _F_UNLCK)
+    elif rival and command == _F_SETLKW:
+        raise Blocked(file, "a lock on a file", on_signal=OnSignal.MAY_RESTART)
+    elif rival:
+        raise CError(Errno.EAGAIN)
+    else:
+        file.locks[:] = [part for each in file.locks for part in _left_of(each, wanted)]
+        if wanted.type != _F_UNLCK:
+            file.locks.append(wanted)
+        c.kernel.scheduler.wake(file)
+    return 0
+
+
+def _left_of(held: RecordLock, new: RecordLock) -> list[RecordLock]:
+    """A process's new lock replaces whatever it held in that range."""
+    if held.pid != new.pid:
+        return [held]
+    below = held._replace(end=min(held.end, new.start))
+    above = held._replace(start=max(held.start, new.end))
+    return [each for each in (below, above) if each.start < each.end]
