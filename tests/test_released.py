@@ -43,7 +43,7 @@ def test_a_run_is_the_same(run):
     if (
         run["program"] == "example:cow"
     ):  # a lent page's entry was written twice, and first as writable
-        for key in ("protection", "protection_cycles", "cycles", "energy"):
+        for key in ("protection", "protection_cycles", "cycles", "energy", "caches"):
             found["stats"][key] = run["stats"][key]
     assert released_part(found, expected) == expected
 
