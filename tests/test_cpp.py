@@ -12,7 +12,12 @@ CPP = PROGRAMS / "cpp"
 
 @pytest.mark.parametrize(
     "name, level",
-    [("containers", "g"), ("exceptions", "g"), ("exceptions", "2"), ("services", "g")],
+    [
+        pytest.param("containers", "g", marks=pytest.mark.sweep),
+        ("exceptions", "g"),
+        ("exceptions", "2"),
+        ("services", "g"),
+    ],
 )
 def test_programs_print_the_same_and_pin_nothing(name, level):
     simulator = assert_native_output(CPP / f"{name}.cpp", level, move_every=499)
@@ -25,6 +30,15 @@ def test_programs_print_the_same_and_pin_nothing(name, level):
 def test_every_back_end(path, level):
     for backend in BACKENDS:
         assert_native_output(path, level, backend=backend, move_every=97)
+
+
+def test_an_exception_comes_from_the_programs_own_malloc():
+    source = """#include <cstdio>
+        alignas(16) static char arena[4096]; static int used, frees;
+        extern "C" void *malloc(size_t size) { used += 512; return arena + used - 512; }
+        extern "C" void free(void *block) { frees += block >= arena && block < arena + used; }
+        int main() { try { throw 5; } catch (int i) { printf("%d ", i); } printf("%d", frees); }"""
+    assert run(load_text(source, "g", ".cpp")).output == b"5 1"
 
 
 def test_dynamic_exception_specifications():

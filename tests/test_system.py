@@ -288,6 +288,13 @@ def test_the_middle_of_a_mapping_is_given_back():
     assert_invariants(simulator)
 
 
+def test_calling_one_function_again_and_again_is_not_a_spin():
+    source = """volatile int n = 3; __attribute__((noinline)) int size(void) { return n + 1; }
+        int main(void) { alarm(5); usleep(1); long sum = 0;
+        for (int i = 0; i < 2000; i++) sum += size(); printf("%ld", sum); }"""
+    assert run(unix(source)).output == b"8000"
+
+
 def test_only_a_loop_that_changes_nothing_lets_the_clock_skip():
     source = """volatile int done; void *sleeper(void *p) { usleep(3000); done = 1; return p; }
         int main(void) { pthread_t t; long n = 0; pthread_create(&t, 0, sleeper, 0);

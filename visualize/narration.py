@@ -189,6 +189,8 @@ def _copying_fork(move: Move) -> str:
                 f"The copies hold {count(len(move.escapes), 'such pointer')}, and the child's "
                 f"registers {len(move.registers):,} more."
             )
+        case "patch registers" if not move.registers:
+            return "None of the child's registers holds such a pointer."
         case "patch escapes" | "patch registers" if move.patched:
             patch = patches[move.patched - 1]
             return (

@@ -38,7 +38,7 @@ def sim_block(c: Libc) -> Ptr:
     return c.allocate("block", sim_block_size(c), zero=True).pointer
 
 
-@export("memalign")
+@export("memalign", "__sim_aligned_alloc")
 def aligned_alloc(c: Libc, align: Size, size: Size) -> Ptr:
     if align & align - 1:
         raise CError(Errno.EINVAL)

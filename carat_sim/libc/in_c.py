@@ -53,7 +53,7 @@ Int pthread_mutex_lock Ptr
 Int pthread_mutex_unlock Ptr
 Long clock
 Long time Ptr
-Int gettimeofday Ptr
+Int gettimeofday Ptr Ptr
 Int clock_gettime Int Ptr
 """
 _SYMBOLS: dict[str, str] = {}

@@ -112,6 +112,9 @@ class Mapping:
     parts: tuple[tuple[int, int], ...]  # the offsets that are still mapped
     file: File | None
     offset: int  # in the file
+    may_write: bool = True
+    # What MAP_FIXED has put over it since: from where to where in `file`'s offsets, and what.
+    overlays: tuple[tuple[int, int, File | None, int], ...] = ()
 
 
 class Libc:
@@ -246,6 +249,11 @@ class Libc:
 
     # Signals and cancellation
 
+    def thread_number(self, self_id: int) -> int:
+        """Of the thread that a pthread_t means. Only a forked child's first can differ."""
+        first = next(iter(self.process.threads.values()))
+        return first.number if first.self_id == self_id else self_id
+
     def take_interruption(self) -> bool:
         """Whether a handler has run while the call waited, so that it must not wait again."""
         was, self.thread.is_interrupted = self.thread.is_interrupted, False
@@ -272,6 +280,8 @@ class Libc:
             self.test_cancel()
         # A call that had got some of the way sees to an interruption itself.
         if thread.progress is None and self.take_interruption():
+            for stream in self.streams.values():
+                stream.failed, stream.is_awaited = stream.failed or stream.is_awaited, False
             return self._failure(exported, signature.result, Errno.EINTR)
         values: list[Any] = []
         for position, wanted in enumerate(exported.parameters):

@@ -83,17 +83,18 @@ def mmap(
     file = _file_to_map(c, number, flags, permission)
     if flags & _MAP_FIXED:
         raise _map_over(c, hint, size, permission, flags, file, offset)
-    return _map(c, size, permission, bool(flags & _MAP_SHARED), file, offset)
+    is_shared = bool(flags & _MAP_SHARED)
+    may_write = not (is_shared and file) or c.descriptors[number].writable
+    return _map(c, Mapping(((0, size),), file, offset, may_write), permission, is_shared)
 
 
-def _map(
-    c: Libc, size: int, permission: Access, is_shared: bool, file: File | None, offset: int
-) -> Ptr:
+def _map(c: Libc, mapping: Mapping, permission: Access, is_shared: bool) -> Ptr:
+    ((_, size),), file, offset = mapping.parts, mapping.file, mapping.offset
     if file:
         c.services.files.gather(file, offset, offset + size)
     for view in file.views if file and is_shared else ():
         if view.offset < offset + size and offset < view.end:
-            raise _map_again(c, view, size, permission, file, offset)
+            raise _map_again(c, view, mapping, permission)
     block = c.allocate("mapping", size, zero=True)
     if file:
         _fill(c, block, 0, size, file, offset)
@@ -102,15 +103,14 @@ def _map(
         c.kernel.allocator.hold(c.process.number, block)
     if file and is_shared:
         file.views.append(FileView(c.kernel.space, block, offset))
-    c.mappings[block] = Mapping(((0, size),), file, offset)
+    c.mappings[block] = mapping
     _permit(c, block, 0, size, permission)
     return block.pointer
 
 
-def _map_again(
-    c: Libc, view: FileView, size: int, permission: Access, file: File | None, offset: int
-) -> Syscall:
+def _map_again(c: Libc, view: FileView, new: Mapping, permission: Access) -> Syscall:
     """Without page tables a byte has only one address, so both mappings must be the same memory."""
+    ((_, size),), offset = new.parts, new.offset
     if offset < view.offset or view.end < offset + size:
         raise unsupported("a shared mapping of a file that partly overlaps another")
     block, low = view.block, offset - view.offset
@@ -118,8 +118,9 @@ def _map_again(
     def join() -> Ptr:
         block.share_with(c.process.number)
         c.kernel.allocator.hold(c.process.number, block)
-        mapping = c.mappings.get(block, Mapping((), file, view.offset))
-        c.mappings[block] = replace(mapping, parts=(*mapping.parts, (low, low + size)))
+        old = c.mappings.get(block, Mapping((), new.file, view.offset, may_write=False))
+        parts = *old.parts, (low, low + size)
+        c.mappings[block] = replace(old, parts=parts, may_write=old.may_write or new.may_write)
         regions = c.kernel.space.processes[c.process.number].regions
         had = regions.greatest(block.address + low, block.address + low + size)
         _permit(c, block, low, low + size, Access(max(had, permission)))
@@ -141,8 +142,12 @@ def _map_over(
         c.kernel.space.discard(c.process.number, block.address + low, block.address + high)
         if file:
             _fill(c, block, low, high, file, offset)
-        parts = *_without(c.mappings[block].parts, low, high), (low, high)
-        c.mappings[block] = replace(c.mappings[block], parts=parts)
+        old = c.mappings[block]
+        parts = *_without(old.parts, low, high), (low, high)
+        start, end = old.offset + low, old.offset + high
+        overlays = [each for each in old.overlays if not start <= each[0] <= each[1] <= end]
+        overlays += [(start, end, file, offset)] * bool(file or old.file or overlays)
+        c.mappings[block] = replace(old, parts=parts, overlays=tuple(overlays))
         _permit(c, block, low, high, permission)
         return block.pointer + low
 
@@ -186,11 +191,13 @@ def _cut(c: Libc, block: Allocation, mapping: Mapping, low: int, high: int) -> N
     c.kernel.space.forget(block.process, start + low, high - low)
     if low and high < size:
         upper = c.table[c.machine.call(mechanisms.pool_split, block.raw, high)]
-        c.mappings[upper] = Mapping(((0, size - high),), mapping.file, mapping.offset + high)
+        c.mappings[upper] = replace(
+            mapping, parts=((0, size - high),), offset=mapping.offset + high
+        )
     first, last = (0, low) if low else (high, size)
     c.kernel.contexts.note_growth(block.identity, -first)
     mechanisms.table_set_extent(c.table.raw, block.raw, start + first, last - first)
-    c.mappings[block] = Mapping(((0, last - first),), mapping.file, mapping.offset + first)
+    c.mappings[block] = replace(mapping, parts=((0, last - first),), offset=mapping.offset + first)
     c.kernel.allocator.remove_pages(c.kernel.allocator.pool_of(block), start + low, start + high)
 
 
@@ -236,8 +243,8 @@ def mremap(c: Libc, start: Ptr, old_size: Size, size: Size, flags: Int) -> Ptr:
 def _regrow(c: Libc, block: Allocation, low: int, high: int, size: int) -> Ptr:
     mapping, regions = c.mappings[block], c.kernel.space.processes[c.process.number].regions
     permission = Access(regions.greatest(block.address + low, block.address + high))
-    file, offset = mapping.file, mapping.offset + low
-    if block.shared_with and not file:
+    larger = replace(mapping, parts=((0, size),), offset=mapping.offset + low)
+    if block.shared_with and not mapping.file:
         raise unsupported("growing a shared mapping that has no file")
     try:  # once there is room for this, there is room for the mapping itself
         trial = c.kernel.moves.allocate_now(
@@ -248,8 +255,8 @@ def _regrow(c: Libc, block: Allocation, low: int, high: int, size: int) -> Ptr:
     c.kernel.allocator.free(trial)
     if block.shared_with:
         _unmap(c, block, low, high)
-        return _map(c, size, permission, True, file, offset)
-    grown = _map(c, size, Access.WRITE, False, file, offset)
+        return _map(c, larger, permission, is_shared=True)
+    grown = _map(c, larger, Access.WRITE, is_shared=False)
     _permit(c, block, low, high, Access.READ)
     c.memory.copy(grown, block.pointer + low, high - low)
     _permit(c, c.table[grown.identity], 0, size, permission)
@@ -285,9 +292,18 @@ def madvise(c: Libc, start: Ptr, size: Size, advice: Int) -> Int:
     block, low, high = found[0], max(found[1], 0), min(found[2], found[0].size)
 
     def drop() -> int:
-        c.kernel.space.discard(c.process.number, block.address + low, block.address + high)
-        if file := (mapping := c.mappings[block]).file:
-            _fill(c, block, low, high, file, mapping.offset + low)
+        base = (mapping := c.mappings[block]).offset
+        for start, end, file, offset in (
+            (base, base + high, mapping.file, base),
+            *mapping.overlays,
+        ):
+            first, last = max(low, start - base), min(high, end - base)
+            if first < last:
+                c.kernel.space.discard(
+                    c.process.number, block.address + first, block.address + last
+                )
+            if first < last and file:
+                _fill(c, block, first, last, file, offset + base + first - start)
         return 0
 
     raise _in_memory(c, block, drop)
@@ -309,6 +325,9 @@ def change_protection(c: Libc, start: Ptr, size: int, protection: int) -> Syscal
         block = c.table.owner(c.table.from_handle(handle))
         if block and (block.is_freed or not c.kernel.moves.bring_back(block)):
             raise CError(Errno.ENOMEM)
+        mapping = c.mappings.get(block) if block else None
+        if mapping and permission == Access.WRITE and not mapping.may_write:
+            raise CError(Errno.EACCES)
         address = c.table.from_handle(handle).address
         if not c.kernel.allocator.protect(c.process.number, address, address + size, permission):
             raise CError(Errno.EACCES)

@@ -59,7 +59,8 @@ void libc_pthread_mutex_unlock(Cpu *cpu) {
         set_fields(cpu, DEPTH, (u32[]){depth - 1}, 1);
     } else {
         set_fields(cpu, HOLDER, (u32[]){0, 0}, 2);
-        cpu->context->library->mutex_is_free(mutex.bits, mutex.identity);
+        if (cpu->lock_waiters)
+            cpu->context->library->mutex_is_free(mutex.bits, mutex.identity);
     }
     give(cpu, 0);
 }

@@ -144,7 +144,7 @@ def sigqueue(c: Libc, pid: Int, number: Int, value: Ptr) -> Int:
 @export(fails_with=Errno.EINVAL)
 def pthread_kill(c: Libc, thread: Size, number: Int) -> Int:
     _require_signal(number, least=0)
-    if not (target := c.process.threads.get(thread)):
+    if not (target := c.process.threads.get(c.thread_number(thread))):
         return 0 if thread in c.kernel.scheduler.finished else Errno.ESRCH
     if number:
         c.kernel.signals.send(c.process, Signal(number, sig.SI_TKILL, c.process.pid), target)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from carat_sim.libc.abi import CError, Errno
 from carat_sim.libc.descriptors import Descriptor, DescriptorTable
 from carat_sim.libc.pipes import PipeEnd
+from carat_sim.machine.traps import Blocked
 
 FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED = range(3)
 
@@ -19,6 +20,7 @@ class Stream:
     read_ahead: bytes = b""  # taken from a pipe, or pushed back
     at_end: bool = False
     failed: bool = False
+    is_awaited: bool = False  # a read has had to wait, so a signal can make it fail
     mode: int = UNBUFFERED
     capacity: int = 0
     unwritten: bytearray = field(default_factory=bytearray)
@@ -37,6 +39,10 @@ class Stream:
         except CError:
             self.failed = True
             raise
+        except Blocked:
+            self.is_awaited = True
+            raise
+        self.is_awaited = False
         self.at_end |= not data
         return data
 

@@ -75,12 +75,12 @@ def __sim_thread_end(c: Libc, result: Ptr) -> None:
 
 @export("thrd_current")
 def pthread_self(c: Libc) -> Ptr:
-    return Pointer(c.thread.number)
+    return Pointer(c.thread.self_id)
 
 
 @export()
 def pthread_join(c: Libc, number: Size, result: Ptr) -> Int:
-    scheduler = c.kernel.scheduler
+    scheduler, number = c.kernel.scheduler, c.thread_number(number)
     thread = scheduler.threads.get(number) or scheduler.finished.get(number)
     if thread is None or thread.process is not c.process:
         return Errno.ESRCH
@@ -96,6 +96,7 @@ def pthread_join(c: Libc, number: Size, result: Ptr) -> Int:
 
 @export("thrd_detach")
 def pthread_detach(c: Libc, number: Size) -> Int:
+    number = c.thread_number(number)
     if not (
         thread := c.kernel.scheduler.threads.get(number)
         or c.kernel.scheduler.finished.pop(number, None)
@@ -110,7 +111,7 @@ def pthread_detach(c: Libc, number: Size) -> Int:
 
 @export()
 def __sim_cancel(c: Libc, number: Size, entry: Ptr) -> Int:
-    if not (thread := c.process.threads.get(number)):
+    if not (thread := c.process.threads.get(c.thread_number(number))):
         return 0 if number in c.kernel.scheduler.finished else Errno.ESRCH
     thread.cancellation.entry = entry.address
     c.kernel.scheduler.alert(thread)

@@ -115,8 +115,9 @@ typedef struct Cpu {
     u32 wanted;   /* the Events that someone is listening for */
     Counts counts;
     u64 library_words;
-    u64 idle; /* nanoseconds in which no instruction ran */
-    u64 spun; /* those of them that stand for a busy wait, and so count as processor time */
+    u64 idle;         /* nanoseconds in which no instruction ran */
+    u64 lock_waiters; /* how many threads wait for a lock in guest memory */
+    u64 spun;         /* those of them that stand for a busy wait, and so count as processor time */
     Trap trap;
     Value arguments[MOST_ARGUMENTS]; /* of a library call; the first becomes its result */
 

@@ -32,6 +32,20 @@ static inline void visit_piece(Cpu *cpu, Piece piece, u64 done, Visit visit, voi
     visit(cpu, piece, done, job);
 }
 
+/* Ask first about a later page that the kernel would not map, so that a refusal finds nothing
+ * written yet. A handler may put it right, and the call then starts again. */
+static void ask_about_forbidden_page(Cpu *cpu, u64 address, u64 size) {
+    RangeMap *regions = &memory_of(cpu, cpu->bus->domain)->regions;
+    for (u64 page = round_up(address + 1, PAGE); page - address < size; page += PAGE) {
+        if (ranges_greatest(regions, page, page + PAGE) < WRITE) {
+            if (ranges_greatest(regions, address, address + 1) == WRITE)
+                bus_consult(cpu, page, 1, WRITE, -(i64)WRITE);
+            bus_blame(cpu, address, size);
+            return;
+        }
+    }
+}
+
 /* Under paging each piece is used at once, since a fault on the next may evict it. Otherwise all
  * of the range is checked before any of it is used, so that a call can start again. */
 static inline void each_piece(Cpu *cpu, u64 address, u64 size, Access access, bool is_guarded,
@@ -48,6 +62,8 @@ static inline void each_piece(Cpu *cpu, u64 address, u64 size, Access access, bo
     BUFFER(checked);
     if (!cpu->bus->page_fault)
         bus_pieces(cpu, address, size, access, -(i64)access, &checked);
+    else if (access == WRITE)
+        ask_about_forbidden_page(cpu, address, size);
     const Piece *next = (Piece *)checked.bytes;
     for (u64 done = 0; done < size && !has_trapped(cpu);) {
         Piece piece = checked.size

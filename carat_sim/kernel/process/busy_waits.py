@@ -7,6 +7,7 @@ been in, nothing can change until the next sleeper or timer wakes, so the clock 
 from __future__ import annotations
 
 from collections.abc import Hashable
+from itertools import islice
 
 from carat_sim.compiler.guards import is_real_call
 from carat_sim.ir.model import Instruction
@@ -14,6 +15,7 @@ from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.process.process import Thread
 from carat_sim.kernel.process.scheduler import Scheduler
 from carat_sim.kernel.process.timers import Timers
+from carat_sim.machine.frames import Frame
 from carat_sim.machine.interpreter import interpreter
 from carat_sim.machine.pointers import WORD, Pointer
 from carat_sim.machine.slots import Datum, scalars_of
@@ -92,9 +94,13 @@ class BusyWaits:
         return tuple(self._table.handle(s) if isinstance(s, Pointer) else s for s in scalars)
 
     def _state_of(self, thread: Thread) -> Hashable:
-        frame = thread.context.top
+        """With the callers that a loop could return to, or a second call would look like a spin."""
+        frames = islice(thread.context.frames(), _LONGEST_LOOP // 2)
+        return tuple(map(self._frame_state, frames)), frozenset(self._written.items())
+
+    def _frame_state(self, frame: Frame) -> Hashable:
         registers = tuple(map(self._steady, frame.registers().values()))
-        return frame.routine.number, frame.pc, frame.sp, registers, frozenset(self._written.items())
+        return frame.routine.number, frame.pc, frame.sp, registers
 
     def _note_effect(self, thread: Thread) -> bool:
         """Note what the next instruction stores. False if it may do something that is not noted."""

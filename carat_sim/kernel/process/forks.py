@@ -76,6 +76,7 @@ class Fork(PhasedMove):
         old = self._thread
         self._child_thread = new = self._loader.copy_thread(old, child, self.twin)
         new.starts_process = new.has_begun = True
+        new.self_id = old.self_id
         new.progress, new.mask, new.exit_status = IN_CHILD, old.mask, old.exit_status
         new.cancellation = Cancellation(0, old.cancellation.is_enabled)
         new.agenda = list(map(self._twin_call, old.agenda))

@@ -105,6 +105,7 @@ class Thread:
     detached: bool = False
     is_called: bool = False  # through a gate or on the accelerator: another thread awaits it
     home: Context = field(init=False)  # its own
+    self_id: int = field(init=False)  # its pthread_t: its number, or that of the thread that forked
 
     mask: int = 0
     mask_to_restore: int | None = None  # while it is in sigsuspend
@@ -116,7 +117,7 @@ class Thread:
     cancellation: Cancellation = field(default_factory=Cancellation)
 
     def __post_init__(self) -> None:
-        self.home = self.context
+        self.home, self.self_id = self.context, self.number
 
     def abandon_frames(self) -> None:
         """Stop running its frames, but keep their memory: exit handlers may still use it."""

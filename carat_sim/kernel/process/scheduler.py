@@ -13,7 +13,11 @@ from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.process.process import Process, Thread, Wait
 from carat_sim.machine.frames import Context, Contexts
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import SIGN, WORD
+from carat_sim.machine.pointers import SIGN, WORD, Pointer
+
+
+def _is_lock(key: Hashable) -> bool:
+    return isinstance(key, tuple) and isinstance(key[0], Pointer)
 
 
 class Scheduler:
@@ -125,6 +129,7 @@ class Scheduler:
     def block(self, thread: Thread, wait: Wait) -> None:
         thread.waiting = wait
         self._waiters[wait.key].add(thread.number)
+        self._machine.cpu.lock_waiters += _is_lock(wait.key)
         if wait.deadline is not None:
             heappush(self._alarms, (wait.deadline, thread.number))
         self._machine.call(c.scheduler_remove, thread.context.raw)
@@ -133,6 +138,7 @@ class Scheduler:
         assert thread.waiting
         waiters = self._waiters[thread.waiting.key]
         waiters.remove(thread.number)
+        self._machine.cpu.lock_waiters -= _is_lock(thread.waiting.key)
         if not waiters:
             del self._waiters[thread.waiting.key]
         thread.waiting = None

@@ -61,14 +61,22 @@ LIBC int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, rou
     return error || !detached ? error : pthread_detach(*thread);
 }
 
+enum { UNTOUCHED, RUNNING, DONE };
+
+/* If the thread that runs it is cancelled, the next caller must start it again. */
+static void abandon_once(void *state) { __atomic_store_n((int *)state, UNTOUCHED, __ATOMIC_SEQ_CST); }
+
 LIBC int pthread_once(pthread_once_t *state, void (*initialise)(void)) {
-    enum { UNTOUCHED, RUNNING, DONE };
-    int expected = UNTOUCHED;
-    if (__atomic_compare_exchange_n(state, &expected, RUNNING, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
-        initialise();
-        __atomic_store_n(state, DONE, __ATOMIC_SEQ_CST);
+    int seen = UNTOUCHED;
+    while (!__atomic_compare_exchange_n(state, &seen, RUNNING, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
+        if (seen == DONE) return 0;
+        sched_yield();
+        seen = UNTOUCHED;
     }
-    while (__atomic_load_n(state, __ATOMIC_SEQ_CST) != DONE) sched_yield();
+    pthread_cleanup_push(abandon_once, state);
+    initialise();
+    pthread_cleanup_pop(0);
+    __atomic_store_n(state, DONE, __ATOMIC_SEQ_CST);
     return 0;
 }
 

@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,21 @@
 FILE *__sim_open_memstream(char **text, size_t *size);
 int __sim_fclose(FILE *file);
 void __sim_free(void *block);
+void *__sim_aligned_alloc(size_t align, size_t size);
+
+/* C++ gets its exceptions this way. The program's malloc promises only the usual alignment. */
+LIBC void *aligned_alloc(size_t align, size_t size) {
+    return align <= _Alignof(max_align_t) ? malloc(size) : __sim_aligned_alloc(align, size);
+}
+
+LIBC int posix_memalign(void **result, size_t align, size_t size) {
+    if (align < sizeof(void *) || align & (align - 1))
+        return EINVAL;
+    void *block = aligned_alloc(align, size);
+    if (block)
+        *result = block;
+    return block ? 0 : ENOMEM;
+}
 
 static char *copy_of(const char *text, size_t length) {
     char *copy = malloc(length + 1);
