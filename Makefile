@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint sweep benchmark screenshot csmith results
+.PHONY: demo test lint sweep pages benchmark screenshot csmith results
 
 demo: $(VENV)/.runtime
 	$(BIN)/carat-sim demo
@@ -19,6 +19,11 @@ lint: $(VENV)/.dev
 
 sweep: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto -m sweep
+
+# It needs chromium on the PATH.
+pages: $(VENV)/.dev
+	$(BIN)/python -m pip install -q -e ".[pages]"
+	$(BIN)/pytest -q -m browser
 
 benchmark: $(VENV)/.runtime
 	$(BIN)/python -m benchmarks.speed

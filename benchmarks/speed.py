@@ -22,6 +22,7 @@ from carat_sim.compiler.clang import ZIG, compile_c
 
 KERNELS = Path(__file__).parent.parent / "tests" / "programs" / "speed"
 THREADS = Path(__file__).parent / "four_threads.c"
+NATIVE_CALLS = Path(__file__).parent / "native_calls.c"
 RUN = [sys.executable, "-m", "frontends.cli", "run", "--memory", "4G"]
 LEAST_INSTRUCTIONS = 10**9
 
@@ -77,8 +78,9 @@ def measure(name: str, settings: list[str], folder: Path) -> dict[str, float]:
     bitcode.write_bytes(compile_c(source, "1", ()).bitcode)
     only_codegen = "-O1", "-Xclang", "-disable-llvm-passes", "-g0", "-Wno-override-module"
     subprocess.run([ZIG, "clang", *only_codegen, "-c", bitcode, "-o", machine_code], check=True)
-    unused = "-Wl,--defsym=sim_accelerate=main"  # the graph workloads call it only if asked to
-    subprocess.run(["cc", "-no-pie", "-s", unused, machine_code, "-o", native, "-lm"], check=True)
+    subprocess.run(
+        ["cc", "-no-pie", "-s", NATIVE_CALLS, machine_code, "-o", native, "-lm"], check=True
+    )
     cachegrind = ["--tool=cachegrind", "--cache-sim=yes", f"--cachegrind-out-file={folder}/out"]
     baseline, expected = timed(["valgrind", *cachegrind, str(native), *args])
     print(f"{name:<10}{baseline:6.1f}s", end="", flush=True)

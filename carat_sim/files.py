@@ -6,9 +6,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import platformdirs
+
+from carat_sim.errors import UsageError
 
 
 def cache_folder() -> Path:
@@ -40,3 +42,16 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
     with replacing(path, mode) as stream:
         stream.write(data)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib  # few runs need it
+
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}") from None

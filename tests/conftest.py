@@ -1,9 +1,16 @@
 import os
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from frontends.cli.main import main
+
+HELLO = (
+    '#include <stdio.h>\nint main(int n, char **v) { printf("hi %s\\n", v[n - 1]); return 3; }\n'
+)
 _COMMON = {
     "derandomize": True,
     "deadline": None,
@@ -35,3 +42,20 @@ def private_folders(tmp_path_factory):
 def ctrl_c_works():
     """A background job ignores SIGINT, and so would the commands that tests interrupt."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent))
+    monkeypatch.setattr(sys, "stdin", None)
+    Path("hello.c").write_text(HELLO)
+
+    def call(*arguments):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return (status, *capfd.readouterr())
+
+    return call

@@ -16,6 +16,8 @@ GUESTS = {
     "carat_sim/programs/examples": "allocator dirty fork uthreads",
     "carat_sim/programs/library": "calendar cancellation commands contexts environment files "
     "own_malloc/* processes shared_memory signals",
+    "carat_sim/programs/probes": "*",
+    "carat_sim/programs/workloads": "[!r]*",
     "tests/programs/shell": "*",
     "tests/programs/system": "*",
 }

@@ -8,6 +8,7 @@ import gzip
 import hashlib
 import json
 import random
+import re
 import sys
 from functools import cache
 from pathlib import Path
@@ -50,6 +51,7 @@ VARIANTS = [
     *(("toast", {"toast.protection": each}) for each in ("capability", "mpk")),
 ]
 MOST_STEPS = 60_000
+_ADDED_PART = re.compile(r', "stop_world": \d+')  # of a move's cost
 
 
 def cases(each_program, seed):
@@ -113,7 +115,7 @@ def outcome(simulator):
     return {
         "stats": simulator.stats(),
         "output": digest(simulator.output.hex()),
-        "events": digest(events),
+        "events": digest(json.loads(_ADDED_PART.sub("", json.dumps(events)))),
         "tables": digest(simulator.describe()),
         "addresses": digest([(each.id, each.address) for each in simulator.allocations()]),
     }

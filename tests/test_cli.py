@@ -11,30 +11,10 @@ import llvmlite.binding as llvm
 import pytest
 
 from carat_sim.compiler.clang import compile_c
-from frontends.cli.main import main
+from tests.conftest import HELLO
 
 COMMAND = [sys.executable, "-m", "frontends.cli"]
 STORED = Path(__file__).parent / "stored"
-HELLO = (
-    '#include <stdio.h>\nint main(int n, char **v) { printf("hi %s\\n", v[n - 1]); return 3; }\n'
-)
-
-
-@pytest.fixture
-def cli(tmp_path, monkeypatch, capfd):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent.parent))
-    monkeypatch.setattr(sys, "stdin", None)
-    Path("hello.c").write_text(HELLO)
-
-    def call(*arguments):
-        try:
-            status = main(list(map(str, arguments)))
-        except SystemExit as stop:
-            status = stop.code
-        return (status, *capfd.readouterr())
-
-    return call
 
 
 def test_run_passes_arguments_and_the_status_on(cli):
@@ -295,37 +275,6 @@ def test_demo_narrates_every_phase_with_real_values(cli):
 def test_listings(cli, command, words):
     status, out, _ = cli(command)
     assert status == 0 and words in out
-
-
-def test_compare_agrees_and_sweeps(cli):
-    command = "compare example:tree --backend carat,paging --set paging.page=4K --sweep paging.tlb_entries=4,64"
-    status, out, _ = cli(*command.split(), "--move-every", 500, "--format", "json")
-    result = json.loads(out)
-    assert (status, result["agree"]) == (0, True)
-    *guarded, small, large = result["runs"]
-    assert [run["variant"] for run in guarded] == [
-        "carat coarse",
-        "carat mpx",
-        "carat allocation",
-        "carat split",
-    ]
-    assert small["variant"] == "paging paging.tlb_entries=4"
-    assert small["miss_rates"]["tlb"] >= large["miss_rates"]["tlb"] > 0
-
-
-def test_compare_says_when_outputs_differ(cli):
-    status, out, _ = cli("compare", "example:watch", "--backend", "carat,paging")
-    assert status == 1 and "DIFFERS" in out
-
-
-def test_compare_keeps_guest_text_as_text(cli):
-    Path("=[bold]<b>.c").write_text("int main(void) { return *(volatile int *)0; }")
-    for name in ("out.txt", "out.csv", "out.html"):
-        assert cli("compare", "=[bold]<b>.c", "--backend", "none,dvm", "-o", name)[0] == 0
-    assert "at =[bold]<b>.c:1: dvm pe," in Path("out.txt").read_text()
-    assert ",'=[bold]<b>.c," in Path("out.csv").read_text()
-    page = Path("out.html").read_text()
-    assert "&lt;b&gt;" in page and "<b>" not in page and "http" not in page
 
 
 @pytest.mark.parametrize("text, words", [("x = (", "cannot load"), ("Mine = 3", "not a subclass")])

@@ -64,7 +64,7 @@ def test_the_sample_back_end_keeps_the_contract_and_runs_programs(tmp_path):
 
 
 def test_the_configuration_sample_is_toml():
-    assert [sorted(tomllib.loads(text))[0] for text in blocks("toml")] == ["carat", "toast"]
+    assert [min(tomllib.loads(text)) for text in blocks("toml")] == ["carat", "program", "toast"]
 
 
 def test_every_public_name_and_setting_is_documented():

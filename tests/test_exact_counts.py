@@ -20,7 +20,7 @@ define i32 @main() {
 }
 """
 INSTRUCTIONS, ACCESSES = 9, 6
-TRACKING = 2 * 10  # the allocation, and the escape
+TRACKING = 2 * (10 + 30)  # the allocation and the escape are each batched, and then entered
 GUARDS = ACCESSES + 1  # and one for the call
 EVERY_GUARD = {"carat.opts": "none"}
 
@@ -30,7 +30,7 @@ CASES = {
     "search": (
         "carat", EVERY_GUARD,
         {"regions": 2, "table_bytes": 48, "region_probes": 2 * GUARDS, "guard_compares": GUARDS},
-        {"region_probes": 14 * 3, "guard_compares": 7 * 2},
+        {"region_probes": 14, "search_steps": 7 * 2, "guard_compares": 7 * 2},
     ),
     # All land in one region, so only the first is a surprise.
     "if-tree": (
@@ -41,7 +41,7 @@ CASES = {
     "mpx": (
         "carat", EVERY_GUARD | {"carat.guard": "mpx"},
         {"mpx_checks": GUARDS, "bounds_loads": 1, "region_probes": 2},
-        {"mpx_checks": 7, "bounds_loads": 2, "region_probes": 2 * 3},
+        {"mpx_checks": 7, "bounds_loads": 2, "region_probes": 2, "search_steps": 2},
     ),
     # Each page is walked for twice, around its fault. The first walk misses three times and finds
     # no table of pages; the second misses the entry that the fault wrote, and reads a leaf; the
@@ -53,48 +53,49 @@ CASES = {
             "pwc_lookups": 12, "pwc_misses": 4, "walk_refs": 3 + 2 + 1 + 1, "update_refs": 12 + 7,
             "table_bytes": 5 * 4096, "shootdowns": 0,
         },
-        {"tlb2_lookups": 4 * 7, "pwc_lookups": 12, "walk_refs": 7 * 20, "update_refs": 19 * 2},
+        {"tlb2_lookups": 4 * 7, "pwc_lookups": 12, "walk_refs": 7, "update_refs": 19},
     ),
     # One register, whose first entry reaches two pages on. That entry is at the second level.
     "mini-SST": (
         "mmp", {},
         {"sidecar_lookups": ACCESSES, "sidecar_misses": 1, "plb_misses": 1, "walk_refs": 2},
-        {"plb_lookups": 1, "walk_refs": 2 * 20},
+        {"plb_lookups": 1, "walk_refs": 2},
     ),
     # A vector covers one page, so the sidecar misses at each change of page.
     "vector": (
         "mmp", {"mmp.table": "vector"},
         {"sidecar_lookups": ACCESSES, "sidecar_misses": 5, "plb_misses": 2, "walk_refs": 4},
-        {"plb_lookups": 5, "walk_refs": 4 * 20},
+        {"plb_lookups": 5, "walk_refs": 4},
     ),
     # Five segments, and the fourth takes three probes to find.
     "sorted": (
         "mmp", {"mmp.table": "sst"},
         {"sidecar_misses": 1, "plb_misses": 1, "walk_refs": 3},
-        {"plb_lookups": 1, "walk_refs": 3 * 20},
+        {"plb_lookups": 1, "walk_refs": 3},
     ),
-    # The heap's permission entry is at level 2, three steps down.
+    # Each page misses the TLBs once, on a write. Its permission entry is three steps down.
     "pe": (
         "dvm", {},
-        {"validations": ACCESSES, "avc_lookups": 18, "avc_waits": 18, "avc_misses": 3, "walk_refs": 3},
-        {"avc_waits": 18, "walk_refs": 3 * 20},
-    ),
-    "pe-preload": (
-        "dvm", {"dvm.variant": "pe-preload"},
-        {"avc_lookups": 18, "avc_waits": 9, "preloads": 3},
-        {"avc_waits": 9, "walk_refs": 3 * 20},
+        {"tlb_lookups": ACCESSES, "validations": 2, "avc_lookups": 6, "avc_misses": 3, "walk_refs": 3},
+        {"tlb2_lookups": 2 * 7, "avc_waits": 6, "walk_refs": 3},
     ),
     "bitmap": (
         "dvm", {"dvm.variant": "bitmap"},
-        {"bitmap_lookups": ACCESSES, "bitmap_misses": 1, "walk_refs": 1},
-        {"bitmap_lookups": 6, "walk_refs": 20},
+        {"bitmap_lookups": 2, "bitmap_misses": 1, "walk_refs": 1},
+        {"tlb2_lookups": 2 * 7, "bitmap_lookups": 2, "walk_refs": 1},
     ),
-    # A page's entry takes 4 reads and a write, and 3 more writes if its tables are new. A run of
-    # pages shares its first 3 reads. There are runs of 1, 4 and 4.
+    # There are four tables of domains, and four of pages. Every page is mapped from the start, so
+    # each is walked for once: the first walk reads four entries, and the second only a leaf.
     "toast": (
         "toast", {},
-        {"update_refs": (3 + 2 + 3) + (3 + 8) + (3 + 8), "table_bytes": 4 * 4096},
-        {"update_refs": 30 * 2},
+        {"tlb_lookups": ACCESSES, "tlb_misses": 2, "walk_refs": 4 + 1, "table_bytes": 8 * 4096},
+        {"tlb2_lookups": 2 * 7, "pwc_lookups": 6, "walk_refs": 5},
+    ),
+    # The keys are in the page table.
+    "mpk": (
+        "toast", {"toast.protection": "mpk"},
+        {"table_bytes": 4 * 4096},
+        {"tlb2_lookups": 2 * 7, "pwc_lookups": 6, "walk_refs": 5},
     ),
 }  # fmt: skip
 
@@ -110,18 +111,18 @@ def test_counts_and_cycles(backend, settings, counts, cycles, engine):
     assert [stats[name] for name in ("instructions", "loads", "stores", "calls")] == [9, 3, 3, 1]
     assert {name: stats["protection"].get(name) for name in counts} == counts
     if updates := stats["protection"].get("update_refs"):  # for those not worked out above
-        cycles = {"update_refs": 2 * updates} | cycles
+        cycles = {"update_refs": updates} | cycles
     assert stats["protection_cycles"] == cycles
     faults = 2 * 1000 if backend == "paging" else 0
-    tracking = 0 if backend in ("paging", "dvm") else TRACKING
+    tracking = TRACKING if backend == "carat" else 0
     assert stats["cycles"]["total"] == INSTRUCTIONS + tracking + faults + sum(cycles.values())
 
 
 def test_energy():
     energy = run(program(), backend="paging").stats()["energy"]
     parts = {"tlb_lookups": 8 * 5, "tlb2_lookups": 4 * 10, "pwc_lookups": 12 * 2}
-    parts |= {"walk_refs": 7 * 100, "update_refs": 19 * 10}
-    assert energy == {"total": 994, **parts}
+    parts |= {"walk_refs": 7 * 20, "update_refs": 19 * 20}
+    assert energy == {"total": 624, **parts}
 
 
 def test_data_caches():
@@ -138,7 +139,7 @@ def test_a_move(unit, expand, lines):
     simulator = start(program())
     simulator.run(7)
     simulator.move(simulator.allocations()[-1].address, unit)
-    parts = {"page_expand": expand, "patch_escapes": 30, "patch_registers": 5}
+    parts = {"page_expand": expand, "patch_escapes": 30, "patch_registers": 5, "stop_world": 1000}
     parts["allocate_and_copy"] = 2000 + 16 * lines
     assert simulator.stats()["moves"]["modelled_cycles"] == parts
     assert simulator.stats()["cycles"]["moves"] == sum(parts.values())
@@ -149,7 +150,7 @@ def test_swap():
     simulator.run(7)
     simulator.swap_out(simulator.allocations()[-1].address)
     simulator.run()
-    each_way = 30 + 5 + 2000 + 16 * 126
+    each_way = 1000 + 30 + 5 + 2000 + 16 * 126
     assert simulator.stats()["cycles"]["swap"] == 2 * each_way + 2 * 8016 * 25000 // 4096
 
 

@@ -200,9 +200,14 @@ def test_the_tlbs_and_the_walker(seed, policy):
 @given(seeds, policies)
 def test_the_avc(seed, policy):
     bus = bus_for("dvm", sized("dvm.avc", 2, 3, policy, per_way=8) | {"dvm.variant": "pe-preload"})
+    bus.switch(1, accelerator=True)  # which has no TLB
     bus.backend.permit(1, 0, 4 << 20, WRITE, PAGE)  # which needs tables of pages
     bus.backend.permit(1, 4 << 20, 40 << 20, WRITE, 0)
-    avc, choose, expected = NaiveCache(2, 3, policy, "avc"), random.Random(seed), Counter()
+    avc, choose, expected = (
+        NaiveCache(2, 3, policy, "accelerator_avc"),
+        random.Random(seed),
+        Counter(),
+    )
     addresses = [choose.randrange(limit << 20) for limit in (4, 40) * 4]
     for _ in range(300):
         address, kind = (
@@ -216,6 +221,7 @@ def test_the_avc(seed, policy):
         expected.update(avc_lookups=len(slots), avc_misses=misses, walk_refs=misses)
         expected.update(preloads=kind == READ, squashes=kind == READ and is_translated)
         expected["avc_waits"] += len(slots) * (kind == WRITE or is_translated)
+    expected = Counter({f"accelerator_{name}": count for name, count in expected.items()})
     assert counted(bus, expected) == expected
 
 

@@ -15,10 +15,10 @@ MUTATIONS = [
     ("protection/paging/page_table.c", "            uncache_slot(table, slot);\n            table->was", "            table->was", COUNTS),
     ("protection/paging/mmu.c", "level == 1 && !walker->keeps_leaves", "false", MODELS),
     ("protection/caches.h", "way && cache->policy == LRU", "false", MODELS),
-    ("protection/mondrian/mondrian.c", "plb_flush(&mondrian->plb, number, low, high);", "", MODELS),
+    ("protection/mondrian/mondrian.c", "plb_flush(&mondrian->plb, number, change.start, change.end);", "", MODELS),
     ("protection/mondrian/mondrian.c", "*sidecar = *segment;", ";", MODELS),
     ("protection/mondrian/multilevel.c", "? 2 * owns : 0", "? 0 : 0", "test_worked_examples.py"),
-    ("protection/dvm/validation.c", "cache_changes(dvm->validator) != changes", "false", MODELS),
+    ("protection/dvm/validation.c", "!mapping.permission || mapping.shift", "false", MODELS),
     ("protection/carat/guards.c", "access == READ || region->value == WRITE", "true", MODELS),
     ("protection/carat/guards.c", "bit_length(carat->regions->count)", "1", COUNTS),
     ("protection/toast/mmu.c", "if (rights < access)", "if (false)", MODELS),
@@ -29,9 +29,11 @@ MUTATIONS = [
     ("machine/native/function.py", "out.spill(pc + 1)", "pass", TIERS),
     ("machine/native/function.py", "out.path.unpaid.instructions + 1", "1", TIERS),
     ("machine/native/accesses.py", "detour.unless(is_quiet)", "pass", "test_numbers.py test_engines.py"),
-    ("reports/statistics.py", 'late_faults) * cost(', 'late_faults) * 2 * cost(', COUNTS),
-    ("reports/statistics.py", '("l1_misses", "l2_misses")', '("l1_misses",)', COUNTS),
-    ("reports/statistics.py", 'cost("cost.swap_page") // PAGE', 'cost("cost.swap_page")', COUNTS),
+    ("reports/timing.py", 'late_faults) * cost(', 'late_faults) * 2 * cost(', COUNTS),
+    ("reports/timing.py", '("l1", "l2")', '("l1",)', COUNTS),
+    ("reports/timing.py", 'cost("cost.swap_page") // PAGE', 'cost("cost.swap_page")', COUNTS),
+    ("reports/timing.py", "uses_guards or has_patched", "uses_guards", "test_timing.py"),
+    ("protection/mondrian/supervisor.c", "left.end == old_end ?", "true ?", "test_worked_examples.py"),
     ("kernel/moves/phases.py", "-(-size // _LINE)", "(size // _LINE)", COUNTS),
     ("kernel/moves/mover.py", "agreed.count + len(agreed.straddlers)", "agreed.count", COUNTS),
 ]  # fmt: skip
@@ -49,7 +51,7 @@ def test_a_test_notices(path, old, new, tests, tmp_path):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     broken = tmp_path / "carat_sim" / path
     broken.write_text(broken.read_text().replace(old, new))
-    command = [sys.executable, "-m", "pytest", "-xq", "-m", "not sweep"]
+    command = [sys.executable, "-m", "pytest", "-xq", "-m", "not sweep and not browser"]
     command += (f"tests/{each}" for each in tests.split())
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert "1 failed" in done.stdout and "did not compile" not in done.stdout, done.stdout[-2000:]

@@ -159,6 +159,7 @@ def test_page_table_entry_round_trip(frame, permission, level):
 
 def test_a_permission_entry_holds_sixteen_regions():
     backend = bus_for("dvm").backend
+    backend.switch(1, accelerator=True)  # a TLB would hold only a page of it
     backend.permit(1, 2 << 20, (2 << 20) + (128 << 10), RW, 0)
     backend.permit(1, 1 << 30, (1 << 30) + (64 << 20), RW, 0)
     for address, size, levels in ((2 << 20, 128 << 10, 3), (1 << 30, 64 << 20, 2)):

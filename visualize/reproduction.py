@@ -1,108 +1,143 @@
-"""The reproduced experiments, for a terminal, for the manual, or as one page."""
+"""The reproduced experiments, for a terminal, for the manual, as one page, or as plots alone."""
 
 from __future__ import annotations
+
+from collections import Counter
 
 from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from carat_sim.experiments.claims import RULES
+from carat_sim.errors import UsageError
+from carat_sim.experiments.claims import RULES, VERDICTS
 from carat_sim.experiments.reproduce import Report
+from carat_sim.reports.text import printable
 from visualize import pages
 
-_BAR_WIDTH = 20
 _STARS = "Columns are exact counts, unless a star marks them as modelled."
 _CLAIM_COLUMNS = ("claim", "published", "measured", "kind", "verdict")
-_COLOURS = {"holds": "green", "holds in trend only": "yellow", "does not hold": "red"}
-
-
-def _shares(report: Report) -> list[float]:
-    return [value / (max(report["plot"]) or 1) for value in report["plot"]]
-
-
-def _pairs(report: Report) -> list[list[float]]:
-    """Each claim's published and measured figure, as shares of the larger."""
-    return [[max(each, 0) / max(pair) for each in pair] for pair in report["pairs"]]
+_COLOURS = dict(zip(VERDICTS, ("green", "yellow", "red", "white"), strict=True))
+_TERMS = {
+    "a claim's plot": "The paper's value is a diamond, its range a bar, and its bound an arrow. "
+    "Our figure is the blue dot, and it holds if it is in the grey band.",
+    "exact count": "Counted in a run.",
+    "modelled, or *": "Counts times the prices of the timing model.",
+    "overhead": "Modelled cycles beyond those of a machine with no protection, as a share of them.",
+    "control": "The same measure, with a suspected cause taken away.",
+    "kernel": "The part of a program after its set-up.",
+    "guard": "A check that the compiler puts before an access. It can be hoisted out of a loop, "
+    "merged with those of a whole loop, or removed as redundant.",
+    "MPX": "Intel's instruction that checks an address against a bounds register.",
+    "if-tree": "A binary search that is laid out as code.",
+    "escape": "A pointer that is stored in memory.",
+    "page expansion": "Widening a move until no allocation straddles its edge.",
+    "TLB, PLB": "Caches of page-table entries, and of Mondrian's permission entries.",
+    "sidecar": "A register's own copy of the segment that it last pointed into.",
+    "SST": "One sorted table of segments.",
+    "vector, mini-SST": "Entries of a multi-level table: two bits a word, or up to four segments.",
+    "extra references": "References to a scheme's tables, as a share of the program's own.",
+    "seamed": "A word whose bytes come from two packets.",
+    "identity mapping": "Giving memory the same virtual and physical address.",
+    "GUPS": "Random accesses to one large table.",
+    "naive, iterator": "Walking an array's tree for each element, or only for each leaf.",
+    "MPK": "Intel's memory protection keys.",
+}
 
 
 def _why(claim: Report) -> str:
-    outcome = "failed" if claim["verdict"] == "does not hold" else "passed"
-    return claim["cause"] and f"{claim['cause']} (Trend test {outcome}: {claim['trend']}.)"
+    return claim["cause"] and f"{claim['trend']} {claim['cause']}".strip()
 
 
-def _tally(reports: list[Report]) -> str:
-    verdicts = [claim["verdict"] for report in reports for claim in report["claims"]]
-    return f"Verdicts: {'; '.join(f'{each}, {verdicts.count(each)}' for each in _COLOURS)}."
+def _cells_of(report: Report) -> dict[str, list[str]]:
+    forms = report["columns"].values()
+    return {
+        printable(name): [form.format(value) for form, value in zip(forms, row, strict=True)]
+        for name, row in report["rows"].items()
+    }
+
+
+def _summary(reports: list[Report]) -> str:
+    verdicts = Counter(claim["verdict"] for report in reports for claim in report["claims"])
+    holds, in_trend, fails, untested = (verdicts[each] for each in VERDICTS)
+    runs, failed = (sum(len(report[each]) for report in reports) for each in ("runs", "errors"))
+    return (
+        f"Claims tested: {holds + in_trend + fails}. Of those, {holds} hold, {in_trend} hold in "
+        f"trend only, and {fails} do not hold. Not tested: {untested}. "
+        f"Failed runs: {failed} of {runs}."
+    )
 
 
 def print_tables(reports: list[Report], console: Console) -> None:
     for report in reports:
-        console.print(
-            Text(f"{report['name']}: {report['source']}", "bold"),
-            Text(report["method"]),
-            Text(f"Settings: {report['settings']}."),
-            sep="\n",
-        )
+        console.print(Text(f"{report['name']}: {report['source']}", "bold"))
+        console.print(Text(f"{report['method']}\nSettings: {report['settings']}."))
         for error in report["errors"]:
-            console.print(Text(f"FAILED {error}", "red"))
-        if report["errors"]:
-            continue
-        first, *others = report["columns"]
-        heads = (Column(each, justify="right") for each in others)
-        figures = Table(
-            first,
-            *heads,
-            f"plot of {report['columns'][report['plotted']]}",
-            box=box.SIMPLE_HEAD,
-            collapse_padding=True,
-        )
-        for row, share in zip(report["rows"], _shares(report), strict=True):
-            figures.add_row(*row, Text("█" * round(_BAR_WIDTH * share), "blue"))
-        console.print(figures)
-        for claim in report["claims"]:
-            told = "{claim}: {measured} ({kind}); published {published}: ".format(**claim)
-            console.print(
-                Text.assemble(
-                    told, (claim["verdict"], _COLOURS[claim["verdict"]]), ". ", _why(claim)
-                )
-            )
+            console.print(Text(printable(f"FAILED {error}"), "red"))
+        if report["claims"]:
+            _print_findings(report, console)
         console.print()
-    console.print(Text(f"{_tally(reports)} {_STARS} {RULES}"))
+    console.print(Text(f"{_summary(reports)} {_STARS} {RULES}"))
 
 
-def as_markdown(reports: list[Report], command: str) -> str:
+def _print_findings(report: Report, console: Console) -> None:
+    heads = (Column(each, justify="right") for each in report["columns"])
+    figures = Table("", *heads, box=box.SIMPLE_HEAD, collapse_padding=True)
+    for name, cells in _cells_of(report).items():
+        figures.add_row(Text(name), *cells)
+    console.print(figures)
+    for claim in report["claims"]:
+        ours = "{measured} ({kind}); ".format(**claim) if claim["measured"] else ""
+        told = f"{claim['claim']}: {ours}published {claim['published']}: "
+        verdict = claim["verdict"], _COLOURS[claim["verdict"]]
+        console.print(Text.assemble(told, verdict, ". ", _why(claim)))
+
+
+def as_markdown(reports: list[Report], origin: pages.Origin) -> str:
     lines = [
         "# The papers, reproduced",
         "",
-        f"`{command}` wrote this page; `--format html` adds each table, plot and run.",
-        "The workloads are our own programs, of the same kinds as the papers', compiled at `-O2`.",
-        "No cost or workload is tuned to match a paper.",
+        _summary(reports),
+        "",
+        f"`{origin.command}` wrote this page; `--format html` adds each table, plot and run.",
+        f"Settings: {origin.settings}. No cost or workload is tuned to match a paper.",
         "",
         RULES,
-        "",
-        _tally(reports),
     ]
     for report in reports:
         lines += ["", f"## {report['name']}", "", f"{report['source']}. {report['method']}", ""]
         lines += [f"Settings: {report['settings']}.", ""]
-        lines += [
-            f"| {' | '.join(map(str.capitalize, _CLAIM_COLUMNS))} | Cause |",
-            "|---" * 6 + "|",
-        ]
-        lines += (
-            f"| {' | '.join(c[k] for k in _CLAIM_COLUMNS)} | {_why(c)} |" for c in report["claims"]
-        )
+        lines.append(f"| {' | '.join(map(str.capitalize, _CLAIM_COLUMNS))} | Why |")
+        lines.append("|---" * 6 + "|")
+        for claim in report["claims"]:
+            lines.append(f"| {' | '.join(claim[k] for k in _CLAIM_COLUMNS)} | {_why(claim)} |")
         lines += (f"\nFailed: {error}" for error in report["errors"])
     return "\n".join(lines) + "\n"
 
 
-def as_html(reports: list[Report]) -> str:
-    helpers = {"shares": _shares, "why": _why, "columns": _CLAIM_COLUMNS, "colours": _COLOURS}
+def as_html(reports: list[Report], origin: pages.Origin) -> str:
+    from visualize import plots, reproduction_plots  # slow to import
+
     return pages.render(
         "reproduction.html",
         reports=reports,
-        rules=f"{_tally(reports)} {_STARS} {RULES}",
-        pairs=_pairs,
-        **helpers,
+        origin=origin,
+        summary=_summary(reports),
+        rules=RULES,
+        terms=_TERMS,
+        colours=_COLOURS,
+        why=_why,
+        cells_of=_cells_of,
+        claim_plot=reproduction_plots.claim_plot,
+        table_plot=reproduction_plots.table_plot,
+        inline=plots.inline,
     )
+
+
+def as_image(reports: list[Report], kind: str) -> bytes:
+    from visualize import plots, reproduction_plots  # slow to import
+
+    made = [p for each in reports if each["claims"] for p in reproduction_plots.plots_of(each)]
+    if not made:
+        raise UsageError(f"there is nothing to plot: {reports[0]['errors'][0]}")
+    return plots.image(made, kind)

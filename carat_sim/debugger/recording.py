@@ -30,6 +30,7 @@ _FORMAT_1_SETTINGS = {
     "kernel.realloc": "exact",
     "kernel.busy_waits": "run",
     "kernel.main_stack": "freed",
+    "dvm.stacks": "paged",
 }
 # These calls could give a wrong result when format 1 was current, so its runs may go otherwise now.
 _CORRECTED = (

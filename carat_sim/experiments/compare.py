@@ -1,4 +1,4 @@
-"""One program under several back ends: whether they agree, what each costs, and what it catches."""
+"""Programs under several back ends: whether they agree, what each costs, and what it catches."""
 
 from __future__ import annotations
 
@@ -6,15 +6,19 @@ import hashlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any
 
 from carat_sim.compiler.program import Program
-from carat_sim.config import Config, choose
+from carat_sim.config import Config, Setting, choose, parse_size
 from carat_sim.errors import CaratSimError
 from carat_sim.experiments.jobs import Failure, run_jobs
+from carat_sim.experiments.measures import count, ideal_cycles, ratio, references
+from carat_sim.experiments.trials import Stats
+from carat_sim.protection.backend import ACCELERATOR, Backend
 from carat_sim.protection.registry import backend_named
+from carat_sim.reports.timing import IDEAL
 from carat_sim.simulator import setup
 from carat_sim.simulator.simulator import Simulator
 
@@ -40,12 +44,18 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Variant:
-    label: str
+    scheme: str  # the back end, and which of its usual variants
+    swept: Mapping[str, str]  # only the keys that it has
     config: Config
+
+    @property
+    def label(self) -> str:
+        return " ".join([self.scheme, *(f"{key}={value}" for key, value in self.swept.items())])
 
 
 @dataclass(frozen=True)
 class Workload:
+    name: str
     programs: tuple[Program, ...]  # the first, and any that run beside it
     args: tuple[str, ...] = ()
     stdin: bytes = b""
@@ -59,25 +69,45 @@ def variants(
     fixed = {key.lower() for key in (*base.settings, *sweeps)}
     for name in backends:
         backend = backend_named(name)
-        own = {each.key for each in (*backend.settings, *setup.COMMON_SETTINGS)}
         for usual, values in product(backend.variants, product(*sweeps.values())):
-            config, shown = (
-                replace(base, backend=name),
-                {k: v for k, v in usual.items() if k not in fixed},
-            )
-            for key, value in zip(sweeps, values, strict=True):
-                if (option := key.lower().replace("-", "_")) in _SWEEPABLE_OPTIONS:
-                    config = replace(config, **{option: _option(option, value)})
-                else:
-                    config = replace(config, settings={**config.settings, key: value})
-                if option in _SWEEPABLE_OPTIONS or key.lower() in own:
-                    shown[key] = value
             chosen = {key: value for key, value in usual.items() if key not in fixed}
-            config = setup.checked(replace(config, settings={**config.settings, **chosen}))
-            setup.settings_of(config)  # a mistake is refused now, not once in each run
-            words = (f"{k}={v}" if k in sweeps else v for k, v in shown.items())
-            found[" ".join((backend.name, *words))] = config
-    return [Variant(*each) for each in found.items()]
+            swept = dict(zip(sweeps, values, strict=True))
+            config = _with(replace(base, backend=name), swept | chosen)
+            own = {key: value for key, value in swept.items() if _has(backend, key)}
+            variant = Variant(" ".join([backend.name, *chosen.values()]), own, config)
+            found[variant.label] = variant
+    return list(found.values())
+
+
+def _as_option(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
+def _declared(backend: type[Backend], key: str) -> Setting | None:
+    settings = (*backend.settings, *setup.COMMON_SETTINGS)
+    return next((each for each in settings if fnmatchcase(key.lower(), each.key)), None)
+
+
+def _has(backend: type[Backend], key: str) -> bool:
+    return _as_option(key) in _SWEEPABLE_OPTIONS or _declared(backend, key) is not None
+
+
+def _with(config: Config, choices: Mapping[str, str]) -> Config:
+    for key, value in choices.items():
+        if (option := _as_option(key)) in _SWEEPABLE_OPTIONS:
+            config = replace(config, **{option: _option(option, value)})
+        else:
+            config = replace(config, settings={**config.settings, key: value})
+    setup.settings_of(config)  # a mistake is refused now, not once in each run
+    return setup.checked(config)
+
+
+def _plain(variant: Variant, key: str) -> int | str:
+    """A swept value as a number, if it is one: 64K is 65536."""
+    value, setting = variant.swept[key], _declared(backend_named(variant.config.backend), key)
+    if _as_option(key) == "memory" or (setting and setting.kind == "size"):
+        return parse_size(value)
+    return int(value) if value.isdecimal() else value
 
 
 def _option(name: str, value: str) -> Any:
@@ -86,36 +116,35 @@ def _option(name: str, value: str) -> Any:
     return _SWEEPABLE_OPTIONS[name](value)
 
 
-def measure(workload: Workload, variant: Variant) -> Row:
-    row: Row = {"variant": variant.label, "backend": variant.config.backend}
-    config = replace(variant.config, settings={**variant.config.settings, "mount.writes": "memory"})
+def measure(job: tuple[Workload, Variant]) -> Row:
+    workload, config = job[0], job[1].config
+    config = replace(config, settings={**config.settings, "mount.writes": "memory"})
+    first, *others = workload.programs
     try:
-        simulator = Simulator(
-            workload.programs[0], config, args=workload.args, stdin=workload.stdin
-        )
-        for other in workload.programs[1:]:
+        simulator = Simulator(first, config, args=workload.args, stdin=workload.stdin)
+        for other in others:
             simulator.spawn(other)
         simulator.run()
     except CaratSimError as error:
-        return row | {"error": str(error)}
+        return {"error": str(error)}
     stats = simulator.stats()
     counters, cycles, forks = stats["protection"], stats["cycles"], stats["forks"]
-    work = cycles["instructions"] + cycles["library"] or 1
-    references = stats["loads"] + stats["stores"] + stats["library_words"] or 1
-    caches = (prefix + cache for prefix in ("", "accelerator_") for cache in _CACHES)
-    return row | {
+    caches = (prefix + cache for prefix in ("", ACCELERATOR) for cache in _CACHES)
+    tracking_bytes = stats["tracking"]["bytes"] if stats["tracking"]["is_charged"] else 0
+    return {
         "error": None,
         "exit_status": stats["exit_status"],
         "output_sha256": hashlib.sha256(simulator.output).hexdigest(),
         "fault": stats["fault"],
-        "extra_references": counters.get("table_refs", 0) / references,
-        "table_bytes": counters.get("table_bytes", 0),
+        "extra_references": ratio(count(stats, "table_refs"), references(stats)),
+        "table_bytes": count(stats, "table_bytes") + tracking_bytes,
+        "tracking_bytes": tracking_bytes,
         "miss_rates": {
-            cache: counters.get(f"{cache}_misses", 0) / lookups
+            cache: count(stats, f"{cache}_misses") / lookups
             for cache in caches
             if (lookups := counters.get(f"{cache}_lookups"))
         },
-        "modelled_overhead": {cause: cycles[cause] / work for cause in CAUSES},
+        "modelled_overhead": _overheads(stats),
         "modelled_energy_pj": stats["energy"]["total"],
         "moves": stats["moves"]["done"],
         "modelled_cycles_per_move": cycles["moves"] // (stats["moves"]["done"] or 1),
@@ -126,30 +155,66 @@ def measure(workload: Workload, variant: Variant) -> Row:
     }
 
 
+def _overheads(stats: Stats) -> dict[str, float]:
+    """Beyond the ideal machine, which has the program's own misses and its devices' time."""
+    extra = {cause: 0 if cause in IDEAL else stats["cycles"][cause] for cause in CAUSES}
+    extra["cache_misses"] = stats["protection_cycles"].get("table_misses", 0)
+    extra["protection"] -= extra["cache_misses"]
+    return {cause: ratio(cycles, ideal_cycles(stats)) for cause, cycles in extra.items()}
+
+
 def compare(
-    workload: Workload,
+    name: str,
+    workloads: Sequence[Workload],
     chosen: Sequence[Variant],
     progress: Callable[[], object] = int,
     scheduler: str | None = None,
 ) -> dict[str, Any]:
     # A copy leaves behind what a program has cached, which cannot be sent to another process.
-    workload = replace(workload, programs=tuple(map(replace, workload.programs)))
-    results = run_jobs(partial(measure, workload), chosen, scheduler, lambda *_: progress())
+    copies = [replace(each, programs=tuple(map(replace, each.programs))) for each in workloads]
+    jobs = list(product(copies, chosen))
+    results = run_jobs(measure, jobs, scheduler, lambda *_: progress())
     rows = [
-        {"variant": each.label, "backend": each.config.backend, "error": result.reason}
-        if isinstance(result, Failure)
-        else result
-        for each, result in zip(chosen, results, strict=True)
+        {
+            "variant": variant.label,
+            "backend": variant.config.backend,
+            **({"error": result.reason} if isinstance(result, Failure) else result),
+            "program": workload.name,
+            "scheme": variant.scheme,
+            "swept": {key: _plain(variant, key) for key in variant.swept},
+        }
+        for (workload, variant), result in zip(jobs, results, strict=True)
     ]
-    # A run that caught a bug stopped early, so only the others can be held to one output.
-    clean = [row for row in rows if not row["error"] and not row["fault"]]
-    outcomes = Counter((row["output_sha256"], row["exit_status"]) for row in clean)
-    usual = max(outcomes, key=outcomes.__getitem__, default=None)
-    differing = [r["variant"] for r in clean if (r["output_sha256"], r["exit_status"]) != usual]
+    _mark_finished(rows)
+    differing = [
+        row["variant"] if len(workloads) == 1 else f"{each.name} under {row['variant']}"
+        for each in workloads
+        for row in _differing([row for row in rows if row["program"] == each.name])
+    ]
     return {
         "format": FORMAT,
-        "program": workload.programs[0].name,
+        "program": name,
         "agree": not differing,
         "differing": differing,
         "runs": rows,
     }
+
+
+def is_clean(row: Row) -> bool:
+    return not row["error"] and not row["fault"]
+
+
+def _mark_finished(rows: list[Row]) -> None:
+    """A program can also give up by itself, as when `malloc` fails, and so look cheap."""
+    can_succeed = {row["program"] for row in rows if is_clean(row) and not row["exit_status"]}
+    for row in rows:
+        gave_up = row["program"] in can_succeed and row.get("exit_status")
+        row["finished"] = is_clean(row) and not gave_up
+
+
+def _differing(rows: list[Row]) -> list[Row]:
+    """A run that caught a bug stopped early, so only the others can be held to one output."""
+    clean = list(filter(is_clean, rows))
+    outcomes = Counter((row["output_sha256"], row["exit_status"]) for row in clean)
+    usual = max(outcomes, key=outcomes.__getitem__, default=None)
+    return [row for row in clean if (row["output_sha256"], row["exit_status"]) != usual]

@@ -3,103 +3,141 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Collection, Sequence
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from carat_sim import files, programs
 from carat_sim.compiler import cache
-from carat_sim.experiments.claims import Experiment
+from carat_sim.experiments.claims import Claim, Experiment
 from carat_sim.experiments.jobs import Failure, run_jobs
-from carat_sim.experiments.papers import blocks, carat, dvm, mondrian, toast
-from carat_sim.experiments.trials import Stats, Trial, carry_out
+from carat_sim.experiments.measures import Results
+from carat_sim.experiments.papers import (
+    blocks,
+    carat_guards,
+    carat_moves,
+    dvm,
+    mondrian,
+    tlbs,
+    toast,
+)
+from carat_sim.experiments.scale import Scale
+from carat_sim.experiments.trials import Key, Stats, Trial, carry_out
 
-EXPERIMENTS = {
-    each.name: each for paper in (carat, mondrian, dvm, blocks, toast) for each in paper.EXPERIMENTS
-}
+_PAPERS = (carat_guards, carat_moves, tlbs, mondrian, dvm, blocks, toast)
+EXPERIMENTS = {each.name: each for paper in _PAPERS for each in paper.EXPERIMENTS}
 Report = dict[str, Any]
 
 
 def reproduce(
     experiments: Sequence[Experiment],
-    quick: bool,
+    scale: Scale,
     scheduler: str | None = None,
     progress: Callable[[int], object] = id,
 ) -> list[Report]:
-    sources = (p for p in programs.FOLDER.parent.rglob("*.*") if p.suffix in (".py", ".c", ".h"))
-    version = str(max(path.stat().st_mtime_ns for path in sources))
-    plans = [each.trials(quick) for each in experiments]
-    trials = {cache.key(version, str(t)): t for plan in plans for t in plan.values()}
-    keys = {str(trial): key for key, trial in trials.items()}
-    saved = {key: json.loads(data) for key in trials if (data := cache.read(key))}
-    waiting = [trial for key, trial in trials.items() if key not in saved]
-    failures: dict[str, str] = {}
+    plans = [each.trials(scale) for each in experiments]
+    trials = {repr(trial): trial for plan in plans for trial in plan.values()}
+    outcomes = _carry_out_all(trials, _version(scale), scheduler, progress)
+    return [
+        _report(experiment, plan, {key: outcomes[repr(trial)] for key, trial in plan.items()})
+        for experiment, plan in zip(experiments, plans, strict=True)
+    ]
+
+
+def _version(scale: Scale) -> str:
+    """It changes when the simulator does, or any source in a folder of a suite's."""
+    folders = {Path(file).parent for each in scale.suite for file in each.files if ":" not in file}
+    folders |= {Path(folder) for each in scale.suite for folder in each.include}
+    paths = [*programs.FOLDER.parent.rglob("*.*"), *(p for f in folders for p in f.glob("*.*"))]
+    sources = (p for p in paths if p.suffix in (".py", ".c", ".h", ".cpp", ".hpp", ".ll", ".bc"))
+    return str(max(map(os.path.getmtime, sources)))
+
+
+def _carry_out_all(
+    trials: Mapping[str, Trial],
+    version: str,
+    scheduler: str | None,
+    progress: Callable[[int], object],
+) -> dict[str, Stats | Failure]:
+    keys = {name: cache.key(version, name) for name in trials}
+    outcomes: dict[str, Stats | Failure] = {
+        name: json.loads(data) for name, key in keys.items() if (data := cache.read(key))
+    }
+    waiting = [trial for name, trial in trials.items() if name not in outcomes]
 
     def finished(trial: Trial, result: Stats | Failure) -> None:
-        if isinstance(result, Failure):
-            failures[str(trial)] = result.reason
-        else:
-            cache.write(keys[str(trial)], data := json.dumps(result).encode())
-            saved[keys[str(trial)]] = json.loads(data)
+        if not isinstance(result, Failure):
+            cache.write(keys[repr(trial)], data := json.dumps(result).encode())
+            result = json.loads(data)
+        outcomes[repr(trial)] = result
         progress(len(waiting))
 
     run_jobs(carry_out, waiting, scheduler, finished)
-    for key in () if failures else trials:
-        Path(files.cache_folder(), key).unlink(missing_ok=True)
-    reports = []
-    for experiment, plan in zip(experiments, plans, strict=True):
-        errors = [f"{t}: {failures[str(t)]}" for t in plan.values() if str(t) in failures]
-        report = {"name": experiment.name, "source": experiment.source, "method": experiment.method}
-        report_of = (
-            {}
-            if errors
-            else _findings(experiment, {k: saved[keys[str(t)]] for k, t in plan.items()})
-        )
-        reports.append(
-            {
-                **report,
-                "settings": _settings(plan.values()),
-                "runs": list(map(str, plan.values())),
-                "errors": errors,
-                "claims": [],
-                **report_of,
-            }
-        )
-    return reports
+    if not any(isinstance(each, Failure) for each in outcomes.values()):
+        for key in keys.values():
+            Path(files.cache_folder(), key).unlink(missing_ok=True)
+    return outcomes
+
+
+def _report(
+    experiment: Experiment, plan: Mapping[Key, Trial], outcomes: Mapping[Key, Stats | Failure]
+) -> Report:
+    failures = {key: each for key, each in outcomes.items() if isinstance(each, Failure)}
+    report: Report = {
+        "name": experiment.name,
+        "source": experiment.source,
+        "method": experiment.method,
+        "settings": _settings(plan.values()),
+        "runs": list(map(str, plan.values())),
+        "errors": [f"{plan[key]}: {failure.reason}" for key, failure in failures.items()],
+        "claims": [],
+    }
+    # Where any programs will do, one that fails is left out, and the others still count.
+    failed = {program for program, _ in failures}
+    usable = {
+        key: each
+        for key, each in outcomes.items()
+        if not isinstance(each, Failure) and key[0] not in failed
+    }
+    if not usable or (failed and not experiment.takes_suite):
+        return report
+    found = experiment.findings(Results(usable))
+    return report | {
+        "columns": dict(found.columns),
+        "rows": dict(found.rows),
+        "plotted": list(found.plotted),
+        "unit": found.unit,
+        "published": [claim.published for claim in found.claims],
+        "claims": [_as_data(experiment, claim) for claim in found.claims],
+    }
 
 
 def _settings(trials: Collection[Trial]) -> str:
     """Each value that the runs give to each choice that any of them makes."""
     keys = dict.fromkeys(["backend", *(key for trial in trials for key in trial.choices)])
     given = [{**vars(trial.config), **trial.config.settings} for trial in trials]
-    values = {key: dict.fromkeys(str(each.get(key, "default")) for each in given) for key in keys}
+    values = {key: dict.fromkeys(_shown(each.get(key)) for each in given) for key in keys}
     listed = "; ".join(f"{key} = {', '.join(each)}" for key, each in values.items())
     return f"{listed}; otherwise the defaults"
 
 
-def _findings(experiment: Experiment, results: dict[Any, Stats]) -> Report:
-    found = experiment.findings(results)
+def _shown(value: object) -> str:
+    return "default" if value is None else str(value)
+
+
+def _as_data(experiment: Experiment, claim: Claim) -> Report:
+    is_tested, trend = claim.measured is not None, claim.trend
     return {
-        "columns": found.columns,
-        "rows": [
-            [name, *(form.format(value) for form, value in zip(found.forms, values, strict=True))]
-            for name, values in found.rows.items()
-        ],
-        "plotted": found.plotted + 1,
-        "plot": [values[found.plotted] for values in found.rows.values()],
-        "pairs": [(claim.published.value, claim.measured) for claim in found.claims],
-        "claims": [
-            {
-                "experiment": experiment.name,
-                "claim": claim.text,
-                "published": claim.published.text,
-                "measured": claim.published.form.format(claim.measured),
-                "value": claim.measured,
-                "kind": "exact count" if claim.is_exact else "modelled",
-                "verdict": claim.verdict,
-                "trend": claim.trend[0],
-                "cause": "" if claim.verdict == "holds" else claim.cause,
-            }
-            for claim in found.claims
-        ],
+        "experiment": experiment.name,
+        "claim": claim.text,
+        "published": claim.published.text,
+        "measured": claim.published.form.format(claim.measured) if is_tested else "",
+        "value": claim.measured,
+        "kind": ("exact count" if claim.is_exact else "modelled") if is_tested else "",
+        "verdict": claim.verdict,
+        "trend": f"{trend.question} {'Yes' if trend.answer else 'No'}."
+        if trend and is_tested
+        else "",
+        "cause": claim.cause,
     }

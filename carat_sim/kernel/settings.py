@@ -14,6 +14,12 @@ SETTINGS = (
         "track provenance, or only pointer-typed stores as the paper does",
         choices=("exact", "paper"),
     ),
+    Setting(
+        "carat.histogram",
+        "peak",
+        "count the most escapes that an allocation had at once, or all that it ever had",
+        choices=("peak", "total"),
+    ),
     Setting("kernel.stack", "contiguous", "or a chain of blocks", choices=("contiguous", "split")),
     Setting("kernel.blocks", "off", "hand out only fixed-size blocks", choices=("off", "on")),
     Setting("kernel.block_size", "32K", "the size of a block", "size", minimum=PAGE),
@@ -57,6 +63,8 @@ SETTINGS = (
         "cost.library_word", "1", "cycles for each 8 bytes that the C library touches", "count"
     ),
     Setting("cost.tracking_call", "10", "cycles for one call to the tracking runtime", "count"),
+    Setting("cost.tracking_drain", "30", "cycles to enter a batched call in the tables", "count"),
+    Setting("cost.world_stops", "1000", "cycles to stop every thread, and restart it", "count"),
     Setting("cost.stack_check", "2", "cycles for a split stack's compare and branch", "count"),
     Setting("cost.stack_block", "200", "cycles to chain a stack block and release it", "count"),
     Setting("cost.expand", "100", "cycles for each allocation that negotiation looks at", "count"),

@@ -146,6 +146,11 @@ def sim_share(c: Libc, pointer: Ptr, number: Int, permission: Int) -> Int:
 
 
 @export()
+def sim_phase(c: Libc, name: Ptr) -> None:
+    c.kernel.machine.events.emit("phase", name=c.memory.string(name).decode(errors="replace"))
+
+
+@export()
 def sim_shared_block(c: Libc, name: Ptr, size: Size) -> Ptr:
     key, blocks = c.memory.string(name), c.services.named_blocks
     if key not in blocks or blocks[key].is_freed:

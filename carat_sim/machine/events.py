@@ -10,6 +10,7 @@ from carat_sim.config import choose
 
 KINDS = (
     "allocate", "free", "escape", "pin", "move", "protect", "compact", "thread", "fault", "exit",
+    "phase",
 )  # fmt: skip
 
 

@@ -74,6 +74,8 @@ class Backend(ABC):
         self.per_object = False  # grant each heap block apart, not whole pages
         self.translates_segments = False  # let the guest give a range a shift
         self.identity_maps = False  # map memory at once, at its physical address if possible
+        self.identity_maps_stacks = False  # those too, while memory is plentiful
+        self.maps_eagerly = False  # map memory at once, at any address
         self.large_page = 0  # map aligned heap ranges of this size in one piece
 
     @abstractmethod
@@ -161,7 +163,10 @@ def price(counter: str, cycles: int, picojoules: int, what: str) -> tuple[Settin
 
 
 ACCELERATOR = "accelerator_"  # the prefix of the accelerator's counters
+# Whoever makes a table reference, it costs what a load does. Its cache misses are charged apart.
 TABLE_PRICES = (
-    *price("walk_refs", 20, 100, "a table read that an access waits for"),
-    *price("update_refs", 2, 10, "a table read or write by the kernel"),
+    *price("walk_refs", 1, 20, "a table read by a walker that hits in L1"),
+    *price("update_refs", 1, 20, "a table read or write by the kernel that hits in L1"),
+    *price("region_probes", 1, 20, "a guard's read of the region list that hits in L1"),
+    *price("capability_refs", 1, 20, "a read of the capability table that hits in L1"),
 )

@@ -22,6 +22,7 @@ typedef struct Bus {
     bool (*page_fault)(u64 address, Access access); /* true if put right; NULL without paging */
     bool uses_guards;
     bool translates;
+    u32 stops; /* how many moves and compactions have every thread stopped now */
     u32 domain;
     RangeMap in_swap; /* what the kernel lets a library call reach in the swap area */
     struct Repeats *repeats;

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 from carat_sim.config import Settings
 from carat_sim.machine.machine import Machine
@@ -15,6 +16,12 @@ from carat_sim.machine.traps import Denied
 from carat_sim.protection.backend import Backend, BackendInC, Hardware, prefix_in_c
 from carat_sim.protection.data_cache import DataCaches
 from carat_sim.protection.tables import TableMemory
+
+
+class Work(NamedTuple):
+    instructions: int
+    accesses: int
+    library_words: int
 
 
 def shortcut_of(backend: type[Backend], settings: Settings) -> str:
@@ -81,6 +88,7 @@ class Bus:
         self.caches = DataCaches(machine, settings) if settings["cache.model"] == "on" else None
         self.repeats = Repeats(machine)
         self._accelerator = False
+        self._work_at_switch = self._accelerated = Work(0, 0, 0)
         tables = TableMemory(machine.state)
         if self.caches:
             raw.caches = tables.raw.caches = self.caches.raw
@@ -121,11 +129,36 @@ class Bus:
         """Something that was allowed may no longer be."""
         self.machine.cpu.epoch += 1
 
+    @contextmanager
+    def world_stopped(self) -> Iterator[None]:
+        """The caller pays for the stop, so a change of permissions within it needs no other."""
+        self.raw.stops += 1
+        try:
+            yield
+        finally:
+            self.raw.stops -= 1
+
     def switch(self, domain: int, accelerator: bool = False) -> None:
         if (domain, accelerator) != (self.domain, self._accelerator):
+            if accelerator != self._accelerator:
+                self._accelerated, self._work_at_switch = self.accelerated(), self._work()
             self.raw.domain, self._accelerator = domain, accelerator
             self.backend.switch(domain, accelerator)
             self.repeats.drop_all()
+            if self.caches:
+                self.caches.raw.are_bypassed = accelerator
+
+    def _work(self) -> Work:
+        counts = self.machine.counts()
+        words = self.machine.cpu.library_words
+        return Work(counts.instructions, counts.loads + counts.stores, words)
+
+    def accelerated(self) -> Work:
+        """The part of the run that the accelerator has done."""
+        if not self._accelerator:
+            return self._accelerated
+        spans = zip(self._accelerated, self._work(), self._work_at_switch, strict=True)
+        return Work(*(earlier + now - start for earlier, now, start in spans))
 
     def consult(self, address: int, access: Access, register: int = 0) -> int:
         """Ask about one byte, as an access would. Returns its physical address."""

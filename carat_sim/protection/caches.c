@@ -59,6 +59,8 @@ static inline u64 line_of(DataCaches *caches, u64 address) {
 
 /* The optional L1 and L2 see the program's accesses, and the back end's table references. */
 void caches_touch(DataCaches *caches, u64 address, u64 size) {
+    if (caches->are_bypassed)
+        return;
     u64 end = line_of(caches, address + size + caches->line - 1);
     for (u64 line = line_of(caches, address); line < end; line++) {
         for (u32 level = 0; level < 2 && !cache_access(&caches->levels[level], 0, line); level++)

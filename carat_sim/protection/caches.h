@@ -25,6 +25,7 @@ typedef struct DataCaches {
     Cache levels[2];
     u64 misses_by_tables[2];
     u64 line;
+    bool are_bypassed; /* by the accelerator */
 } DataCaches;
 
 /* Where the back end's tables are, as the data caches see them. */

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from carat_sim.config import Setting, Settings
 from carat_sim.machine.machine import Machine
+from carat_sim.protection.backend import price
 from carat_sim.protection.caches import build_cache, cache_settings
 
 SETTINGS = (
@@ -11,8 +12,8 @@ SETTINGS = (
     Setting("cache.line", "64", "bytes in a line", "size", minimum=8),
     *cache_settings("cache.l1", "L1, in lines", 1024, 4, "lru"),
     *cache_settings("cache.l2", "L2, in lines", 32768, 8, "lru"),
-    Setting("cost.l1_misses", "10", "cycles to reach L2", "count"),
-    Setting("cost.l2_misses", "150", "cycles to reach memory", "count"),
+    *price("l1_misses", 10, 100, "a miss in L1, to reach L2"),
+    *price("l2_misses", 150, 1300, "a miss in L2, to reach memory"),
 )
 _LEVELS = ("l1", "l2")
 

@@ -25,7 +25,7 @@ SHORTCUT u64 logging_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i6
     if (logged == LOG_LENGTH)
         return NOWHERE;
     u64 at = address + page->shift;
-    open->log[logged] = address | size << 48 | (u64)reg << 52;
+    open->log[logged] = address | (u64)(access == WRITE) << 47 | size << 48 | (u64)reg << 52;
     open->logged = logged + 1;
     return at;
 }

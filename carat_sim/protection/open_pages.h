@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     u64 version;
     u64 logged;
-    u64 log[LOG_LENGTH]; /* | register 12 | size 4 | address 48 | */
+    u64 log[LOG_LENGTH]; /* | register 12 | size 4 | is a write 1 | address 47 | */
     OpenPage pages[OPEN_PAGES];
 } OpenPages;
 
@@ -40,7 +40,11 @@ static inline void note_open(OpenPages *open, u64 address, Access access, u64 st
 }
 
 static inline u64 logged_address(u64 entry) {
-    return entry & ((1ULL << 48) - 1);
+    return entry & ((1ULL << 47) - 1);
+}
+
+static inline Access logged_access(u64 entry) {
+    return entry >> 47 & 1 ? WRITE : READ;
 }
 
 static inline u64 logged_size(u64 entry) {

@@ -10,10 +10,9 @@ from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.process.faults import Fault
 from carat_sim.libc.devices import Devices
 from carat_sim.machine.pointers import PAGE
-from carat_sim.protection.backend import ACCELERATOR
+from carat_sim.reports import timing
 
 FORMAT = 1
-MOVE_PARTS = ("page_expand", "patch_escapes", "patch_registers", "allocate_and_copy")
 # What the paper's structures would take in C++: a tree node with a set, and a hash-set node.
 _ALLOCATION_ENTRY_BYTES = 104
 _ESCAPE_ENTRY_BYTES = 24
@@ -48,11 +47,12 @@ def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
             "bytes": tally["moved_bytes"],
             "escapes_patched": tally["escapes_patched"],
             "registers_patched": tally["registers_patched"],
-            "modelled_cycles": {part: tally[part] for part in MOVE_PARTS},
+            "modelled_cycles": {part: tally[part] for part in timing.MOVE_PARTS},
         },
         "guards": _guards(kernel),
         "tracking": {
             "calls": counts.tracking,
+            "is_charged": timing.pays_for_tracking(kernel),
             "peak_escapes": kernel.escapes.peak,
             "bytes": _ALLOCATION_ENTRY_BYTES * table.raw.peak
             + _ESCAPE_ENTRY_BYTES * kernel.escapes.peak,
@@ -87,7 +87,7 @@ def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
         ],
         "forks": {
             "done": tally["forks"],
-            "bytes_copied": tally["fork_bytes_copied"] + PAGE * _copied_after_forks(tally),
+            "bytes_copied": tally["fork_bytes_copied"] + PAGE * timing.copied_after_forks(tally),
             "pointers_patched": tally["fork_pointers_patched"],
             "pages_shared": tally["fork_pages_shared"],
         },
@@ -104,16 +104,13 @@ def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
             )
         },
         "caches": kernel.bus.caches.counters() if kernel.bus.caches else None,
-        "cycles": _cycles(kernel, protection, devices),
+        "accelerator": kernel.bus.accelerated()._asdict(),
+        "cycles": timing.cycles(kernel, protection, devices),
         "memory_types": devices.counters(),
-        "protection_cycles": _priced(kernel, protection, "cost"),
-        "energy": _with_total(_priced(kernel, protection, "energy")),
+        "protection_cycles": timing.protection_cycles(kernel, protection),
+        "energy": timing.energy(kernel, protection),
         "fault": _fault(kernel.loop.fault) if kernel.loop.fault else None,
     }
-
-
-def _copied_after_forks(tally: Counter[str]) -> int:
-    return tally["copies_on_write"] if tally["forks"] else 0
 
 
 def _guards(kernel: Kernel) -> dict[str, int]:
@@ -123,53 +120,6 @@ def _guards(kernel: Kernel) -> dict[str, int]:
     fates = Counter(guard.fate for pipeline in pipelines for guard in pipeline.guards())
     static = {fate.value: fates[fate] for fate in Fate}
     return {"injected": fates.total(), **static, "executed": kernel.machine.counts().guards}
-
-
-def _priced(kernel: Kernel, counters: dict[str, int], measure: str) -> dict[str, int]:
-    """Each counter times its price. The accelerator's cost what the CPU's do."""
-    keys = {setting.key for setting in kernel.bus.backend.settings}
-    return {
-        name: amount
-        for name, count in sorted(counters.items())
-        if (key := f"{measure}.{name.removeprefix(ACCELERATOR)}") in keys
-        and (amount := count * kernel.settings.number(key))
-    }
-
-
-def _with_total(causes: dict[str, int]) -> dict[str, int]:
-    return {"total": sum(causes.values()), **causes}
-
-
-def _cycles(kernel: Kernel, protection: dict[str, int], devices: Devices) -> dict[str, int]:
-    cost, tally, counts = kernel.settings.number, kernel.tally, kernel.machine.counts()
-    late_copies = _copied_after_forks(tally)
-    late_faults = tally["copy_faults"] if late_copies else 0
-    misses = Counter(kernel.bus.caches.counters() if kernel.bus.caches else {})
-    return _with_total(
-        {
-            "instructions": counts.instructions * cost("cost.instruction"),
-            "library": kernel.machine.cpu.library_words * cost("cost.library_word"),
-            "protection": sum(_priced(kernel, protection, "cost").values()),
-            # Remapping needs no tracking; the simulator keeps it only to describe pointers.
-            "tracking": 0
-            if kernel.space.is_virtual
-            else counts.tracking * cost("cost.tracking_call"),
-            "page_faults": (tally["page_faults"] - late_faults) * cost("cost.page_fault"),
-            "moves": sum(tally[part] for part in MOVE_PARTS),
-            "swap": tally["swap_cycles"] + tally["swap_bytes"] * cost("cost.swap_page") // PAGE,
-            "forks": tally["fork_cycles"]
-            + late_faults * cost("cost.page_fault")
-            + late_copies * cost("cost.copy_line") * PAGE // 64,
-            "devices": devices.cycles(),
-            "split_stacks": (
-                counts.calls * cost("cost.stack_check") if kernel.stacks.are_split else 0
-            )
-            + tally["stack_blocks_chained"] * cost("cost.stack_block"),
-            "cache_misses": sum(
-                misses[each] * cost(f"cost.{each}") for each in ("l1_misses", "l2_misses")
-            ),
-        }
-    )
 
 
 def _fault(fault: Fault) -> dict[str, Any]:

@@ -171,7 +171,10 @@ void table_remove(AllocationTable *table, Allocation *entry, u32 trace) {
 void table_gain(AllocationTable *table, Allocation *target, u64 slot, bool counts) {
     unrank(table, target);
     target->escapes += counts;
-    target->peak_escapes = max(target->peak_escapes, target->escapes);
+    if (table->counts_every_escape)
+        target->peak_escapes += counts;
+    else
+        target->peak_escapes = max(target->peak_escapes, target->escapes);
     rank(table, target);
     if (table->is_indexed)
         add_node(table->state, &history_of(table, target)->slots, slot, slot);

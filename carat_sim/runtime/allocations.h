@@ -56,6 +56,7 @@ typedef struct AllocationTable {
     u64 live, peak, total;
     u32 *recently_freed;
     u64 frees;
+    bool counts_every_escape; /* in place of the peak */
     RangeMap freed_peaks; /* for each peak number of escapes, how many freed allocations had it */
     RangeMap pinned;      /* the live pinned allocations, by address */
     Traces traces;

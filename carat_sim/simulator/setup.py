@@ -32,6 +32,7 @@ from carat_sim.protection.registry import BACKENDS, backend_named
 from carat_sim.protection.toast import accesses, calls, memory_types  # noqa: F401 - guests call these
 from carat_sim.protection.toast.lowering import lowering_for
 from carat_sim.protection.toast.runtime import Runtime
+from carat_sim.reports import timing
 from carat_sim.simulator.guest_programs import GuestPrograms
 
 MIN_MEMORY, MAX_MEMORY = 128 << 10, 1 << 40
@@ -40,6 +41,7 @@ COMMON_SETTINGS: tuple[Setting, ...] = (
     *kernel_settings.SETTINGS,
     *filesystem.SETTINGS,
     *data_cache.SETTINGS,
+    *timing.SETTINGS,
     *memory_types.SETTINGS,
 )
 

@@ -6,21 +6,26 @@ import argparse
 import json
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from carat_sim import LoadError, Program, UsageError
+from carat_sim import Config, LoadError, Program, UsageError
 from carat_sim.protection.registry import BACKENDS
 from frontends.cli import options as shared
 from frontends.cli import output
 from frontends.cli.progress import progress_bar
 
-_FORMATS = ("table", "csv", "json", "html")
+if TYPE_CHECKING:
+    from carat_sim.experiments.compare import Workload
+
+_FORMATS = ("table", "csv", "json", "html", *output.IMAGES)
 _READERS = ("scanf", "__isoc99_scanf", "vscanf", "getchar", "getchar_unlocked", "gets", "read")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    shared.add_compiler_options(parser)
+    shared.add_compiler_options(parser, files="*")
+    shared.add_suite_option(parser)
     shared.add_run_options(parser)
     shared.add_scheduler_option(parser)
     add = parser.add_argument_group(
@@ -32,12 +37,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _sweeps(texts: list[str]) -> dict[str, list[str]]:
-    sweeps = {}
+    """A key that is swept twice gets both lists."""
+    sweeps: dict[str, list[str]] = {}
     for text in texts:
         key, _, values = text.partition("=")
         if not values:
             raise UsageError(f"--sweep takes KEY=A,B,C, not '{text}'")
-        sweeps[key.strip()] = [each.strip() for each in values.split(",")]
+        sweeps.setdefault(key.strip().lower(), []).extend(map(str.strip, values.split(",")))
     return sweeps
 
 
@@ -53,35 +59,68 @@ def _input_for(programs: list[Program]) -> bytes:
     return sys.stdin.buffer.read() if reads and sys.stdin and not sys.stdin.isatty() else b""
 
 
+def _workloads(options: argparse.Namespace) -> list[Workload]:
+    from carat_sim.experiments.compare import Workload
+    from carat_sim.experiments.suites import read_suite
+
+    if bool(options.files) == bool(options.suite):
+        raise UsageError("compare takes a program's files, or else --suite FILE.toml")
+    if not options.suite:
+        programs = [shared.load_program(options, options.files)]
+        programs += (shared.load_program(options, [each]) for each in options.spawn)
+        arguments = tuple(options.guest_arguments)
+        return [Workload(programs[0].name, tuple(programs), arguments, _input_for(programs))]
+    if any(
+        (options.guest_arguments, options.include, options.define, options.cflags, options.spawn)
+    ):
+        raise UsageError("a suite's programs get their arguments and flags from its file")
+    return [
+        Workload(each.name, (each.load(options.optimize),), each.args, each.stdin)
+        for each in read_suite(options.suite)
+    ]
+
+
 def command(options: argparse.Namespace) -> int:
     # This is slow to import, and no other command needs it.
-    from carat_sim.experiments.compare import Workload, compare, variants
+    from carat_sim.experiments.compare import compare, variants
 
-    shared.check_output(options.output, [*options.files, *options.spawn, options.config])
-    config = shared.config_from(options)
+    output.check(options, [*options.files, *options.spawn, options.config, options.suite])
+    config, sweeps = shared.config_from(options), _sweeps(options.sweep)
     backends = options.backend.split(",") if options.backend else list(BACKENDS)
-    chosen = variants(replace(config, backend=backends[0]), backends, _sweeps(options.sweep))
-    programs = [
-        shared.load_program(options, files)
-        for files in (options.files, *([each] for each in options.spawn))
-    ]
-    workload = Workload(tuple(programs), tuple(options.guest_arguments), _input_for(programs))
-    with progress_bar(f"{len(chosen)} runs") as advance:
-        comparison = compare(workload, chosen, lambda: advance(len(chosen)), options.scheduler)
+    chosen = variants(replace(config, backend=backends[0]), backends, sweeps)
+    for key in sweeps:
+        if not any(key in each.swept for each in chosen):
+            shared.say(f"warning: none of these back ends has {key}, so it is not swept")
+    workloads = _workloads(options)
+    name, total = (
+        options.suite.stem if options.suite else workloads[0].name,
+        len(chosen) * len(workloads),
+    )
+    with progress_bar(f"{total} runs") as advance:
+        comparison = compare(name, workloads, chosen, lambda: advance(total), options.scheduler)
     if all(run["error"] for run in comparison["runs"]):
         raise LoadError(comparison["runs"][0]["error"])
-    _write(comparison, options)
+    _write(comparison, options, config)
     return 0 if comparison["agree"] else 1
 
 
-def _write(comparison: dict[str, Any], options: argparse.Namespace) -> None:
-    from visualize import comparison as drawing
+def _settings(config: Config) -> str:
+    usual = vars(Config()) | {"backend": config.backend, "settings": config.settings}
+    given = {key: value for key, value in vars(config).items() if value != usual[key]}
+    listed = [f"{key} = {value}" for key, value in {**given, **config.settings}.items()]
+    return "; ".join([*listed, "otherwise the defaults"]) if listed else "the defaults"
 
-    texts = {
+
+def _write(comparison: dict[str, Any], options: argparse.Namespace, config: Config) -> None:
+    from visualize import comparison as drawing
+    from visualize.pages import Origin
+
+    makers: output.Makers = {
         "csv": lambda: drawing.as_csv(comparison),
         "json": lambda: json.dumps(comparison, indent=2) + "\n",
-        "html": lambda: drawing.as_html(comparison),
+        "html": lambda: drawing.as_html(comparison, Origin(options.typed, _settings(config))),
+        **{kind: partial(drawing.as_image, comparison, kind) for kind in output.IMAGES},
     }
-    chosen = output.write(options, texts, lambda console: drawing.print_table(comparison, console))
+    chosen = output.write(options, makers, lambda console: drawing.print_table(comparison, console))
     if chosen != "table" and not comparison["agree"]:
         shared.say(f"warning: the output differs under {', '.join(comparison['differing'])}")

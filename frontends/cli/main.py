@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import io
 import os
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 
@@ -78,6 +79,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     if rest:  # files may also come between options
         options.files += rest
     options.guest_arguments, options.arguments = guest, arguments
+    options.typed = shlex.join(["carat-sim", *arguments])
     return options
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import carat_sim
 from carat_sim import Config, LoadError, Program, UsageError
+from carat_sim.files import read_toml
 from carat_sim.reports.text import printable
 
 # Options that a --config file may also give, at its top level.
@@ -94,6 +95,10 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_suite_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--suite", type=Path, metavar="FILE.toml", help="your own programs")
+
+
 def add_output_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("results").add_argument
     add("--stats", type=Path, metavar="FILE", help="write statistics as JSON")
@@ -119,7 +124,7 @@ def load_program(options: argparse.Namespace, files: list[str]) -> Program:
 
 def config_from(options: argparse.Namespace) -> Config:
     """The command line overrides the file."""
-    settings = dict(_flatten(_read_toml(options.config))) if options.config else {}
+    settings = dict(_flatten(read_toml(options.config))) if options.config else {}
     fields: dict[str, Any] = {}
     for key in list(settings):
         if (name := key.lower().replace("-", "_")) in _RUN_OPTIONS:
@@ -136,19 +141,6 @@ def config_from(options: argparse.Namespace) -> Config:
             raise UsageError(f"--set takes KEY=VALUE, not '{assignment}'")
         settings[key] = value
     return Config(**fields, settings=settings)
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    import tomllib  # few runs need it
-
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:

@@ -1,143 +1,337 @@
-"""Mondrian: what its tables cost, and zero-copy networking."""
+"""Mondrian: what its tables cost, and zero-copy networking. Its bounds hold for each program."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from statistics import mean
+from collections.abc import Callable
+from statistics import median
 
 from carat_sim.config import Config
 from carat_sim.experiments.claims import (
+    NUMBER,
+    PERCENT,
+    SMALL_PERCENT,
     Claim,
+    Control,
     Experiment,
     Findings,
-    Results,
+    Published,
+    Trend,
     about,
+    in_words,
     over,
     share,
     under,
+    untestable,
 )
-from carat_sim.experiments.trials import (
-    Stats,
-    Trial,
-    footprint,
-    references,
-    workload,
-)
+from carat_sim.experiments.measures import Results, count, mean, ratio, references
+from carat_sim.experiments.scale import Scale
+from carat_sim.experiments.suites import probe
+from carat_sim.experiments.trials import Key, Stats, Trial, each_under_each, machine
+from carat_sim.machine.pointers import PAGE
 
 _PROGRAMS = (
-    "hospital",
-    "field",
-    "rbtree",
-    "hashtable",
-    "gradient",
-    "pagerank",
     "churn",
+    "clusters",
     "compress",
+    "fft",
+    "field",
+    "gradient",
+    "hashtable",
+    "hospital",
+    "options",
+    "rbtree",
 )
-_VARIANTS = (("coarse", "minisst"), ("fine", "minisst"), ("fine", "vector"), ("fine", "sst"))
-_SMALL = "Heaps here are under a megabyte, beside at least 8 KB of upper-level tables."
-_UPDATES = (
-    "Our pointer workloads make and chase small blocks with little work between, so the PLB misses "
-    "often. Each block is also an update, and a mini-SST update rewrites its neighbours too."
-)
+_PAPERS_WORST_PLB = 0.03  # misses for each reference
+_PACKETS, _PAYLOAD = 351, 1460
+_ONE_TLB = {
+    "paging.tlb_entries": 60,
+    "paging.tlb_ways": 60,
+    "paging.tlb_policy": "random",
+    "paging.tlb2_entries": 1,
+    "paging.mapping": "eager",
+}
+_CACHES = {
+    "cache.model": "on",
+    "cache.line": 32,
+    "cache.l1_entries": (16 << 10) // 32,
+    "cache.l2_entries": (1 << 20) // 32,
+    "cache.l2_ways": 4,
+}
+_FINE = {"mmp.grain": "fine"}
+_SCATTERED = "Some of these programs reach at random into far more memory than the PLB covers."
+_LOCAL = f"over the programs whose PLB misses {_PAPERS_WORST_PLB:.0%} or less"
 
 
-def _trials(quick: bool) -> dict[Hashable, Trial]:
-    return {
-        (name, grain, table): workload(
-            name, quick, {"mmp.grain": grain, "mmp.table": table}, backend="mmp"
-        )
-        for name in _PROGRAMS
-        for grain, table in _VARIANTS
+def _under(variants: dict[str, Config]) -> Callable[[Scale], dict[Key, Trial]]:
+    return lambda scale: each_under_each(scale.programs(*_PROGRAMS), variants)
+
+
+def _space(stats: Stats) -> float:
+    return ratio(count(stats, "final_table_bytes"), count(stats, "permitted_bytes"))
+
+
+def _space_in_pages(stats: Stats) -> float:
+    return ratio(count(stats, "final_table_bytes"), stats["paging"]["pages_allocated"] * PAGE)
+
+
+def _lookups_alone(stats: Stats) -> float:
+    return ratio(count(stats, "walk_refs"), references(stats))
+
+
+def _extra(stats: Stats) -> float:
+    return ratio(count(stats, "table_refs"), references(stats))
+
+
+def _references_in_32_bits(stats: Stats) -> int:
+    """A binary also saves and restores each return address, and its library moves 4-byte words."""
+    return references(stats) + int(stats["library_words"] + 2 * stats["calls"])
+
+
+def _extra_in_32_bits(stats: Stats) -> float:
+    return ratio(count(stats, "table_refs"), _references_in_32_bits(stats))
+
+
+def _loads_a_lookup(stats: Stats) -> float:
+    return ratio(count(stats, "walk_refs"), count(stats, "plb_misses"))
+
+
+def _plb_misses(stats: Stats) -> float:
+    return ratio(count(stats, "plb_misses"), references(stats))
+
+
+def _sidecar_hits(stats: Stats) -> float:
+    return 1 - ratio(count(stats, "sidecar_misses"), count(stats, "sidecar_lookups"))
+
+
+def _at_worst(
+    results: Results,
+    text: str,
+    published: Published,
+    variant: str,
+    measure: Callable[[Stats], float],
+) -> Claim:
+    runs = results.under(variant)
+    usual = results.under("mini-SST")
+    local = [s for s, u in zip(runs, usual, strict=True) if _plb_misses(u) <= _PAPERS_WORST_PLB]
+    large = [each for each in runs if count(each, "permitted_bytes") >= 1 << 20]
+    controls = []
+    if measure is _space:
+        few = "A small program has few bytes to set against the least that its tables can be."
+        gaps = "The gaps between small blocks need entries too, but are not permitted bytes."
+        sized = max(map(measure, large), default=None)
+        controls.append(Control(few, "over the programs of 1 MB or more", sized))
+        controls.append(Control(gaps, "over whole pages", max(map(_space_in_pages, runs))))
+    elif measure is _extra:
+        cause = "The paper counts every reference of a 32-bit binary, and we count the IR's."
+        controls.append(Control(cause, "counted that way", max(map(_extra_in_32_bits, runs))))
+        cause = "Some of these programs allocate with little work between, and each is an update."
+        controls.append(Control(cause, "for look-ups alone", max(map(_lookups_alone, runs))))
+        if variant != "SST":
+            controls.append(Control(_SCATTERED, _LOCAL, max(map(measure, local), default=None)))
+    return Claim(f"{text}, at worst", published, max(map(measure, runs)), controls=controls)
+
+
+def _coarse(results: Results) -> Findings:
+    def by_paging(stats: Stats) -> float:
+        """The paper's page table has two levels."""
+        return ratio(2 * count(stats, "tlb_misses"), references(stats))
+
+    rows = {
+        name: [
+            _space(results[name, "mini-SST"]),
+            _extra(results[name, "mini-SST"]),
+            _extra(results[name, "SST"]),
+            by_paging(results[name, "paging"]),
+        ]
+        for name in results.programs
     }
-
-
-def _row(stats: Stats) -> tuple[float, ...]:
-    counts = stats["protection"]
-    return (
-        counts["table_bytes"] / footprint(stats),
-        counts["table_refs"] / references(stats),
-        1 - counts["sidecar_misses"] / counts["sidecar_lookups"],
-    )
-
-
-def _overheads(results: Results) -> Findings:
-    coarse, fine, vector, sst = (
-        [mean(_row(results[name, *variant])[i] for name in _PROGRAMS) for i in range(3)]
-        for variant in _VARIANTS
-    )
-    worst = max(_row(results[name, "fine", "vector"])[1] for name in _PROGRAMS)
+    fewer = mean(row[1] < row[3] for row in rows.values())
+    runs = results.under("mini-SST")
+    claims = [
+        _at_worst(results, "Space", under(0.007, SMALL_PERCENT), "mini-SST", _space),
+        _at_worst(results, "Extra references", under(0.006, SMALL_PERCENT), "mini-SST", _extra),
+        _at_worst(results, "The SST's space", under(0.0001, "{:.3%}"), "SST", _space),
+        _at_worst(results, "The SST's extra references", under(0.0001, "{:.3%}"), "SST", _extra),
+        Claim("Loads for a look-up", about(2.0, 2.8, NUMBER), mean(map(_loads_a_lookup, runs))),
+        Claim(
+            "Programs with fewer references than under paging",
+            share(12 / 14),
+            fewer,
+            trend=Trend("Is it most of them?", fewer > 0.5),
+        ),
+        Claim("Sidecar misses, at worst", about(0.373), 1 - min(map(_sidecar_hits, runs))),
+    ]
+    references_by = ["references, mini-SST", "references, SST", "references, paging"]
     return Findings(
-        ("program", "space", "extra references", "sidecar hits"),
-        {" ".join(key): _row(stats) for key, stats in results.items()},
-        ("{:.1%}",) * 3,
-        1,
-        [
-            Claim("Coarse: space", under(0.01), coarse[0], True,
-                  ("below fine", coarse[0] < fine[0]), _SMALL),
-            Claim("Coarse: extra references", under(0.01), coarse[1], True,
-                  ("below fine", coarse[1] < fine[1]), "The runs are too short to repay setting up."),
-            Claim("Fine: space", under(0.09), fine[0], True, ("under 25%", fine[0] < 0.25), _SMALL),
-            Claim("Fine, mini-SST: extra references", under(0.08), fine[1], True,
-                  ("below vectors", fine[1] < vector[1]), _UPDATES),
-            Claim("Fine, vectors: extra references at worst", about(0.194), worst, True,
-                  ("above mini-SST", vector[1] > fine[1]), _UPDATES),
-            Claim("The SST's references against mini-SST's", over(2, "it balloons"), sst[1] / fine[1],
-                  True, ("the SST makes more", sst[1] > fine[1]), "Few blocks are live at once."),
-            Claim("Accesses that sidecars catch", share(0.8, 0.9), fine[2], True,
-                  ("they catch most accesses", fine[2] > 0.5), "Chasing pointers leaves a segment after an access or two."),
-        ],
-    )  # fmt: skip
+        dict.fromkeys(["space", *references_by], SMALL_PERCENT),
+        rows,
+        references_by,
+        "extra references",
+        claims,
+    )
+
+
+def _fine(results: Results) -> Findings:
+    tables = ("SST", "vector", "mini-SST", "mini-SST, 124")
+    runs = results.under("mini-SST")
+    rows = {
+        name: [
+            _space(stats),
+            *(_extra(results[name, table]) for table in tables),
+            _extra_in_32_bits(stats),
+            _sidecar_hits(stats),
+            _plb_misses(stats),
+        ]
+        for name, stats in zip(results.programs, runs, strict=True)
+    }
+    better = mean(row[3] <= row[2] for row in rows.values())
+    updates = median(ratio(count(s, "update_refs"), count(s, "table_refs")) for s in runs)
+    searching = [_loads_a_lookup(each) for each in results.under("SST")]
+    sidecars = median(map(_sidecar_hits, runs))
+    claims = [
+        _at_worst(results, "Space", under(0.09), "mini-SST", _space),
+        _at_worst(
+            results, "Extra references with mini-SST entries", under(0.08), "mini-SST", _extra
+        ),
+        _at_worst(
+            results, "Extra references with a PLB of 124", about(0.063), "mini-SST, 124", _extra
+        ),
+        _at_worst(results, "Extra references with vectors", about(0.194), "vector", _extra),
+        _at_worst(results, "The SST's space", about(0.44), "SST", _space),
+        _at_worst(results, "The SST's extra references", about(1.41), "SST", _extra),
+        _at_worst(results, "PLB misses", under(_PAPERS_WORST_PLB), "mini-SST", _plb_misses),
+        Claim(
+            "Programs that do no worse with mini-SST entries than vectors",
+            over(1),
+            better,
+            trend=Trend("Is it most of them?", better > 0.5),
+        ),
+        Claim(
+            "Updates' share of table references, for the median program",
+            in_words("look-ups dominate", under(0.5)),
+            updates,
+        ),
+        Claim("Loads for a look-up", about(2.1, 3.0, NUMBER), mean(map(_loads_a_lookup, runs))),
+        Claim("Loads for a look-up in the SST, at worst", about(21.4, form=NUMBER), max(searching)),
+        Claim(
+            "Accesses that sidecars catch, for the median program",
+            share(0.8, 0.9),
+            sidecars,
+            trend=Trend("Is it most of them?", sidecars > 0.5),
+        ),
+    ]
+    columns = ["space", *tables, "mini-SST, 32-bit count", "sidecar hits", "PLB misses"]
+    return Findings(dict.fromkeys(columns, PERCENT), rows, tables[1:], "extra references", claims)
+
+
+def _caches(results: Results) -> Findings:
+    def added(name: str, level: str) -> float:
+        alone, protected = (results[name, each]["caches"] for each in ("none", "mini-SST"))
+        misses = f"{level}_misses"
+        return ratio(protected[misses] - alone[misses], alone["l1_lookups"])
+
+    rows = {name: [added(name, "l1"), added(name, "l2")] for name in results.programs}
+    local = [n for n in rows if _plb_misses(results[n, "mini-SST"]) <= _PAPERS_WORST_PLB]
+    claims = [
+        Claim(
+            f"Added to the miss rate of a {size} cache, at worst",
+            under(bound, SMALL_PERCENT),
+            max(row[level] for row in rows.values()),
+            controls=[
+                Control(_SCATTERED, _LOCAL, max((rows[n][level] for n in local), default=None))
+            ],
+        )
+        for level, (size, bound) in enumerate((("16 KB", 0.0025), ("1 MB", 0.0014)))
+    ]
+    return Findings(
+        dict.fromkeys(["16 KB", "1 MB"], SMALL_PERCENT),
+        rows,
+        ["16 KB", "1 MB"],
+        "added to the miss rate",
+        claims,
+    )
+
+
+def _packet_trials(scale: Scale) -> dict[Key, Trial]:
+    return {
+        ("packets", how): Trial(probe("packets", _PACKETS, how), machine("mmp"))
+        for how in ("copy", "translate")
+    }
 
 
 def _zero_copy(results: Results) -> Findings:
-    rows: dict[str, tuple[float, ...]] = {
-        how: (
-            own := references(stats["part"]),
-            tables := stats["part"]["protection"]["table_refs"],
-            own + tables,
-        )
-        for how, stats in results.items()
+    copying, translating = (results["packets", how]["kernel"] for how in ("copy", "translate"))
+    rows = {
+        how: [_references_in_32_bits(stats), count(stats, "table_refs"), references(stats)]
+        for how, stats in (("copy", copying), ("translate", translating))
     }
-    saved = 1 - rows["translate"][2] / rows["copy"][2]
-    cause = (
-        "Here each 64 bytes of payload gets a translation record of its own, which takes about 20 "
-        "references to write and read. Copying them takes 16, since a word here is 8 bytes and not 4."
-    )
-    return Findings(
-        ("delivery", "the program's references", "table references", "all"),
-        rows,
-        ("{:,}",) * 3,
-        2,
-        [
-            Claim(
-                "References saved",
-                share(0.52),
-                saved,
-                True,
-                ("some references are saved", saved > 0),
-                cause,
-            )
-        ],
-    )
+    saved = 1 - sum(rows["translate"][:2]) / sum(rows["copy"][:2])
+    space = count(translating, "final_table_bytes") / (_PACKETS * _PAYLOAD)
+    seamed = ratio(count(translating, "seamed_accesses"), references(translating))
+    claims = [
+        Claim("References saved", share(0.52), saved, trend=Trend("Are any saved?", saved > 0)),
+        Claim("Space for tables and translation records", about(0.296), space),
+        Claim(
+            "References that are seamed",
+            about(0.005),
+            seamed or None,
+            why_untested="Each payload is whole words, so no word is seamed.",
+        ),
+        untestable(
+            "References that cross a cache line",
+            "11%",
+            "It follows from the paper's own trace of packets.",
+        ),
+    ]
+    columns = ["the program's references", "table references", "the program's, in 8-byte words"]
+    return Findings(dict.fromkeys(columns, "{:,}"), rows, columns[:2], "references", claims)
 
 
+_METHOD = "The PLB has 60 entries. Space is the final tables over the permitted bytes."
 EXPERIMENTS = (
     Experiment(
+        "mmp-coarse",
+        "Mondrian, Tables 4 and 6",
+        f"Only whole regions are protected. {_METHOD} Paging has a TLB of 60 entries.",
+        _under(
+            {
+                "mini-SST": machine("mmp"),
+                "SST": machine("mmp", {"mmp.table": "sst"}),
+                "paging": machine("paging", _ONE_TLB),
+            }
+        ),
+        _coarse,
+        takes_suite=True,
+    ),
+    Experiment(
         "mmp-overheads",
-        "Mondrian, Tables 4 to 7",
-        "Means over eight workloads. Nothing is scaled: the PLB has the paper's 60 entries.",
-        _trials,
-        _overheads,
+        "Mondrian, Tables 5 and 6",
+        f"Every heap block is a segment. {_METHOD} A table's column has its extra references.",
+        _under(
+            {
+                "SST": machine("mmp", _FINE | {"mmp.table": "sst"}),
+                "vector": machine("mmp", _FINE | {"mmp.table": "vector"}),
+                "mini-SST": machine("mmp", _FINE),
+                "mini-SST, 124": machine("mmp", _FINE | {"mmp.plb_entries": 128}),
+            }
+        ),
+        _fine,
+        takes_suite=True,
+    ),
+    Experiment(
+        "mmp-caches",
+        "Mondrian, Table 7",
+        "The misses that fine-grained tables add to each of the program's references, in 4-way "
+        "caches with 32-byte lines.",
+        _under({"none": machine("none", _CACHES), "mini-SST": machine("mmp", _FINE | _CACHES)}),
+        _caches,
+        takes_suite=True,
     ),
     Experiment(
         "mmp-zero-copy",
-        "Mondrian, section 5.3",
-        "500 KB of payload (a quarter of that if quick) is delivered, then read once.",
-        lambda quick: {
-            how: Trial("packets", (how, 88 if quick else 351), Config(backend="mmp"))
-            for how in ("copy", "translate")
-        },
+        "Mondrian, section 5.3.1",
+        "500 KB of payload is delivered, then read once. Words are counted as 32 bits.",
+        _packet_trials,
         _zero_copy,
     ),
 )

@@ -29,6 +29,7 @@ class Allocator:
             settings.number("kernel.block_size") if settings["kernel.blocks"] == "on" else 0
         )
         space.raw.block_size = self.block_size
+        table.raw.counts_every_escape = settings["carat.histogram"] == "total"
         space.raw.leaves_room = settings["kernel.realloc"] == "roomy"
         for upcall in ("grow", "shrink", "vacated"):
             self._machine.connect(space.raw, upcall, getattr(self, f"_{upcall}"))

@@ -30,6 +30,7 @@ VIRTUAL_END = 1 << 46
 # Under DVM the heap grows by whole fields of a permission entry. It also keeps out of the first
 # entry's range, where the small pools' odd pages would stop that entry from ever forming.
 _FIELD, _SMALL_POOLS = 128 << 10, 2 << 20
+_PLENTY = 16  # a stack is mostly never used, so it may take at most this part of the free frames
 _FRAMES_IN_USE = 4  # the last pages to fault in are not evicted: one access may need two
 
 
@@ -58,6 +59,8 @@ class PagedSpace(AddressSpace):
         self._hand = 0
         if bus.backend.identity_maps and memory.size >= 8 * _SMALL_POOLS:
             self.heap_unit = _FIELD
+        if bus.backend.maps_eagerly:
+            self.heap_unit = max(PAGE, bus.backend.large_page)
 
     def add_process(self, number: int) -> ProcessMemory:
         memory = super().add_process(number)
@@ -74,13 +77,19 @@ class PagedSpace(AddressSpace):
         if commits and size > self._uncommitted:
             return None
         backend = self.bus.backend
-        start = self._map_identically(size, align) if backend.identity_maps and commits else None
+        is_plentiful = min(self.frames.total, self._uncommitted) >= _PLENTY * size
+        maps_now = backend.identity_maps and (
+            commits or (backend.identity_maps_stacks and is_plentiful)
+        )
+        start = self._map_identically(size, align) if maps_now else None
         if start is None:
             align = max(align, backend.large_page if size >= backend.large_page else 0)
             if (start := self._virtual.find(size, align)) is None:
                 return None
             self._virtual.claim(start, start + size)
-        self._uncommitted -= size if commits else 0
+            if backend.maps_eagerly and commits and (frame := self.frames.allocate(size, align)):
+                self._install(self._common, start, size, frame)
+        self._uncommitted -= size if commits or start < VIRTUAL_START else 0
         self.tally["reserved_bytes"] += size
         return start
 
@@ -101,7 +110,7 @@ class PagedSpace(AddressSpace):
         self._take_back(start, end)
         self._empty(self._common, start, end)
         (self._virtual if start >= VIRTUAL_START else self._identity).release(start, end)
-        self._uncommitted += end - start if commits else 0
+        self._uncommitted += end - start if commits or start < VIRTUAL_START else 0
 
     # Where pages are
 

@@ -39,11 +39,12 @@ class Compactor:
     def compact(self) -> Compaction:
         tally, before = self._space.tally, self._fragmentation()
         moves, moved = tally["moves_done"], tally["moved_bytes"]
-        for pool in self._allocator.pools():
-            if pool.free.total:
-                self._pack_blocks(pool)
-        self._allocator.trim()
-        self._pack_arenas()
+        with self._space.bus.world_stopped():
+            for pool in self._allocator.pools():
+                if pool.free.total:
+                    self._pack_blocks(pool)
+            self._allocator.trim()
+            self._pack_arenas()
         self.residue = self.free_bytes() - self._space.frames.largest
         tally["compactions"] += 1
         moves, moved = tally["moves_done"] - moves, tally["moved_bytes"] - moved

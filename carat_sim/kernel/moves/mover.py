@@ -75,7 +75,8 @@ class Mover(PatchingMove):
             case "patch registers", _:
                 self._patch_registers(len(self.registers))
             case "copy", Agreement() as agreed:
-                self._copy(agreed)
+                with self._space.bus.world_stopped():
+                    self._copy(agreed)
             case "resume", Agreement() as agreed:
                 self._account(agreed)
 
@@ -170,8 +171,17 @@ class Mover(PatchingMove):
         if self.request.cause != "compaction":  # which still has plans for the arena
             self._allocator.release_if_idle(agreed.pool, agreed.start)
 
+    def _needs_own_stop(self) -> bool:
+        """The moves of one compaction share a stop."""
+        if self.request.cause != "compaction":
+            return True
+        tally = self._tally
+        is_first = tally["last_compaction_stopped"] <= tally["compactions"]
+        tally["last_compaction_stopped"] = tally["compactions"] + 1
+        return is_first
+
     def _account(self, agreed: Agreement) -> None:
-        """The four parts of the paper's Table 3, in modelled cycles."""
+        """The four parts of the paper's Table 3 and the stop, in modelled cycles."""
         tally, size = self._tally, agreed.end - agreed.start
         looked_at = agreed.count + len(agreed.straddlers) if self.request.unit == "page" else 0
         self.cycles = {
@@ -179,6 +189,7 @@ class Mover(PatchingMove):
             "patch_escapes": self._cost("patch_escape") * len(self.escapes),
             "patch_registers": self._cost("patch_register") * len(self.registers),
             "allocate_and_copy": self._copy_cycles(size),
+            "stop_world": self._cost("world_stops") if self._needs_own_stop() else 0,
         }
         if self.request.cause in ("swap-out", "swap-in"):
             tally[self.request.cause] += 1

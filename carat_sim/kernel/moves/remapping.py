@@ -39,6 +39,7 @@ class Remapper(PhasedMove):
             size = PAGE * len(self.frames)
             self.cycles = dict.fromkeys(("page_expand", "patch_escapes", "patch_registers"), 0)
             self.cycles["allocate_and_copy"] = self._copy_cycles(size)
+            self.cycles["stop_world"] = 0  # its shootdowns are the back end's to count
             self._tally.update(self.cycles, moves_done=1, moved_bytes=size)
 
     def _in_use(self, allocation: Allocation) -> tuple[int, int]:

@@ -144,6 +144,7 @@ class CopyingFork(Fork, PatchingMove):
             "patch_escapes": self._cost("patch_escape") * len(self.escapes),
             "patch_registers": self._cost("patch_register") * len(self.registers),
             "allocate_and_copy": self._copy_cycles(size),
+            "stop_world": self._cost("world_stops"),
         }
         self._tally["fork_bytes_copied"] += size
         self._tally["fork_pointers_patched"] += len(self.escapes) + len(self.registers)

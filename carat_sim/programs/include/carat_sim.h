@@ -60,6 +60,9 @@ int sim_translate(void *view, const void *source, size_t size);
 /* Run entry(argument) on the accelerator, which shares our pointers, and return its result. */
 int sim_accelerate(int (*entry)(void *), void *argument);
 
+/* Mark the start of a part of the run, with a `phase` event. Experiments measure "kernel". */
+void sim_phase(const char *name);
+
 /* A zeroed block of kernel.block_size bytes, or NULL. Give it back with free. */
 void *sim_block(void);
 size_t sim_block_size(void);

@@ -1,9 +1,10 @@
-/* Touches each page of a heap. The argument is its size in MB. */
-#include <stdlib.h>
+/* Allocates a heap in four arrays, as a graph has. The argument is its size in MB. */
+#include "../workloads/common.h"
+
+static void *volatile arrays[4];
 
 int main(int argc, char **argv) {
-    long size = atol(argv[1]) << 20;
-    volatile char *heap = malloc(size);
-    for (long at = 0; at < size; at += 4096) heap[at];
+    for (int i = 0; i < 4; i++)
+        arrays[i] = allocate(size_from(argc, argv, 32), (1 << 20) / 4);
     return 0;
 }

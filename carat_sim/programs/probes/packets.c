@@ -1,29 +1,35 @@
-/* Packets arrive, and a thread delivers and reads them. Arguments: copy or translate; how many. */
-#include <carat_sim.h>
-#include <stdlib.h>
+/* Packets arrive, are delivered to a buffer, and are read once, 32 bits at a time.
+ * Arguments: how many; and copy or translate. */
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HEADER = 54, PAYLOAD = 1460 };
-static int count, translates;
+#include "../workloads/common.h"
 
-static int receive(void *arrived) {
-    char *buffer = mmap(NULL, count * PAYLOAD, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    volatile long header[HEADER / 8 + 1], sum = 0;
-    long total = 0;
-    for (int i = 0; i < count; i++) {
-        char *packet = ((char **)arrived)[i];
-        memcpy((void *)header, packet, HEADER);
-        if (!translates) memcpy(buffer + i * PAYLOAD, packet + HEADER, PAYLOAD);
-        else if (sim_translate(buffer + i * PAYLOAD, packet + HEADER, PAYLOAD)) abort();
-    }
-    for (int i = 0, words = count * PAYLOAD / 8; i < words; i++) total += ((long *)buffer)[i];
-    return (sum = total) != 0;
-}
+enum { HEADER = 54, PAYLOAD = 1460 };
+
+static char header[HEADER];
 
 int main(int argc, char **argv) {
-    translates = argv[1][0] == 't', count = atoi(argv[2]);
-    char **arrived = malloc(count * sizeof *arrived);
-    for (int i = 0; i < count; i++) arrived[i] = calloc(1, HEADER + PAYLOAD);
-    return sim_accelerate(receive, arrived);
+    long count = size_from(argc, argv, 1);
+    int translates = argv[2][0] == 't';
+    char **arrived = allocate(count, sizeof *arrived);
+    for (int i = 0; i < count; i++)
+        arrived[i] = allocate(1, HEADER + PAYLOAD);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    char *buffer = mmap(NULL, count * PAYLOAD, PROT_READ | PROT_WRITE, flags, -1, 0);
+
+    sim_phase("kernel");
+    char *volatile header_copy = header; /* so that the compiler keeps the copies */
+    for (long i = 0; i < count; i++) {
+        memcpy(header_copy, arrived[i], HEADER);
+        if (!translates)
+            memcpy(buffer + i * PAYLOAD, arrived[i] + HEADER, PAYLOAD);
+        else if (sim_translate(buffer + i * PAYLOAD, arrived[i] + HEADER, PAYLOAD))
+            abort();
+    }
+    int total = 0;
+    for (long i = 0; i < count * PAYLOAD / 4; i++)
+        total += ((volatile int *)buffer)[i];
+    sim_phase("report");
+    return total;
 }

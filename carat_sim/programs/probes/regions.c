@@ -1,9 +1,21 @@
-/* Reads from blocks at random. Under carat.regions=allocation, the argument is how many regions. */
-#include <stdlib.h>
+/* Reads from blocks, each of which is a region under carat.regions=allocation.
+ * Arguments: how many blocks; and random or strided. */
+#include "../workloads/common.h"
+
+enum { READS = 1 << 20, WORDS = 16 };
 
 int main(int argc, char **argv) {
-    int count = atoi(argv[1]), sum = 0, **blocks = malloc(count * sizeof *blocks);
-    for (int i = 0; i < count; i++) blocks[i] = calloc(1, sizeof(int));
-    for (unsigned i = 0, random = 1; i < 20000; i++) sum += *blocks[((random = random * 1664525 + 1013904223) >> 8) % count];
+    int count = size_from(argc, argv, 1);
+    int is_random = argv[2][0] == 'r';
+    int **blocks = allocate(count, sizeof *blocks);
+    for (int i = 0; i < count; i++)
+        blocks[i] = allocate(WORDS, sizeof(int));
+
+    sim_phase("kernel");
+    int sum = 0;
+    for (unsigned i = 0; i < READS; i++) {
+        unsigned word = is_random ? next() : i;
+        sum += blocks[word / WORDS % count][word % WORDS];
+    }
     return sum;
 }

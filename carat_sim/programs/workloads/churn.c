@@ -2,17 +2,28 @@
 #include "common.h"
 
 enum { LIVE = 256 };
-static struct { unsigned char *bytes; unsigned size; } blocks[LIVE];
+
+struct block {
+    unsigned char *bytes;
+    unsigned size;
+};
+
+static struct block blocks[LIVE];
 
 int main(int argc, char **argv) {
     unsigned sum = 0;
-    for (int left = SIZE(300); left; left--) {
-        unsigned at = next() % LIVE, size = 8 + next() % 64;
-        for (unsigned i = 0; i < blocks[at].size; i += 8) sum = 31 * sum + blocks[at].bytes[i];
-        free(blocks[at].bytes);
-        size *= next() % 8 ? 1 : 16;
-        blocks[at].bytes = malloc(blocks[at].size = size);
-        for (unsigned i = 0; i < size; i += 8) blocks[at].bytes[i] = left + i;
+    for (int left = size_from(argc, argv, 300); left; left--) {
+        struct block *block = &blocks[next() % LIVE];
+        for (unsigned i = 0; i < block->size; i += 8)
+            sum = 31 * sum + block->bytes[i];
+        free(block->bytes);
+
+        block->size = 8 + next() % 64;
+        if (next() % 8 == 0)
+            block->size *= 16;
+        block->bytes = malloc(block->size);
+        for (unsigned i = 0; i < block->size; i += 8)
+            block->bytes[i] = left + i;
     }
     printf("%u\n", sum);
     return 0;

@@ -3,21 +3,44 @@
 
 enum { FEATURES = 4 };
 
-static int kernel(void *graph) {
-    struct graph *g = graph;
-    double (*user)[FEATURES] = malloc(g->vertices * sizeof *user), squares = 0;
-    double (*item)[FEATURES] = malloc(g->vertices * sizeof *item);
-    for (int v = 0; v < g->vertices; v++)
-        for (int f = 0; f < FEATURES; f++) user[v][f] = uniform(), item[v][f] = uniform();
-    for (int v = 0; v < g->vertices; v++)
-        EACH_EDGE(g, v, edge) {
-            double *other = item[g->target[edge]], error = 1 + edge % 5;
-            for (int f = 0; f < FEATURES; f++) error -= user[v][f] * other[f];
-            for (int f = 0; f < FEATURES; f++) {
-                double old = user[v][f];
-                user[v][f] += 0.01 * error * other[f], other[f] += 0.01 * error * old;
-            }
-            squares += error * error;
+/* A vertex is both a user and an item. */
+struct tastes {
+    double user[FEATURES];
+    double item[FEATURES];
+};
+
+static void prepare(struct graph *graph) {
+    struct tastes *tastes = allocate(graph->vertices, sizeof *tastes);
+    for (int v = 0; v < graph->vertices; v++) {
+        for (int f = 0; f < FEATURES; f++) {
+            tastes[v].user[f] = uniform();
+            tastes[v].item[f] = uniform();
         }
-    return squares;
+    }
+    graph->properties = tastes;
+}
+
+/* One step of gradient descent. Returns the error before it. */
+static inline double fit(double *restrict user, double *restrict item, int rating) {
+    double error = rating;
+    for (int f = 0; f < FEATURES; f++)
+        error -= user[f] * item[f];
+    for (int f = 0; f < FEATURES; f++) {
+        double old = user[f];
+        user[f] += 0.01 * error * item[f];
+        item[f] += 0.01 * error * old;
+    }
+    return error;
+}
+
+static int kernel(void *argument) {
+    struct graph graph = *(struct graph *)argument;
+    struct tastes *tastes = graph.properties;
+    int count = graph.first[graph.vertices];
+    double squares = 0;
+    for (struct edge *edge = graph.edges; edge < graph.edges + count; edge++) {
+        double error = fit(tastes[edge->source].user, tastes[edge->target].item, edge->weight);
+        squares += error * error;
+    }
+    return (int)squares;
 }

@@ -1,27 +1,51 @@
 /* Conjugate gradients on a sparse symmetric matrix. The size is the number of rows. */
 #include "common.h"
 
-enum { PER_ROW = 4 };
+enum { PER_ROW = 4, STEPS = 8, DIAGONAL = 20 };
 
-static double dot(int n, const double *a, const double *b) {
+static double dot(int rows, const double *a, const double *b) {
     double sum = 0;
-    for (int i = 0; i < n; i++) sum += a[i] * b[i];
+    for (int i = 0; i < rows; i++)
+        sum += a[i] * b[i];
     return sum;
 }
 
-int main(int argc, char **argv) {
-    int n = SIZE(100), *column = malloc(n * PER_ROW * sizeof *column);
-    double *x = calloc(n, sizeof *x), *r = malloc(n * sizeof *r), *p = malloc(n * sizeof *p), *q = malloc(n * sizeof *q);
-    for (int i = 0; i < n * PER_ROW; i++) column[i] = next() % n;
-    for (int i = 0; i < n; i++) r[i] = p[i] = uniform();
-    for (int step = 0; step < 8; step++) {
-        for (int i = 0; i < n; i++) q[i] = 20 * p[i];
-        for (int i = 0; i < n * PER_ROW; i++) q[i / PER_ROW] -= p[column[i]], q[column[i]] -= p[i / PER_ROW];
-        double before = dot(n, r, r), alpha = before / dot(n, p, q);
-        for (int i = 0; i < n; i++) x[i] += alpha * p[i], r[i] -= alpha * q[i];
-        double beta = dot(n, r, r) / before;
-        for (int i = 0; i < n; i++) p[i] = r[i] + beta * p[i];
+/* The matrix has -1 at each listed column of each row, and again in the mirror image of that. */
+static void multiply(int rows, const int *columns, const double *vector, double *product) {
+    for (int i = 0; i < rows; i++)
+        product[i] = DIAGONAL * vector[i];
+    for (int i = 0; i < rows * PER_ROW; i++) {
+        int row = i / PER_ROW;
+        product[row] -= vector[columns[i]];
+        product[columns[i]] -= vector[row];
     }
-    printf("%.9g\n", dot(n, x, x));
+}
+
+int main(int argc, char **argv) {
+    int rows = size_from(argc, argv, 100);
+    int *columns = allocate(rows, PER_ROW * sizeof *columns);
+    double *solution = allocate(rows, sizeof *solution);
+    double *residual = allocate(rows, sizeof *residual);
+    double *direction = allocate(rows, sizeof *direction);
+    double *product = allocate(rows, sizeof *product);
+    for (int i = 0; i < rows * PER_ROW; i++)
+        columns[i] = (int)(next() % rows);
+    for (int i = 0; i < rows; i++)
+        residual[i] = direction[i] = uniform();
+
+    sim_phase("kernel");
+    for (int step = 0; step < STEPS; step++) {
+        multiply(rows, columns, direction, product);
+        double before = dot(rows, residual, residual);
+        double alpha = before / dot(rows, direction, product);
+        for (int i = 0; i < rows; i++) {
+            solution[i] += alpha * direction[i];
+            residual[i] -= alpha * product[i];
+        }
+        double beta = dot(rows, residual, residual) / before;
+        for (int i = 0; i < rows; i++)
+            direction[i] = residual[i] + beta * direction[i];
+    }
+    printf("%.9g\n", dot(rows, solution, solution));
     return 0;
 }

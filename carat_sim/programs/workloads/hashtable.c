@@ -1,32 +1,58 @@
 /* A chained hash table that grows, counting random keys. The size is the number of look-ups. */
 #include "common.h"
 
-struct entry { struct entry *next; unsigned key, count; };
+struct entry {
+    struct entry *next;
+    unsigned key, count;
+};
+
 static struct entry **buckets;
 static unsigned size, used;
 
-static struct entry **chain(unsigned key) { return &buckets[key * 2654435761u >> 8 & (size - 1)]; }
+static struct entry **chain(unsigned key) {
+    unsigned hash = key * 2654435761U >> 8;
+    return &buckets[hash & (size - 1)];
+}
+
+static void link(struct entry *entry) {
+    entry->next = *chain(entry->key);
+    *chain(entry->key) = entry;
+}
 
 static void grow(void) {
-    struct entry **old = buckets, *entry;
+    struct entry **old = buckets;
     unsigned before = size;
-    buckets = calloc(size = size ? 2 * size : 16, sizeof *buckets);
-    for (unsigned i = 0; i < before; i++)
-        while ((entry = old[i])) old[i] = entry->next, entry->next = *chain(entry->key), *chain(entry->key) = entry;
+    size = size ? 2 * size : 16;
+    buckets = allocate(size, sizeof *buckets);
+    for (unsigned i = 0; i < before; i++) {
+        while (old[i]) {
+            struct entry *entry = old[i];
+            old[i] = entry->next;
+            link(entry);
+        }
+    }
     free(old);
 }
 
+static struct entry *find_or_add(unsigned key) {
+    for (struct entry *entry = *chain(key); entry; entry = entry->next) {
+        if (entry->key == key)
+            return entry;
+    }
+    struct entry *entry = allocate(1, sizeof *entry);
+    entry->key = key;
+    link(entry);
+    used++;
+    return entry;
+}
+
 int main(int argc, char **argv) {
-    unsigned lookups = SIZE(2000), sum = 0;
+    unsigned lookups = size_from(argc, argv, 2000);
+    unsigned sum = 0;
     for (unsigned i = 0; i < lookups; i++) {
-        if (used >= 2 * size) grow();
-        unsigned key = next() % (lookups / 8 + 1);
-        struct entry *entry = *chain(key);
-        while (entry && entry->key != key) entry = entry->next;
-        if (!entry) {
-            entry = calloc(1, sizeof *entry), used++;
-            entry->key = key, entry->next = *chain(key), *chain(key) = entry;
-        }
+        if (used >= 2 * size)
+            grow();
+        struct entry *entry = find_or_add(next() % (lookups / 8 + 1));
         sum += entry->count++;
     }
     printf("%u keys, %u\n", used, sum);

@@ -1,13 +1,30 @@
-/* Four rounds of PageRank. The size is the number of vertices. */
+/* Two rounds of PageRank. The size is the number of vertices. */
 #include "graph.h"
 
-static int kernel(void *graph) {
-    struct graph *g = graph;
-    double *rank = calloc(g->vertices, sizeof *rank), *given = calloc(g->vertices, sizeof *given);
-    for (int round = 0; round < 4; round++) {
-        for (int v = 0; v < g->vertices; v++) rank[v] = 0.15 + 0.85 * given[v], given[v] = 0;
-        for (int v = 0; v < g->vertices; v++)
-            EACH_EDGE(g, v, edge) given[g->target[edge]] += rank[v] / (g->first[v + 1] - g->first[v]);
+struct page {
+    double rank;
+    double given; /* by the pages that link to it, in this round */
+};
+
+static void prepare(struct graph *graph) {
+    graph->properties = allocate(graph->vertices, sizeof(struct page));
+}
+
+static int kernel(void *argument) {
+    struct graph graph = *(struct graph *)argument;
+    struct page *pages = graph.properties;
+    for (int round = 0; round < 2; round++) {
+        for (int v = 0; v < graph.vertices; v++) {
+            pages[v].rank = 0.15 + 0.85 * pages[v].given;
+            pages[v].given = 0;
+        }
+        for (int v = 0; v < graph.vertices; v++) {
+            int start = graph.first[v];
+            int end = graph.first[v + 1];
+            double rank = pages[v].rank;
+            for (int edge = start; edge < end; edge++)
+                pages[graph.edges[edge].target].given += rank / (end - start);
+        }
     }
-    return 1000 * rank[0];
+    return (int)(1000 * pages[graph.root].given);
 }

@@ -1,20 +1,47 @@
 /* Shortest paths from one vertex, by relaxing until nothing changes. The size is the vertices. */
 #include "graph.h"
 
-static int kernel(void *graph) {
-    struct graph *g = graph;
-    int *distance = calloc(g->vertices, sizeof *distance), total = 0; /* plus one; 0 is unreached */
-    char *is_active = calloc(g->vertices, 1);
-    distance[0] = is_active[0] = 1;
-    for (int changed = 1; changed--;)
-        for (int v = 0; v < g->vertices; v++) {
-            if (!is_active[v]) continue;
-            is_active[v] = 0;
-            EACH_EDGE(g, v, edge) {
-                int to = g->target[edge], through = distance[v] + 1 + edge % 9;
-                if (!distance[to] || through < distance[to]) distance[to] = through, is_active[to] = changed = 1;
-            }
+struct place {
+    int distance; /* plus one; 0 is unreached */
+    int is_active;
+};
+
+static void prepare(struct graph *graph) {
+    graph->properties = allocate(graph->vertices, sizeof(struct place));
+}
+
+/* Returns whether any neighbour came closer. */
+static inline int relax(struct graph graph, struct place *places, int vertex) {
+    int has_changed = 0;
+    int distance = places[vertex].distance;
+    int end = graph.first[vertex + 1];
+    places[vertex].is_active = 0;
+    for (int edge = graph.first[vertex]; edge < end; edge++) {
+        struct place *target = &places[graph.edges[edge].target];
+        int through = distance + graph.edges[edge].weight;
+        if (!target->distance || through < target->distance) {
+            target->distance = through;
+            target->is_active = 1;
+            has_changed = 1;
         }
-    for (int v = 0; v < g->vertices; v++) total += distance[v];
+    }
+    return has_changed;
+}
+
+static int kernel(void *argument) {
+    struct graph graph = *(struct graph *)argument;
+    struct place *places = graph.properties;
+    places[graph.root] = (struct place){1, 1};
+    int has_changed = 1;
+    while (has_changed) {
+        has_changed = 0;
+        for (int v = 0; v < graph.vertices; v++) {
+            if (places[v].is_active)
+                has_changed |= relax(graph, places, v);
+        }
+    }
+    int total = 0;
+    for (int v = 0; v < graph.vertices; v++)
+        total += places[v].distance;
     return total;
 }

@@ -8,21 +8,20 @@ bits in `n`:
 | if-tree | d branches, laid out as code  | a mispredicted branch              |
 | mpx     | one bounds-check instruction  | d probes, and loading the bounds   |
 
-To an if-tree, a region is new unless the last guard landed in it. MPX has four bounds registers,
-which hold the last four regions.
+An if-tree's branches predict the last region, and the one that followed it last time. MPX has
+four bounds registers, which hold the last four regions.
 """
 
 from __future__ import annotations
 
 from carat_sim.compiler.optimise import OPTIMISATIONS
-from carat_sim.config import Setting
+from carat_sim.config import Setting, Settings
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import Access
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.state import numbers_in
 from carat_sim.protection.backend import BackendInC, Hardware, Table, nonzero
 
-ENTRY_BYTES = 24  # start, end and permission
 _FORMS = ("search", "if-tree", "mpx")
 
 
@@ -41,8 +40,8 @@ class Carat(BackendInC):
         Setting(
             "carat.regions",
             "coarse",
-            "whole pages, or each heap block on its own",
-            choices=("coarse", "allocation"),
+            "whole pages, each heap block on its own, or one writable region around everything",
+            choices=("coarse", "allocation", "single"),
         ),
         Setting("carat.opts", "all", "guard optimisations", "subset", OPTIMISATIONS),
         Setting("carat.optimiser", "", "file.py:function, in place of those", "text"),
@@ -52,7 +51,7 @@ class Carat(BackendInC):
             "how a guard finds its region",
             choices=_FORMS,
         ),
-        Setting("cost.region_probes", "3", "cycles for one probe of the region list", "count"),
+        Setting("cost.search_steps", "2", "cycles to choose the next region to probe", "count"),
         Setting("cost.guard_compares", "2", "cycles to test an access against two bounds", "count"),
         Setting(
             "cost.tree_branches", "1", "cycles for one predicted branch of an if-tree", "count"
@@ -68,10 +67,17 @@ class Carat(BackendInC):
         self._form = hardware.settings["carat.guard"]
         self._raw = raw = self._own_state("Carat")
         raw.form = _FORMS.index(self._form)
+        raw.is_single = hardware.settings["carat.regions"] == "single"
+        raw.probe_list = c.carat_probe_list
         raw.hint_mask = c.GUARD_HINTS - 1 if self._form == "search" else 0
         if self.per_object:
             raw.hints_by_address = hardware.machine.state.take("Range *", c.ADDRESS_HINTS)
         self.switch(0, accelerator=False)
+
+    @classmethod
+    def shortcut(cls, settings: Settings) -> str:
+        shows_probes = settings["cache.model"] == "on" and settings["carat.guard"] == "search"
+        return "carat_probing_shortcut" if shows_probes else "carat_shortcut"
 
     def counters(self) -> dict[str, int]:
         self._operation("count_steps")
@@ -83,7 +89,10 @@ class Carat(BackendInC):
             steps = "region_probes" if self._form == "search" else "tree_branches"
             counts = {steps: raw.steps, "guard_compares": guards}
             counts["mispredictions"] = raw.mispredictions
-        sizes = {"table_bytes": ENTRY_BYTES * raw.peak, "regions": raw.peak}
+        searches = raw.bounds_loads if self._form == "mpx" else guards
+        counts["search_steps"] = max(counts.get("region_probes", 0) - searches, 0)
+        counts["world_stops"] = raw.world_stops
+        sizes = {"table_bytes": c.REGION_BYTES * raw.peak, "regions": raw.peak}
         return {"table_refs": counts.get("region_probes", 0)} | sizes | nonzero(counts)
 
     def describe(self) -> list[Table]:

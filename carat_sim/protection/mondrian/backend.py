@@ -11,7 +11,7 @@ from carat_sim.config import Setting, Settings
 from carat_sim.errors import UsageError
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.state import numbers_in
-from carat_sim.protection.backend import TABLE_PRICES, BackendInC, Hardware, Table, price
+from carat_sim.protection.backend import BackendInC, Hardware, Table, price
 from carat_sim.protection.caches import MAX_ENTRIES, POLICIES
 
 LIMIT = 1 << 32
@@ -45,7 +45,6 @@ class Mondrian(BackendInC):
         Setting("mmp.sidecars", "32", "address registers with a sidecar", "count"),
         *price("sidecar_lookups", 0, 1, "a sidecar's bounds check"),
         *price("plb_lookups", 1, 8, "a PLB search"),
-        *TABLE_PRICES,
     )
 
     def __init__(self, hardware: Hardware) -> None:
@@ -85,7 +84,10 @@ class Mondrian(BackendInC):
     def counters(self) -> dict[str, int]:
         self._operation("catch_up")
         raw = self._raw
+        domains = (self._operation("domain", number) for number in numbers_in(raw.domains))
         return super().counters() | {
+            "final_table_bytes": self.hardware.tables.raw.in_use,
+            "permitted_bytes": sum(c.supervisor_permitted(each) for each in domains),
             "plb_lookups": raw.plb_lookups,
             "plb_misses": raw.plb_misses,
             "seamed_accesses": raw.seamed,

@@ -79,7 +79,7 @@ void decode_mini_sst(u32 bits, i64 base, i64 sub_block, SegmentList *list) {
         add_segment_to(list, fields[i]);
 }
 
-/* Translated segments of the owned range, in bytes: an entry, four shifts and two seams.
+/* Translated segments in and around the owned range, in bytes: an entry, four shifts and two seams.
  *
  * A segment that ends inside a word keeps that *seamed* word, and the last word of the record says
  * how many of its bytes are really its own. */
@@ -88,12 +88,15 @@ void encode_record(const SegmentList *list, i64 base, i64 sub_block, u32 *words)
     fill_fields(list->each, list->count, fields);
     u32 first_seam = fields[1].start % WORD_SIZE;
     u32 last_seam = list->count > 2 ? fields[3].start % WORD_SIZE : 0;
-    for (u32 i = 0; i < 4; i++) {
-        i64 offset = (fields[i].start - base + sub_block - 1) / sub_block;
-        fields[i].start = offset || i == 0 ? offset : SUB_BLOCKS - 1;
+    for (u32 i = 0; i < 4; i++)
         words[1 + i] = (u32)fields[i].shift;
+    fields[0].start = (fields[0].start - base) / sub_block;
+    for (u32 i = 1; i < 4; i++) {
+        i64 offset = (fields[i].start - base + sub_block - 1) / sub_block;
+        fields[i].start = list->count > 1 ? offset : SUB_BLOCKS - 1;
     }
-    fields[3].end = (i64)max(SUB_BLOCKS, fields[3].start + 1);
+    fields[3].end =
+        (i64)max(max(SUB_BLOCKS, (fields[3].end - base) / sub_block), fields[3].start + 1);
     words[0] = (u32)(first_seam != 0) << 31 | (u32)(last_seam != 0) << 30 | encode_fields(fields);
     words[5] = first_seam << 16 | last_seam;
 }
@@ -111,7 +114,11 @@ void decode_record(const u32 *words, i64 base, i64 sub_block, SegmentList *list)
     Segment fields[4];
     decode_fields(words[0], base, sub_block, fields);
     i64 end = base + SUB_BLOCKS * sub_block;
-    i64 edges[] = {fields[0].start, fields[1].start, fields[2].start, fields[3].start, end};
+    i64 edges[] = {fields[0].start, fields[1].start, fields[2].start, fields[3].start,
+                   fields[3].end};
+    if (edges[3] ==
+        end) /* a seam in the last word: the length cannot say that it reaches nothing */
+        edges[4] = end;
     open_seam(edges, 3, words[5] & 0xFFFF);
     open_seam(edges, 1, words[5] >> 16);
     for (u32 i = 0; i < 4; i++) {

@@ -22,6 +22,7 @@ HOT Permissions *mondrian_domain(Cpu *cpu, u32 number) {
     if (!domain->root) {
         *domain = mondrian->model;
         domain->bytes.state = domain->words.state = domain->shifts.state = cpu->state;
+        domain->record_users.state = cpu->state;
         domain->count = 1; /* a segment at 0, with no permission */
         domain->capacity = domain->kind == SORTED_TABLE ? 8 : 1024;
         domain->root = tables_allocate(domain->memory, 4 * domain->capacity);
@@ -120,14 +121,12 @@ void mondrian_permit(Cpu *cpu, u32 number, u64 start, u64 end, Access permission
         return;
     mondrian_catch_up(cpu);
     close_pages(&cpu->bus->open, start, end);
-    supervisor_set(domain, start, end, permission, shift);
-    i64 low = (i64)round_down(start, WORD_SIZE);
-    i64 high = (i64)round_up(end, WORD_SIZE);
+    Change change = supervisor_set(domain, start, end, permission, shift);
     if (domain->kind == SORTED_TABLE)
-        sorted_update(domain, low, high);
+        sorted_update(domain, change.start, change.end);
     else
-        multilevel_update(domain, low, high);
-    plb_flush(&mondrian->plb, number, low, high);
+        multilevel_update(domain, change);
+    plb_flush(&mondrian->plb, number, change.start, change.end);
     clear_sidecars(mondrian);
 }
 

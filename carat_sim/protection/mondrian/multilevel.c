@@ -79,16 +79,43 @@ static u32 store_words(Permissions *domain, u32 kind, const u32 *words, u64 coun
     return pointer_entry(kind, address);
 }
 
-/* It describes as much as it can of the segments that reach in from either side. */
-static u32 mini_sst_entry(Permissions *domain, SegmentList *inside, i64 base, i64 sub_block) {
+/* The entries in the middle of a long translated segment all say the same, so they share one. */
+static u32 record_entry(Permissions *domain, const u32 *words) {
+    const u8 *newest = domain->memory->data + target_of(domain->last_record);
+    if (!domain->last_record || memcmp(newest, words, sizeof *words * RECORD_WORDS) != 0) {
+        domain->last_record = store_words(domain, RECORD_ENTRY, words, RECORD_WORDS);
+        ranges_put(&domain->record_users, domain->last_record, domain->last_record + 1ULL, 0);
+    }
+    ranges_at(&domain->record_users, domain->last_record)->value++;
+    return domain->last_record;
+}
+
+static void release_record(Permissions *domain, u32 entry) {
+    if (--ranges_at(&domain->record_users, entry)->value)
+        return;
+    ranges_cut(&domain->record_users, entry, entry + 1ULL);
+    tables_free(domain->memory, target_of(entry), 4ULL * RECORD_WORDS);
+    if (entry == domain->last_record)
+        domain->last_record = 0;
+}
+
+/* An entry describes as much as it can of the segments that reach in from either side. */
+static void reach_out(Permissions *domain, SegmentList *inside, i64 base, i64 sub_block) {
     u32 bits = __builtin_ctzll(sub_block);
     i64 end = base + SUB_BLOCKS * sub_block;
     u64 back = min((base - supervisor_around(domain, base).start) >> bits, MOST_BACK);
     u64 forward = min((supervisor_around(domain, end - 1).end - end) >> bits, MOST_FORWARD);
-    for (Segment *each = inside->each; each < inside->each + inside->count; each++)
+    inside->each[0].start -= (i64)back * sub_block;
+    inside->each[inside->count - 1].end += (i64)forward * sub_block;
+}
+
+static u32 mini_sst_entry(Permissions *domain, SegmentList *inside, i64 base, i64 sub_block) {
+    reach_out(domain, inside, base, sub_block);
+    u32 bits = __builtin_ctzll(sub_block);
+    for (Segment *each = inside->each; each < inside->each + inside->count; each++) {
         each->start = (each->start - base) >> bits;
-    inside->each[0].start = -(i64)back;
-    inside->each[inside->count - 1].end = SUB_BLOCKS + (i64)forward;
+        each->end = (each->end - base) >> bits;
+    }
     return (u32)MINI_SST_ENTRY << 30 | encode_mini_sst(inside);
 }
 
@@ -110,8 +137,10 @@ static i64 encode_entry(Permissions *domain, u32 level, i64 base) {
     if (is_translated && domain->kind == MINI_SST_TABLE) {
         if (level < LEAF && !(is_aligned && inside.count <= 4))
             return NEEDS_LOWER_TABLE;
+        if (inside.count <= 4)
+            reach_out(domain, &inside, base, sub_block);
         encode_record(&inside, base, sub_block, words);
-        return store_words(domain, RECORD_ENTRY, words, RECORD_WORDS);
+        return record_entry(domain, words);
     }
     if (!is_aligned)
         return NEEDS_LOWER_TABLE;
@@ -136,11 +165,11 @@ static void release_entry(Permissions *domain, u32 entry, u32 level) {
     } else if (domain->kind == MINI_SST_TABLE && entry >> 30 == VECTOR_ENTRY) {
         tables_free(memory, target, 4);
     } else if (domain->kind == MINI_SST_TABLE && entry >> 30 == RECORD_ENTRY) {
-        tables_free(memory, target, 4ULL * RECORD_WORDS);
+        release_record(domain, entry);
     }
 }
 
-static void update_level(Permissions *domain, u64 table, u32 level, i64 origin, i64 start, i64 end);
+static void update_level(Permissions *domain, u64 table, u32 level, i64 origin, Change change);
 
 /* A new table for the range that an entry of `level` owns. */
 static u32 lower_table(Permissions *domain, u32 level, i64 base) {
@@ -148,30 +177,37 @@ static u32 lower_table(Permissions *domain, u32 level, i64 base) {
     i64 end = base + (1LL << OWNED_BITS[level]);
     for (i64 at = base; at < end;) {
         Segment segment = supervisor_around(domain, at);
+        i64 stop = (i64)min(segment.end, end);
         if (segment.permission)
-            update_level(domain, table, level + 1, base, at, (i64)min(segment.end, end));
+            update_level(domain, table, level + 1, base, (Change){at, stop, at, stop});
         at = segment.end;
     }
     return pointer_entry(TABLE_ENTRY, table);
 }
 
-/* A mini-SST entry can describe what lies two entries away, so those are rewritten too. */
-static void update_level(Permissions *domain, u64 table, u32 level, i64 origin, i64 start,
-                         i64 end) {
+/* Such a range has a zero entry, which describes nothing beyond itself. */
+static bool is_forbidden(Permissions *domain, i64 start, i64 end) {
+    Segment segment = supervisor_around(domain, start);
+    return !segment.permission && end <= segment.end;
+}
+
+/* A mini-SST entry can describe what lies two entries away. So a neighbour is rewritten too, if a
+ * segment that it holds part of has become longer or shorter. */
+static void update_level(Permissions *domain, u64 table, u32 level, i64 origin, Change change) {
     i64 owns = 1LL << OWNED_BITS[level];
     i64 margin = domain->kind == MINI_SST_TABLE ? 2 * owns : 0;
-    i64 low = start - margin > origin ? start - margin : origin;
-    i64 high = (i64)min(origin + owns * ENTRY_COUNTS[level], end + margin);
+    i64 low = (i64)max(origin, change.start - (i64)min(margin, change.start - change.low));
+    i64 high = (i64)min(origin + owns * ENTRY_COUNTS[level], min(change.end + margin, change.high));
     for (i64 base = low & -owns; base < high; base += owns) {
+        bool is_neighbour = change.end <= base || base + owns <= change.start;
+        if (is_neighbour && is_forbidden(domain, base, base + owns))
+            continue;
         u64 slot = table + 4 * ((base - origin) >> OWNED_BITS[level]);
         u32 old = read_entry(domain->memory, slot, 4, UPDATE_REFS);
-        bool is_neighbour = end <= base || base + owns <= start;
-        if (is_neighbour && !old)
-            continue;
         bool was_table = level < LEAF && points_to_table(old, level);
         i64 new = is_neighbour && was_table ? NEEDS_LOWER_TABLE : encode_entry(domain, level, base);
         if (new == NEEDS_LOWER_TABLE && was_table) {
-            update_level(domain, target_of(old), level + 1, base, start, end);
+            update_level(domain, target_of(old), level + 1, base, change);
             continue;
         }
         release_entry(domain, old, level);
@@ -182,6 +218,6 @@ static void update_level(Permissions *domain, u64 table, u32 level, i64 origin, 
     }
 }
 
-void multilevel_update(Permissions *domain, i64 start, i64 end) {
-    update_level(domain, domain->root, 0, 0, start, end);
+void multilevel_update(Permissions *domain, Change change) {
+    update_level(domain, domain->root, 0, 0, change);
 }

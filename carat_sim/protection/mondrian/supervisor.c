@@ -9,12 +9,28 @@ static void set_word_at(Permissions *domain, u64 address) {
     }
 }
 
-void supervisor_set(Permissions *domain, u64 start, u64 end, Access permission, i64 shift) {
+Change supervisor_set(Permissions *domain, u64 start, u64 end, Access permission, i64 shift) {
+    i64 low = (i64)round_down(start, WORD_SIZE);
+    i64 high = (i64)round_up(end, WORD_SIZE);
+    i64 before = low ? low - 1 : 0;
+    i64 old_end = supervisor_around(domain, before).end;
+    i64 old_start = supervisor_around(domain, high).start;
     ranges_set(&domain->bytes, start, end, permission);
     ranges_set(&domain->shifts, start, end, shift);
     ranges_set(&domain->words, start, end, permission);
     set_word_at(domain, start);
     set_word_at(domain, end);
+    Segment left = supervisor_around(domain, before);
+    Segment right = supervisor_around(domain, high);
+    return (Change){low, high, left.end == old_end ? low : left.start,
+                    right.start == old_start ? high : right.end};
+}
+
+u64 supervisor_permitted(Permissions *domain) {
+    u64 total = 0;
+    for (Range *each = tree_ceiling(&domain->words.root, 0, 0); each; each = each->next)
+        total += each->end - each->start;
+    return total;
 }
 
 Segment supervisor_around(Permissions *domain, i64 address) {

@@ -11,16 +11,21 @@ from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE
 from carat_sim.protection.backend import (
     ACCELERATOR,
-    TABLE_PRICES,
     BackendInC,
     Hardware,
     Table,
     nonzero,
-    price,
 )
 from carat_sim.protection.caches import cache_settings
 from carat_sim.protection.paging import page_table
-from carat_sim.protection.paging.mmu import PWC_SETTINGS, TLB_PRICES, Mmu
+from carat_sim.protection.paging.mmu import (
+    CPU_TLB_SETTINGS,
+    CPU_TLBS,
+    PWC_SETTINGS,
+    TLB_PRICES,
+    Mmu,
+    shortcut_through_tlb,
+)
 
 
 class Paging(BackendInC):
@@ -36,21 +41,24 @@ class Paging(BackendInC):
             "page size for the heap ranges that it fits",
             choices=("4K", "2M", "1G"),
         ),
-        *cache_settings("paging.tlb", "the first-level TLB", 64, 4, "lru"),
-        *cache_settings("paging.tlb2", "the second-level TLB", 512, 4, "lru"),
+        Setting(
+            "paging.mapping",
+            "demand",
+            "map a page at its first use, or the heap as it grows, in whole pages of that size",
+            choices=("demand", "eager"),
+        ),
+        *CPU_TLB_SETTINGS,
         *cache_settings("paging.iotlb", "the accelerator's TLB", 128, 128, "lru"),
         *PWC_SETTINGS,
         *TLB_PRICES,
-        *price("tlb2_lookups", 7, 10, "a second-level TLB look-up"),
-        *TABLE_PRICES,
     )
 
     def __init__(self, hardware: Hardware) -> None:
         super().__init__(hardware)
         self.large_page = size = parse_size(hardware.settings["paging.page"])
+        self.maps_eagerly = hardware.settings["paging.mapping"] == "eager"
         self._raw = raw = self._own_state("Paging")
-        tlbs = "paging.tlb", "paging.tlb2"
-        self._cpu = Mmu(raw.mmus + 0, hardware, "", tlbs, "paging.pwc", size)
+        self._cpu = Mmu(raw.mmus + 0, hardware, "", CPU_TLBS, "paging.pwc", size)
         self._device = Mmu(
             raw.mmus + 1, hardware, ACCELERATOR, ("paging.iotlb",), "paging.pwc", size
         )
@@ -60,8 +68,7 @@ class Paging(BackendInC):
 
     @classmethod
     def shortcut(cls, settings: Settings) -> str:
-        """The data caches must see a walk's references before the access itself."""
-        return "paging_shortcut" if settings["cache.model"] == "on" else "logging_shortcut"
+        return shortcut_through_tlb(settings, "paging_shortcut")
 
     def counters(self) -> dict[str, int]:
         self._operation("catch_up")

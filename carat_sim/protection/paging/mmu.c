@@ -68,18 +68,19 @@ HOT static inline Translation *tlb_fill(Tlb *tlb, u32 domain, Mapping page) {
     return translation;
 }
 
-/* The first TLB's entry for an address, or NULL if its page is not mapped. */
-HOT Translation *mmu_translate(Mmu *mmu, PageTable *table, u32 domain, u64 address) {
-    Translation *found = tlb_lookup(&mmu->tlbs[0], mmu->large_page, domain, address);
-    if (found)
-        return found;
-    if (mmu->levels > 1)
-        found = tlb_lookup(&mmu->tlbs[1], mmu->large_page, domain, address);
-    if (found)
-        return tlb_fill(&mmu->tlbs[0], domain, found->mapping);
-    Mapping page = walk(&mmu->walker, table, address);
-    if (!page.permission)
+/* The first TLB's entry for an address, or NULL if every level misses. */
+HOT Translation *mmu_lookup(Mmu *mmu, u32 domain, u64 address) {
+    if (!mmu->levels)
         return NULL;
+    Translation *found = tlb_lookup(&mmu->tlbs[0], mmu->large_page, domain, address);
+    if (found || mmu->levels == 1)
+        return found;
+    found = tlb_lookup(&mmu->tlbs[1], mmu->large_page, domain, address);
+    return found ? tlb_fill(&mmu->tlbs[0], domain, found->mapping) : NULL;
+}
+
+/* Put what a walk has found in every level. Returns the first TLB's entry. */
+HOT Translation *mmu_fill(Mmu *mmu, u32 domain, u64 address, Mapping page) {
     if (page.end - page.start != mmu->large_page) { /* what is left of a split one is small pages */
         page.start = round_down(address, PAGE);
         page.end = page.start + PAGE;

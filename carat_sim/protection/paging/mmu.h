@@ -29,7 +29,7 @@ typedef struct {
     u64 ignored_stamp;
 } Tlb;
 
-/* One or two levels of TLB, in front of a walker. */
+/* Up to two levels of TLB, in front of a walker. */
 typedef struct {
     Tlb tlbs[2];
     u32 levels;
@@ -38,7 +38,8 @@ typedef struct {
 } Mmu;
 
 Mapping walk(Walker *walker, PageTable *table, u64 address);
-Translation *mmu_translate(Mmu *mmu, PageTable *table, u32 domain, u64 address);
+Translation *mmu_lookup(Mmu *mmu, u32 domain, u64 address);
+Translation *mmu_fill(Mmu *mmu, u32 domain, u64 address, Mapping page);
 void mmu_shoot_down(Mmu *mmu, u32 domain, u64 start, u64 end);
 PageTable *page_table_of(Cpu *cpu, Numbered *tables, const PageTable *model, u32 domain);
 

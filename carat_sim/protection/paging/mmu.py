@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from carat_sim.config import Settings
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE, WORD, Access
 from carat_sim.protection.backend import Hardware, Table, price
@@ -11,12 +12,24 @@ from carat_sim.protection.caches import build_cache, cache_settings, ways_in_use
 from carat_sim.protection.paging.page_table import LEVELS, describe_entry
 
 PWC_SETTINGS = cache_settings("paging.pwc", "each page-walk cache", 128, 4, "lru")
+CPU_TLB_SETTINGS = (
+    *cache_settings("paging.tlb", "the first-level TLB", 64, 4, "lru"),
+    *cache_settings("paging.tlb2", "the second-level TLB", 512, 4, "lru"),
+)
+CPU_TLBS = "paging.tlb", "paging.tlb2"
 TLB_PRICES = (
-    *price("tlb_lookups", 0, 5, "a first-level TLB look-up"),
+    *price("tlb_lookups", 0, 5, "a first-level TLB look-up, which the cache access hides"),
+    *price("tlb2_lookups", 7, 10, "a second-level TLB look-up"),
+    *price("accelerator_tlb_lookups", 1, 13, "a look-up in a fully associative TLB"),
     *price("pwc_lookups", 1, 2, "a page-walk cache look-up"),
     *price("shootdowns", 1000, 0, "a TLB shootdown"),
 )
 _TLBS = ("tlb", "tlb2")
+
+
+def shortcut_through_tlb(settings: Settings, on_a_hit: str) -> str:
+    """The data caches must see a walk's references before the access, so they allow no log."""
+    return on_a_hit if settings["cache.model"] == "on" else "logging_shortcut"
 
 
 class Mmu:

@@ -1,18 +1,5 @@
 /* Paging: each access goes through the MMU of the CPU, or through that of the accelerator. */
-#include "protection/paging/mmu.h"
-
-enum { PAGE_HINTS = 256 };
-
-typedef struct {
-    Mmu *mmu;
-    Translation *hints[PAGE_HINTS]; /* by page: the way of the first TLB that had it last */
-    Translation nothing;
-    Mmu mmus[2];
-    PageTable model;
-    Numbered tables;
-    u32 domain;
-    u64 shootdowns;
-} Paging;
+#include "protection/paging/paging.h"
 
 /* A hit in the first TLB. */
 SHORTCUT u64 paging_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
@@ -28,10 +15,17 @@ SHORTCUT u64 paging_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64
     return at;
 }
 
-HOT static inline Mapping translate(Paging *paging, PageTable *table, u64 address) {
-    Translation *found = mmu_translate(paging->mmu, table, paging->domain, address);
-    if (!found)
-        return (Mapping){0};
+HOT static inline Mapping translate(Cpu *cpu, PageTable *table, u64 address, Access access) {
+    Paging *paging = cpu->scheme;
+    Mmu *mmu = paging->mmu;
+    Translation *found = mmu_lookup(mmu, paging->domain, address);
+    if (!found) {
+        Mapping page = paging->validate ? paging->validate(cpu, table, address, access)
+                                        : walk(&mmu->walker, table, address);
+        if (!page.permission || !mmu->levels)
+            return page;
+        found = mmu_fill(mmu, paging->domain, address, page);
+    }
     paging->hints[address / PAGE % PAGE_HINTS] = found;
     return found->mapping;
 }
@@ -45,16 +39,20 @@ void paging_catch_up(Cpu *cpu) {
     for (u64 i = 0; i < open->logged; i++) {
         u64 address = logged_address(open->log[i]);
         if (paging_shortcut(cpu, address, 1, READ, 0) == NOWHERE)
-            translate(paging, table, address);
+            translate(cpu, table, address, logged_access(open->log[i]));
     }
     open->logged = 0;
 }
 
-Answer paging_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+Mapping paging_translate(Cpu *cpu, u64 address, Access access) {
     Paging *paging = cpu->scheme;
     paging_catch_up(cpu);
     PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, paging->domain);
-    Mapping page = translate(paging, table, address);
+    return translate(cpu, table, address, access);
+}
+
+Answer paging_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    Mapping page = paging_translate(cpu, address, access);
     if (page.permission)
         note_open(&cpu->bus->open, address, page.permission, page.start, page.end, page.shift);
     return answer_from(page, access);

@@ -1,6 +1,7 @@
 """ToAST's two protection libraries (section 4.2). Each memory type is a protection domain.
 
-Both keep a four-level table of pages. An entry of any level can be a leaf:
+Both run on an MMU, with the page tables and TLBs of `paging`, and keep a four-level table of each
+page's domain. An entry of any level can be a leaf:
 
     | epoch 14 | domain 8 | rights 2 | 0 |        or      | address of a table | 1 |
 
@@ -14,13 +15,23 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from carat_sim.config import Setting
+from carat_sim.config import Setting, Settings
 from carat_sim.errors import UsageError
 from carat_sim.machine.mechanisms import c, c_string
 from carat_sim.machine.pointers import EPOCH_SHIFT, EPOCHS, PAGE, Access
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.traps import Denied
-from carat_sim.protection.backend import BackendInC, Hardware, Table, price
+from carat_sim.protection.backend import BackendInC, Hardware, Table, nonzero, price
+from carat_sim.protection.paging import page_table
+from carat_sim.protection.paging.mmu import (
+    CPU_TLB_SETTINGS,
+    CPU_TLBS,
+    PWC_SETTINGS,
+    TLB_PRICES,
+    Mmu,
+    shortcut_through_tlb,
+)
+from carat_sim.protection.tables import TableMemory
 from carat_sim.protection.toast.memory_types import memory_types
 
 APPLICATION = 0  # its key is always open
@@ -41,10 +52,12 @@ class Toast(BackendInC):
     variants = ({"toast.protection": "capability"}, {"toast.protection": "mpk"})
     settings = (
         Setting("toast.protection", "capability", "the library", choices=("capability", "mpk")),
-        *price("capability_refs", 4, 10, "a read of the capability table, which is in the cache"),
         *price("capability_checks", 3, 0, "comparing a capability's domain, epoch and rights"),
         *price("pkru_writes", 23, 0, "a WRPKRU"),
-        *price("update_refs", 2, 10, "a table read or write by the kernel"),
+        *price("pkey_calls", 1000, 0, "the system call that gives pages a key"),
+        *CPU_TLB_SETTINGS,
+        *PWC_SETTINGS,
+        *TLB_PRICES,
     )
 
     def __init__(self, hardware: Hardware) -> None:
@@ -69,8 +82,20 @@ class Toast(BackendInC):
         self._counts: Counter[str] = Counter()
         self._mmu = self._own_state("Toast")
         self._open_pages = c.ffi.addressof(hardware.machine.cpu.bus.open)
-        self._mmu.memory = hardware.tables.raw
+        # A key is some spare bits of a page-table entry, so MPK's table of domains is free.
+        state = hardware.machine.state
+        self._tables = hardware.tables if self.has_capabilities else TableMemory(state)
+        self._mmu.memory = self._tables.raw
         hardware.machine.connect(self._mmu, "explain_key", self._explain_key)
+        paging = self._mmu.paging
+        self._tlbs = Mmu(paging.mmus + 0, hardware, "", CPU_TLBS, "paging.pwc")
+        page_table.fill_in(paging.model, hardware.tables, PAGE, has_permission_entries=False)
+        paging.model.walk_caches[0] = c.ffi.addressof(self._tlbs.raw.walker.cache)
+        self.switch(0, accelerator=False)
+
+    @classmethod
+    def shortcut(cls, settings: Settings) -> str:
+        return shortcut_through_tlb(settings, "toast_shortcut")
 
     # The tables
 
@@ -78,18 +103,24 @@ class Toast(BackendInC):
         if domain not in self._grants:
             self._grants[domain] = RangeMap(self.hardware.machine.state)
         self._grants[domain].set(start, end, permission)
-        self._publish(domain, start & -PAGE, min(-(-end & -PAGE), _LIMIT))
+        start, end = start & -PAGE, min(-(-end & -PAGE), _LIMIT)
+        self._publish(domain, start, end)
+        for low, high, rights in self._grants[domain].in_units(start, end, PAGE):
+            self.hardware.machine.call(c.paging_permit, domain, low, high, rights, 0)
 
     def claim(self, start: int, end: int, space: int) -> None:
         key = self._keys.get(space, APPLICATION)
         self._owners.set(start, end, self._epochs[key] << 11 | key << 3)
+        if not self.has_capabilities:
+            self._counts["pkey_calls"] += 1
         for process in self._grants:
             self._publish(process, start, end)
         self.hardware.machine.cpu.epoch += 1
 
     def _publish(self, process: int, start: int, end: int) -> None:
+        self.hardware.machine.call(c.paging_catch_up)
         if process not in self._roots:
-            self._roots[process] = self.hardware.tables.allocate(PAGE)
+            self._roots[process] = self._tables.allocate(PAGE)
         for low, high, rights in self._grants[process].in_units(start, end, PAGE):
             for first, last, owner in self._owners.within(low, high):
                 leaf = owner | rights << 1 if rights else 0
@@ -98,7 +129,7 @@ class Toast(BackendInC):
         c.close_pages(self._open_pages, start, end)
 
     def _set(self, table: int, level: int, start: int, end: int, leaf: int) -> None:
-        memory, span = self.hardware.tables, _span(level)
+        memory, span = self._tables, _span(level)
         for base in range(start & -span, end, span):
             entry = memory.read(slot := table + 8 * (base // span % _ENTRIES), 8, "update_refs")
             if start <= base and base + span <= end and not entry & 1:
@@ -117,7 +148,7 @@ class Toast(BackendInC):
         while entry & 1:
             level -= 1
             slot = entry - 1 + 8 * (address // _span(level) % _ENTRIES)
-            entry = self.hardware.tables.read(slot, 8, "capability_refs")
+            entry = self._tables.read(slot, 8, "capability_refs")
         return entry >> 1 & 3, entry >> 3 & 255, entry >> 11
 
     # Accesses. `mmu.c` checks each one.
@@ -125,7 +156,7 @@ class Toast(BackendInC):
     def switch(self, domain: int, accelerator: bool) -> None:
         self._process = domain
         self._mmu.root = self._roots.get(domain, 0)
-        c.close_all_pages(self._open_pages)
+        self.hardware.machine.call(c.paging_switch, domain, False)
 
     def _explain_key(self, key: int) -> Any:
         how = "the pointer is its capability" if self.has_capabilities else f"key {key} is closed"
@@ -174,7 +205,9 @@ class Toast(BackendInC):
         return can
 
     def counters(self) -> dict[str, int]:
-        return super().counters() | dict(sorted(self._counts.items()))
+        self.hardware.machine.call(c.paging_catch_up)
+        counts = nonzero(self._tlbs.counters()) | {"shootdowns": self._mmu.paging.shootdowns}
+        return super().counters() | dict(sorted((counts | self._counts).items()))
 
     def describe(self) -> list[Table]:
         domains: list[tuple[str, ...]] = [

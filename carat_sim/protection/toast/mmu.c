@@ -1,9 +1,9 @@
-/* What the MMU does under ToAST. It is not the library's work, and so has no price.
- * backend.py draws an entry of the table, and keeps the table up to date. */
-#include "protection/bus.h"
-#include "protection/paging/page_table.h"
+/* What the MMU does under ToAST: it translates as under paging, and checks each page's domain.
+ * backend.py draws an entry of the table of domains, and keeps that table up to date. */
+#include "protection/paging/paging.h"
 
 typedef struct {
+    Paging paging;
     TableMemory *memory;
     u64 root;
     u32 open_key; /* besides the application's, which is 0 */
@@ -24,13 +24,15 @@ Answer toast_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
         return refuse("it is not mapped");
     if (rights < access)
         return refuse("its page is read-only");
-    u64 start = round_down(address, span_of(level));
+    Mapping page = paging_translate(cpu, address, access);
     if (!key)
-        note_open(&cpu->bus->open, address, access, start, start + span_of(level), 0);
-    return (Answer){start, start + span_of(level)};
+        note_open(&cpu->bus->open, address, access, page.start, page.end, 0);
+    return answer_from(page, access);
 }
 
-/* Such an access counts nothing, so it need not be logged. */
+/* A hit in the first TLB, for one of the application's own pages. */
 SHORTCUT u64 toast_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    return open_page(&cpu->bus->open, address, size, access) ? address : NOWHERE;
+    if (!open_page(&cpu->bus->open, address, size, access))
+        return NOWHERE;
+    return paging_shortcut(cpu, address, size, access, reg);
 }

@@ -1,0 +1,115 @@
+"""The one timing model, for every scheme: counts times prices. `docs/timing.md` has its rules."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from carat_sim.config import Setting
+from carat_sim.kernel.kernel import Kernel
+from carat_sim.libc.devices import Devices
+from carat_sim.machine.pointers import PAGE
+from carat_sim.protection.backend import ACCELERATOR, TABLE_PRICES
+
+SETTINGS = (
+    *TABLE_PRICES,
+    Setting("accelerator.engines", "8", "pipelines that share its work", "count", minimum=1),
+    Setting("accelerator.walkers", "8", "walks that it can overlap", "count", minimum=1),
+    Setting("accelerator.clock", "3", "CPU cycles in each of its own", "count", minimum=1),
+)
+MOVE_PARTS = ("page_expand", "patch_escapes", "patch_registers", "allocate_and_copy", "stop_world")
+# The parts of `cycles` that a machine with no protection and no moves would have too.
+IDEAL = ("instructions", "library", "cache_misses", "accelerator", "devices")
+_LEVELS = ("l1", "l2")
+_LINE = 64
+
+
+def _price(kernel: Kernel, measure: str, counter: str) -> int:
+    """The accelerator's counters have the CPU's prices, unless they have their own."""
+    known = {each.key for each in (*kernel.bus.backend.settings, *SETTINGS)} | {"cost.world_stops"}
+    for name in (counter, counter.removeprefix(ACCELERATOR)):
+        if f"{measure}.{name}" in known:
+            return kernel.settings.number(f"{measure}.{name}")
+    return 0
+
+
+def _misses(kernel: Kernel, measure: str, suffix: str) -> int:
+    counts = Counter(kernel.bus.caches.counters() if kernel.bus.caches else {})
+    price = kernel.settings.number
+    return sum(counts[f"{at}_misses{suffix}"] * price(f"{measure}.{at}_misses") for at in _LEVELS)
+
+
+def _on_accelerator(kernel: Kernel, own_cycles: int, references: int, units: str) -> int:
+    """It has no caches, so each reference goes to memory. Its `units` work side by side."""
+    number = kernel.settings.number
+    in_all = own_cycles * number("accelerator.clock") + references * number("cost.l2_misses")
+    return in_all // number(f"accelerator.{units}")
+
+
+def protection_cycles(kernel: Kernel, counters: dict[str, int]) -> dict[str, int]:
+    priced = {}
+    for name, count in sorted(counters.items()):
+        priced[name] = count * _price(kernel, "cost", name)
+        if name == f"{ACCELERATOR}walk_refs":
+            priced[name] = _on_accelerator(kernel, priced[name], count, "walkers")
+        elif name.startswith(ACCELERATOR):
+            priced[name] = _on_accelerator(kernel, priced[name], 0, "engines")
+    priced["table_misses"] = _misses(kernel, "cost", "_by_tables")
+    return {name: amount for name, amount in priced.items() if amount}
+
+
+def energy(kernel: Kernel, counters: dict[str, int]) -> dict[str, int]:
+    priced = {name: n * _price(kernel, "energy", name) for name, n in sorted(counters.items())}
+    uncached = counters.get(f"{ACCELERATOR}walk_refs", 0) * kernel.settings.number(
+        "energy.l2_misses"
+    )
+    priced["table_misses"] = _misses(kernel, "energy", "_by_tables") + uncached
+    return _with_total({name: amount for name, amount in priced.items() if amount})
+
+
+def pays_for_tracking(kernel: Kernel) -> bool:
+    """Tracking always runs, to describe pointers. A scheme pays for it only if it needs it."""
+    tally = kernel.tally
+    has_patched = bool(tally["moves_done"] or tally["swap-out"] or tally["forks"])
+    return not kernel.space.is_virtual and (kernel.bus.backend.uses_guards or has_patched)
+
+
+def copied_after_forks(tally: Counter[str]) -> int:
+    return tally["copies_on_write"] if tally["forks"] else 0
+
+
+def cycles(kernel: Kernel, counters: dict[str, int], devices: Devices) -> dict[str, int]:
+    cost, tally, counts = kernel.settings.number, kernel.tally, kernel.machine.counts()
+    accelerated = kernel.bus.accelerated()
+    references = accelerated.accesses + accelerated.library_words
+    library_words = kernel.machine.cpu.library_words - accelerated.library_words
+    tracked = counts.tracking if pays_for_tracking(kernel) else 0
+    stack_checks = counts.calls if kernel.stacks.are_split else 0
+    late_copies = copied_after_forks(tally)
+    late_faults = tally["copy_faults"] if late_copies else 0
+    return _with_total(
+        {
+            "instructions": (counts.instructions - accelerated.instructions)
+            * cost("cost.instruction"),
+            "library": library_words * cost("cost.library_word"),
+            "protection": sum(protection_cycles(kernel, counters).values()),
+            "tracking": tracked * (cost("cost.tracking_call") + cost("cost.tracking_drain")),
+            "page_faults": (tally["page_faults"] - late_faults) * cost("cost.page_fault"),
+            "moves": sum(tally[part] for part in MOVE_PARTS),
+            "swap": tally["swap_cycles"] + tally["swap_bytes"] * cost("cost.swap_page") // PAGE,
+            "forks": tally["fork_cycles"]
+            + late_faults * cost("cost.page_fault")
+            + late_copies * cost("cost.copy_line") * PAGE // _LINE,
+            "devices": devices.cycles(),
+            "split_stacks": stack_checks * cost("cost.stack_check")
+            + tally["stack_blocks_chained"] * cost("cost.stack_block"),
+            "cache_misses": _misses(kernel, "cost", "") - _misses(kernel, "cost", "_by_tables"),
+            # A pipeline does its arithmetic while it waits for memory.
+            "accelerator": _on_accelerator(
+                kernel, references * cost("cost.instruction"), references, "engines"
+            ),
+        }
+    )
+
+
+def _with_total(causes: dict[str, int]) -> dict[str, int]:
+    return {"total": sum(causes.values()), **causes}

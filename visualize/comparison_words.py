@@ -1,0 +1,167 @@
+"""What a comparison found, in sentences, and what its terms mean."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from carat_sim.experiments.compare import Row, is_clean
+from carat_sim.experiments.measures import ideal_cycles, ratio
+from carat_sim.protection.backend import ACCELERATOR
+from carat_sim.protection.registry import BACKENDS
+from carat_sim.reports.text import printable
+
+Comparison = dict[str, Any]
+
+CAUSE_NAMES = {"cache_misses": "table misses"}
+_COSTS = {
+    "region_probes": "reading the region list",
+    "search_steps": "searching the region list",
+    "guard_compares": "guards' comparisons",
+    "mpx_checks": "bounds checks",
+    "walk_refs": "table walks",
+    "update_refs": "table updates",
+    "tlb_lookups": "TLB look-ups",
+    "tlb2_lookups": "misses in the first TLB",
+    "pwc_lookups": "page walks",
+    "plb_lookups": "PLB look-ups",
+    "avc_waits": "waiting for the AVC",
+    "bitmap_lookups": "bitmap look-ups",
+    "table_misses": "cache misses in its tables",
+    "world_stops": "stopping the world",
+    "tracking": "tracking pointers",
+    "pkru_writes": "switching keys",
+    "pkey_calls": "system calls for keys",
+}
+_MEANINGS = {
+    "coarse": "Permissions are given for whole pages.",
+    "allocation": "Each heap block is a region of its own.",
+    "fine": "Each heap block is a segment of its own.",
+    "mpx": "A guard is one instruction, against one of four bounds registers.",
+    "split": "A stack is a chain of blocks, and each call checks for room.",
+    "4K": "Every page is 4 KB.",
+    "2M": "A heap range gets a 2 MB page where one fits.",
+    "1G": "A heap range gets a 1 GB page where one fits.",
+    "minisst": "A multi-level table, whose entries each describe up to four segments.",
+    "vector": "A multi-level table, with two bits for each word.",
+    "sst": "One sorted table of segments.",
+    "pe": "Permission entries: one entry vouches for a large identity-mapped range.",
+    "pe-preload": "The same, and a read starts before it is validated.",
+    "bitmap": "Two bits for each page, in one flat table with a cache of its own.",
+    "capability": "A pointer into another domain is checked against a table when it is used.",
+    "mpk": "Each domain has a key, which a thread opens and closes.",
+    "tlb": "The first translation lookaside buffer: a cache of page-table entries.",
+    "tlb2": "The second, larger TLB. Its rate is of the first one's misses.",
+    "pwc": "The page-walk cache, for the upper levels of the page table.",
+    "sidecar": "A register's own copy of the segment that it last pointed into.",
+    "plb": "The protection lookaside buffer: a cache of permission entries.",
+    "avc": "The access validation cache, for the table of permission entries.",
+    "io": "The accelerator's own, as in io-tlb.",
+    "protection": "Checks, look-ups, and references to tables.",
+    "tracking": "Recording each allocation and stored pointer, so that memory can move.",
+    "page faults": "The kernel giving a page a frame at its first use.",
+    "moves": "Stopping, patching or remapping, and copying.",
+    "swap": "Writing memory out, and reading it back.",
+    "table misses": "Table references that go past the first data cache.",
+    "split stacks": "Checking for room at each call, and chaining blocks.",
+    "forks": "Copying a process, at once or page by page.",
+}
+_ALWAYS = {
+    "ideal machine": "One with no protection: only the program's instructions and its own misses.",
+    "overhead": "Modelled cycles beyond the ideal machine's, as a share of those.",
+    "extra references": "References to a scheme's tables, as a share of the program's own.",
+    "table bytes": "All of a scheme's metadata at its peak, with any tracking that it needs.",
+    "energy": "Modelled energy for look-ups and table references.",
+}
+
+
+def overhead(row: Row) -> float:
+    return float(sum(row["modelled_overhead"].values()))
+
+
+def cause_name(cause: str) -> str:
+    return CAUSE_NAMES.get(cause, cause.replace("_", " "))
+
+
+def cache_name(cache: str) -> str:
+    return cache.replace(ACCELERATOR, "io-")
+
+
+def by_program(comparison: Comparison) -> dict[str, list[Row]]:
+    programs: dict[str, list[Row]] = {}
+    for row in comparison["runs"]:
+        programs.setdefault(row["program"], []).append(row)
+    return programs
+
+
+def ranked(rows: Iterable[Row]) -> list[Row]:
+    """Those that finished, from the cheapest."""
+    return sorted((row for row in rows if row["finished"]), key=overhead)
+
+
+def _largest_cost(row: Row) -> str:
+    stats = row["stats"]
+    others = (each for each in row["modelled_overhead"] if row["modelled_overhead"][each])
+    costs = {
+        each: stats["cycles"][each] for each in others if each not in ("protection", "cache_misses")
+    }
+    costs |= stats["protection_cycles"]
+    if not costs:
+        return "nothing"
+    name = max(costs, key=costs.__getitem__)
+    words = _COSTS.get(name.removeprefix(ACCELERATOR), name.replace("_", " "))
+    return f"{words} ({ratio(costs[name], ideal_cycles(stats)):.1%})"
+
+
+def cheapest(rows: list[Row]) -> list[str]:
+    protected = [row for row in ranked(rows) if row["backend"] != "none"]
+    if not protected:
+        return []
+    best, worst = protected[0], protected[-1]
+    line = (
+        f"The cheapest protection is {best['variant']}, at {overhead(best):.1%} over the ideal "
+        f"machine: its largest cost is {_largest_cost(best)}"
+    )
+    if f"{overhead(worst):.1%}" != f"{overhead(best):.1%}":
+        line += f", where the dearest, {worst['variant']}, pays most for {_largest_cost(worst)}"
+    return [printable(f"{line}.")]
+
+
+def outcomes(comparison: Comparison, rows: list[Row]) -> list[str]:
+    """Whether one program's runs agree, and which of them caught a bug."""
+    clean = [row["variant"] for row in rows if is_clean(row)]
+    caught: dict[str, list[str]] = {}
+    for row in rows:
+        if fault := row.get("fault"):
+            place = f" at {fault['file']}:{fault['line']}" * bool(fault["line"])
+            stop = f"Stopped by a {fault['kind']} fault{place}"
+            caught.setdefault(stop, []).append(row["variant"])
+    lines = [f"{where}: {', '.join(names)}." for where, names in caught.items()]
+    named = {*comparison["differing"]}
+    differing = [each for each in clean if {each, f"{rows[0]['program']} under {each}"} & named]
+    if differing:
+        lines.append(f"The output DIFFERS under: {', '.join(differing)}.")
+    elif clean and caught:
+        lines.append(f"Noticed nothing: {', '.join(clean)}.")
+    elif len(clean) > 1:
+        lines.append(f"All {len(clean)} runs print the same.")
+    lines += (f"{row['variant']} could not run: {row['error']}" for row in rows if row["error"])
+    return [printable(line) for line in lines]
+
+
+def omissions(comparison: Comparison) -> str:
+    left_out = "overlap between instructions, prefetching, instruction fetch and most kernel code"
+    if any(not row["error"] and row["stats"]["caches"] for row in comparison["runs"]):
+        return f"The model leaves out {left_out}."
+    return f"The model leaves out the data caches (--set cache.model=on adds them), {left_out}."
+
+
+def terms(comparison: Comparison) -> dict[str, str]:
+    """Those that its labels use."""
+    used: list[str] = []
+    for row in comparison["runs"]:
+        used += row["scheme"].split()
+        used += (word for each in row.get("miss_rates", ()) for word in cache_name(each).split("-"))
+        used += (cause_name(k) for k, share in row.get("modelled_overhead", {}).items() if share)
+    known = {name: f"{each.summary}." for name, each in BACKENDS.items()} | _MEANINGS
+    return _ALWAYS | {word: known[word] for word in known if word in used}
