@@ -175,3 +175,23 @@ def test_the_back_end_view(backend, shown):
     @using(session, (160, 50))
     async def _(user):
         assert shown in await user.press("6 z")
+
+
+def test_variables_open_and_an_expression_can_be_shown_or_watched():
+    session = Session(load_file("example:ring"))
+    session.break_at("ring.c", 17, "i == 2")
+
+    @using(session)
+    async def _(user):
+        await user.press("c v right")
+        assert "struct item *" in user.screen and "value" in user.screen
+        await user.press("p i asterisk 7 enter")
+        assert any("i*7" in line and "14" in line for line in user.screen.split("\n"))
+        await user.press("p o o p s enter")
+        assert "no 'oops' here" in list(user.app._notifications)[-1].message
+        await user.press(
+            "W h e a d minus greater_than_sign n e x t enter c"
+        )
+        assert (
+            "changed head->next from 0x0 to 0x" in list(user.app._notifications)[-1].message
+        )

@@ -6,10 +6,13 @@ from carat_sim.debugger.history import Mark, Moment
 from carat_sim.debugger.memory_view import Area, Block, Link, MemoryView
 from carat_sim.debugger.recording import open_recording, record
 from carat_sim.debugger.session import Session
+from carat_sim.debugger.values import Value
+from carat_sim.debugger.watches import Change
 
 __all__ = [
     "Area",
     "Block",
+    "Change",
     "CodeView",
     "IrLine",
     "LastAccess",
@@ -18,6 +21,7 @@ __all__ = [
     "MemoryView",
     "Moment",
     "Session",
+    "Value",
     "open_recording",
     "record",
 ]

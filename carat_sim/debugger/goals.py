@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
 
 from carat_sim.config import choose
+from carat_sim.debugger.evaluation import Evaluator
+from carat_sim.debugger.expressions import Expression
 from carat_sim.debugger.history import Mark
 from carat_sim.debugger.replay import Replay
+from carat_sim.debugger.scope import Scope
+from carat_sim.debugger.watches import Contents, Watchpoint, Write, contents_of, writer
+from carat_sim.errors import UsageError
+from carat_sim.ir.debug import Location
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import WORD
 from carat_sim.machine.probes import Site
 
 Breakpoint = tuple[str, int]  # a file and a line
-Watchpoint = tuple[int, int, int]  # an allocation, an offset from its end (stacks grow), a size
 
 _EVENTS = {"event": KINDS, "move": ("move",), "fault": ("fault",)}
 GOALS = ("line", "line into", "function", "breakpoint", *_EVENTS)
@@ -28,18 +33,6 @@ def position(kernel: Kernel) -> tuple[Site, int] | None:
     return frame.routine.sites[frame.pc], frame.depth
 
 
-def _watched(kernel: Kernel, watchpoint: Watchpoint) -> object:
-    """A pointer is taken as a handle, so that a patch is not a change."""
-    identity, offset, size = watchpoint
-    if not (block := kernel.table.live(identity)):
-        return None
-    process = kernel.allocator.holders(block)[0]
-    for _, at, _ in kernel.space.pieces(block.end + offset, 1, process):
-        if pointer := kernel.escapes.at(at):
-            return kernel.table.handle(pointer)
-    return kernel.space.peek(block.end + offset, size, process)
-
-
 class Goal:
     def __init__(
         self,
@@ -48,10 +41,15 @@ class Goal:
         backwards: bool,
         breakpoints: Set[Breakpoint],
         watchpoints: Set[Watchpoint],
+        conditions: Mapping[Breakpoint, Expression],
     ) -> None:
         self._replay, self._name, self._backwards = replay, choose("step", name, GOALS), backwards
         self._breakpoints, self._watchpoints = breakpoints, watchpoints
-        self._values: dict[Watchpoint, object] = {}
+        self._conditions = conditions
+        self._values: dict[Watchpoint, Contents | None] = {}
+        self.writes: dict[
+            int, Write
+        ] = {}  # to watched objects, by the instruction count after each
         self._found: Callable[[Mark], object] = id
         current = replay.kernel.scheduler.current
         self._thread = current.number if current else 0
@@ -61,7 +59,7 @@ class Goal:
     def listening(self, found: Callable[[Mark], object]) -> Iterator[None]:
         """For one leap or tick, so that breakpoints can change between any two."""
         replay, self._found = self._replay, found
-        self._values = {each: _watched(replay.kernel, each) for each in self._watchpoints}
+        self._values = {each: contents_of(replay.kernel, each) for each in self._watchpoints}
         unsubscribe = replay.subscribe(self._hear, _EVENTS.get(self._name, ()))
         replay.probes.listener = self
         try:
@@ -77,12 +75,24 @@ class Goal:
             self._found(mark)
 
     def _is_breakpoint(self, site: Site) -> bool:
-        place = site.place
-        return site.starts_line and bool(place and (place.file, place.line) in self._breakpoints)
+        if not (site.starts_line and site.place):
+            return False
+        line = site.place.file, site.place.line
+        return line in self._breakpoints or line in self._conditions
+
+    def _meets_condition(self, place: Location) -> bool:
+        """One that cannot be worked out stops the run too, so that no stop is missed."""
+        if (place.file, place.line) in self._breakpoints:
+            return True
+        try:
+            condition = self._conditions[place.file, place.line]
+            return Evaluator(Scope(self._replay.kernel, 0)).is_true(condition)
+        except UsageError:
+            return True
 
     @property
     def wish(self) -> object:
-        return self._name, self._depth, frozenset(self._breakpoints)
+        return self._name, self._depth, frozenset((*self._breakpoints, *self._conditions))
 
     def deepest(self, site: Site) -> int:
         if self._is_breakpoint(site) or (self._name == "line into" and site.starts_line):
@@ -113,9 +123,12 @@ class Goal:
     def arrive(self, site: Site, depth: int) -> None:
         kernel = self._replay.kernel
         kind = "step" if self._is_step(site, depth) else ""
-        kind = "breakpoint" if self._is_breakpoint(site) else kind
+        if site.place and self._is_breakpoint(site) and self._meets_condition(site.place):
+            kind = "breakpoint"
         for watchpoint, old in self._values.items() if site.follows_write else ():
-            if (new := _watched(kernel, watchpoint)) != old:
-                self._values[watchpoint], kind = new, "watchpoint" if old is not None else kind
+            self._values[watchpoint] = new = contents_of(kernel, watchpoint)
+            if old and new and old != new:  # being made or freed is no change
+                kind = "watchpoint"
+                self.writes[kernel.machine.instructions()] = Write(watchpoint, old, writer(kernel))
         if kind:
             self._found(Mark(kernel.machine.instructions(), 0, kind))

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import islice
 from operator import attrgetter
 
-from carat_sim.ir.debug import Location
+from carat_sim.ir.debug import DebugInfo, Location
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.naming import register_name
@@ -176,6 +176,12 @@ class MemoryView:
     def name_at(self, identity: int, offset: int) -> str:
         holder = self._table[identity]
         return self._names.part(holder, holder.address + offset, is_brief=True)[0]
+
+    def size_at(self, identity: int, offset: int) -> int:
+        """Of the scalar that is there, or of a word if its type is not known."""
+        holder = self._table[identity]
+        size = DebugInfo.size(self._names.part(holder, holder.address + offset)[1])
+        return min(size if 0 < size <= 8 else 8, holder.size - offset)
 
     def link_at(self, physical: int) -> Link | None:
         escapes = self._kernel.escapes

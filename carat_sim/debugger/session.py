@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
+from pathlib import PurePath
 from typing import Any
 
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config
 from carat_sim.debugger.accesses import LastAccess
 from carat_sim.debugger.code_view import CodeView
-from carat_sim.debugger.goals import Breakpoint, Goal, Watchpoint
+from carat_sim.debugger.evaluation import Evaluator
+from carat_sim.debugger.expressions import Expression, parse
+from carat_sim.debugger.goals import Breakpoint, Goal
 from carat_sim.debugger.history import Mark, Moment
 from carat_sim.debugger.memory_view import MemoryView
 from carat_sim.debugger.replay import Replay, Work, finish
+from carat_sim.debugger.scope import Scope, frames_of
+from carat_sim.debugger.values import Value
+from carat_sim.debugger.watches import Change, Watches, Watchpoint
+from carat_sim.errors import UsageError
+from carat_sim.ir.debug import Location
 from carat_sim.libc.mount import RememberingMount
 from carat_sim.machine.events import Event
 from carat_sim.protection.backend import Table
@@ -40,6 +49,9 @@ class Session:
         self.backend, self.granule = backend.name, backend.granule
         self.breakpoints: set[Breakpoint] = set()
         self.watchpoints: set[Watchpoint] = set()
+        self.change: Change | None = None  # after a stop at a watchpoint
+        self._conditions: dict[Breakpoint, Expression] = {}
+        self._watches = Watches()
         self.notice = ""  # for whoever opens a recording that may not replay exactly
         self.stopped_by = ""  # the kind of thing that ended the last step
 
@@ -53,10 +65,12 @@ class Session:
 
     def stepping(self, by: str = "tick", backwards: bool = False) -> Work:
         """`step`, a few milliseconds at a time. To pause, stop iterating."""
-        self.stopped_by = ""
+        self.stopped_by, self.change = "", None
         if by in ("tick", "phase"):
             return self._back_by(by) if backwards else self._replay.guarded(self._on_by(by))
-        goal = Goal(self._replay, by, backwards, self.breakpoints, self.watchpoints)
+        goal = Goal(
+            self._replay, by, backwards, self.breakpoints, self.watchpoints, self._conditions
+        )
         return self._search_back(goal) if backwards else self._replay.guarded(self._search_on(goal))
 
     def going_to(self, place: Moment | Mark) -> Work:
@@ -115,7 +129,7 @@ class Session:
             if first := min((each for each in found if each[:2] > start), default=None):
                 if first[:2] != self._order():
                     yield from self.going_to(first)
-                self.stopped_by = first.kind
+                self._stop_at(first, goal)
                 return
             yield
 
@@ -134,10 +148,70 @@ class Session:
                 yield
             if found:
                 yield from self.going_to(found[0])
-                self.stopped_by = found[0].kind
+                self._stop_at(found[0], goal)
                 return
             end, window = begin, window * 30
         yield from replay.seek(Moment(0))
+
+    def _stop_at(self, mark: Mark, goal: Goal) -> None:
+        self.stopped_by = mark.kind
+        if mark.kind == "watchpoint":
+            self.change = self._watches.change(self._replay.kernel, goal.writes[mark.instruction])
+
+    # The program's own variables
+
+    def frames(self, most: int = 20) -> list[Location]:
+        """Of the running thread in the user's own source, from the innermost."""
+        return [each.location for each in islice(frames_of(self._replay.kernel), most)]
+
+    def variables(self, frame: int = 0) -> list[Value]:
+        scope = Scope(self._replay.kernel, frame)
+        return [Value(scope.memory, name, each) for name, each in scope.locals().items()]
+
+    def globals(self) -> list[Value]:
+        scope = Scope(self._replay.kernel, 0)
+        return [Value(scope.memory, name, each) for name, each in scope.globals().items()]
+
+    def evaluate(self, expression: str, frame: int = 0) -> Value:
+        scope = Scope(self._replay.kernel, frame)
+        found = Evaluator(scope).evaluate(parse(expression, scope.types))
+        if found.address is not None and found.type.kind != "function":
+            scope.memory.require(found.address, found.size)
+        return Value(scope.memory, expression.strip(), found)
+
+    def break_at(self, file: str, line: int, condition: str | None = None) -> None:
+        """It replaces any breakpoint that the line had."""
+        place = self._line_named(file, line)
+        if condition is None:
+            self._conditions.pop(place, None)
+            self.breakpoints.add(place)
+        else:
+            self._conditions[place] = parse(condition, Scope(self._replay.kernel, 0).types)
+            self.breakpoints.discard(place)
+
+    def clear(self, file: str, line: int) -> None:
+        place = self._line_named(file, line)
+        self._conditions.pop(place, None)
+        self.breakpoints.discard(place)
+
+    @property
+    def conditional_breakpoints(self) -> set[Breakpoint]:
+        return set(self._conditions)
+
+    def _line_named(self, file: str, line: int) -> Breakpoint:
+        sources = list(self.code.sources)
+        named = [each for each in sources if PurePath(each).name == PurePath(file).name]
+        if file not in sources and len(named) != 1:
+            raise UsageError(f"'{file}' must name just one of: {', '.join(sources)}")
+        file = file if file in sources else named[0]
+        if not self.code.has_code(file, line):
+            raise UsageError(f"{file}:{line} has no code to stop at")
+        return file, line
+
+    def watch(self, expression: str, frame: int = 0) -> None:
+        scope = Scope(self._replay.kernel, frame)
+        found = Evaluator(scope).evaluate(parse(expression, scope.types))
+        self.watchpoints.add(self._watches.add(self._replay.kernel, expression.strip(), found))
 
     # Playing the kernel. Each of these starts a new future.
 

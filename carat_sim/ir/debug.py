@@ -9,6 +9,7 @@ from carat_sim.ir.tokens import unescape
 
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,()]+)')
 _REFERENCE = re.compile(r"!(\d+)")
+_ELEMENT = re.compile(r"!(\d+)|null")
 _TRANSPARENT = ("typedef", "const_type", "volatile_type", "restrict_type", "atomic_type")
 
 Node = dict[str, str]
@@ -32,77 +33,86 @@ class DebugInfo:
         self._texts = texts
         self._nodes: dict[int, Node] = {}
 
-    def _node(self, number: int) -> Node:
+    def node(self, number: int) -> Node:
         if number not in self._nodes:
             self._nodes[number] = dict(_FIELD.findall(self._texts.get(number, "")))
         return self._nodes[number]
 
-    def _follow(self, node: Node, field: str) -> Node:
+    def follow(self, node: Node, field: str) -> Node:
         found = _REFERENCE.fullmatch(node.get(field, ""))
-        return self._node(int(found[1])) if found else {}
+        return self.node(int(found[1])) if found else {}
 
-    def _elements(self, node: Node) -> list[Node]:
-        found = _REFERENCE.fullmatch(node.get("elements", ""))
+    def elements(self, node: Node, field: str = "elements") -> list[Node]:
+        """A `null` in the list is an empty node."""
+        found = _REFERENCE.fullmatch(node.get(field, ""))
         text = self._texts.get(int(found[1]), "") if found else ""
-        return [self._node(int(number)) for number in _REFERENCE.findall(text)]
+        return [self.node(int(each)) if each else {} for each in _ELEMENT.findall(text)]
+
+    def text(self, number: int) -> str:
+        return self._texts.get(number, "")
+
+    def nodes_named(self, name: str) -> list[Node]:
+        return [
+            self.node(number) for number, text in self._texts.items() if f'name: "{name}"' in text
+        ]
 
     def files(self) -> dict[str, str]:
         """Each source file that is mentioned, and the folder that its name is relative to."""
-        nodes = (self._node(n) for n, text in self._texts.items() if text.startswith("!DIFile("))
-        return {_string(node, "filename"): _string(node, "directory") for node in nodes}
+        nodes = (self.node(n) for n, text in self._texts.items() if text.startswith("!DIFile("))
+        return {string(node, "filename"): string(node, "directory") for node in nodes}
 
     def locations(self, number: int | None) -> list[Location]:
         """The place of a node, and then each call that it was inlined into."""
         chain = []
-        node = self._node(number) if number is not None else {}
+        node = self.node(number) if number is not None else {}
         while node:
-            scope = function = node if "file" in node else self._follow(node, "scope")
+            scope = function = node if "file" in node else self.follow(node, "scope")
             while function and "spFlags" not in function:
-                function = self._follow(function, "scope")
-            file = _string(self._follow(scope, "file"), "filename")
+                function = self.follow(function, "scope")
+            file = string(self.follow(scope, "file"), "filename")
             line, column = int(node.get("line", 0)), int(node.get("column", 0))
             chain.append(Location(self._qualified(function), file, line, column))
-            node = self._follow(node, "inlinedAt")
+            node = self.follow(node, "inlinedAt")
         return chain
 
     def _qualified(self, node: Node) -> str:
         """With its classes and namespaces, and without template arguments."""
         names: list[str] = []
-        while len(names) < 8 and (name := _string(node, "name")):
+        while len(names) < 8 and (name := string(node, "name")):
             names.append(name if name.startswith("operator") else name.partition("<")[0])
-            node = self._follow(node, "scope")
+            node = self.follow(node, "scope")
         return "::".join(each for each in reversed(names) if each != "__1")
 
-    def _variable(self, number: int) -> Node:
-        node = self._node(number)
-        return self._follow(node, "var") or node
+    def variable(self, number: int) -> Node:
+        node = self.node(number)
+        return self.follow(node, "var") or node
 
     def name(self, variable: int) -> str:
-        return _string(self._variable(variable), "name")
+        return string(self.variable(variable), "name")
 
     def declared_at(self, variable: int) -> Location:
-        node = self._variable(variable)
-        file = _string(self._follow(node, "file"), "filename")
-        return Location(_string(node, "name"), file, int(node.get("line", 0)))
+        node = self.variable(variable)
+        file = string(self.follow(node, "file"), "filename")
+        return Location(string(node, "name"), file, int(node.get("line", 0)))
 
     def type_of(self, variable: int) -> Node:
-        return self._strip(self._follow(self._variable(variable), "type"))
+        return self._strip(self.follow(self.variable(variable), "type"))
 
     def _strip(self, type_: Node) -> Node:
         while type_.get("tag", "").endswith(_TRANSPARENT):
-            type_ = self._follow(type_, "baseType")
+            type_ = self.follow(type_, "baseType")
         return type_
 
     def pointee(self, type_: Node) -> Node:
         """What a pointer type points to; empty if that is not known."""
         if type_.get("tag") != "DW_TAG_pointer_type":
             return {}
-        return self._strip(self._follow(type_, "baseType"))
+        return self._strip(self.follow(type_, "baseType"))
 
     def type_name(self, type_: Node) -> str:
         if type_.get("tag") == "DW_TAG_pointer_type":
             return f"{self.type_name(self.pointee(type_)) or 'void'} *"
-        return _string(type_, "name").partition("<")[0]
+        return string(type_, "name").partition("<")[0]
 
     @staticmethod
     def size(type_: Node) -> int:
@@ -112,32 +122,32 @@ class DebugInfo:
     def path(self, type_: Node, offset: int) -> tuple[str, Node]:
         """The part of a type at an offset, such as `[2].next`, and that part's type."""
         if type_.get("tag") == "DW_TAG_array_type":
-            element = self._strip(self._follow(type_, "baseType"))
+            element = self._strip(self.follow(type_, "baseType"))
             if not (stride := self.size(element)):
                 return "", type_
             index, offset = divmod(offset, stride)
             text = ""
-            for dimension in reversed(self._elements(type_)[1:]):
+            for dimension in reversed(self.elements(type_)[1:]):
                 count = dimension.get("count", "")
                 index, inner = divmod(index, int(count) or 1 if count.isdigit() else 1)
                 text = f"[{inner}]{text}"
             rest, leaf = self.path(element, offset)
             return f"[{index}]{text}{rest}", leaf
         choices = []
-        for field in self._elements(type_):
+        for field in self.elements(type_):
             start = int(field.get("offset", "0").lstrip("!")) // 8
             if field.get("tag") == "DW_TAG_inheritance":
-                base = self._strip(self._follow(field, "baseType"))
+                base = self._strip(self.follow(field, "baseType"))
                 if 0 <= offset - start < self.size(base):
                     choices.append(self.path(base, offset - start))
             if field.get("tag") == "DW_TAG_member" and 0 <= offset - start < self.size(field):
-                rest, leaf = self.path(self._strip(self._follow(field, "baseType")), offset - start)
-                name = _string(field, "name")
+                rest, leaf = self.path(self._strip(self.follow(field, "baseType")), offset - start)
+                name = string(field, "name")
                 choices.append((f".{name}{rest}" if name else rest, leaf))
         # In a union, the member that matters here is the pointer.
         pointers = [each for each in choices if each[1].get("tag") == "DW_TAG_pointer_type"]
         return (pointers or choices or [("", type_)])[0]
 
 
-def _string(node: Node, field: str) -> str:
+def string(node: Node, field: str) -> str:
     return unescape(node.get(field, '""')).decode(errors="replace")

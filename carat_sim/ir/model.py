@@ -118,6 +118,7 @@ class Instruction:
     text: str = ""
     before: list[Instruction] = field(default_factory=list)
     after: list[Instruction] = field(default_factory=list)
+    records: tuple[str, ...] = ()  # the `#dbg_` lines just before it, which say where variables are
 
     @property
     def is_call(self) -> bool:

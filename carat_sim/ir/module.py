@@ -150,6 +150,9 @@ class Module:
     def _apple_attributes(self) -> set[str]:
         return set(re.findall(r'\nattributes (#\d+) = .*"target-cpu"="apple', self.text))
 
+    def operand(self, text: str) -> Value:
+        return self._parser(text).operand()
+
     def location_of(self, function: str) -> int | None:
         found = _DEBUG.search(self.lines[self.bodies[function].start])
         return int(found[1]) if found else None
@@ -164,14 +167,16 @@ class Module:
         function = Function(name, signature, parameters, {}, {}, self.location_of(name))
         # An unnamed entry block takes the number after the unnamed parameters.
         block = Block(str(sum(parameter.name.isdigit() for parameter in parameters)))
+        records: list[str] = []
         for line in _statements(self.lines[span.start + 1 : span.stop - 1]):
             if line.startswith("    #"):
+                records.append(line.strip())
                 if variable := _VARIABLE.match(line):
                     function.variables.setdefault(name_of(variable[1]), int(variable[2]))
             elif label := _LABEL.match(line):
                 block = Block(name_of("%" + label[1]))
             elif not _is_instrumentation(instruction := self._parser(line).instruction()):
-                instruction.text = line.strip()
+                instruction.text, instruction.records, records = line.strip(), tuple(records), []
                 block.instructions += _in_plain_form(instruction)
                 function.blocks[block.label] = block
         return function

@@ -11,11 +11,20 @@ TABS = {
     "1": ("code", "Code"), "2": ("memory", "Memory"), "3": ("pointers", "Pointers"),
     "4": ("allocations", "Allocations"), "5": ("threads", "Threads"), "6": ("backend", "Back end"),
     "7": ("costs", "Costs"), "8": ("log", "Events"), "9": ("output", "I/O"), "0": ("move", "Move"),
+    "v": ("variables", "Variables"),
 }  # fmt: skip
-_SHORT = {"Allocations": "Blocks", "Pointers": "Ptrs", "Memory": "Mem", "Events": "Log"}
+_SHORT = {
+    "Allocations": "Blocks",
+    "Pointers": "Ptrs",
+    "Memory": "Mem",
+    "Events": "Log",
+    "Variables": "Vars",
+    "Back end": "Back",
+}
 _KEYS = (  # the most needed first
     ("s", "step"), ("n", "line"), ("c", "continue"), ("S N C", "back"), ("m", "move"),
-    ("?", "help"), ("q", "quit"), ("e", "event"), ("b", "break"), ("w", "watch"), ("f", "finish"),
+    ("?", "help"), ("q", "quit"), ("e", "event"), ("b", "break"), ("p", "print"),
+    ("w", "watch"), ("f", "finish"),
     ("[ ]", "moves"), ("space", "pause"), ("z", "zoom"), (":", "commands"),
 )  # fmt: skip
 _MOST_MARKS = 5000  # of a run with more, the timeline draws an even sample

@@ -38,6 +38,12 @@ class SourcePane(Pane):
         if (line := self.shown.line) and (text := self._text()):
             self.post_message(Picked({"line": (line[0], min(max(line[1] + down, 1), len(text)))}))
 
+    def _breakpoint_sign(self, file: str, line: int) -> str:
+        session = self.shown.session
+        if (file, line) in session.conditional_breakpoints:
+            return "?"
+        return "●" if (file, line) in session.breakpoints else " "
+
     def lines(self, width: int, height: int) -> list[Text]:
         if not (line := self.shown.line) or not (text := self._text()):
             status = self.shown.session.status
@@ -49,7 +55,7 @@ class SourcePane(Pane):
             is_running = place is not None and (place.file, place.line) == (file, number)
             row = Text.assemble(
                 (
-                    "●" if (file, number) in self.shown.session.breakpoints else " ",
+                    self._breakpoint_sign(file, number),
                     self.colour("bad"),
                 ),
                 ("▶" if is_running else ">" if number == cursor else " ", self.colour("active")),

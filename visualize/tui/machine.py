@@ -6,6 +6,7 @@ import asyncio
 import gc
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -17,12 +18,13 @@ from textual.widgets import Input, Static
 from carat_sim import CaratSimError
 from carat_sim.debugger import Mark, Session
 from visualize.tui import bars, code_panes, cost_panes, state_panes
-from visualize.tui.dialogs import Help
+from visualize.tui.dialogs import Help, Question
 from visualize.tui.focus import Focus
 from visualize.tui.memory_pane import MemoryPane
 from visualize.tui.move_pane import MovePane
 from visualize.tui.pane import Drawn, Pane, Picked, harmless
 from visualize.tui.pointer_pane import PointerPane
+from visualize.tui.variable_pane import VariablePane
 
 _ROWS: dict[str, dict[str, type[Pane]]] = {
     "top": {"source": code_panes.SourcePane, "ir": code_panes.IrPane},
@@ -34,6 +36,7 @@ _ROWS: dict[str, dict[str, type[Pane]]] = {
         "backend": cost_panes.BackendPane,
         "costs": cost_panes.CostPane,
         "log": state_panes.LogPane,
+        "variables": VariablePane,
     },
     "bottom": {"move": MovePane, "output": state_panes.OutputPane},
 }
@@ -63,6 +66,9 @@ class Machine(Screen[None]):
         Binding("o", "swap_out"),
         Binding("b", "breakpoint"),
         Binding("w", "watchpoint"),
+        Binding("p", "print"),
+        Binding("B", "break_if"),
+        Binding("W", "watch_expression"),
         Binding("z", "zoom"),
         Binding("plus,equals_sign", "magnify(1)"),
         Binding("minus", "magnify(-1)"),
@@ -225,18 +231,12 @@ class Machine(Screen[None]):
         except CaratSimError as error:
             self.shown.problem = str(error)
         self.action_pause()
-        if self.session.stopped_by == "watchpoint":
-            self.say(f"A watched slot has changed: {self._watched()}.")
+        if change := self.session.change:
+            where = f"Line {change.location.line}" if change.location else "The library"
+            self.say(
+                f"{where} changed {change.new.name} from {change.old.text} to {change.new.text}."
+            )
         return False
-
-    def _watched(self) -> str:
-        memory, told = self.shown.memory, []
-        for identity, offset, size in sorted(self.session.watchpoints):
-            block = memory.block(identity)
-            if block and (at := memory.physical(block, block.size + offset, 1)):
-                value = int.from_bytes(memory.bytes_at(at, size), "little")
-                told.append(f"{memory.name_at(identity, block.size + offset)} is {value:#x}")
-        return ", ".join(told) or "it has been freed"
 
     async def _go_on(self, task: Iterator[None]) -> None:
         drawn = time.perf_counter()
@@ -295,13 +295,46 @@ class Machine(Screen[None]):
     def action_breakpoint(self) -> None:
         if not (line := self.shown.line) or not self.shown.code.has_code(*line):
             return self.say("That line has no code to stop at.", is_refusal=True)
-        self.session.breakpoints ^= {line}
+        if line in self.session.breakpoints | self.session.conditional_breakpoints:
+            self.session.clear(*line)
+        else:
+            self.session.break_at(*line)
         return self.redraw()
 
+    def _ask(self, question: str, use: Callable[[str], object]) -> None:
+        def answered(text: str | None) -> None:
+            if text and text.strip():
+                self.request(lambda: use(text))
+
+        self.app.push_screen(Question(question), answered)
+
+    def action_print(self) -> None:
+        def show(expression: str) -> None:
+            self.session.evaluate(expression)
+            self.query_one(VariablePane).display_expression(expression.strip())
+            self.action_show("variables")
+
+        self._ask("Show which C expression?", show)
+
+    def action_break_if(self) -> None:
+        if not (line := self.shown.line) or not self.shown.code.has_code(*line):
+            return self.say("That line has no code to stop at.", is_refusal=True)
+        return self._ask(f"Stop at line {line[1]} if", partial(self.session.break_at, *line))
+
+    def _watch(self, expression: str, frame: int = 0) -> None:
+        self.session.watch(expression, frame)
+        self.say(f"Watching {expression}.")
+
+    def action_watch_expression(self) -> None:
+        self._ask("Watch which C expression?", self._watch)
+
     def action_watchpoint(self) -> None:
+        if self.tab == "variables" and (row := self.query_one(VariablePane).selected):
+            self.request(partial(self._watch, row.expression, row.frame))
+            return
         if block := self.shown.block:
             offset, self.shown.selected = self.shown.offset, block.id
-            watchpoint = block.id, offset - block.size, min(8, block.size - offset)
+            watchpoint = block.id, offset - block.size, self.shown.memory.size_at(block.id, offset)
             self.session.watchpoints ^= {watchpoint}
             verb = "Watching" if watchpoint in self.session.watchpoints else "No longer watching"
             self.say(f"{verb} {self.shown.memory.name_at(block.id, offset)}.")

@@ -24,6 +24,7 @@ _MACHINES = {
     "2M": machine("paging", _EAGER | {"paging.page": "2M"}),
     "DVM": machine("dvm", {"cache.model": "on", "dvm.variant": "pe-preload"}),
 }
+_FEW_WALKS = 0.01  # in 1,000 instructions: no more than first uses
 _WALKING = ("pwc_lookups", "walk_refs", "avc_waits", "squashes", "table_misses")
 
 
@@ -81,6 +82,7 @@ def _paging(results: Results) -> Findings:
 
 def _dvm(results: Results) -> Findings:
     time = {name: mean(map(overhead, results.kernels(name))) for name in _MACHINES}
+    is_out_of_reach = any(_walks(each) > _FEW_WALKS for each in results.kernels("2M"))
     unhidden = Control(
         "A real core overlaps cache misses, where here each one adds to the ideal machine's time.",
         "against instructions alone",
@@ -101,9 +103,9 @@ def _dvm(results: Results) -> Findings:
         Claim(
             "Overhead with 2 MB pages",
             about(0.13),
-            time["2M"],
+            time["2M"] if is_out_of_reach else None,
             False,
-            Trend("Is it below 4 KB pages'?", time["2M"] < time["4K"]),
+            why_untested="With 2 MB pages, the TLBs reach all of each heap.",
         ),
         Claim(
             "Overhead with DVM",

@@ -1,0 +1,216 @@
+"""The variables that a frame can name, and where each one is now."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+from carat_sim.compiler.program import is_users_file
+from carat_sim.debugger.objects import Object, ObjectMemory
+from carat_sim.errors import UsageError
+from carat_sim.ir.bindings import Bindings, Known, Variable
+from carat_sim.ir.c_types import CType, Types
+from carat_sim.ir.debug import Location, Node, string
+from carat_sim.ir.model import Constant, Global, Local, Value
+from carat_sim.ir.types import IntType, bits_of
+from carat_sim.kernel.kernel import Kernel
+from carat_sim.machine.code import Code
+from carat_sim.machine.frames import Frame
+from carat_sim.machine.integers import signed
+from carat_sim.machine.pointers import Pointer
+from carat_sim.machine.routine import Routine
+from carat_sim.machine.slots import pointer_of
+
+_ARITHMETIC = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
+_MOST_RECOMPUTED = 4  # instructions deep
+
+
+class SourceFrame(NamedTuple):
+    """A machine frame has one, and one more for each call that was inlined at that point."""
+
+    frame: Frame
+    pc: int
+    node: Node  # of its location
+    location: Location
+
+
+def frames_of(kernel: Kernel) -> Iterator[SourceFrame]:
+    if not (thread := kernel.scheduler.current):
+        return
+    debug = thread.context.code.program.module.debug
+    for frame in thread.context.frames():
+        steps, pc = frame.routine.steps, frame.pc
+        while steps[pc].instruction.opcode == "phi":  # the jump has given these their values
+            pc += 1
+        numbers = (each.instruction.location for each in (*steps[pc : pc + 8], *steps[pc::-1]))
+        number = next((n for n in numbers if n is not None and debug.locations(n)[0].line), None)
+        node = debug.node(number) if number is not None else {}
+        for location in debug.locations(number):
+            if is_users_file(location.file):
+                yield SourceFrame(frame, pc, node, location)
+            node = debug.follow(node, "inlinedAt")
+
+
+@lru_cache(maxsize=64)
+def _bindings(code: Code, routine: Routine) -> Bindings:
+    return Bindings(code.program.module, routine.flow)
+
+
+class Scope:
+    def __init__(self, kernel: Kernel, number: int) -> None:
+        """Before `main` and after it there is no frame 0, but there are globals."""
+        thread = kernel.scheduler.current
+        if not thread:
+            raise UsageError("the program is not running; step back first")
+        self._context = thread.context
+        self._module = thread.context.code.program.module
+        self._debug = self._module.debug
+        self._at = next(islice(frames_of(kernel), max(number, 0), None), None)
+        if number < 0 or (number and not self._at):
+            raise UsageError(f"there is no frame {number}")
+        self.memory = ObjectMemory(kernel, thread.process.number)
+        self.types = Types(self._debug, self._length)
+
+    def find(self, name: str) -> Object | None:
+        if name in self._locals:
+            return self._local(self._locals[name])
+        symbol = self._statics(is_local=True).get(name) or self._statics(is_local=False).get(name)
+        if symbol:
+            return self._static(symbol)
+        if name in self._module.bodies and (number := self._module.location_of(name)) is not None:
+            type_ = self.types.of(self._debug.follow(self._debug.node(number), "type"))
+            return Object(type_, self._context.symbol(name).address)
+        return None
+
+    def names(self) -> list[str]:
+        return [*self._locals, *self._statics(is_local=True), *self._statics(is_local=False)]
+
+    def locals(self) -> dict[str, Object]:
+        statics = {name: self._static(each) for name, each in self._statics(is_local=True).items()}
+        found = {name: self._local(each) for name, each in self._locals.items()}
+        return found | {name: each for name, each in statics.items() if name not in found}
+
+    def globals(self) -> dict[str, Object]:
+        return {name: self._static(each) for name, each in self._statics(is_local=False).items()}
+
+    # Names
+
+    @cached_property
+    def _blocks(self) -> list[Node]:
+        """Those around the frame's place, from its function inwards."""
+        blocks: list[Node] = []
+        node = self._at.node if self._at else {}
+        while node and "spFlags" not in node:
+            blocks.insert(0, node := self._debug.follow(node, "scope"))
+        return blocks
+
+    def _depth(self, variable: Node) -> int | None:
+        """Of its block, if it has been declared in one of those."""
+        if not self._at or int(variable.get("line", 0)) > self._at.location.line:
+            return None
+        block = self._debug.follow(variable, "scope")
+        return next((depth for depth, each in enumerate(self._blocks) if each is block), None)
+
+    @cached_property
+    def _locals(self) -> dict[str, Variable]:
+        if not self._at:
+            return {}
+        found, inlined_at = [], self._at.node.get("inlinedAt", "")
+        for variable in _bindings(self._context.code, self._at.frame.routine).variables:
+            node = self._debug.node(variable.node)
+            name, depth = string(node, "name"), self._depth(node)
+            is_written = name == "this" or (name and "Artificial" not in node.get("flags", ""))
+            if is_written and depth is not None and variable.inlined_at == inlined_at:
+                found.append((depth, int(node.get("line", 0)), variable, name))
+        return {name: variable for *_, variable, name in sorted(found)}  # an inner one hides others
+
+    def _statics(self, is_local: bool) -> dict[str, str]:
+        """Each one's symbol. Where files share a name, that of the frame's own file wins."""
+        found: dict[str, str] = {}
+        for symbol, variable in self._module.variables.items():
+            if variable.debug is None or not (name := self._debug.name(variable.debug)):
+                continue
+            node, file = (
+                self._debug.variable(variable.debug),
+                self._debug.declared_at(variable.debug).file,
+            )
+            is_whole = "DIExpression()" in self._debug.text(variable.debug)  # not one piece of it
+            in_function = "line" in self._debug.follow(node, "scope")
+            is_visible = self._depth(node) is not None if is_local else not in_function
+            is_hidden = name in found and not (self._at and self._at.location.file == file)
+            if is_whole and is_visible and is_users_file(file) and not is_hidden:
+                found[name] = symbol
+        return found
+
+    # Places
+
+    def _type_of(self, variable: Node) -> CType:
+        return self.types.of(self._debug.follow(variable, "type"))
+
+    def _static(self, symbol: str) -> Object:
+        type_ = self._type_of(self._debug.variable(self._module.variables[symbol].debug or 0))
+        return Object(type_, self._context.symbol(symbol).address)
+
+    @cached_property
+    def _known(self) -> Known:
+        assert self._at
+        routine, pc = self._at.frame.routine, self._at.pc
+        block = routine.steps[pc].block
+        return _bindings(self._context.code, routine).before(
+            block, pc - routine.starts[block.label]
+        )
+
+    def _local(self, variable: Variable) -> Object:
+        type_, binding = self._type_of(self._debug.node(variable.node)), self._known.get(variable)
+        if not binding or (word := self._value_of(binding.value)) is None:
+            return Object(type_)
+        if binding.is_address:
+            return Object(type_, self.memory.behind(word))
+        size = -(-bits_of(binding.value.type) // 8)
+        return Object(type_, data=word.address.to_bytes(size, "little"), identity=word.identity)
+
+    def _length(self, variable: Node) -> int | None:
+        for each, binding in self._known.items() if self._at and variable else ():
+            if self._debug.node(each.node) is variable:
+                found = self._local(each)
+                is_known = found.address is not None if binding.is_address else found.data
+                return int(self.memory.number(found)) if is_known else None
+        return None
+
+    def _value_of(self, value: Value, depth: int = 0) -> Pointer | None:
+        """Its bits. A dead register's slot is not kept up to date, so it is never read."""
+        assert self._at
+        frame = self._at.frame
+        if isinstance(value, Constant):
+            return Pointer(value.bits)
+        if isinstance(value, Global):
+            return self._context.symbol(value.name)
+        if not isinstance(value, Local):
+            return None
+        if slot := frame.routine.layout.slots.get(value.name):
+            return self._context.at_depth(frame.depth) + slot[0]
+        live = frame.routine.live(self._at.pc, frame.is_calling)
+        copies = _bindings(self._context.code, frame.routine).copies_of(value.name)
+        if name := next((each for each in copies if each in live), None):
+            datum = frame.routine.slots[name].read(frame.words)
+            return pointer_of(datum) if isinstance(datum, int | Pointer) else None
+        return self._recomputed(value, depth + 1) if depth < _MOST_RECOMPUTED else None
+
+    def _recomputed(self, value: Local, depth: int) -> Pointer | None:
+        """In SSA form, its operands cannot have changed since it was worked out."""
+        assert self._at
+        maker = self._at.frame.routine.function.definitions().get(value.name)
+        opcodes = (*_ARITHMETIC, "zext", "sext", "trunc")
+        if not maker or maker.opcode not in opcodes or not isinstance(value.type, IntType):
+            return None
+        words = [self._value_of(each, depth) for each in maker.operands]
+        numbers = [each.address for each in words if each is not None and not each.identity]
+        if len(numbers) < len(words):
+            return None
+        result = _ARITHMETIC[maker.opcode](*numbers) if maker.opcode in _ARITHMETIC else numbers[0]
+        if maker.opcode == "sext":
+            result = signed(result, bits_of(maker.operands[0].type))
+        return Pointer(result % (1 << value.type.bits))

@@ -1,0 +1,98 @@
+"""Watched objects. Each is named by its allocation, so that it is followed through moves."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from carat_sim.debugger.objects import Object, ObjectMemory
+from carat_sim.debugger.values import Value
+from carat_sim.errors import UsageError
+from carat_sim.ir.c_types import array_of, integer
+from carat_sim.ir.debug import Location
+from carat_sim.kernel.kernel import Kernel
+from carat_sim.machine.pointers import Pointer
+
+Watchpoint = tuple[int, int, int]  # an allocation, an offset from its end (stacks grow), a size
+MOST_WATCHED = 1 << 16  # bytes in one object
+
+
+class Contents(NamedTuple):
+    """Its pointers are taken out and kept as handles, so that a patch is not a change."""
+
+    data: bytes
+    pointers: dict[int, Pointer]  # by offset
+
+
+class Write(NamedTuple):
+    watchpoint: Watchpoint
+    old: Contents
+    location: Location | None
+
+
+@dataclass(frozen=True)
+class Change:
+    old: Value
+    new: Value
+    location: Location | None  # of the write
+
+
+def contents_of(kernel: Kernel, watchpoint: Watchpoint) -> Contents | None:
+    identity, offset, size = watchpoint
+    if not (block := kernel.table.live(identity)):
+        return None
+    process, address = kernel.allocator.holders(block)[0], block.end + offset
+    data, pointers = bytearray(kernel.space.peek(address, size, process)), {}
+    for done, at, length in kernel.space.pieces(address, size, process):
+        for slot in kernel.escapes.overlapping(at, length, size):
+            start, pointer = done + slot - at, kernel.escapes.at(slot)
+            first, last = max(start, 0), min(start + 8, size)
+            if pointer:
+                data[first:last], pointers[start] = (
+                    bytes(last - first),
+                    kernel.table.handle(pointer),
+                )
+    return Contents(bytes(data), pointers)
+
+
+def writer(kernel: Kernel) -> Location | None:
+    """The line of the instruction that has just run, or else of the user's call that it is in."""
+    top, *callers = kernel.scheduler.thread.context.frames()
+    sites = top.routine.sites[top.pc - 1], *(each.routine.sites[each.pc] for each in callers)
+    return next((each.place for each in sites if each.place), None)
+
+
+class Watches:
+    def __init__(self) -> None:
+        self._named: dict[Watchpoint, tuple[str, Object]] = {}
+
+    def add(self, kernel: Kernel, expression: str, found: Object) -> Watchpoint:
+        if found.address is None:
+            raise UsageError(f"'{expression}' is not in memory; -O0 puts every variable there")
+        block = kernel.table.containing(found.address)
+        if not block or found.address + found.size > block.end:
+            raise UsageError(f"'{expression}' is not within a live object")
+        if not 0 < found.size <= MOST_WATCHED:
+            raise UsageError(f"a watch covers from 1 to {MOST_WATCHED:,} bytes, not {found.size:,}")
+        watchpoint = block.identity, found.address - block.end, found.size
+        self._named[watchpoint] = expression, found
+        return watchpoint
+
+    def change(self, kernel: Kernel, write: Write) -> Change:
+        identity, offset, size = write.watchpoint
+        block = kernel.table[identity]
+        address = block.end + offset
+        plain = integer(size) if size in (1, 2, 4, 8) else array_of(integer(1), size)
+        unnamed = kernel.names.part(block, address, is_brief=True)[0], Object(plain)
+        name, found = self._named.get(write.watchpoint, unnamed)
+
+        data = bytearray(write.old.data)
+        pointers = {at: kernel.table.from_handle(each) for at, each in write.old.pointers.items()}
+        for at, pointer in pointers.items():
+            if at >= 0:
+                data[at : at + 8] = pointer.address.to_bytes(8, "little")
+        origin = pointers[0].identity if 0 in pointers else 0
+        old = replace(found, address=None, data=bytes(data), identity=origin)
+        memory = ObjectMemory(kernel, kernel.allocator.holders(block)[0])
+        new = replace(found, address=address)
+        return Change(Value(memory, name, old), Value(memory, name, new), write.location)
