@@ -5,10 +5,13 @@ from __future__ import annotations
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 from textual_serve.server import Server
 
 from carat_sim import UsageError
+
+_PAGE = Path(__file__).with_name("web_page")
 
 
 def serve(arguments: list[str], host: str, port: int) -> int:
@@ -18,7 +21,7 @@ def serve(arguments: list[str], host: str, port: int) -> int:
     command = [sys.executable, "-P", "-m", "frontends.cli", "tui", "--served", *arguments[1:]]
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     try:
-        Server(join(command), host, port, title="carat-sim").serve()
+        Server(join(command), host, port, title="carat-sim", templates_path=_PAGE).serve()
     except OSError as error:
         raise UsageError(f"cannot listen on {host}:{port}: {error.strerror}") from None
     return 0

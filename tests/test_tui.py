@@ -189,9 +189,29 @@ def test_variables_open_and_an_expression_can_be_shown_or_watched():
         assert any("i*7" in line and "14" in line for line in user.screen.split("\n"))
         await user.press("p o o p s enter")
         assert "no 'oops' here" in list(user.app._notifications)[-1].message
-        await user.press(
-            "W h e a d minus greater_than_sign n e x t enter c"
-        )
+        await user.press("W h e a d minus greater_than_sign n e x t enter c")
+        assert "changed head->next from 0x0 to 0x" in list(user.app._notifications)[-1].message
+
+
+def test_a_run_can_start_again_otherwise_and_its_source_outlasts_it():
+    @using(Session(load_file("example:overflow")), examples={"hello": ""})
+    async def _(user):
+        await user.press("c 1 right")
         assert (
-            "changed head->next from 0x0 to 0x" in list(user.app._notifications)[-1].message
+            "exit 0" in user.screen and "│" not in user.screen.split("\n")[2] and "…" in user.screen
         )
+        for setting in ("kernel.patcher=evil.py:f", "carat.regions=allocation"):
+            user.app._ask_for_setting(user.app.screen)
+            await user.pilot.pause()
+            user.app.screen.query_one("Input").value = setting
+            await user.press("enter")
+        assert "plug-in" in list(user.app._notifications)[-1].message
+        await user.press("c")
+        assert "protection fault" in user.screen
+        await user.press("t")
+        assert "Start here" in user.screen
+
+
+def test_no_line_of_the_ir_is_garbled():
+    session = Session(load_file("example:list"))
+    assert all(line.text.count("{") == line.text.count("}") for line in session.code.listing()[1])

@@ -9,6 +9,7 @@ from itertools import islice
 
 from carat_sim.compiler import hooks
 from carat_sim.ir.debug import Location
+from carat_sim.ir.model import Value
 from carat_sim.ir.printer import print_instruction, print_operand
 from carat_sim.ir.types import PTR, IntType, Type
 from carat_sim.kernel.kernel import Kernel
@@ -138,6 +139,10 @@ def _lines_with_code(code: Code, file: str) -> set[tuple[str, int]]:
     }
 
 
+def _without_type(operand: Value) -> str:
+    return print_operand(operand).removeprefix(f"{operand.type} ")
+
+
 @lru_cache(maxsize=64)
 def _listing(code: Code, function: str) -> list[IrLine]:
     routine, lines = code.named(function), []
@@ -151,12 +156,12 @@ def _listing(code: Code, function: str) -> list[IrLine]:
                 lines.append(IrLine("instruction", text, pc, site.place))
             elif guard := guards.get(part):
                 checked = (each for each in (guard.pointer, guard.size) if each)
-                operands = ", ".join(print_operand(each).partition(" ")[2] for each in checked)
+                operands = ", ".join(map(_without_type, checked))
                 text = f"guard {guard.kind} {operands}"
                 lines.append(IrLine("guard", text, pc, site.place, guard.fate.value, guard.reason))
             elif not part.callee.startswith(hooks.SPAN):
                 name = part.callee.removeprefix("carat.").replace(".", " ").replace("_", " ")
-                first = "".join(print_operand(a).partition(" ")[2] for a in part.arguments[:1])
+                first = "".join(map(_without_type, part.arguments[:1]))
                 kind = "guard" if part.callee.startswith(hooks.EARLY) else "tracking"
                 lines.append(IrLine(kind, f"{name} {first}".strip(), pc, site.place))
     return lines

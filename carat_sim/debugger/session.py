@@ -26,6 +26,7 @@ from carat_sim.libc.mount import RememberingMount
 from carat_sim.machine.events import Event
 from carat_sim.protection.backend import Table
 from carat_sim.simulator.moves import Move
+from carat_sim.simulator.setup import plug_in_files
 
 _TICKS_BEFORE_RUNNING = 150  # most steps are short, and ticking never overshoots
 _FIRST_WINDOW = 1000  # instructions that a search looks back over at first
@@ -54,6 +55,16 @@ class Session:
         self._watches = Watches()
         self.notice = ""  # for whoever opens a recording that may not replay exactly
         self.stopped_by = ""  # the kind of thing that ended the last step
+
+    def restarted(self, config: Config) -> Session:
+        """The same programs, input and breakpoints, from the start."""
+        if set(plug_in_files(config)) - set(plug_in_files(self.config)):
+            raise UsageError("a Python plug-in can be named only when a run is first opened")
+        replay = self._replay
+        first, *others = replay.programs
+        session = Session(first, config, args=replay.args, stdin=replay.stdin, others=others)
+        session.breakpoints, session._conditions = set(self.breakpoints), dict(self._conditions)
+        return session
 
     # Stepping
 

@@ -7,13 +7,23 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from carat_sim import LoadError, UsageError, programs
+from carat_sim import CaratSimError, LoadError, UsageError, programs
 from frontends.cli import options as shared
 
 if TYPE_CHECKING:
     from carat_sim.debugger import Session
 
 _RECORDING = ".caratrec"
+# What an example needs, to do what the menu says of it. The user's own options come first.
+_NEEDS: dict[str, tuple[dict[str, str], tuple[str, ...]]] = {
+    "compact": ({"memory": "1M"}, ("kernel.swap=0",)),
+    "mixup": ({"backend": "toast"}, ()),
+    "overflow": ({}, ("carat.regions=allocation",)),
+    "stale": ({}, ("carat.tracking=paper",)),
+    "swap": ({"memory": "1M"}, ()),
+    "watchpoint": ({"backend": "mmp"}, ()),
+    "zerocopy": ({"backend": "mmp"}, ()),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,9 +60,20 @@ def _session(options: argparse.Namespace, files: list[str]) -> Session:
     return Session(program, config, args=options.guest_arguments, stdin=stdin, others=others)
 
 
+def _example(options: argparse.Namespace, name: str) -> Session:
+    wanted, settings = _NEEDS.get(name, ({}, ()))
+    chosen = {key: getattr(options, key) or value for key, value in wanted.items()}
+    merged = vars(options) | chosen | {"set": [*settings, *options.set]}
+    return _session(argparse.Namespace(**merged), [f"example:{name}"])
+
+
 def command(options: argparse.Namespace) -> int:
-    # Even for the web, so that a mistake is reported here and not in a browser.
-    session = _session(options, options.files) if options.files else None
+    try:  # even for the web, so that a mistake is reported before anyone visits
+        session, problem = _session(options, options.files) if options.files else None, ""
+    except (CaratSimError, OSError) as error:
+        if not options.served:
+            raise
+        session, problem = None, str(error)
     if options.web and not options.served:
         from frontends import web
 
@@ -63,7 +84,8 @@ def command(options: argparse.Namespace) -> int:
         options.served,
         until=options.until,
         examples={name: programs.summary(path) for name, path in programs.examples().items()},
-        open_example=lambda name: _session(options, [f"example:{name}"]),
+        open_example=lambda name: _example(options, name),
+        problem=problem,
     )
 
 

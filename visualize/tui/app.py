@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
-from carat_sim import CaratSimError
+from carat_sim import CaratSimError, Config
 from carat_sim.debugger import Session
+from carat_sim.protection.registry import BACKENDS
 from visualize.tui.commands import commands_of
-from visualize.tui.dialogs import TOUR, Menu
+from visualize.tui.dialogs import TOUR, Menu, Problem, Question
 from visualize.tui.machine import Machine
 from visualize.tui.tour import CHAPTERS
 
@@ -25,14 +28,18 @@ class CaratSim(App[None]):
         until: str | None = None,
         examples: Mapping[str, str] | None = None,
         open_example: Callable[[str], Session] | None = None,
+        problem: str = "",
     ) -> None:
         super().__init__()
         self._first, self._until = session, until
         self._examples, self._open_example = examples or {}, open_example
         self._chapter: int | None = None
+        self._problem = problem  # why the user's program did not open
 
     async def on_mount(self) -> None:
-        if self._first:
+        if self._problem:
+            await self.push_screen(Problem(self._problem))
+        elif self._first:
             await self._open(self._first)
         else:
             await self.push_screen(Menu(self._examples), self._chosen)
@@ -58,20 +65,56 @@ class CaratSim(App[None]):
         heading = f"Tour {number + 1}/{len(CHAPTERS)}: {chapter.title}."
         await self._open(chapter.session(), f"{heading} {chapter.text} Then t for {onward}.")
 
-    async def action_next_chapter(self) -> None:
-        if self._chapter is None:
-            return
+    async def _close(self) -> None:
         assert isinstance(self.screen, Machine)
         self.screen.action_pause()
         await self.pop_screen()
-        if self._chapter + 1 < len(CHAPTERS):
+
+    async def action_next_chapter(self) -> None:
+        """After the last, or outside the tour, the menu."""
+        if self._chapter is not None and self._chapter + 1 < len(CHAPTERS):
+            await self._close()
             await self._open_chapter(self._chapter + 1)
-        else:
-            self._chapter = None
-            await self.push_screen(Menu(self._examples), self._chosen)
+        elif self._chapter is not None or self._has_ended():
+            await self._return_to_menu()
+
+    def _has_ended(self) -> bool:
+        return isinstance(self.screen, Machine) and self.screen.session.status is not None
+
+    async def _return_to_menu(self) -> None:
+        await self._close()
+        self._chapter = None
+        await self.push_screen(Menu(self._examples), self._chosen)
+
+    async def _restart(self, screen: Machine, config: Config) -> None:
+        try:
+            session = screen.session.restarted(config)
+        except CaratSimError as error:
+            return screen.say(str(error), is_refusal=True)
+        await self._close()
+        self._chapter = None
+        return await self._open(session)
+
+    def _ask_for_setting(self, screen: Machine) -> None:
+        async def change(text: str | None) -> None:
+            if text:
+                config, (key, _, value) = screen.session.config, text.partition("=")
+                await self._restart(
+                    screen, replace(config, settings={**config.settings, key: value})
+                )
+
+        self.push_screen(Question("Start again with KEY=VALUE"), change)
 
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         if isinstance(screen, Machine):
             yield from commands_of(screen)
+            for name in BACKENDS:
+                restart = partial(
+                    self._restart, screen, replace(screen.session.config, backend=name)
+                )
+                yield SystemCommand(f"Back end: {name}", "Start again under it", restart)
+            ask = partial(self._ask_for_setting, screen)
+            yield SystemCommand("Setting", "Start again with one changed", ask)
+            yield SystemCommand("Menu", "Leave this run, for the examples", self._return_to_menu)
         yield SystemCommand("Theme: light or dark", "Switch between them", self.action_toggle_dark)
         yield SystemCommand("Quit", "Leave carat-sim", self.action_quit)

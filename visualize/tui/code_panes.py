@@ -11,6 +11,7 @@ from rich.text import Text
 from carat_sim.debugger import IrLine
 from visualize.tui.pane import Pane, Picked, clickable, harmless
 
+_SCROLL = 16  # columns at a time
 _LONGEST_HIGHLIGHTED = 200_000  # characters; beyond that, highlighting would delay the first screen
 
 
@@ -25,10 +26,11 @@ def _highlighted(text: str, language: str, is_dark: bool) -> list[Text]:
 
 class SourcePane(Pane):
     heading = "Source"
+    _hidden = 0  # columns on the left
 
     def label(self) -> tuple[str, str]:
         file = self.shown.line and re.split(r"[/\\]", self.shown.line[0])[-1]
-        return f"Source{f': {file}' * bool(file)}", "↑↓ line  b breakpoint"
+        return f"Source{f': {file}' * bool(file)}", "↑↓ line  ←→ scroll  b breakpoint"
 
     def _text(self) -> list[Text]:
         text = self.shown.code.sources.get(self.shown.line[0], "") if self.shown.line else ""
@@ -36,6 +38,8 @@ class SourcePane(Pane):
 
     def action_shift(self, across: int, down: int) -> None:
         if (line := self.shown.line) and (text := self._text()):
+            longest = max(map(len, text))
+            self._hidden = max(min(self._hidden + across * _SCROLL, longest - _SCROLL), 0)
             self.post_message(Picked({"line": (line[0], min(max(line[1] + down, 1), len(text)))}))
 
     def _breakpoint_sign(self, file: str, line: int) -> str:
@@ -63,8 +67,8 @@ class SourcePane(Pane):
                     f"{number:>{len(str(len(text)))}}",
                     "reverse" if is_running else self.colour("quiet"),
                 ),
-                " ",
-                code,
+                "…" if self._hidden else " ",
+                code[self._hidden :],
             )
             row.stylize("bold" * is_running)
             row.stylize(clickable(line=(file, number)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 
@@ -100,15 +101,19 @@ def _ask(screen: Machine, what: str = "instruction") -> None:
 
 
 def _save(screen: Machine, suffix: str, make: Callable[[], str | bytes]) -> None:
-    """Into the working folder, under a name that is not taken."""
+    """As a download, or into the working folder under a name that is not taken."""
     screen.action_pause()
     stem = re.sub(r"[^\w-]", "_", screen.session.program.name)[:60]
     names = (Path(f"{stem}{f'-{n}' * (n > 1)}.{suffix}") for n in count(1))
     path = next(each for each in names if not each.exists() and not each.is_symlink())
     try:
         made = make()
-        write_atomically(path, made.encode(errors="replace") if isinstance(made, str) else made)
-        screen.say(f"Saved {path}")
+        data = made.encode(errors="replace") if isinstance(made, str) else made
+        if screen.app.is_web:
+            screen.app.deliver_binary(BytesIO(data), save_filename=f"{stem}.{suffix}")
+        else:
+            write_atomically(path, data)
+            screen.say(f"Saved {path}")
     except (CaratSimError, OSError) as error:
         screen.say(f"Could not save {path}: {getattr(error, 'strerror', error)}", is_refusal=True)
     screen.redraw()

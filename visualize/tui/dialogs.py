@@ -14,6 +14,8 @@ from textual.screen import ModalScreen, Screen
 from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
+from carat_sim.reports.text import printable
+
 TOUR = "tour"
 _HELP = (
     ("s", "One IR instruction; in a move, one phase or one patch"),
@@ -26,7 +28,7 @@ _HELP = (
     ("v  p  B  W", "Variables; show an expression; break if one is true; watch one"),
     ("1 to 0, tab", "Choose a view. z makes it fill the screen"),
     ("arrows  + -", "Select or scroll; zoom the memory map. The mouse works too"),
-    (":  ctrl+p", "Commands: compact, protect, go to, save, export, theme"),
+    (":  ctrl+p", "Commands: compact, protect, go to, save, back end, menu"),
     ("", ""),
     ("allocation", "A heap block, a global or a stack. It moves only as a whole"),
     ("escape", "A pointer that is stored in memory, and so must be patched"),
@@ -48,7 +50,8 @@ class Help(ModalScreen[None]):
             yield Static(table)
 
     def on_click(self) -> None:
-        self.dismiss()
+        if self.is_current:
+            self.dismiss()
 
 
 class Question(ModalScreen[str]):
@@ -64,7 +67,22 @@ class Question(ModalScreen[str]):
             yield Input(compact=True)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
-        self.dismiss(event.value)
+        if self.is_current:
+            self.dismiss(event.value)
+
+
+class Problem(Screen[None]):
+    """Why a program did not open, for a browser, which cannot see standard error."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "app.quit")]
+
+    def __init__(self, message: str) -> None:
+        super().__init__()
+        self._message = message
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll():
+            yield Static(Text(f"{printable(self._message)}\n\nPut it right, and reload this page."))
 
 
 def _row(name: str, summary: str) -> Table:
@@ -91,4 +109,5 @@ class Menu(Screen[str]):
         yield Static(" ↑↓ choose   Enter open   q quit")
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(event.option.id)
+        if self.is_current:  # a double click chooses twice
+            self.dismiss(event.option.id)

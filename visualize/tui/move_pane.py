@@ -15,6 +15,7 @@ _MARKS = {
     "to come": ("·", "quiet"),
     "skipped": ("✗", "quiet"),
 }
+_ENDED = "The run has ended. Capital letters step back, and t opens the menu."
 
 
 class MovePane(Pane):
@@ -51,7 +52,7 @@ class MovePane(Pane):
         what = "the page of the selected allocation"
         what = what if session.config.move_unit == "page" else "the selected allocation"
         hint = f"No move is under way. Press m to move {what}, or ] to run to the next move."
-        hint = hint if session.status is None else "The run has ended. Capital letters step back."
+        hint = hint if session.status is None else _ENDED
         return [*self.wrapped(hint, width), Text(), *about_selection(self, width)]
 
     def _strip(self, move: Move, width: int) -> list[Text]:

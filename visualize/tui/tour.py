@@ -54,7 +54,7 @@ CHAPTERS = (
     Chapter(
         "The same move under paging",
         "ring",
-        "The first program again. Press m, then s: no pointer changes. View 6 shows the price.",
+        "The first program again. Press m, then s: no pointer changes. Press 7 for the price.",
         carat_sim.Config(backend="paging"),
     ),
 )

@@ -1,0 +1,80 @@
+"""`tui --web`, in a real browser: `make pages`."""
+
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from carat_sim.debugger import open_recording
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture
+def served(tmp_path):
+    """A page of the UI, which has been given no click, and all that its terminal has been sent."""
+    from playwright.sync_api import sync_playwright
+
+    (tmp_path / "mine.c").write_text("int main(void) {\n return 3;\n}\n")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "frontends.cli", "tui", "mine.c", "--web", "--port", str(port)]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE) as server:
+        try:
+            while b"Ctrl+C" not in (line := server.stdout.readline()):
+                assert line
+            with sync_playwright() as playwright:
+                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+                page, sent, asked = (
+                    browser.new_page(viewport={"width": 1280, "height": 720}),
+                    [],
+                    [],
+                )
+                page.on("request", lambda request: asked.append(request.url))
+                page.on(
+                    "websocket", lambda ws: ws.on("framereceived", lambda data: sent.append(data))
+                )
+                page.goto(f"http://127.0.0.1:{port}")
+                wait_for(page, sent, "Source")
+                yield page, sent
+                assert all(f"127.0.0.1:{port}" in each for each in asked)
+        finally:
+            server.terminate()
+
+
+def wait_for(page, sent, text):
+    deadline = time.monotonic() + 60
+    while text.encode() not in b"".join(each for each in sent if isinstance(each, bytes)):
+        assert time.monotonic() < deadline, text
+        page.wait_for_timeout(100)
+    page.wait_for_timeout(500)
+
+
+def test_keys_work_at_once_and_a_recording_is_downloaded(served, tmp_path):
+    page, sent = served
+    page.keyboard.press("c")
+    wait_for(page, sent, "exit 3")
+    page.keyboard.press(":")
+    wait_for(page, sent, "Search")
+    page.keyboard.type("save recording")
+    page.wait_for_timeout(1500)
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    assert open_recording(Path(download.value.path()).read_bytes()).status == 3
+    assert not list(tmp_path.glob("*.caratrec"))
+
+
+def test_a_reload_warns_and_then_shows_the_compilers_message(served, tmp_path):
+    page, sent = served
+    page.keyboard.press("s")
+    (tmp_path / "mine.c").write_text("int main(void) { oops }")
+    warnings = []
+    page.on("dialog", lambda dialog: (warnings.append(dialog.type), dialog.accept()))
+    page.reload()
+    wait_for(page, sent, "undeclared identifier")
+    assert warnings == ["beforeunload"]
