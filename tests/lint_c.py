@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from carat_sim import programs
 from carat_sim.compiler.clang import ZIG_FOLDER
 from carat_sim.machine import mechanisms
 
@@ -30,7 +31,11 @@ HEADERS = (
 
 
 def tidy(source):
-    headers = "-nostdinc", *(f"-isystem{ZIG_FOLDER / 'lib' / each}" for each in HEADERS)
+    headers = (
+        "-nostdinc",
+        f"-isystem{programs.INCLUDE}",
+        *(f"-isystem{ZIG_FOLDER / 'lib' / each}" for each in HEADERS),
+    )
     flags = mechanisms.FLAGS if source in mechanisms.sources() else ()
     command = [TOOLS / "clang-tidy", "--quiet", source, "--", *flags, *headers]
     done = subprocess.run(command, capture_output=True, text=True, check=False)

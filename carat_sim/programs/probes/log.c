@@ -13,8 +13,8 @@ int main(int argc, char **argv) {
     TOAST(PERSISTENT) char *log = TOAST_NEW(PERSISTENT, char, size *ENTRIES);
     sim_phase("kernel");
     for (long i = 0; i < ENTRIES; i++) {
-        memcpy(entry, network, size);
-        memcpy(log + i * size, entry, size);
+        __builtin_memcpy(entry, network, size);
+        __builtin_memcpy(log + i * size, entry, size);
         toast_flush((void *)(log + i * size), size);
     }
     return 0;

@@ -12,7 +12,7 @@ static char header[HEADER];
 int main(int argc, char **argv) {
     long count = size_from(argc, argv, 1);
     int translates = argv[2][0] == 't';
-    char **arrived = allocate(count, sizeof *arrived);
+    char **arrived = (char **)allocate(count, sizeof *arrived);
     for (int i = 0; i < count; i++)
         arrived[i] = allocate(1, HEADER + PAYLOAD);
     int flags = MAP_PRIVATE | MAP_ANONYMOUS;

@@ -6,8 +6,10 @@ enum { READS = 1 << 20, WORDS = 16 };
 
 int main(int argc, char **argv) {
     int count = size_from(argc, argv, 1);
+    if (count < 1)
+        return 1;
     int is_random = argv[2][0] == 'r';
-    int **blocks = allocate(count, sizeof *blocks);
+    int **blocks = (int **)allocate(count, sizeof *blocks);
     for (int i = 0; i < count; i++)
         blocks[i] = allocate(WORDS, sizeof(int));
 

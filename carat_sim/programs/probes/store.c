@@ -46,10 +46,10 @@ int main(int argc, char **argv) {
     for (int i = 0; i < OPERATIONS; i++) {
         struct node *node = find_or_add(next() % keys);
         if (next() % 100 < reads) {
-            memcpy(value, node->value, VALUE);
+            __builtin_memcpy(value, node->value, VALUE);
         } else {
             node->value = TOAST_NEW(HOST, char, VALUE);
-            memcpy(node->value, value, VALUE);
+            __builtin_memcpy(node->value, value, VALUE);
         }
     }
     return value[0];

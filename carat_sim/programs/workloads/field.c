@@ -12,7 +12,7 @@ struct node {
 
 /* `count` nodes of one kind and then as many of the other, in one list. */
 static struct node *build(int count) {
-    struct node **nodes = allocate(2L * count, sizeof *nodes);
+    struct node **nodes = (struct node **)allocate(2L * count, sizeof *nodes);
     for (int i = 0; i < 2 * count; i++) {
         nodes[i] = allocate(1, sizeof **nodes);
         nodes[i]->value = uniform();
@@ -26,7 +26,7 @@ static struct node *build(int count) {
         }
     }
     struct node *first = nodes[0];
-    free(nodes);
+    free((void *)nodes);
     return first;
 }
 

@@ -23,7 +23,7 @@ static void grow(void) {
     struct entry **old = buckets;
     unsigned before = size;
     size = size ? 2 * size : 16;
-    buckets = allocate(size, sizeof *buckets);
+    buckets = (struct entry **)allocate(size, sizeof *buckets);
     for (unsigned i = 0; i < before; i++) {
         while (old[i]) {
             struct entry *entry = old[i];
@@ -31,7 +31,7 @@ static void grow(void) {
             link(entry);
         }
     }
-    free(old);
+    free((void *)old);
 }
 
 static struct entry *find_or_add(unsigned key) {

@@ -24,9 +24,9 @@ int main(void) {
 
     char *zeros = mmap(NULL, TWO_PAGES, BOTH, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char *text = mmap(NULL, PAGE, BOTH, MAP_PRIVATE, file, 0);
-    mmap(zeros + PAGE, PAGE, BOTH, MAP_PRIVATE | MAP_FIXED, file, 0);
-    mmap(text, PAGE, BOTH, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    zeros[0] = zeros[PAGE] = text[0] = 'x';
+    char *middle = mmap(zeros + PAGE, PAGE, BOTH, MAP_PRIVATE | MAP_FIXED, file, 0);
+    text = mmap(text, PAGE, BOTH, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    zeros[0] = middle[0] = text[0] = 'x';
     madvise(zeros, TWO_PAGES, MADV_DONTNEED);
     madvise(text, PAGE, MADV_DONTNEED);
     printf("[%s] [%s] [%s]\n", zeros, zeros + PAGE, text);
