@@ -9,6 +9,8 @@ import pytest
 
 from carat_sim import Config
 from carat_sim.debugger import Moment, Session, open_recording
+from frontends.cli import tui
+from frontends.cli.main import _parse
 from tests.support import load_file, load_text
 from visualize import move_page, pointer_graph
 from visualize.tui.app import CaratSim
@@ -215,3 +217,21 @@ def test_a_run_can_start_again_otherwise_and_its_source_outlasts_it():
 def test_no_line_of_the_ir_is_garbled():
     session = Session(load_file("example:list"))
     assert all(line.text.count("{") == line.text.count("}") for line in session.code.listing()[1])
+
+
+@pytest.mark.parametrize("name", ["stale", "overflow"])
+def test_the_menu_opens_an_example_with_what_it_needs(name):
+    session = tui._example(_parse(["tui"]), name)
+    session.step("breakpoint")
+    assert session.status == 139
+
+
+def test_choosing_twice_in_the_menu_opens_once():
+    @using(None, examples={"hello": ""}, open_example=lambda _: Session(load_file("example:hello")))
+    async def _(user):
+        menu = user.app.screen.query_one("OptionList")
+        menu.highlighted = 1
+        menu.action_select()
+        menu.action_select()
+        await user.press("c")
+        assert "exit 0" in user.screen
