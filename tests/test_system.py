@@ -101,7 +101,7 @@ def test_a_child_gets_a_patched_copy_elsewhere():
     assert_invariants(simulator)
 
 
-@pytest.mark.parametrize("part", ["_patch_escape", "_patch_register"])
+@pytest.mark.parametrize("part", ["_patch_slots", "_patch_register"])
 def test_a_fork_that_misses_pointers_is_caught(part, monkeypatch):
     monkeypatch.setattr(CopyingFork, part, lambda *arguments: None)
     assert run(load_file(PROGRAMS / "system" / "fork_private_copies.c")).faults

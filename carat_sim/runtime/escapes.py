@@ -3,17 +3,20 @@ offset in Memory."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from struct import Struct
 from typing import Any
 
 from carat_sim.machine.frames import Context, Frame
+from carat_sim.machine.integers import signed
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import WORD, Pointer
 from carat_sim.runtime.allocations import Allocation
 
 _WHOLE = 0xFF
+_PATCH = Struct("QQQq")  # an EscapePatch of patches.c
 
 
 @dataclass(slots=True)
@@ -32,13 +35,37 @@ class RegisterPatch:
     delta: int
 
 
+@dataclass(frozen=True)
+class EscapePatches:
+    """A page can have hundreds, so they stay as C made them until someone looks."""
+
+    records: bytes = b""
+
+    @staticmethod
+    def of(patches: Iterable[EscapePatch]) -> EscapePatches:
+        rows = (
+            (e.slot, e.old.identity, e.old.address, signed(e.delta & WORD, 64)) for e in patches
+        )
+        return EscapePatches(b"".join(_PATCH.pack(*row) for row in rows))
+
+    def __len__(self) -> int:
+        return len(self.records) // _PATCH.size
+
+    def __iter__(self) -> Iterator[EscapePatch]:
+        for slot, identity, address, delta in _PATCH.iter_unpack(self.records):
+            yield EscapePatch(slot, Pointer(address, identity), delta)
+
+    def between(self, first: int, end: int) -> EscapePatches:
+        return EscapePatches(self.records[first * _PATCH.size : end * _PATCH.size])
+
+
 @dataclass
 class Found:
     """The slots that point to some allocations."""
 
-    tracked: list[EscapePatch]
-    missed: list[EscapePatch]  # by the paper's tracking
-    partial: list[EscapePatch]  # what is left of pointers that have been partly overwritten
+    tracked: EscapePatches
+    missed: EscapePatches  # by the paper's tracking
+    partial: EscapePatches  # what is left of pointers that have been partly overwritten
 
 
 def _in_fours(words: list[int]) -> Iterator[tuple[int, int, int, int]]:
@@ -98,18 +125,19 @@ class EscapeMap:
     # Patching. A move takes the allocations that start in [start, end).
 
     def find(self, start: int, end: int, delta: int, most: int = WORD) -> Found:
-        kinds: list[list[EscapePatch]] = [[], [], []]
-        words = self._machine.collect_words(c.find_escapes, start, end, most)
-        for slot, identity, address, kind in _in_fours(words):
-            kinds[kind].append(EscapePatch(slot, Pointer(address, identity), delta))
-        return Found(*kinds)
+        def of_kind(kind: int) -> EscapePatches:
+            wanted = start, end, delta & WORD, most, kind
+            return EscapePatches(self._machine.collect(c.find_escapes, *wanted))
+
+        return Found(of_kind(c.TRACKED), of_kind(c.UNTRACKED), of_kind(c.PARTIAL))
 
     def slots_to(self, target: Allocation, most: int = WORD) -> list[int]:
         found = self.find(target.address, target.address + 1, 0, most)
         return sorted(each.slot for each in (*found.tracked, *found.missed))
 
-    def patch(self, patch: EscapePatch) -> None:
-        c.escapes_patch(self._machine.cpu, patch.slot, patch.delta & WORD)
+    def patch(self, patches: EscapePatches) -> None:
+        records = c.ffi.from_buffer("EscapePatch[]", patches.records)
+        c.patch_escapes(self._machine.cpu, records, len(patches))
 
     def find_registers(
         self, context: Context, start: int, end: int, delta: int

@@ -32,8 +32,13 @@ static EscapeKind kind_of(Escape escape) {
     return escape.is_tracked ? TRACKED : UNTRACKED;
 }
 
-/* The slot, identity, value and EscapeKind of the first `most` escapes of each allocation. */
-void find_escapes(Cpu *cpu, u64 start, u64 end, u64 most, Buffer *found) {
+typedef struct {
+    u64 slot, identity, address, delta;
+} EscapePatch;
+
+/* A patch for each escape of one kind, among the first `most` of each allocation. */
+void find_escapes(Cpu *cpu, u64 start, u64 end, u64 delta, u64 most, EscapeKind kind,
+                  Buffer *found) {
     escapes_index(cpu);
     AllocationTable *table = cpu->table;
     for (Range *each = table_listed_from(table, start); each && each->start < end;
@@ -42,11 +47,17 @@ void find_escapes(Cpu *cpu, u64 start, u64 end, u64 most, Buffer *found) {
         Range *slot = tree_ceiling(&history->slots, 0, 0);
         for (u64 count = 0; slot && count < most; count++) {
             Escape escape = escape_at(cpu, slot->start);
-            u64 fields[] = {escape.slot, each->value, escape.pointer.bits, kind_of(escape)};
-            memcpy(buffer_extend(cpu->state, found, sizeof fields), fields, sizeof fields);
+            EscapePatch patch = {escape.slot, each->value, escape.pointer.bits, delta};
+            if (kind_of(escape) == kind)
+                memcpy(buffer_extend(cpu->state, found, sizeof patch), &patch, sizeof patch);
             slot = slot->next;
         }
     }
+}
+
+void patch_escapes(Cpu *cpu, const EscapePatch *patches, u64 count) {
+    for (u64 i = 0; i < count; i++)
+        escapes_patch(cpu, patches[i].slot, patches[i].delta);
 }
 
 /* The frame's offset, the word's offset in it, and the identity and value of each register that

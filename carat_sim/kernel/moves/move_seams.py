@@ -5,7 +5,7 @@ from __future__ import annotations
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.machine.pointers import PAGE
 from carat_sim.plug_ins import blaming, plug_in
-from carat_sim.runtime.escapes import EscapePatch, RegisterPatch
+from carat_sim.runtime.escapes import EscapePatch, EscapePatches, RegisterPatch
 
 
 def ask_negotiator(
@@ -27,15 +27,16 @@ def ask_negotiator(
 def ask_patcher(
     allocator: Allocator,
     move: tuple[int, int, int],
-    patches: list[EscapePatch],
+    escapes_found: EscapePatches,
     registers: list[RegisterPatch],
-) -> None:
+) -> EscapePatches:
     """Replace the distance of each patch with the one that the patcher asks for."""
     name, table, escapes = (
         allocator.settings["kernel.patcher"],
         allocator.table,
         allocator.space.escapes,
     )
+    patches = list(escapes_found)
     (start, end, target), found = move, {patch.slot for patch in patches}
     inside = ((slot, escapes.at(slot)) for slot in escapes.overlapping(start, end - start))
     bystanders = [
@@ -55,4 +56,4 @@ def ask_patcher(
             each.delta = int(writes.get(copied, each.old.address)) - each.old.address
         for register, value in zip(registers, values, strict=True):
             register.delta = int(value) - register.old.address
-    patches += (each for each in bystanders if each.delta)
+    return EscapePatches.of([*patches, *(each for each in bystanders if each.delta)])

@@ -17,7 +17,7 @@ from carat_sim.machine.frames import Contexts
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import SWAPPED, WORD, Access, storage
 from carat_sim.runtime.allocations import Allocation
-from carat_sim.runtime.escapes import EscapePatch, RegisterPatch, patch_register
+from carat_sim.runtime.escapes import EscapePatches, RegisterPatch, patch_register
 
 PHASES = (
     "request", "stop", "negotiate", "find", "patch escapes", "patch registers", "copy", "resume",
@@ -56,7 +56,7 @@ class Mover(PatchingMove):
         self._names = names
         self._stale = stale
         self.agreed: Agreement | None = None
-        self._remains: list[EscapePatch] = []  # of pointers that have been partly overwritten
+        self._remains = EscapePatches()  # of pointers that have been partly overwritten
 
     @property
     def delta(self) -> int:
@@ -99,14 +99,15 @@ class Mover(PatchingMove):
             and max(agreed.start, agreed.target) < SWAPPED
         ):
             places = agreed.start, agreed.end, agreed.target
-            move_seams.ask_patcher(self._allocator, places, self.escapes, self.registers)
+            self.escapes = move_seams.ask_patcher(
+                self._allocator, places, self.escapes, self.registers
+            )
 
-    def _patch_escape(self, patch: EscapePatch) -> None:
-        self._space.escapes.patch(patch)
+    def _patch_slots(self, patches: EscapePatches) -> None:
+        self._space.escapes.patch(patches)
 
     def _finish_escapes(self) -> None:
-        for patch in self._remains:
-            self._space.escapes.patch(patch)
+        self._patch_slots(self._remains)
         for patch in self.missed:
             if len(self._stale) < MAX_STALE:
                 slot, old = self._names.slot(patch.slot), patch.old

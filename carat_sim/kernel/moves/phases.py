@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.runtime.allocations import Allocation
-from carat_sim.runtime.escapes import EscapePatch, RegisterPatch
+from carat_sim.runtime.escapes import EscapePatches, RegisterPatch
 
 _LINE = 64
 
@@ -94,13 +94,13 @@ class PatchingMove(PhasedMove):
     def __init__(self, allocator: Allocator, request: Request) -> None:
         super().__init__(allocator, request)
         self.pinned: Allocation | None = None  # the allocation behind a veto
-        self.escapes: list[EscapePatch] = []
-        self.missed: list[EscapePatch] = []  # by the paper's tracking
+        self.escapes = EscapePatches()
+        self.missed = EscapePatches()  # by the paper's tracking
         self.registers: list[RegisterPatch] = []
         self.escapes_patched = self.registers_patched = 0
 
     @abstractmethod
-    def _patch_escape(self, patch: EscapePatch) -> None: ...
+    def _patch_slots(self, patches: EscapePatches) -> None: ...
 
     @abstractmethod
     def _patch_register(self, patch: RegisterPatch) -> None: ...
@@ -117,8 +117,7 @@ class PatchingMove(PhasedMove):
         return name
 
     def _patch_escapes(self, upto: int) -> None:
-        for patch in self.escapes[self.escapes_patched : upto]:
-            self._patch_escape(patch)
+        self._patch_slots(self.escapes.between(self.escapes_patched, upto))
         self.escapes_patched = upto
 
     def _patch_registers(self, upto: int) -> None:

@@ -14,7 +14,7 @@ from carat_sim.kernel.process.process import Process, Thread
 from carat_sim.machine.pointers import NEGATED, WORD, Pointer, storage
 from carat_sim.machine.traps import Shortage
 from carat_sim.runtime.allocations import Allocation
-from carat_sim.runtime.escapes import EscapePatch, RegisterPatch
+from carat_sim.runtime.escapes import EscapePatch, EscapePatches, RegisterPatch
 
 
 class CopyingFork(Fork, PatchingMove):
@@ -113,13 +113,14 @@ class CopyingFork(Fork, PatchingMove):
 
     def _find(self) -> None:
         assert self.child
-        escapes = self._space.escapes
+        escapes, tracked, missed = self._space.escapes, list[EscapePatch](), list[EscapePatch]()
         for block in self.private:
             shift = storage(self.twin(block).address) - storage(block.address)
             for slot, pointer in self._pointers_in(block):
                 if pointer.identity in self._twins:
                     patch = EscapePatch(slot + shift, pointer, self._distance(pointer))
-                    (self.escapes if escapes.is_tracked(slot) else self.missed).append(patch)
+                    (tracked if escapes.is_tracked(slot) else missed).append(patch)
+        self.escapes, self.missed = EscapePatches.of(tracked), EscapePatches.of(missed)
         for context in self.child.contexts.values():
             for found in escapes.find_registers(context, 0, WORD, 0):
                 if found.old.target in self._twins:
@@ -130,8 +131,9 @@ class CopyingFork(Fork, PatchingMove):
         identity = self._twins[patch.old.target].identity | patch.old.identity & NEGATED
         return Pointer(patch.old.moved(patch.delta).address, identity)
 
-    def _patch_escape(self, patch: EscapePatch) -> None:
-        self._space.escapes.store(patch.slot, self._retargeted(patch))
+    def _patch_slots(self, patches: EscapePatches) -> None:
+        for patch in patches:
+            self._space.escapes.store(patch.slot, self._retargeted(patch))
 
     def _patch_register(self, patch: RegisterPatch) -> None:
         new, words = self._retargeted(patch), patch.context.frame_at(patch.frame).words

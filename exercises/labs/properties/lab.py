@@ -11,6 +11,7 @@ from carat_sim.kernel.moves.mover import Mover
 from carat_sim.kernel.moves.phases import Request
 from carat_sim.machine.pointers import NULL
 from carat_sim.runtime.allocations import Allocation
+from carat_sim.runtime.escapes import EscapePatches
 from exercises.kit import (
     Check,
     Lab,
@@ -57,7 +58,7 @@ class _Mover(Mover):
         phase = super().advance()
         block.raw.is_pinned, block.raw.align_bits = is_pinned, align_bits
         if phase == "find":
-            self.escapes = [
+            self.escapes = EscapePatches.of(
                 each
                 for number, each in enumerate(self.escapes)
                 if not {
@@ -65,7 +66,7 @@ class _Mover(Mover):
                     "end": each.old.address >= block.end,
                     "many": number >= 3,
                 }.get(self.bug)
-            ]
+            )
         if phase == "copy" and self.bug == "tail" and block.size > 32 and block.size % 16:
             self._space.forget(1, block.end - 8, 8, zero=True)
         return phase
