@@ -32,6 +32,9 @@ int main(void) {
 """
 
 
+KEYS = [*"sssSSnnNe4k56789v3khr2", "plus", "minus", "minus", *"3mssssssSnnnnsc", "space"]
+
+
 def milliseconds(action: Callable[[], object]) -> float:
     started = time.perf_counter()
     action()
@@ -43,7 +46,7 @@ async def key_presses(session: Session) -> dict[str, float]:
     app, times, drawn = CaratSim(session), dict[str, float](), asyncio.Event()
     app.post_display_hook = drawn.set  # type: ignore[method-assign]
     async with app.run_test(size=(160, 50)):
-        for key in [*"sssnne4k5678932", "plus", "minus", "minus", *"msssssssnnnnsc", "space"]:
+        for key in KEYS:
             await asyncio.sleep(0.3)
             drawn.clear()
             started = time.perf_counter()
@@ -79,6 +82,7 @@ def main() -> None:
     print(f"a key, with {large.memory.count:,} allocations:", end=" ")
     print(f"median {median(times.values()):.0f} ms,", end=" ")
     print(f"slowest {max(times.values()):.0f} ms ({max(times, key=times.__getitem__)})")
+    print(times)
     print(f"a step back there: {milliseconds(lambda: large.step(backwards=True)):.0f} ms")
     ratios = [long_run(KERNELS / f"{name}.c") for name in KERNEL_SIZES]
     print(f"continuing: {geometric_mean(ratios):.2f} of run's speed (geometric mean)")

@@ -5,23 +5,63 @@ from __future__ import annotations
 import shlex
 import subprocess
 import sys
+import tempfile
+from copy import copy
 from pathlib import Path
+from secrets import token_hex
 
+from aiohttp import web
 from textual_serve.server import Server
 
 from carat_sim import UsageError
 
 _PAGE = Path(__file__).with_name("web_page")
+_MOST_BYTES, _MOST_UPLOADS = 64 << 20, 20
+
+
+def _command(arguments: list[str]) -> str:
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([sys.executable, "-P", "-m", "frontends.cli", "tui", "--served", *arguments])
+
+
+class _Server(Server):
+    """A visitor can send a recording, and the page then asks for a run of that."""
+
+    def __init__(self, arguments: list[str], host: str, port: int, folder: Path) -> None:
+        super().__init__(_command(arguments), host, port, title="carat-sim", templates_path=_PAGE)
+        self._folder = folder
+        self._uploads: dict[str, Path] = {}
+
+    async def _make_app(self) -> web.Application:
+        app = await super()._make_app()
+        app.router.add_put("/recording", self._receive)
+        app.router.add_get("/ws/{key}", self._open_recording)
+        return app
+
+    async def _receive(self, request: web.Request) -> web.Response:
+        data, key = await request.clone(client_max_size=_MOST_BYTES).read(), token_hex(16)
+        if len(self._uploads) == _MOST_UPLOADS:
+            self._uploads.pop(next(iter(self._uploads))).unlink()
+        self._uploads[key] = self._folder / f"{key}.caratrec"
+        self._uploads[key].write_bytes(data)
+        return web.Response(text=key)
+
+    async def _open_recording(self, request: web.Request) -> web.WebSocketResponse:
+        """Without the server's own options, so that `--trust` never covers a visitor's file."""
+        if not (path := self._uploads.get(request.match_info["key"])):
+            raise web.HTTPNotFound
+        visit = copy(self)
+        visit.command = _command([str(path)])
+        return await visit.handle_websocket(request)
 
 
 def serve(arguments: list[str], host: str, port: int) -> int:
     """`arguments` are those of the `tui` command that asked for this."""
     if not 0 < port < 1 << 16:
         raise UsageError(f"the port must be from 1 to 65535, not {port}")
-    command = [sys.executable, "-P", "-m", "frontends.cli", "tui", "--served", *arguments[1:]]
-    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     try:
-        Server(join(command), host, port, title="carat-sim", templates_path=_PAGE).serve()
+        with tempfile.TemporaryDirectory() as folder:
+            _Server(arguments[1:], host, port, Path(folder)).serve()
     except OSError as error:
         raise UsageError(f"cannot listen on {host}:{port}: {error.strerror}") from None
     return 0

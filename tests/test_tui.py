@@ -12,7 +12,8 @@ from carat_sim.debugger import Moment, Session, open_recording
 from frontends.cli import tui
 from frontends.cli.main import _parse
 from tests.support import load_file, load_text
-from visualize import move_page, pointer_graph
+from visualize import move_page
+from visualize.picture import dot
 from visualize.tui.app import CaratSim
 from visualize.tui.tour import CHAPTERS
 
@@ -39,6 +40,7 @@ class User:
     async def click(self, text):
         y, line = next(each for each in enumerate(self.screen.split("\n")) if text in each[1])
         await self.pilot.click(offset=(line.index(text), y))
+        await self.pilot.pause()
         await self.app.workers.wait_for_complete()
 
     @property
@@ -85,7 +87,8 @@ def test_a_move_patches_memory_one_slot_at_a_time_and_back():
         assert head() == session.move.target.start
         await user.press("S")
         assert head() == 0x17000
-        assert "exit 0" in await user.press("n n n n c")
+        await user.press("n n n n")
+        await user.click("continue")
         assert (session.status, session.transcript) == (0, b"the ring is closed\n10\n20\n30\n10\n")
         await user.click("◆")
         assert session.move.phase == "request"
@@ -100,7 +103,45 @@ def test_the_tour_shows_what_each_chapter_promises():
         assert "protection fault" in await user.press("c")
         assert "buckets[(uintptr_t)key % 7] = key;" in await user.press("t s s")
         assert "1 shootdown" in await user.press("t m s s")
+        assert re.search(r"moves +3,024 +█", await user.press("s 7"))
+        screen = await user.press("t m s s s s s s s s s s")
+        assert "Patch escapes" in screen and re.search(r"0x12000 +0x13000", screen)
+        assert len(re.findall(r"this move: [\d,]+", screen)) == 2
         assert "Start here" in await user.press("t")
+
+
+def test_the_straddler_is_on_show_in_a_short_window():
+    @using(CHAPTERS[1].session(), (142, 40))
+    async def _(user):
+        assert "crosses a page's edge" in await user.press("m s s")
+
+
+@pytest.mark.parametrize("size", [(80, 24), (142, 34)])
+def test_the_picture_marks_each_patch_and_stays_in_front(size):
+    session = Session(load_file("example:list"))
+    session.break_at("list.c", 27)
+
+    @using(session, size)
+    async def _(user):
+        screen = await user.press("c 3")
+        assert re.search(r"first +0x17000●─+▶│next", screen) and "null" in screen
+        assert len(re.findall("○0x", await user.press("m s s s"))) == 9
+        for done in range(9):
+            screen = await user.press("s")
+            assert (screen.count("✓0x"), screen.count("▶0x")) == (done, 1)
+        assert (await user.press("s s s s")).count("✓0x") == 9 and not session.move
+
+
+def test_w_watches_a_local_that_is_in_a_register():
+    session = Session(load_file("example:ring"))
+    session.break_at("ring.c", 18)
+
+    @using(session)
+    async def _(user):
+        await user.press("c b v w c")
+        assert (
+            "changed last from 0x0 to 0x17000" in list(user.app._notifications)[-1].message
+        )
 
 
 def test_input_a_fault_and_stepping_back_from_it():
@@ -163,7 +204,7 @@ def test_guest_text_stays_text():
 
     page = move_page.as_html(session)
     assert page.count("<script>") == 1 and "[bold]&lt;script&gt;" in page
-    assert '[31m\\"' in pointer_graph.as_dot(session.memory, None)
+    assert '[31m\\"' in dot.as_dot(session.memory, None)
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,20 @@ def test_keys_work_at_once_and_a_recording_is_downloaded(served, tmp_path):
     assert open_recording(Path(download.value.path()).read_bytes()).status == 3
     assert not list(tmp_path.glob("*.caratrec"))
 
+    sent.clear()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.set_input_files("#open input", download.value.path())
+    page.wait_for_url("**/?recording=*")
+    sent.clear()
+    wait_for(page, sent, "exit 3")
+
+
+def test_a_click_on_the_key_bar_presses_the_key(served):
+    page, sent = served
+    screen = page.locator(".xterm-screen").bounding_box()
+    page.mouse.click(screen["x"] + 200, screen["y"] + screen["height"] - 8)  # "c continue"
+    wait_for(page, sent, "exit 3")
+
 
 def test_a_reload_warns_and_then_shows_the_compilers_message(served, tmp_path):
     page, sent = served

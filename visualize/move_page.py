@@ -5,6 +5,11 @@ from __future__ import annotations
 from carat_sim import UsageError
 from carat_sim.debugger import Mark, Session
 from visualize import narration, pages
+from visualize.picture import svg
+from visualize.picture.layout import Layout
+from visualize.picture.scene import Scene
+
+_MOST_PICTURES = 100
 
 
 def as_html(session: Session) -> str:
@@ -18,14 +23,15 @@ def as_html(session: Session) -> str:
     if mark is None:
         raise UsageError("there has been no move yet; press m to make one")
     session.go_to(mark)
-    move, steps = session.move, []
+    move, steps = session.move, list[dict[str, object]]()
     assert move
-    place = session.code.location
+    place, layout, chosen = session.code.location, Layout(svg.WIDTH), move.subject_id
     while True:
         facts = {"phases": narration.progress(move), "sentence": narration.sentence(move)}
-        steps.append(
-            facts | {"patched": move.patched, "phase": move.phases.index(move.phase or "")}
-        )
+        is_drawn = len(steps) < _MOST_PICTURES or move.phase in ("copy", "resume")
+        scene = Scene(session.diagram(chosen), layout) if is_drawn else None
+        progress = {"patched": move.patched, "phase": move.phases.index(move.phase or "")}
+        steps.append(facts | progress | {"picture": scene and svg.as_svg(scene)})
         if move.finished:
             break
         session.step()

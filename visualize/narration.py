@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 from carat_sim import Move
+from carat_sim.debugger import Compaction
 
 _WHOLE_PHASES = {
     "patch escapes": "Each pointer in memory gets the address that its target will have.",
     "patch registers": "So does each pointer in a register.",
 }
+_REASONS = {
+    "swap-in": "The program needs {}, which is in the swap area. The kernel brings it back, and "
+    "the instruction will then run again.",
+    "compaction": "Free memory lies in pieces. To gather them, the kernel moves {}.",
+    "stack growth": "A call needs more room than {} has, and the memory below it is taken. The "
+    "kernel moves the stack to where it can grow.",
+}
+_TITLES = {"swap-out": "Swap-out", "swap-in": "Swap-in", "compaction": "Compaction move"}
 _SWAP_AREA = 1 << 62
 
 
@@ -26,7 +35,14 @@ def title(move: Move) -> str:
     if move.cause == "fork":
         return f"Fork: the child is process {move.child}" if move.child else "Fork"
     where = f": {span(move.source)} → {span(move.target)}" if move.source else ""
-    return f"{'Swap-out' if move.cause == 'swap-out' else 'Move'} {move.number}{where}"
+    return f"{_TITLES.get(move.cause, 'Move')} {move.number}{where}"
+
+
+def compaction(done: Compaction) -> str:
+    return (
+        f"Compaction made {count(done.moves, 'move')}. Fragmentation went from "
+        f"{done.fragmentation_before:.2%} to {done.fragmentation_after:.2%}."
+    )
 
 
 def sentence(move: Move, whole_phase: bool = False) -> str:
@@ -46,6 +62,8 @@ def _request(move: Move) -> str:
     what = move.subject or f"{move.address:#x}"
     if move.cause == "swap-out":
         return f"The kernel wants {what} out of memory, in the swap area."
+    if move.cause in _REASONS:
+        return _REASONS[move.cause].format(what)
     what = f"the page that holds {what}" if move.unit == "page" else what
     asker = "The program asks the kernel" if move.cause == "sim_move" else "The kernel wants"
     if "remap" in move.phases:

@@ -2,24 +2,32 @@
 
 from carat_sim.debugger.accesses import LastAccess
 from carat_sim.debugger.code_view import CodeView, IrLine
+from carat_sim.debugger.diagram import Box, Diagram, Field
 from carat_sim.debugger.history import Mark, Moment
 from carat_sim.debugger.memory_view import Area, Block, Link, MemoryView
+from carat_sim.debugger.pair import Pair
 from carat_sim.debugger.recording import open_recording, record
 from carat_sim.debugger.session import Session
-from carat_sim.debugger.values import Value
 from carat_sim.debugger.watches import Change
+from carat_sim.kernel.moves.moves import Compaction
+from carat_sim.variables.values import Value
 
 __all__ = [
     "Area",
     "Block",
+    "Box",
     "Change",
     "CodeView",
+    "Compaction",
+    "Diagram",
+    "Field",
     "IrLine",
     "LastAccess",
     "Link",
     "Mark",
     "MemoryView",
     "Moment",
+    "Pair",
     "Session",
     "Value",
     "open_recording",

@@ -4,20 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from carat_sim.config import choose
-from carat_sim.debugger.evaluation import Evaluator
-from carat_sim.debugger.expressions import Expression
-from carat_sim.debugger.history import Mark
+from carat_sim.debugger.history import Mark, Moment
 from carat_sim.debugger.replay import Replay
-from carat_sim.debugger.scope import Scope
-from carat_sim.debugger.watches import Contents, Watchpoint, Write, contents_of, writer
+from carat_sim.debugger.watches import (
+    Change,
+    Contents,
+    InRegister,
+    Sighting,
+    Watchpoint,
+    Write,
+    contents_of,
+    sighting,
+    writer,
+)
 from carat_sim.errors import UsageError
 from carat_sim.ir.debug import Location
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import WORD
 from carat_sim.machine.probes import Site
+from carat_sim.variables.evaluation import Evaluator
+from carat_sim.variables.expressions import Expression
+from carat_sim.variables.scope import Scope
 
 Breakpoint = tuple[str, int]  # a file and a line
 
@@ -33,23 +44,26 @@ def position(kernel: Kernel) -> tuple[Site, int] | None:
     return frame.routine.sites[frame.pc], frame.depth
 
 
+class Condition(NamedTuple):
+    text: str
+    expression: Expression
+
+
+class Stops(NamedTuple):
+    breakpoints: Set[Breakpoint]
+    conditions: Mapping[Breakpoint, Condition]
+    watchpoints: Set[Watchpoint]
+    registers: Set[InRegister]
+
+
 class Goal:
-    def __init__(
-        self,
-        replay: Replay,
-        name: str,
-        backwards: bool,
-        breakpoints: Set[Breakpoint],
-        watchpoints: Set[Watchpoint],
-        conditions: Mapping[Breakpoint, Expression],
-    ) -> None:
+    def __init__(self, replay: Replay, name: str, backwards: bool, stops: Stops) -> None:
         self._replay, self._name, self._backwards = replay, choose("step", name, GOALS), backwards
-        self._breakpoints, self._watchpoints = breakpoints, watchpoints
-        self._conditions = conditions
+        self._breakpoints, self._conditions, self._watchpoints, self._registers = stops
+        self._seen: dict[InRegister, Sighting | None] = {}
+        self._heard_until: Moment | None = None
         self._values: dict[Watchpoint, Contents | None] = {}
-        self.writes: dict[
-            int, Write
-        ] = {}  # to watched objects, by the instruction count after each
+        self.writes: dict[int, Write | Change] = {}  # by the instruction count at each stop
         self._found: Callable[[Mark], object] = id
         current = replay.kernel.scheduler.current
         self._thread = current.number if current else 0
@@ -60,6 +74,8 @@ class Goal:
         """For one leap or tick, so that breakpoints can change between any two."""
         replay, self._found = self._replay, found
         self._values = {each: contents_of(replay.kernel, each) for each in self._watchpoints}
+        if replay.moment != self._heard_until:
+            self._seen = {each: sighting(replay.kernel, each) for each in self._registers}
         unsubscribe = replay.subscribe(self._hear, _EVENTS.get(self._name, ()))
         replay.probes.listener = self
         try:
@@ -67,7 +83,7 @@ class Goal:
             if not replay.moment.tick and (here := position(replay.kernel)):
                 self.arrive(*here)  # its probe has yet to fire
         finally:
-            replay.probes.listener = None
+            replay.probes.listener, self._heard_until = None, replay.moment
             unsubscribe()
 
     def _hear(self, event: Event) -> None:
@@ -85,20 +101,37 @@ class Goal:
         if (place.file, place.line) in self._breakpoints:
             return True
         try:
-            condition = self._conditions[place.file, place.line]
+            condition = self._conditions[place.file, place.line].expression
             return Evaluator(Scope(self._replay.kernel, 0)).is_true(condition)
         except UsageError:
             return True
 
     @property
     def wish(self) -> object:
-        return self._name, self._depth, frozenset((*self._breakpoints, *self._conditions))
+        stops = frozenset((*self._breakpoints, *self._conditions, *self._registers))
+        return self._name, self._depth, stops
 
     def deepest(self, site: Site) -> int:
         if self._is_breakpoint(site) or (self._name == "line into" and site.starts_line):
             return WORD
         is_by_line = self._name in ("line", "line into", "function")
-        return self._depth if is_by_line and (site.starts_line or site.follows_call) else 0
+        depths = [each.depth for each in self._watched_at(site)]
+        if is_by_line and (site.starts_line or site.follows_call):
+            depths.append(self._depth)
+        return max(depths, default=0)
+
+    def _watched_at(self, site: Site) -> list[InRegister]:
+        function = site.place.function if site.place and site.starts_line else None
+        return [each for each in self._registers if each.function == function]
+
+    def _change_in(self, watched: InRegister) -> Change | None:
+        old, new = self._seen.get(watched), sighting(self._replay.kernel, watched)
+        if old and new and not new.contents:  # its last known value is still the one to compare
+            new = old._replace(location=new.location)
+        self._seen[watched] = new
+        if old and new and new.contents != old.contents:
+            return Change(old.value, new.value, old.location)
+        return None
 
     def watched(self) -> list[tuple[int, int] | None]:
         kernel, places = self._replay.kernel, list[tuple[int, int] | None]()
@@ -130,5 +163,8 @@ class Goal:
             if old and new and old != new:  # being made or freed is no change
                 kind = "watchpoint"
                 self.writes[kernel.machine.instructions()] = Write(watchpoint, old, writer(kernel))
+        for watched in self._watched_at(site):
+            if depth == watched.depth and (change := self._change_in(watched)):
+                kind, self.writes[kernel.machine.instructions()] = "watchpoint", change
         if kind:
             self._found(Mark(kernel.machine.instructions(), 0, kind))

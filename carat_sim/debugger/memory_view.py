@@ -201,8 +201,7 @@ class MemoryView:
         value, target = pointer.address, self._table.live(pointer.target)
         if not target:
             return Link(holder, name, address, 0, "a freed block", value)
-        ahead = value - self._names.ahead
-        shown = ahead if abs(ahead - target.address) < abs(value - target.address) else value
+        shown = self._names.behind(target, value)
         called = self._names.pointer(target, target.address if is_stale else shown, is_brief=True)
         return Link(holder, name, address, target.identity, called, value, is_stale)
 

@@ -15,6 +15,7 @@ from carat_sim.compiler.build import from_ir
 from carat_sim.config import Config
 from carat_sim.debugger.history import Moment
 from carat_sim.debugger.session import Session
+from carat_sim.debugger.watches import MOST_WATCHED
 from carat_sim.errors import LoadError
 from carat_sim.libc.abi import Errno
 from carat_sim.libc.mount import RememberingMount
@@ -75,6 +76,8 @@ def record(session: Session) -> bytes:
         },
         "requests": sorted(replay.requests.items()),
         "moment": replay.moment,
+        "steps_every_move": replay.steps_every_move,
+        "conditions": sorted((*place, each.text) for place, each in session._conditions.items()),
         "breakpoints": sorted(session.breakpoints),
         "watchpoints": sorted(session.watchpoints),
     }
@@ -92,6 +95,8 @@ def open_recording(data: bytes, trust_plug_ins: bool = False) -> Session:
             raise LoadError(f"the recording is from a newer carat-sim (its format is {version})")
         session = _session(fields, trust_plug_ins)
         moment = _moment(fields["moment"])
+        for file, line, condition in fields.get("conditions", ()):
+            session.break_at(_a(str, file), _a(int, line), _a(str, condition))
     except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError):
         raise LoadError("this is not a recording, or it is damaged") from None
     session.go_to(moment)
@@ -143,12 +148,13 @@ def _session(fields: dict[str, Any], trust_plug_ins: bool) -> Session:
         session.notice = (
             f"This recording is from before {called[0]} was corrected, so its run may differ."
         )
+    session._replay.steps_every_move = _a(bool, fields.get("steps_every_move", False))
     session._replay.requests = {
         _moment(at): (_a(str, name), *rest) for at, (name, *rest) in fields["requests"]
     }
     session.breakpoints |= {(_a(str, file), _a(int, line)) for file, line in fields["breakpoints"]}
     session.watchpoints |= {
-        (_a(int, block), _a(int, offset), min(_a(int, size), 8))
+        (_a(int, block), _a(int, offset), min(_a(int, size), MOST_WATCHED))
         for block, offset, size in fields["watchpoints"]
     }
     return session

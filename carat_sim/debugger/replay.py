@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,9 @@ from carat_sim.compiler.program import Program
 from carat_sim.config import Config
 from carat_sim.debugger.accesses import LastAccess, Tracer
 from carat_sim.debugger.history import Checkpoint, Checkpoints, Mark, Moment
+from carat_sim.debugger.inner_moves import KernelWork
 from carat_sim.errors import CaratSimError, UsageError
+from carat_sim.kernel.moves.phases import PhasedMove
 from carat_sim.libc.mount import RememberingMount
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import SWAPPED
@@ -60,6 +63,9 @@ class Replay(Simulator):
         self.marks: set[Mark] = set()
         self.log: deque[Event] = deque(maxlen=_LOG_LENGTH)
         self.current_move: Move | None = None
+        self.steps_every_move = True  # an older recording counts its ticks without inner moves
+        self._work: KernelWork | None = None  # that has stopped at the current move
+        self._last_move: tuple[Move, int] | None = None  # and its instruction
         self.last_access: LastAccess | None = None
         self.answer: object = None  # to the request that the last tick made
         self.checkpoints = Checkpoints()
@@ -73,11 +79,19 @@ class Replay(Simulator):
     @property
     def is_stuck(self) -> bool:
         """Whether no tick can follow, as things stand."""
-        is_moving = self.current_move is not None and not self.current_move.finished
-        waits = (
-            self.kernel.traps.awaits_input and not is_moving and self.moment not in self.requests
-        )
-        return self.status is not None or waits
+        has_work = self._is_moving or self.moment in self.requests
+        return self.status is not None or (self.kernel.traps.awaits_input and not has_work)
+
+    @property
+    def _is_moving(self) -> bool:
+        return bool(self._work or (self.current_move and not self.current_move.finished))
+
+    @property
+    def recent_move(self) -> Move | None:
+        """The current one, or one that ended only a few instructions ago."""
+        if self._last_move and self.moment.instruction - self._last_move[1] < _TRACED_STRETCH:
+            return self._last_move[0]
+        return None
 
     @property
     def transcript(self) -> bytes:
@@ -95,9 +109,9 @@ class Replay(Simulator):
             return Mark(event.instruction + 1, 0, event.kind)
         if event.data["phase"] != "request":
             return None
-        if (mover := self.kernel.moves.under_way) and mover.number == event.data["move"]:
-            return Mark(event.instruction, mover.number, "move")
-        return Mark(event.instruction + 1, 0, "move")  # part of an instruction, such as a swap-in
+        if self.steps_every_move or event.data["cause"] in (*_STEPPABLE, "user"):
+            return Mark(event.instruction, event.data["move"], "move")
+        return Mark(event.instruction + 1, 0, "move")
 
     def _note(self, event: Event) -> None:
         if event.kind == "escape" and (holder := self.kernel.names.holder_of(event.data["slot"])):
@@ -119,14 +133,10 @@ class Replay(Simulator):
                 self.current_move.step()
             else:
                 self.current_move = None
-                self._kernel.moves.finish()
-                if before in self.requests:
-                    self.answer = self._carry_out(*self.requests[before])
-                else:
-                    self._execute()
-                if kernel.moves.under_way:
-                    self.current_move = Move(kernel, kernel.moves.under_way, is_brief=True)
+                if mover := self._run_to_move():
+                    self.current_move = Move(kernel, mover, is_brief=True)
                     self.current_move.step()
+                    self._last_move = self.current_move, self.instructions
         finally:
             stop_logging()
         now = self.instructions
@@ -134,6 +144,24 @@ class Replay(Simulator):
         self.furthest = max(self.furthest, now)
         if self.is_stuck:
             self.end = self.moment
+
+    def _run_to_move(self) -> PhasedMove | None:
+        """Carry out a request or an instruction, or go on with one, until a move begins."""
+        if not self._work:
+            self.kernel.moves.finish()
+            request = self.requests.get(self.moment)
+            work = partial(self._carry_out, *request) if request else self._execute
+            if not self.steps_every_move or request == ("compact",):
+                self.answer = work()
+                return self.kernel.moves.under_way
+            self._work = KernelWork(self._machine, work)
+        paused, self._work = self._work, None
+        result = paused.go_on()
+        if isinstance(result, PhasedMove):
+            self._work = paused
+            return result
+        self.answer = result
+        return self.kernel.moves.under_way
 
     def _execute(self) -> None:
         tracer, faults = Tracer(self.kernel), len(self._kernel.traps.faults)
@@ -156,7 +184,7 @@ class Replay(Simulator):
                     raise UsageError("it is swapped out already, or the swap area is full")
             case "crash", ():
                 self.crash()
-            case "compact", ():
+            case "compact" | "begin compaction", ():
                 return self.compact()
             case "protect", (int(address), int(size), str(permission), *whose):
                 if address >= SWAPPED:
@@ -176,7 +204,7 @@ class Replay(Simulator):
         """Make a request now. That starts a new future, unless the request is refused."""
         if self.status is not None:
             raise UsageError("the run has ended; step back first")
-        if self.current_move and not self.current_move.finished:
+        if self._is_moving:
             raise UsageError("a move is under way; finish it, or step back out of it")
         now, future = self.moment, (self.requests, self.marks, self.end, self.furthest)
         begun = now.instruction, self.kernel.tally["moves_attempted"]
@@ -214,11 +242,13 @@ class Replay(Simulator):
         self._unsaved, self._snapshot_seconds = 0.0, time.perf_counter() - started
 
     def _restore(self, instruction: int) -> None:
+        if self._work:
+            self._work.abandon()
         checkpoint = self.checkpoints.before(instruction)
         self.restore(checkpoint.snapshot)
         self.kernel, self.moment = self._kernel, Moment(checkpoint.snapshot.instruction)
         self.log = deque(checkpoint.log, _LOG_LENGTH)
-        self.current_move = self.last_access = self.answer = None
+        self.current_move = self.last_access = self.answer = self._work = self._last_move = None
         self._unsaved = 0.0
 
     def leap(self, limit: int | None) -> None:
@@ -234,6 +264,9 @@ class Replay(Simulator):
             self.log.append(Event("gap", now.instruction, {}))
         started = time.perf_counter()
         deadline = started + 2 * _SLICE_SECONDS  # in case the program has slowed down
+        if self._work:
+            paused, self._work = self._work, None
+            paused.finish()
         until = self._kernel.loop.run(until, stop_short=True, deadline=deadline) or until
         elapsed = time.perf_counter() - started
         stop_logging()
@@ -255,6 +288,7 @@ class Replay(Simulator):
 
     def _find_end(self, instruction: int) -> None:
         """Only stepping counts ticks, so come up to an unforeseen end again."""
+        self.probes.listener = None  # it has heard all of this once
         self._restore(max(0, instruction - _TRACED_STRETCH))
         finish(self.seek(Moment(instruction)))
         while not self.is_stuck:

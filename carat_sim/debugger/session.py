@@ -11,22 +11,25 @@ from carat_sim.compiler.program import Program
 from carat_sim.config import Config
 from carat_sim.debugger.accesses import LastAccess
 from carat_sim.debugger.code_view import CodeView
-from carat_sim.debugger.evaluation import Evaluator
-from carat_sim.debugger.expressions import Expression, parse
-from carat_sim.debugger.goals import Breakpoint, Goal
+from carat_sim.debugger.diagram import Diagram, Surveyor
+from carat_sim.debugger.goals import Breakpoint, Condition, Goal, Stops
 from carat_sim.debugger.history import Mark, Moment
 from carat_sim.debugger.memory_view import MemoryView
+from carat_sim.debugger.patch_marks import PatchMarks
 from carat_sim.debugger.replay import Replay, Work, finish
-from carat_sim.debugger.scope import Scope, frames_of
-from carat_sim.debugger.values import Value
-from carat_sim.debugger.watches import Change, Watches, Watchpoint
+from carat_sim.debugger.watches import Change, Watches, Watchpoint, register_named
 from carat_sim.errors import UsageError
 from carat_sim.ir.debug import Location
+from carat_sim.kernel.moves.moves import Compaction
 from carat_sim.libc.mount import RememberingMount
 from carat_sim.machine.events import Event
 from carat_sim.protection.backend import Table
 from carat_sim.simulator.moves import Move
 from carat_sim.simulator.setup import plug_in_files
+from carat_sim.variables.evaluation import Evaluator
+from carat_sim.variables.expressions import parse
+from carat_sim.variables.scope import Scope, frames_of
+from carat_sim.variables.values import Value
 
 _TICKS_BEFORE_RUNNING = 150  # most steps are short, and ticking never overshoots
 _FIRST_WINDOW = 1000  # instructions that a search looks back over at first
@@ -51,7 +54,7 @@ class Session:
         self.breakpoints: set[Breakpoint] = set()
         self.watchpoints: set[Watchpoint] = set()
         self.change: Change | None = None  # after a stop at a watchpoint
-        self._conditions: dict[Breakpoint, Expression] = {}
+        self._conditions: dict[Breakpoint, Condition] = {}
         self._watches = Watches()
         self.notice = ""  # for whoever opens a recording that may not replay exactly
         self.stopped_by = ""  # the kind of thing that ended the last step
@@ -79,9 +82,8 @@ class Session:
         self.stopped_by, self.change = "", None
         if by in ("tick", "phase"):
             return self._back_by(by) if backwards else self._replay.guarded(self._on_by(by))
-        goal = Goal(
-            self._replay, by, backwards, self.breakpoints, self.watchpoints, self._conditions
-        )
+        stops = Stops(self.breakpoints, self._conditions, self.watchpoints, self._watches.registers)
+        goal = Goal(self._replay, by, backwards, stops)
         return self._search_back(goal) if backwards else self._replay.guarded(self._search_on(goal))
 
     def going_to(self, place: Moment | Mark) -> Work:
@@ -107,10 +109,7 @@ class Session:
             yield
 
     def _is_within_phase(self) -> bool:
-        if not (move := self.move):
-            return False
-        ends = {"patch escapes": 0, "patch registers": len(move.registers)}
-        return move.phase in ends and move.patched < len(move.escapes) + ends[move.phase]
+        return bool((move := self.move) and not move.finished and move.next_phase == move.phase)
 
     def _back_by(self, unit: str) -> Work:
         replay, (instruction, tick), move = self._replay, self.moment, self.move
@@ -167,7 +166,10 @@ class Session:
     def _stop_at(self, mark: Mark, goal: Goal) -> None:
         self.stopped_by = mark.kind
         if mark.kind == "watchpoint":
-            self.change = self._watches.change(self._replay.kernel, goal.writes[mark.instruction])
+            write = goal.writes[mark.instruction]
+            if not isinstance(write, Change):
+                write = self._watches.change(self._replay.kernel, write)
+            self.change = write
 
     # The program's own variables
 
@@ -197,7 +199,8 @@ class Session:
             self._conditions.pop(place, None)
             self.breakpoints.add(place)
         else:
-            self._conditions[place] = parse(condition, Scope(self._replay.kernel, 0).types)
+            parsed = parse(condition, Scope(self._replay.kernel, 0).types)
+            self._conditions[place] = Condition(condition, parsed)
             self.breakpoints.discard(place)
 
     def clear(self, file: str, line: int) -> None:
@@ -222,7 +225,16 @@ class Session:
     def watch(self, expression: str, frame: int = 0) -> None:
         scope = Scope(self._replay.kernel, frame)
         found = Evaluator(scope).evaluate(parse(expression, scope.types))
-        self.watchpoints.add(self._watches.add(self._replay.kernel, expression.strip(), found))
+        if found.address is None and expression.strip() in scope.locals():
+            self._watches.registers.add(
+                register_named(self._replay.kernel, frame, expression.strip())
+            )
+        else:
+            self.watchpoints.add(self._watches.add(self._replay.kernel, expression.strip(), found))
+
+    def clear_watches(self) -> None:
+        self.watchpoints.clear()
+        self._watches.registers.clear()
 
     # Playing the kernel. Each of these starts a new future.
 
@@ -234,6 +246,10 @@ class Session:
 
     def compact(self) -> Any:
         return self._replay.ask(("compact",))
+
+    def begin_compaction(self) -> None:
+        """`compact`, with each of its moves to be stepped through."""
+        self._replay.ask(("begin compaction",))
 
     def protect(self, address: int, size: int, permission: str, process: int | None = None) -> None:
         self._replay.ask(("protect", address, size, permission, process))
@@ -302,6 +318,17 @@ class Session:
     @property
     def code(self) -> CodeView:
         return CodeView(self._replay.kernel)
+
+    @property
+    def compaction(self) -> Compaction | None:
+        """The result of the one that the last step has finished."""
+        return answer if isinstance(answer := self._replay.answer, Compaction) else None
+
+    def diagram(self, chosen: int = 0, offset: int = 0, most_blocks: int = 24) -> Diagram:
+        """The variables, and the blocks that are nearest to them and to a chosen allocation."""
+        kernel = self._replay.kernel
+        marks = PatchMarks(kernel, self._replay.recent_move)
+        return Surveyor(kernel, marks, (chosen, offset)).diagram(most_blocks)
 
     def stats(self) -> dict[str, Any]:
         return self._replay.stats()

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import islice, takewhile
 from typing import NamedTuple
 
-from carat_sim.debugger.objects import Object, ObjectMemory
-from carat_sim.debugger.values import Value
 from carat_sim.errors import UsageError
-from carat_sim.ir.c_types import array_of, integer
+from carat_sim.ir.c_types import VOID, array_of, integer
 from carat_sim.ir.debug import Location
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.machine.pointers import Pointer
+from carat_sim.variables.objects import Object, ObjectMemory
+from carat_sim.variables.scope import Scope, frames_of
+from carat_sim.variables.values import Value
 
 Watchpoint = tuple[int, int, int]  # an allocation, an offset from its end (stacks grow), a size
 MOST_WATCHED = 1 << 16  # bytes in one object
@@ -62,8 +64,44 @@ def writer(kernel: Kernel) -> Location | None:
     return next((each.place for each in sites if each.place), None)
 
 
+class InRegister(NamedTuple):
+    """A variable with no address. It is looked at before each line of its frame."""
+
+    name: str
+    function: str
+    thread: int
+    depth: int
+
+
+def register_named(kernel: Kernel, frame: int, name: str) -> InRegister:
+    at = next(islice(frames_of(kernel), frame, None))
+    return InRegister(name, at.location.function, kernel.scheduler.thread.number, at.frame.depth)
+
+
+class Sighting(NamedTuple):
+    value: Value
+    contents: object  # None while it is optimised out
+    location: Location
+
+
+def sighting(kernel: Kernel, watched: InRegister) -> Sighting | None:
+    thread = kernel.scheduler.current
+    frames = frames_of(kernel) if thread and thread.number == watched.thread else ()
+    for number, at in enumerate(takewhile(lambda each: each.frame.depth >= watched.depth, frames)):
+        if (at.frame.depth, at.location.function) != (watched.depth, watched.function):
+            continue
+        scope = Scope(kernel, number)
+        found = scope.locals().get(watched.name, Object(VOID))
+        contents: object = found.data and found.data[: found.size]
+        if found.identity:
+            contents = kernel.table.handle(scope.memory.pointer(found))
+        return Sighting(Value(scope.memory, watched.name, found), contents, at.location)
+    return None
+
+
 class Watches:
     def __init__(self) -> None:
+        self.registers: set[InRegister] = set()
         self._named: dict[Watchpoint, tuple[str, Object]] = {}
 
     def add(self, kernel: Kernel, expression: str, found: Object) -> Watchpoint:

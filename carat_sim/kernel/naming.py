@@ -22,6 +22,11 @@ def users_place(places: list[Location]) -> Location | None:
     return next((each for each in own if each.line), next(iter(own or places), None))
 
 
+def _astray(target: Allocation, address: int) -> tuple[int, int]:
+    """How far outside an allocation; and then, since most pointers are to a start, how far in."""
+    return max(target.address - address, address - target.end, 0), address - target.address
+
+
 def locations_of(code: Code, routine: Routine, pc: int) -> list[Location]:
     """Of an instruction: one, and one more for each function that it was inlined into."""
     function = demangle(routine.name)
@@ -57,6 +62,13 @@ class Names:
         self._contexts = contexts
         self.codes: dict[int, Code] = {}  # by process
         self.ahead = 0  # in the middle of a move, how far a patched pointer is ahead of its block
+        self.moving = range(0)  # and where the blocks that move start
+
+    def behind(self, target: Allocation, address: int) -> int:
+        """Where the bytes that a pointer means are now, though it may have been patched."""
+        if not self.ahead or target.address not in self.moving:
+            return address
+        return min(address, address - self.ahead, key=lambda each: _astray(target, each))
 
     def _debug(self, allocation: Allocation) -> DebugInfo:
         return self.codes[allocation.process].program.module.debug
@@ -85,7 +97,7 @@ class Names:
                 return "a finished thread's stack"
             return f"stack {owner.number}" if is_brief else f"the stack of thread {owner.number}"
         if kind not in _STATIC and is_brief:
-            type_ = self._debug(named).type_name(self._heap_type(named, set()))
+            type_ = self._debug(named).type_name(self.heap_type(named))
             return f"{type_.replace(' ', '') or kind.split()[0]}#{named.identity}"
         if kind not in _STATIC:
             noun = kind if kind in ("mapping", "block") else f"{kind} block"
@@ -131,17 +143,18 @@ class Names:
         elif (variable := self._variable(holder)) is not None and debug.name(variable):
             name, type_ = debug.name(variable), debug.type_of(variable)
         elif holder.kind == "heap":
-            type_ = self._heap_type(holder, seen or set())
+            type_ = self.heap_type(holder, seen)
             if size := debug.size(type_):
                 index, offset = divmod(offset, size)
                 name += f"[{index}]" if holder.size >= 2 * size else ""
         path, leaf = debug.path(type_, offset)
         return name + (path or (f" + {offset}" if offset else "")), leaf
 
-    def _heap_type(self, block: Allocation, seen: set[int]) -> Node:
+    def heap_type(self, block: Allocation, seen: set[int] | None = None) -> Node:
         """A heap block has no declared type, so take it from a typed pointer to its start."""
         if found := self._type_where_made(block):
             return found
+        seen = seen or set()
         seen.add(block.identity)
         escapes, starts = self._space.escapes, (block.address, block.address + self.ahead)
         for at in [] if block.is_freed else escapes.slots_to(block, 8):
@@ -165,6 +178,8 @@ class Names:
             variable = variables.get(call.name or "")
             if variable is not None and (found := debug.pointee(debug.type_of(variable))):
                 return found
+            if not routine.returns(call.name or ""):
+                break
         return {}
 
     def holder_of(self, at: int) -> Allocation | None:

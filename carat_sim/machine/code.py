@@ -67,7 +67,8 @@ class Code:
         if number not in self.routines:
             name = self.entries[number]
             assert isinstance(name, str)
-            routine = Routine(number, self.pipeline.function(name), self.program.module)
+            made = self.pipeline.function(name)
+            routine = Routine(number, made, self.program.module, self.wiring.has_probes)
             self.routines[number] = routine
             self._describe(routine, self.table[number])
         return self.routines[number]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -64,6 +65,7 @@ class Probes:
 
     def __init__(self) -> None:
         self.listener: Listener | None = None
+        self.on_move: Callable[[object], None] | None = None  # before one in mid-instruction
 
 
 class Listener(Protocol):

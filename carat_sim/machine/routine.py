@@ -39,7 +39,10 @@ class Step:
 
 
 class Routine:
-    def __init__(self, number: int, made: Instrumented, module: Module) -> None:
+    def __init__(
+        self, number: int, made: Instrumented, module: Module, keeps_variables: bool
+    ) -> None:
+        """For a debugger, each of the source's variables keeps its slot after its last use."""
         self.number = number
         self.function, self.flow, self.layout = made.function, made.flow, made.layout
         self.name = made.function.name
@@ -55,7 +58,8 @@ class Routine:
             for each in block.instructions:
                 self.steps.append(Step(each, block, _cost(each, is_entry=not self.steps)))
 
-        self.last_uses = self._find_temporaries()
+        kept = self.function.variables if keeps_variables else {}
+        self.last_uses = {n: pc for n, pc in self._find_temporaries().items() if n not in kept}
         self.slots: dict[str, Slot] = {}
         self.verdicts: dict[int, int] = {}  # the word that each early guard leaves its epoch in
         self.size = 8 * self._lay_out()  # of its frame, in bytes
@@ -163,6 +167,12 @@ class Routine:
                 if isinstance(operand, Local):
                     users[operand.name].append(instruction)
         return users
+
+    def returns(self, register: str) -> bool:
+        """Whether its result may be a register's value."""
+        return any(
+            each.opcode in ("ret", "phi", "select") for each in self._users.get(register, ())
+        )
 
     def bits_used(self, narrowing: Instruction) -> int:
         """Which bits of a truncated address are looked at: perhaps only those of a few masks."""

@@ -57,6 +57,7 @@ def fault_report(fault: Fault, programs: list[Program], name_thread: bool) -> st
     lines = [f"error{who}: {_TITLES.get(fault.kind, '')}{fault.message}"]
     if fault.kind != "deadlock":
         lines += _excerpt(programs, fault.location)
+        lines += (f"      = {each}" for each in fault.variables)
     for note in fault.notes:
         lines.append(f"note: {note.text}")
         lines += _excerpt(programs, place := naming.users_place(list(note.stack)))

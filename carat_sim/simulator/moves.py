@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from carat_sim.ir.debug import Location
 from carat_sim.kernel.kernel import Kernel
@@ -15,6 +15,8 @@ from carat_sim.machine.pointers import storage
 from carat_sim.runtime.escapes import EscapePatch, RegisterPatch
 from carat_sim.simulator.views import AllocationInfo, allocation_info
 
+Place = tuple[int, int]  # an allocation, and an offset from its end, since a stack grows
+
 
 @dataclass(frozen=True)
 class Patch:
@@ -24,6 +26,7 @@ class Patch:
     new: int
     allocation: int = 0  # the id of what it points to
     is_moving: bool = False  # the slot itself lies in what moves
+    place: Place | None = None  # of the slot; a register has none
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class Move:
         self.phase: str | None = None  # the one that ran last, in whole or in part
         asked = kernel.table.containing(self.address)
         self.subject = kernel.names.allocation(asked, is_brief) if asked else None
+        self.subject_id = asked.identity if asked else 0
         self.threads = len(kernel.scheduler.threads)
         self.source: range | None = None
         self.target: range | None = None
@@ -66,6 +70,11 @@ class Move:
     @property
     def finished(self) -> bool:
         return self._mover.finished
+
+    @property
+    def next_phase(self) -> str:
+        """The one that the next step is part of. It must not have finished."""
+        return self.phases[self._mover.phase]
 
     @property
     def veto(self) -> str | None:
@@ -178,7 +187,11 @@ class Move:
 
         def in_memory(each: EscapePatch) -> Patch:
             is_moving = 0 <= each.slot - storage(source.start) < len(source)
-            return patch(kernel.names.slot(each.slot, self._is_brief), each, is_moving)
+            named = patch(kernel.names.slot(each.slot, self._is_brief), each, is_moving)
+            if not (holder := kernel.names.holder_of(each.slot)):
+                return named
+            offset = kernel.space.address_of(each.slot) - holder.end
+            return replace(named, place=(holder.identity, offset))
 
         def in_register(each: RegisterPatch) -> Patch:
             context = each.context

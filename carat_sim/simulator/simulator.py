@@ -47,6 +47,7 @@ class Simulator:
         self.config = config or Config()
         self._services = setup.boot(self.config, Host(stdin, stdout, stderr), self._has_probes)
         self._machine = self._kernel.machine
+        self.subscribe(self._add_variables, "fault")
         self.spawn(program, args)
 
     @property
@@ -203,6 +204,15 @@ class Simulator:
     @property
     def error_output(self) -> bytes:
         return bytes(self._services.terminal.captured[2])
+
+    def _add_variables(self, _: Event) -> None:
+        """To a fault's report, while its thread's frames are still there."""
+        from carat_sim.variables.on_line import values_on  # most runs have no fault
+
+        faults, thread = self._kernel.traps.faults, self._kernel.scheduler.current
+        if thread and thread.number == faults[-1].thread and (place := faults[-1].location):
+            line = thread.context.code.program.source_line(place) or ""
+            faults[-1] = replace(faults[-1], variables=values_on(self._kernel, line))
 
     @property
     def faults(self) -> list[Fault]:

@@ -11,7 +11,7 @@ from carat_sim import CaratSimError, LoadError, UsageError, programs
 from frontends.cli import options as shared
 
 if TYPE_CHECKING:
-    from carat_sim.debugger import Session
+    from carat_sim.debugger import Pair, Session
 
 _RECORDING = ".caratrec"
 # What an example needs, to do what the menu says of it. The user's own options come first.
@@ -33,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         f"the UI (FILE may also be a {_RECORDING} recording)"
     ).add_argument
     add("--until", choices=("move", "fault"), help="open at the first one")
+    add("--beside", metavar="BACKEND", help="run it under this back end too, in lock-step")
     add("--stdin", type=Path, metavar="FILE", help="the guest's input; the default is to ask")
     add("--theme", choices=("dark", "light"), default="dark", help="the default is dark")
     add("--trust", action="store_true", help="let a recording load the plug-ins that it names")
@@ -60,6 +61,18 @@ def _session(options: argparse.Namespace, files: list[str]) -> Session:
     return Session(program, config, args=options.guest_arguments, stdin=stdin, others=others)
 
 
+def _opened(options: argparse.Namespace) -> Session | Pair:
+    from carat_sim.debugger import Pair
+
+    left = _session(options, options.files)
+    if not options.beside:
+        return left
+    if options.files[0].lower().endswith(_RECORDING):
+        raise UsageError("a recording is of one back end, so it cannot go with --beside")
+    other = argparse.Namespace(**vars(options) | {"backend": options.beside})
+    return Pair(left, _session(other, options.files))
+
+
 def _example(options: argparse.Namespace, name: str) -> Session:
     wanted, settings = _NEEDS.get(name, ({}, ()))
     chosen = {key: getattr(options, key) or value for key, value in wanted.items()}
@@ -68,8 +81,10 @@ def _example(options: argparse.Namespace, name: str) -> Session:
 
 
 def command(options: argparse.Namespace) -> int:
+    if options.beside and not options.files:
+        raise UsageError("--beside needs a program, such as example:ring")
     try:  # even for the web, so that a mistake is reported before anyone visits
-        session, problem = _session(options, options.files) if options.files else None, ""
+        session, problem = _opened(options) if options.files else None, ""
     except (CaratSimError, OSError) as error:
         if not options.served:
             raise
@@ -89,7 +104,9 @@ def command(options: argparse.Namespace) -> int:
     )
 
 
-def show(session: Session | None, theme: str = "dark", is_served: bool = False, **more: Any) -> int:
+def show(
+    session: Session | Pair | None, theme: str = "dark", is_served: bool = False, **more: Any
+) -> int:
     if not is_served and not (sys.stdin and sys.stdin.isatty()):
         raise UsageError(
             "the UI needs a terminal for its keys; a program's input goes in --stdin FILE"

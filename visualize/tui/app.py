@@ -10,11 +10,13 @@ from textual.app import App, SystemCommand
 from textual.screen import Screen
 
 from carat_sim import CaratSimError, Config
-from carat_sim.debugger import Session
+from carat_sim.debugger import Moment, Pair, Session
 from carat_sim.protection.registry import BACKENDS
 from visualize.tui.commands import commands_of
 from visualize.tui.dialogs import TOUR, Menu, Problem, Question
 from visualize.tui.machine import Machine
+from visualize.tui.side_by_side import SideBySide
+from visualize.tui.stepper import Stepper
 from visualize.tui.tour import CHAPTERS
 
 
@@ -24,7 +26,7 @@ class CaratSim(App[None]):
 
     def __init__(
         self,
-        session: Session | None = None,
+        session: Session | Pair | None = None,
         until: str | None = None,
         examples: Mapping[str, str] | None = None,
         open_example: Callable[[str], Session] | None = None,
@@ -44,8 +46,13 @@ class CaratSim(App[None]):
         else:
             await self.push_screen(Menu(self._examples), self._chosen)
 
-    async def _open(self, session: Session, banner: str = "") -> None:
-        await self.push_screen(screen := Machine(session, banner or session.notice))
+    async def _open(self, run: Session | Pair, banner: str = "") -> None:
+        screen: Stepper
+        if isinstance(run, Pair):
+            screen = SideBySide(run, banner)
+        else:
+            screen = Machine(run, banner or run.notice)
+        await self.push_screen(screen)
         if self._until and not banner:
             screen.action_step(self._until, backwards=False)
 
@@ -63,10 +70,10 @@ class CaratSim(App[None]):
         self._chapter, chapter = number, CHAPTERS[number]
         onward = "the next chapter" if number + 1 < len(CHAPTERS) else "the examples"
         heading = f"Tour {number + 1}/{len(CHAPTERS)}: {chapter.title}."
-        await self._open(chapter.session(), f"{heading} {chapter.text} Then t for {onward}.")
+        await self._open(chapter.opened(), f"{heading} {chapter.text} Then t for {onward}.")
 
     async def _close(self) -> None:
-        assert isinstance(self.screen, Machine)
+        assert isinstance(self.screen, Stepper)
         self.screen.action_pause()
         await self.pop_screen()
 
@@ -79,14 +86,14 @@ class CaratSim(App[None]):
             await self._return_to_menu()
 
     def _has_ended(self) -> bool:
-        return isinstance(self.screen, Machine) and self.screen.session.status is not None
+        return isinstance(self.screen, Stepper) and self.screen.session.status is not None
 
     async def _return_to_menu(self) -> None:
         await self._close()
         self._chapter = None
         await self.push_screen(Menu(self._examples), self._chosen)
 
-    async def _restart(self, screen: Machine, config: Config) -> None:
+    async def _restart(self, screen: Stepper, config: Config) -> None:
         try:
             session = screen.session.restarted(config)
         except CaratSimError as error:
@@ -95,7 +102,20 @@ class CaratSim(App[None]):
         self._chapter = None
         return await self._open(session)
 
-    def _ask_for_setting(self, screen: Machine) -> None:
+    async def _put_beside(self, screen: Stepper, backend: str) -> None:
+        left = screen.session
+        try:
+            right = left.restarted(replace(left.config, backend=backend))
+            pair = Pair(left.restarted(left.config), right)
+        except CaratSimError as error:
+            return screen.say(str(error), is_refusal=True)
+        await self._close()
+        self._chapter = None
+        await self._open(pair)
+        assert isinstance(self.screen, Stepper)
+        return self.screen.work(partial(pair.going_to, Moment(left.moment.instruction)))
+
+    def _ask_for_setting(self, screen: Stepper) -> None:
         async def change(text: str | None) -> None:
             if text:
                 config, (key, _, value) = screen.session.config, text.partition("=")
@@ -108,11 +128,16 @@ class CaratSim(App[None]):
     def get_system_commands(self, screen: Screen[object]) -> Iterable[SystemCommand]:
         if isinstance(screen, Machine):
             yield from commands_of(screen)
+        if isinstance(screen, Stepper):
             for name in BACKENDS:
                 restart = partial(
                     self._restart, screen, replace(screen.session.config, backend=name)
                 )
                 yield SystemCommand(f"Back end: {name}", "Start again under it", restart)
+                beside = partial(self._put_beside, screen, name)
+                yield SystemCommand(
+                    f"Side by side: {name}", "Run it in lock-step with this", beside
+                )
             ask = partial(self._ask_for_setting, screen)
             yield SystemCommand("Setting", "Start again with one changed", ask)
             yield SystemCommand("Menu", "Leave this run, for the examples", self._return_to_menu)

@@ -75,7 +75,7 @@ class TabBar(Drawn):
     visible_tabs: frozenset[str] = frozenset()
 
     def lines(self, width: int, height: int) -> list[Text]:
-        line, is_tight = Text(), width < 110
+        line, is_tight = Text(), width < 126
         for key, (name, label) in TABS.items():
             label = f"{key} {_SHORT.get(label, label)}" if is_tight else f" {key} {label} "
             line.append(" ").append(label, "reverse" if name in self.visible_tabs else "")

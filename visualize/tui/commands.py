@@ -14,9 +14,12 @@ from textual.app import SystemCommand
 from carat_sim import CaratSimError
 from carat_sim.debugger import Mark, Moment, record
 from carat_sim.files import write_atomically
-from visualize import move_page, pointer_graph
+from visualize import move_page
+from visualize.picture import dot, svg
+from visualize.picture.layout import Layout
 from visualize.tui.dialogs import Question
 from visualize.tui.machine import Machine
+from visualize.tui.pointer_pane import PointerPane
 
 _MOST_JUMPS = 50
 
@@ -30,7 +33,11 @@ def commands_of(screen: Machine) -> Iterator[SystemCommand]:
     )
     yield SystemCommand("Move page", f"The page of {name}", partial(screen.action_move, "page"))
     yield SystemCommand("Swap out", f"Send {name} to the swap area", screen.action_swap_out)
-    yield SystemCommand("Compact", "Gather the free memory into one run", partial(_compact, screen))
+    compact = partial(screen.request, session.compact)
+    yield SystemCommand("Compact", "Gather the free memory into one run", compact)
+    compact = partial(screen.request, session.begin_compaction)
+    yield SystemCommand("Compact, step by step", "Stop at each of its moves", compact)
+    yield SystemCommand("Clear watches", "All of them", session.clear_watches)
     crash = partial(screen.request, session.crash)
     yield SystemCommand("Crash", "Lose power, and any lines not flushed", crash)
     for permission in ("none", "read", "read-write"):
@@ -44,11 +51,12 @@ def commands_of(screen: Machine) -> Iterator[SystemCommand]:
     savers: tuple[tuple[str, str, str, Callable[[], str | bytes]], ...] = (
         ("Save recording", "Open it anywhere, at this point", "caratrec", lambda: record(session)),
         ("Export screen", "As SVG", "svg", screen.app.export_screenshot),
+        ("Export picture", "The boxes and arrows, as SVG", "svg", partial(_picture, screen)),
         (
             "Export pointer graph",
             "As DOT, for Graphviz",
             "dot",
-            lambda: pointer_graph.as_dot(shown.memory, shown.selected),
+            lambda: dot.as_dot(shown.memory, shown.selected),
         ),
         (
             "Export move",
@@ -61,15 +69,8 @@ def commands_of(screen: Machine) -> Iterator[SystemCommand]:
         yield SystemCommand(title, summary, partial(_save, screen, suffix, make))
 
 
-def _compact(screen: Machine) -> None:
-    def compact() -> None:
-        done = screen.session.compact()
-        screen.say(
-            f"Compaction made {done.moves} moves. Fragmentation went from "
-            f"{done.fragmentation_before:.2%} to {done.fragmentation_after:.2%}."
-        )
-
-    screen.request(compact)
+def _picture(screen: Machine) -> str:
+    return svg.as_svg(screen.query_one(PointerPane).scene(Layout(svg.WIDTH)))
 
 
 def _protect(screen: Machine, permission: str) -> None:

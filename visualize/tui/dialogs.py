@@ -96,7 +96,7 @@ class Menu(Screen[str]):
 
     def __init__(self, examples: Mapping[str, str]) -> None:
         super().__init__()
-        self._choices = {TOUR: "Start here: five short chapters on how memory moves", **examples}
+        self._choices = {TOUR: "Start here: six short chapters on how memory moves", **examples}
 
     def compose(self) -> ComposeResult:
         yield Static(

@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-import asyncio
 import gc
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
-from textual.screen import Screen
 from textual.widgets import Input, Static
 
-from carat_sim import CaratSimError
-from carat_sim.debugger import Mark, Session
+from carat_sim.debugger import Session
+from visualize import narration
 from visualize.tui import bars, code_panes, cost_panes, state_panes
-from visualize.tui.dialogs import Help, Question
-from visualize.tui.focus import Focus
+from visualize.tui.dialogs import Question
 from visualize.tui.memory_pane import MemoryPane
 from visualize.tui.move_pane import MovePane
-from visualize.tui.pane import Drawn, Pane, Picked, harmless
+from visualize.tui.pane import Drawn, Pane
 from visualize.tui.pointer_pane import PointerPane
+from visualize.tui.stepper import Stepper
 from visualize.tui.variable_pane import VariablePane
 
-_ROWS: dict[str, dict[str, type[Pane]]] = {
+ROWS: dict[str, dict[str, type[Pane]]] = {
     "top": {"source": code_panes.SourcePane, "ir": code_panes.IrPane},
     "middle": {
         "memory": MemoryPane,
@@ -42,29 +39,10 @@ _ROWS: dict[str, dict[str, type[Pane]]] = {
 }
 _ALWAYS_WHEN_WIDE = ("code", "memory", "move", "output")
 _WIDE, _TALL = 120, 36
-_STEPS = {
-    "s": "tick",
-    "n": "line",
-    "i": "line into",
-    "f": "function",
-    "e": "event",
-    "c": "breakpoint",
-}
-_BURST_SECONDS, _REDRAW_SECONDS = 0.025, 0.4
 
 
-class Machine(Screen[None]):
-    AUTO_FOCUS = ""
+class Machine(Stepper):
     BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(key, f"step({by!r}, False)") for key, by in _STEPS.items()),
-        *(Binding(key.upper(), f"step({by!r}, True)") for key, by in _STEPS.items()),
-        *(Binding(key, f"show({name!r})") for key, (name, _) in bars.TABS.items()),
-        Binding("right_square_bracket", "step('move', False)"),
-        Binding("left_square_bracket", "step('move', True)"),
-        Binding("space", "pause"),
-        Binding("m", "move"),
-        Binding("o", "swap_out"),
-        Binding("b", "breakpoint"),
         Binding("w", "watchpoint"),
         Binding("p", "print"),
         Binding("B", "break_if"),
@@ -74,41 +52,23 @@ class Machine(Screen[None]):
         Binding("minus", "magnify(-1)"),
         Binding("tab", "cycle(1)"),
         Binding("shift+tab", "cycle(-1)"),
-        Binding("escape", "leave_input"),
-        Binding("ctrl+d", "type('')", priority=True),
-        Binding("question_mark,f1", "help"),
-        Binding("colon", "app.command_palette"),
-        Binding("t", "app.next_chapter"),
-        Binding("q", "app.quit"),
     ]
 
     def __init__(self, session: Session, banner: str = "") -> None:
-        super().__init__()
-        self.session, self.shown, self._banner = session, Focus(session), banner
+        super().__init__(session, banner)
         self.tab, self._beside_memory, self._is_zoomed = "code", "pointers", False
         self._tab_before_move: str | None = None
-        self._task_under_way: Iterator[None] | None = None
         self._wanted: str | None = None  # the view that the machine's state calls for
-        self._is_continuing = False
 
     def compose(self) -> ComposeResult:
         yield bars.StatusBar(self.shown, "status")
         yield bars.TabBar(self.shown, "tabs")
         if self._banner:
             yield Static(self._banner, id="banner", markup=False)
-        for row, panes in _ROWS.items():
+        for row, panes in ROWS.items():
             yield Container(*(kind(self.shown, name) for name, kind in panes.items()), id=row)
-        yield Input(
-            placeholder="Type a line for the program. Ctrl+D ends input; Esc leaves", compact=True
-        )
+        yield self.prompt()
         yield bars.KeyBar(self.shown, "keys")
-
-    def on_mount(self) -> None:
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.redraw())
-        self._stopped()
-
-    def on_resize(self) -> None:
-        self.redraw()
 
     # Drawing
 
@@ -141,8 +101,9 @@ class Machine(Screen[None]):
         is_wide = width >= _WIDE and height >= _TALL and not self._is_zoomed
         self._beside_memory = self._beside_memory if self.tab in _ALWAYS_WHEN_WIDE else self.tab
         tabs = frozenset((*_ALWAYS_WHEN_WIDE, self._beside_memory) if is_wide else (self.tab,))
+        self.query_one(PointerPane).narrates = "move" not in tabs
         self.set_class(width < _WIDE, "narrow")
-        for row, panes in _ROWS.items():
+        for row, panes in ROWS.items():
             wanted = [name for name in panes if ("code" if row == "top" else name) in tabs]
             self.query_one(f"#{row}").display = bool(wanted)
             for name in panes:
@@ -153,10 +114,11 @@ class Machine(Screen[None]):
         for bar in self.query_children(Drawn):
             bar.redraw()
 
-    def _stopped(self) -> None:
+    def stopped(self) -> None:
         """A move, a fault or a prompt comes to the front, and the old view returns after it."""
         session, self.shown.cursor = self.session, None
-        wanted = "move" if session.move or session.fault_report or self.shown.problem else None
+        needs_telling = session.move and self.tab != "pointers"  # the picture tells of one itself
+        wanted = "move" if needs_telling or session.fault_report or self.shown.problem else None
         has_finished = session.status is not None and bool(session.transcript)
         wanted = wanted or ("output" if session.awaits_input or has_finished else None)
         if wanted and (self._tab_before_move or wanted != self._wanted):
@@ -164,6 +126,8 @@ class Machine(Screen[None]):
         elif not wanted and self._tab_before_move:
             self.tab, self._tab_before_move = self._tab_before_move, None
         self._wanted = wanted
+        if done := session.compaction:
+            self.say(narration.compaction(done))
         if session.stopped_by == "pin" and (pins := [e for e in session.log if e.kind == "pin"]):
             self.shown.selected = pins[-1].data["allocation"]
         (prompt := self.query_one(Input)).display = session.awaits_input
@@ -173,93 +137,7 @@ class Machine(Screen[None]):
         elif not self.focused or not self.focused.display or self.focused.id != "ir" or wanted:
             self._focus_tab()
 
-    def on_picked(self, message: Picked) -> None:
-        shown = self.shown
-        match message.meaning:
-            case {"block": identity}:
-                shown.selected, shown.offset = identity, message.meaning.get("offset", 0)
-            case {"neighbour": by} if shown.block:
-                index = min(max(shown.memory.index_of(shown.block) + by, 0), shown.memory.count - 1)
-                shown.selected, shown.offset = shown.memory.blocks(index, 1)[0].id, 0
-            case {"line": (file, line)}:
-                shown.cursor = file, line
-            case {"tab": tab}:
-                self.action_show(tab)
-            case {"mark": mark}:
-                self.work(lambda: self.session.going_to(Mark(*mark)))
-            case {"key": key}:
-                names = {"?": "question_mark", ":": "colon", "[": "left_square_bracket"}
-                self.app.simulate_key(names.get(key, key))
-        self.redraw()
-
-    def say(self, text: str, is_refusal: bool = False) -> None:
-        severity = "warning" if is_refusal else "information"
-        self.notify(harmless(text), severity=severity, markup=False, timeout=4)  # type: ignore[arg-type]
-
-    def action_help(self) -> None:
-        self.app.push_screen(Help())
-
-    # Running
-
-    @property
-    def is_busy(self) -> bool:
-        return self._task_under_way is not None
-
-    def action_step(self, by: str, backwards: bool) -> None:
-        move = self.session.move
-        if by == "line" and move and (backwards or not move.finished):
-            by = "phase"
-        self.work(lambda: self.session.stepping(by, backwards))
-        self._is_continuing = by == "breakpoint" and not backwards
-
-    def work(self, begin: Callable[[], Iterator[None]]) -> None:
-        """A short step is done at once. A long one goes on between key presses."""
-        self.shown.problem = ""
-        self._task_under_way = task = begin()
-        if self._advance(task):
-            self.query_one(bars.StatusBar).is_busy = True
-            self.query_one(bars.StatusBar).redraw()
-            self.run_worker(self._go_on(task))
-
-    def _advance(self, task: Iterator[None]) -> bool:
-        """Work for a moment, and say whether there is more."""
-        deadline = time.perf_counter() + _BURST_SECONDS
-        try:
-            for _ in task:
-                if time.perf_counter() > deadline:
-                    return True
-        except CaratSimError as error:
-            self.shown.problem = str(error)
-        self.action_pause()
-        if change := self.session.change:
-            where = f"Line {change.location.line}" if change.location else "The library"
-            self.say(
-                f"{where} changed {change.new.name} from {change.old.text} to {change.new.text}."
-            )
-        return False
-
-    async def _go_on(self, task: Iterator[None]) -> None:
-        drawn = time.perf_counter()
-        while self._task_under_way is task and self._advance(task):
-            self.shown.look()
-            if time.perf_counter() - drawn > _REDRAW_SECONDS:
-                self.redraw(has_stepped=True)
-                drawn = time.perf_counter()
-            await asyncio.sleep(0.002)
-
-    def action_pause(self) -> None:
-        self._task_under_way = None
-        self._stopped()
-
     # Playing the kernel
-
-    def request(self, ask: Callable[[], object]) -> None:
-        self._task_under_way = None
-        try:
-            ask()
-        except CaratSimError as error:
-            self.say(str(error), is_refusal=True)
-        self._stopped()
 
     def selected_address(self) -> int:
         if not (block := self.shown.block):
@@ -280,26 +158,8 @@ class Machine(Screen[None]):
             lambda: self.session.swap_out(self.selected_address(), self.selected_process())
         )
 
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        event.input.value = ""
-        self.action_type(event.value + "\n")
-
-    def action_type(self, text: str) -> None:
-        if self.session.awaits_input:
-            self.request(lambda: self.session.type(text))
-            self.action_step("breakpoint" if self._is_continuing else "tick", backwards=False)
-
     def action_leave_input(self) -> None:
         self._focus_tab()
-
-    def action_breakpoint(self) -> None:
-        if not (line := self.shown.line) or not self.shown.code.has_code(*line):
-            return self.say("That line has no code to stop at.", is_refusal=True)
-        if line in self.session.breakpoints | self.session.conditional_breakpoints:
-            self.session.clear(*line)
-        else:
-            self.session.break_at(*line)
-        return self.redraw()
 
     def _ask(self, question: str, use: Callable[[str], object]) -> None:
         def answered(text: str | None) -> None:

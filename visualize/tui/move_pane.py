@@ -91,7 +91,7 @@ class MovePane(Pane):
             rows = [
                 (self.named(a.name, a.id), f"{a.size:,}", f"{a.address:#x}", f"{a.address + by:#x}",
                  "crosses a page's edge" * (a.id in grew))
-                for a in move.allocations
+                for a in sorted(move.allocations, key=lambda each: each.id not in grew)
             ]  # fmt: skip
         else:
             return self._patches(move, width, height)
@@ -114,9 +114,11 @@ class MovePane(Pane):
             return []
         has_moved, stale = move.phase in ("copy", "resume"), len(move.stale)
         latest = stale + move.patched - 1
-        first = self.first_shown(len(patches), height - 1, latest - (height - 1) // 2)
+        is_cut = len(patches) >= height > 2
+        room = height - 1 - is_cut
+        first = self.first_shown(len(patches), room, latest - room // 2)
         rows: list[tuple[Cell, ...]] = []
-        for at, patch in enumerate(patches[first : first + height - 1], first):
+        for at, patch in enumerate(patches[first : first + room], first):
             is_latest = at == latest and move.patched > 0 and not has_moved
             mark, role = _MARKS["current" if is_latest else "done" if at <= latest else "to come"]
             new = f"{patch.new:#x}" if at <= latest else ""
@@ -132,4 +134,6 @@ class MovePane(Pane):
                     Text(note, self.colour("bad" if at < stale else "quiet")),
                 )
             )
-        return self.table(("  pointer", "points to", "old", "new", ""), rows, width)
+        lines = self.table(("  pointer", "points to", "old", "new", ""), rows, width)
+        more = f"↑ {first:,} above, ↓ {len(patches) - first - room:,} below"
+        return [*lines, self.quiet(more)] if is_cut else lines

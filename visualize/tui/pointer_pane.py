@@ -1,168 +1,154 @@
-"""Allocations as boxes, and the pointers among them as arrows."""
+"""The picture of the heap, seen through a window that follows the selection."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
 from itertools import groupby
+from typing import ClassVar
 
 from rich.style import Style
 from rich.text import Text
+from textual.binding import Binding, BindingType
 
-from carat_sim.debugger import Block, Link
-from visualize import pointer_graph
+from visualize import narration
+from visualize.picture import cells
+from visualize.picture.arrows import Cell
+from visualize.picture.layout import Layout, Rect
+from visualize.picture.scene import Scene
+from visualize.tui.focus import Focus
 from visualize.tui.pane import Pane, Picked, clickable
-from visualize.tui.selection import about_selection
 
-_MOST_NODES, _MOST_LINKS, _WIDEST = 20, 5, 30
-_UP, _DOWN, _LEFT, _RIGHT = 1, 2, 4, 8
-_JOINTS = " │││─╯╮┤─╰╭├─┴┬┼"  # by the directions that a cell's lines leave in
-
-
-_Row = tuple[str, Link | None, bool]  # its text, and whether an arrow leaves from it
-
-
-@dataclass
-class _Box:
-    block: Block
-    rows: list[_Row]
-    x: int
-    y: int
-
-
-class _Canvas:
-    def __init__(self) -> None:
-        self.cells: dict[tuple[int, int], tuple[str, Style]] = {}
-        self._joints: dict[tuple[int, int], int] = {}
-
-    def write(self, x: int, y: int, text: str, style: Style) -> None:
-        for at, character in enumerate(text, x):
-            self.cells[at, y] = character, style
-
-    def arrow(self, x: int, y: int, turn: int, to_x: int, to_y: int, style: Style) -> None:
-        """Right to column `turn`, up or down, and right again."""
-        down = 1 if to_y > y else -1
-        path = [(at, y) for at in range(x - 1, turn)] + [(turn, at) for at in range(y, to_y, down)]
-        path += [(at, to_y) for at in range(turn, to_x + 1)]
-        for before, here, after in zip(path, path[1:], path[2:], strict=False):
-            for other in (before, after):
-                way = {(0, -1): _UP, (0, 1): _DOWN, (-1, 0): _LEFT, (1, 0): _RIGHT}
-                leaving = way[other[0] - here[0], other[1] - here[1]]
-                self._joints[here] = self._joints.get(here, 0) | leaving
-            self.write(*here, _JOINTS[self._joints[here]], style)
-        self.write(to_x, to_y, "▶", style)
-
-    def view(self, left: int, middle: int, width: int, height: int) -> list[Text]:
-        top = max(0, min(middle - height // 2, max(y for _, y in self.cells) + 1 - height))
-        blank, lines = (" ", Style.null()), []
-        for y in range(top, top + height):
-            row = (self.cells.get((x, y), blank) for x in range(left, left + width))
-            runs = (list(run) for _, run in groupby(row, lambda cell: id(cell[1])))
-            lines.append(Text.assemble(*(("".join(c[0] for c in run), run[0][1]) for run in runs)))
-        return lines
+_ROLES = {
+    "selected": "active", "variables": "guard", "block": "good", "junk": "bad", "arrow": "quiet",
+    "waiting": "quiet", "patching": "active", "patched": "tracking", "stale": "bad", "freed": "bad",
+}  # fmt: skip
+_BLANK = cells.Glyph(" ", "")
+_CAPTION_LINES = 3
 
 
 class PointerPane(Pane):
     heading = "Pointers"
-    _columns: Sequence[list[int]] = ()
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("pageup", "turn_page(-1)", show=False),
+        Binding("pagedown", "turn_page(1)", show=False),
+        Binding("r", "rearrange", show=False),
+    ]
+
+    def __init__(self, shown: Focus, name: str) -> None:
+        super().__init__(shown, name)
+        self.narrates = False  # it tells of a move itself, when the Move view is not on show
+        self._layout_now = Layout(0)
+        self._scene: Scene | None = None
+        self._cursor = ""
+        self._corner = 0, 0
 
     def label(self) -> tuple[str, str]:
-        is_part = self.shown.memory.count > _MOST_NODES
-        return "Pointers" + " near the selection" * is_part, "arrow keys select"
+        if move := self.shown.session.move:
+            return f"Pointers: {move.phase}", "○ to be patched  ▶ being patched  ✓ patched  ✗ stale"
+        return self.heading, "arrows select  PgDn +more fields  r rearrange  ? optimised out"
+
+    def scene(self, layout: Layout) -> Scene:
+        chosen = self.shown.block.id if self.shown.block else 0
+        return Scene(self.shown.session.diagram(chosen, self.shown.offset), layout)
+
+    # Keys
+
+    def action_rearrange(self) -> None:
+        self._layout_now, self._corner = Layout(0), (0, 0)
+        self.redraw()
 
     def action_shift(self, across: int, down: int) -> None:
-        for x, column in enumerate(self._columns):
-            if self.shown.block and self.shown.block.id in column:
-                chosen = self._columns[min(max(x + across, 0), len(self._columns) - 1)]
-                y = min(max(column.index(self.shown.block.id) + down, 0), len(chosen) - 1)
-                self.post_message(Picked({"block": chosen[y]}))
+        if not self._scene or self._cursor not in self._scene.places:
+            return
+        here, distances = self._scene.places[self._cursor], {}
+        for key, each in self._scene.places.items():
+            x, y = each.x - here.x, 4 * (each.y - here.y)
+            ahead, aside = x * across + y * down, abs(x * down) + abs(y * across)
+            if ahead > 0 and self._scene.boxes[key].allocation:
+                distances[key] = ahead + 2 * aside
+        if distances:
+            self._cursor = min(distances, key=distances.__getitem__)
+            self.post_message(Picked({"block": self._scene.boxes[self._cursor].allocation}))
+
+    def action_turn_page(self, by: int) -> None:
+        box, block = self._scene and self._scene.boxes.get(self._cursor), self.shown.block
+        if box and block and box.kind == "block" and box.hidden:
+            span = box.fields[-1].offset + box.fields[-1].size - self.shown.offset
+            offset = min(max(self.shown.offset + by * max(span, 8), 0), block.size - 1)
+            self.post_message(Picked({"block": block.id, "offset": offset}))
+
+    # Drawing
 
     def lines(self, width: int, height: int) -> list[Text]:
-        if not (selected := self.shown.block):
-            return []
-        memory = self.shown.memory
-        centre = [selected.id, *(memory.roots() if memory.count <= 2 * _MOST_NODES else ())]
-        graph = pointer_graph.neighbourhood(memory, centre, _MOST_NODES, _MOST_LINKS)
-        idle = [n for n, node in graph.nodes.items() if not graph.degree[n] and not node["links"]]
-        graph.remove_nodes_from(each for each in idle if each != selected.id)
-        self._columns = pointer_graph.columns(graph)
-        canvas, boxes, x = _Canvas(), dict[int, _Box](), 0
-        for column, following in zip(self._columns, [*self._columns[1:], []], strict=True):
-            y = 0
-            for identity in column:
-                node = graph.nodes[identity]
-                rows = [self._row(node["block"], link, following) for link in node["links"]]
-                rows += [("…", None, False)] * node["has_more"]
-                boxes[identity] = _Box(node["block"], rows, x, y)
-                y += len(rows) + 2
-            inner = max(self._inner_width(boxes[each]) for each in column)
-            for identity in column:
-                self._draw_box(canvas, boxes[identity], inner)
-            x += inner + 2 + len(following) + 2
-        for box in boxes.values():
-            for y, (_, link, has_arrow) in enumerate(box.rows, box.y + 1):
-                if link and has_arrow:
-                    self._draw_arrow(canvas, boxes, link, y, selected.id)
-        details = about_selection(self, width)
-        # Only whole columns are drawn: as many as fit, around the selection's.
-        edges = [*(max(boxes[column[0]].x - 2, 0) for column in self._columns), x - 2]
-        first = last = next(at for at, column in enumerate(self._columns) if selected.id in column)
-        for _ in self._columns:
-            last += last + 2 < len(edges) and edges[last + 2] - edges[first] <= width
-            first -= first > 0 and edges[last + 1] - edges[first - 1] <= width
-        more = "◀ more to the left  " * (first > 0) + "more to the right ▶" * (
-            last + 2 < len(edges)
-        )
-        room = min(width, edges[last + 1] - edges[first]), max(height - len(details) - 1, 0)
-        return [
-            *canvas.view(edges[first], boxes[selected.id].y + 1, *room),
-            self.quiet(more),
-            *details,
+        if self.shown.session.status is not None:
+            return [self.quiet("The run has ended. S steps back to its last picture.")]
+        if self._layout_now.width != width:
+            self._layout_now, self._corner = Layout(width), (0, 0)
+        self._scene = scene = self.scene(self._layout_now)
+        self._follow_selection(scene)
+        caption = self._caption(width)
+        window = self._window(scene, width, max(height - len(caption) - 1, 1))
+        drawn = cells.draw(scene, self._cursor)
+        rows = [self._row(scene, drawn, window, y) for y in range(window.y, window.bottom)]
+        return [*rows, self.quiet(_hidden(scene, window)), *caption]
+
+    def _follow_selection(self, scene: Scene) -> None:
+        chosen = self.shown.block.id if self.shown.block else 0
+        holders = [
+            key
+            for key, box in scene.boxes.items()
+            if box.allocation == chosen or any(each.allocation == chosen for each in box.fields)
         ]
+        if self._cursor not in holders:
+            self._cursor = (holders or ["", *scene.boxes])[-1]
 
-    def _row(self, block: Block, link: Link, following: list[int]) -> _Row:
-        """A pointer that does not go to the next column is written out instead."""
-        name = link.name.removeprefix(block.name).removeprefix(".") or "(value)"
-        name = "STALE " * link.is_stale + name
-        if link.target in following:
-            return name, link, True
-        return f"{name} → {link.points_to.replace(block.name + ' ', 'self ')}", link, False
+    def _caption(self, width: int) -> list[Text]:
+        if not (move := self.narrates and self.shown.session.move):
+            return []
+        return self.wrapped(narration.sentence(move), width, "bold")[:_CAPTION_LINES]
 
-    def _title(self, box: _Box) -> str:
-        return f"{'⚑ ' * bool(box.block.pin)}{box.block.name}{' (swapped)' * box.block.swapped}"
+    def _window(self, scene: Scene, width: int, height: int) -> Rect:
+        """It moves only as far as it must, to hold the box being patched, or else the selection."""
+        boxes = scene.boxes.items()
+        patching = (key for key, box in boxes if any(e.state == "patching" for e in box.fields))
+        x, y = self._corner
+        if wanted := scene.places.get(next(patching, self._cursor)):
+            x = min(max(x, wanted.right + 1 - width), wanted.x - 2)
+            y = min(max(y, wanted.bottom - height), wanted.y - 1)
+        extent = scene.extent
+        self._corner = max(min(x, extent.width - width), 0), max(min(y, extent.height - height), 0)
+        return Rect(*self._corner, width, height)
 
-    def _inner_width(self, box: _Box) -> int:
-        return min(
-            _WIDEST, max(len(text) for text in (self._title(box), *(r[0] for r in box.rows))) + 1
-        )
-
-    def _draw_box(self, canvas: _Canvas, box: _Box, inner: int) -> None:
-        def fitted(text: str, filler: str) -> str:
-            return text.ljust(inner, filler) if len(text) <= inner else text[: inner - 1] + "…"
-
-        is_selected = self.shown.block is not None and self.shown.block.id == box.block.id
-        a, b, c, d, flat, upright = "╔╗╚╝═║" if is_selected else "┌┐└┘─│"
-        style = Style(color=self.colour("active" if is_selected else "good")) + clickable(
-            block=box.block.id
-        )
-        canvas.write(box.x, box.y, a + fitted(self._title(box), flat) + b, style)
-        for y, (text, link, has_arrow) in enumerate(box.rows, box.y + 1):
-            canvas.write(box.x, y, upright + " " * inner + ("●" if has_arrow else upright), style)
-            colour = self.colour("bad") if link and link.is_stale else None
-            target = link.target if link and link.target else box.block.id
-            canvas.write(
-                box.x + 1, y, fitted(text, " "), Style(color=colour) + clickable(block=target)
+    def _row(self, scene: Scene, drawn: dict[Cell, cells.Glyph], window: Rect, y: int) -> Text:
+        line = Text()
+        glyphs = (drawn.get((x, y), _BLANK) for x in range(window.x, window.right))
+        for (role, key, row), run in groupby(glyphs, lambda glyph: glyph[1:]):
+            style = Style(
+                color=self.colour(_ROLES[role]) if role else None, bold=role == "patching"
             )
-        canvas.write(box.x, box.y + len(box.rows) + 1, c + flat * inner + d, style)
+            if box := scene.boxes.get(key):
+                field = box.fields[row] if row is not None and box.fields else None
+                block = field.allocation if field and field.allocation else box.allocation
+                style += clickable(block=block, offset=field.offset if field else 0)
+            line.append("".join(glyph.character for glyph in run), style)
+        return line
 
-    def _draw_arrow(
-        self, canvas: _Canvas, boxes: dict[int, _Box], link: Link, y: int, selected: int
-    ) -> None:
-        """All arrows to one box share a lane between the two columns."""
-        target = boxes[link.target]
-        column = next(each for each in self._columns if link.target in each)
-        start = target.x - len(column) - 2
-        role = "active" if selected in (link.holder, link.target) else "quiet"
-        lane = start + len(column) - column.index(link.target)
-        style = Style(color=self.colour("bad" if link.is_stale else role))
-        canvas.arrow(start, y, lane, target.x - 1, target.y, style)
+
+def _hidden(scene: Scene, window: Rect) -> str:
+    sides: Counter[str] = Counter()
+    for each in scene.places.values():
+        beyond = each.x < window.x, each.right > window.right, each.y < window.y
+        sides.update(
+            [
+                s
+                for s, is_cut in zip("◀▶▲▼", (*beyond, each.bottom > window.bottom), strict=True)
+                if is_cut
+            ][:1]
+        )
+    parts = [f"{count} {'box' if count == 1 else 'boxes'} {side}" for side, count in sides.items()]
+    if blocks := scene.diagram.hidden_blocks:
+        parts.append(f"{narration.count(blocks, 'block')} beyond »")
+    parts = [f"Hidden: {', '.join(parts)} (arrow keys go there)."] if parts else []
+    if frames := scene.diagram.hidden_frames:
+        parts.append(f"{narration.count(frames, 'outer frame')} (view 5).")
+    return " ".join(parts)

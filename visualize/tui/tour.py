@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import carat_sim
-from carat_sim.debugger import Session
+from carat_sim.debugger import Pair, Session
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,14 @@ class Chapter:
     text: str
     config: carat_sim.Config = field(default_factory=carat_sim.Config)
     moves_ahead: int = 0  # for a program that asks for its own moves; others stop once they print
+    beside: str = ""  # a second back end
+
+    def opened(self) -> Session | Pair:
+        if not self.beside:
+            return self.session()
+        return Pair(
+            self.session(), replace(self, config=carat_sim.Config(backend=self.beside)).session()
+        )
 
     def session(self) -> Session:
         session = Session(carat_sim.load(f"example:{self.example}"), self.config)
@@ -56,5 +64,12 @@ CHAPTERS = (
         "ring",
         "The first program again. Press m, then s: no pointer changes. Press 7 for the price.",
         carat_sim.Config(backend="paging"),
+    ),
+    Chapter(
+        "Side by side",
+        "ring",
+        "Both at once. Press m, then s to the end: patches on the left, a page-table entry on the "
+        "right, and each one's cost above.",
+        beside="paging",
     ),
 )

@@ -86,7 +86,9 @@ class Mover(PatchingMove):
         except Veto as veto:
             self.pinned = veto.pinned
             self._refuse(self._names.pin(veto.pinned) if veto.pinned else veto.reason)
-        self._names.ahead = self.delta
+        else:
+            self._names.ahead = self.delta
+            self._names.moving = range(self.agreed.start, self.agreed.end)
 
     def _find(self, agreed: Agreement) -> None:
         escapes, move = self._space.escapes, (agreed.start, agreed.end, self.delta)

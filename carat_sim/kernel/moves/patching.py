@@ -39,7 +39,10 @@ class Patching(Moves):
         return Mover(self.allocator, self._contexts, self._names, self.stale, request)
 
     def move(self, request: Request) -> bool:
-        return self.begin(request).finish()
+        mover = self.begin(request)
+        if debugger := self._space.machine.probes.on_move:
+            debugger(mover)
+        return mover.finish()
 
     def compact(self) -> Compaction:
         self.last_compaction = self._compactor.compact()

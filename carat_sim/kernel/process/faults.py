@@ -52,6 +52,7 @@ class Fault:
     stack: tuple[Location, ...]  # innermost first
     frames_omitted: int  # from the middle of `stack`
     notes: tuple[Note, ...]
+    variables: tuple[str, ...] = ()  # those on its line, each with its value
 
     @property
     def status(self) -> int:

@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from typing import Any
 
-from carat_sim.debugger.objects import Object, holding
 from carat_sim.errors import UsageError
 from carat_sim.ir import c_types
 from carat_sim.ir.c_types import CType, Types, integer, pointer_to
+from carat_sim.variables.objects import Object, holding
 
 Expression = tuple[Any, ...]  # an operator, and then its operands
 

@@ -98,12 +98,8 @@ class ObjectMemory:
 
     def behind(self, pointer: Pointer) -> int:
         """In the middle of a move, a patched pointer is ahead of the bytes that it means."""
-        origin, behind = (
-            self.kernel.table.live(pointer.target),
-            pointer.address - self.kernel.names.ahead,
-        )
-        is_patched = origin and abs(behind - origin.address) < abs(pointer.address - origin.address)
-        return behind if is_patched else pointer.address
+        origin = self.kernel.table.live(pointer.target)
+        return self.kernel.names.behind(origin, pointer.address) if origin else pointer.address
 
     def pointee(self, found: Object) -> Object:
         pointer = self.pointer(found)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
-from carat_sim.debugger.objects import Object, ObjectMemory
 from carat_sim.errors import UsageError
+from carat_sim.variables.objects import Object, ObjectMemory
 
 MOST_SHOWN = 200  # elements, members or characters
 _ESCAPES = {7: "\\a", 8: "\\b", 9: "\\t", 10: "\\n", 11: "\\v", 12: "\\f", 13: "\\r", 92: "\\\\"}

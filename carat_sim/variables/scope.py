@@ -9,7 +9,6 @@ from itertools import islice
 from typing import NamedTuple
 
 from carat_sim.compiler.program import is_users_file
-from carat_sim.debugger.objects import Object, ObjectMemory
 from carat_sim.errors import UsageError
 from carat_sim.ir.bindings import Bindings, Known, Variable
 from carat_sim.ir.c_types import CType, Types
@@ -23,6 +22,7 @@ from carat_sim.machine.integers import signed
 from carat_sim.machine.pointers import Pointer
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import pointer_of
+from carat_sim.variables.objects import Object, ObjectMemory
 
 _ARITHMETIC = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
 _MOST_RECOMPUTED = 4  # instructions deep
@@ -168,9 +168,13 @@ class Scope:
         if not binding or (word := self._value_of(binding.value)) is None:
             return Object(type_)
         if binding.is_address:
-            return Object(type_, self.memory.behind(word))
+            is_slot = isinstance(binding.value, Local) and self._is_slot(binding.value)
+            return Object(type_, word.address if is_slot else self.memory.behind(word))
         size = -(-bits_of(binding.value.type) // 8)
         return Object(type_, data=word.address.to_bytes(size, "little"), identity=word.identity)
+
+    def _is_slot(self, value: Local) -> bool:
+        return bool(self._at and value.name in self._at.frame.routine.layout.slots)
 
     def _length(self, variable: Node) -> int | None:
         for each, binding in self._known.items() if self._at and variable else ():
@@ -181,7 +185,7 @@ class Scope:
         return None
 
     def _value_of(self, value: Value, depth: int = 0) -> Pointer | None:
-        """Its bits. A dead register's slot is not kept up to date, so it is never read."""
+        """Its bits, if they can be known."""
         assert self._at
         frame = self._at.frame
         if isinstance(value, Constant):
@@ -197,7 +201,22 @@ class Scope:
         if name := next((each for each in copies if each in live), None):
             datum = frame.routine.slots[name].read(frame.words)
             return pointer_of(datum) if isinstance(datum, int | Pointer) else None
+        if value.name in frame.routine.slots and value.name not in frame.routine.last_uses:
+            datum = frame.routine.slots[value.name].read(frame.words)
+            return self._followed(pointer_of(datum)) if isinstance(datum, int | Pointer) else None
         return self._recomputed(value, depth + 1) if depth < _MOST_RECOMPUTED else None
+
+    def _followed(self, dead: Pointer) -> Pointer | None:
+        """No move patches a register after its last use, so find its block by identity."""
+        table = self.memory.kernel.table
+        if not (block := table.get(dead.target)):
+            return dead
+        if block.process != self._context.raw.process and not block.has_holders:
+            return None  # it is from before a fork
+        if not block.moved:
+            return dead
+        starts = block.address, block.moved.source, table.handle(block.pointer).address
+        return block.pointer if dead.identity == block.identity and dead.address in starts else None
 
     def _recomputed(self, value: Local, depth: int) -> Pointer | None:
         """In SSA form, its operands cannot have changed since it was worked out."""

@@ -8,13 +8,13 @@ from difflib import get_close_matches
 from math import isfinite
 from typing import Any
 
-from carat_sim.debugger.expressions import Expression
-from carat_sim.debugger.objects import Object, holding
-from carat_sim.debugger.scope import Scope
 from carat_sim.errors import UsageError
 from carat_sim.ir import c_types
 from carat_sim.ir.c_types import CType, integer, pointer_to
 from carat_sim.machine import floats
+from carat_sim.variables.expressions import Expression
+from carat_sim.variables.objects import Object, holding
+from carat_sim.variables.scope import Scope
 
 _INT, _LONG, _SIZE = integer(4), integer(8), integer(8, is_signed=False)
 _WHOLE = ("integer", "char", "bool", "enum")
