@@ -6,6 +6,7 @@ import asyncio
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -56,21 +57,31 @@ async def key_presses(session: Session) -> dict[str, float]:
     return times
 
 
-def long_run(source: Path) -> float:
-    program = carat_sim.load(source)
-    plain, session = carat_sim.Simulator(program), Session(program, stdin=b"")
-    running = milliseconds(lambda: plain.run(10_000_000))
+def continuing(program: carat_sim.Program, instructions: int) -> tuple[float, Session]:
+    """Milliseconds, with a watch and a breakpoint that never stop it."""
+    session = Session(program, stdin=b"")
+    session.breakpoints.add(("nowhere.c", 1))
+    session.watchpoints.add((1, -8, 8))
     started = time.perf_counter()
     for _ in session.stepping("breakpoint"):
-        if session.moment.instruction >= plain.instructions:
+        if session.moment.instruction >= instructions:
             break
-    ratio = running / 1000 / (time.perf_counter() - started)
+    return 1000 * (time.perf_counter() - started) * instructions / session.moment[0], session
+
+
+def long_run(source: Path) -> float:
+    """Each is timed the second time, when its hot functions have been compiled."""
+    program = carat_sim.load(source)
+    for _ in range(2):
+        plain = carat_sim.Simulator(program)
+        running = milliseconds(partial(plain.run, 300_000_000))
+        stepping, session = continuing(program, plain.instructions)
     back = max(milliseconds(lambda: session.step(backwards=True)) for _ in range(40))
     print(
-        f"{source.stem:<8} {plain.instructions:>11,} instructions: {ratio:.2f} of run's speed, "
+        f"{source.stem:<8} {running / stepping:.2f} of run's speed, "
         f"slowest step back {back:.0f} ms, snapshots {session.snapshot_bytes >> 20} MB"
     )
-    return ratio
+    return running / stepping
 
 
 def main() -> None:
@@ -82,9 +93,13 @@ def main() -> None:
     print(f"a key, with {large.memory.count:,} allocations:", end=" ")
     print(f"median {median(times.values()):.0f} ms,", end=" ")
     print(f"slowest {max(times.values()):.0f} ms ({max(times, key=times.__getitem__)})")
-    print(times)
     print(f"a step back there: {milliseconds(lambda: large.step(backwards=True)):.0f} ms")
-    ratios = [long_run(KERNELS / f"{name}.c") for name in KERNEL_SIZES]
+    with tempfile.TemporaryDirectory() as folder:
+        ratios = []
+        for name, sizes in KERNEL_SIZES.items():
+            enlarged = (KERNELS / f"{name}.c").read_text().replace(*sizes)
+            Path(folder, f"{name}.c").write_text(enlarged)
+            ratios.append(long_run(Path(folder, f"{name}.c")))
     print(f"continuing: {geometric_mean(ratios):.2f} of run's speed (geometric mean)")
 
 

@@ -139,9 +139,7 @@ def test_w_watches_a_local_that_is_in_a_register():
     @using(session)
     async def _(user):
         await user.press("c b v w c")
-        assert (
-            "changed last from 0x0 to 0x17000" in list(user.app._notifications)[-1].message
-        )
+        assert "changed last from 0x0 to 0x17000" in list(user.app._notifications)[-1].message
 
 
 def test_input_a_fault_and_stepping_back_from_it():

@@ -72,6 +72,7 @@ class Surveyor:
         self._kernel, self._table, self._marks = kernel, kernel.table, marks
         self._chosen, self._offset = marks.latest_slot() or chosen
         self._boxes: dict[str, Box] = {}
+        self._types: dict[int, CType] = {}
         self._waiting: deque[tuple[Allocation, CType]] = deque()
         self._wanted = {self._chosen: [self._offset]}  # by allocation, the offsets to show
 
@@ -156,8 +157,10 @@ class Surveyor:
     def _type_of(self, block: Allocation, hint: CType) -> CType:
         """As the program's own pointers to it say; or else, so many words."""
         names = self._kernel.names
-        debug = names.codes[block.process].program.module.debug
-        type_ = Types(debug, lambda _: None).of(names.heap_type(block))
+        debug, node = names.codes[block.process].program.module.debug, names.heap_type(block)
+        if node and id(node) not in self._types:
+            self._types[id(node)] = Types(debug, lambda _: None).of(node)
+        type_ = self._types.get(id(node), VOID)
         type_ = type_ if type_.size else hint
         if not 0 < type_.size <= block.size:
             type_ = integer(8) if block.size >= 8 else integer(1)

@@ -158,10 +158,9 @@ class MemoryView:
         memory = self._kernel.machine.memory
         return 0 <= physical <= physical + size <= memory.size + memory.swap_size
 
-    def has_pointer(self, physical: int, size: int) -> bool:
-        if not self._is_in_memory(physical, size):
-            return False
-        return any(slot >= physical for slot in self._kernel.escapes.overlapping(physical, size, 2))
+    def pointer_slots(self, physical: int, size: int) -> list[int]:
+        is_there = self._is_in_memory(physical, size)
+        return self._kernel.escapes.overlapping(physical, size) if is_there else []
 
     def bytes_at(self, physical: int, size: int) -> bytes:
         return self._kernel.machine.memory.data[physical : physical + size]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import NamedTuple
 
 from carat_sim.ir.debug import DebugInfo, Node, string
@@ -122,7 +123,7 @@ class Types:
             self._debug.size(node),
         )
         if keyword != "enum":
-            return CType("record", spelt, size, members=lambda: self._members(node))
+            return CType("record", spelt, size, members=cache(lambda: self._members(node)))
         listed = reversed(self._debug.elements(node))
         names = {int(each["value"]): string(each, "name") for each in listed}
         return CType("enum", spelt, size, min(names, default=0) < 0, enumerators=names)

@@ -74,7 +74,7 @@ class Machine(Stepper):
 
     def action_show(self, tab: str) -> None:
         self.tab, self._tab_before_move = tab, None
-        self.redraw()
+        self._arrange()
         self._focus_tab()
 
     def _focus_tab(self) -> None:
@@ -97,6 +97,12 @@ class Machine(Stepper):
     def redraw(self, has_stepped: bool = False) -> None:
         gc.freeze()  # or each full collection would stall the keys, to look through the guest
         self.shown.look()
+        self._arrange()
+        self.query_one(bars.StatusBar).is_busy = self.is_busy
+        for each in self.query(Drawn):
+            each.redraw(has_stepped)
+
+    def _arrange(self) -> None:
         width, height = self.app.size
         is_wide = width >= _WIDE and height >= _TALL and not self._is_zoomed
         self._beside_memory = self._beside_memory if self.tab in _ALWAYS_WHEN_WIDE else self.tab
@@ -107,12 +113,12 @@ class Machine(Stepper):
             wanted = [name for name in panes if ("code" if row == "top" else name) in tabs]
             self.query_one(f"#{row}").display = bool(wanted)
             for name in panes:
-                (pane := self.query_one(f"#{name}", Pane)).display = name in wanted
-                pane.redraw(has_stepped)
+                pane = self.query_one(f"#{name}", Pane)
+                if pane.display != (name in wanted):
+                    pane.display = name in wanted
+                    pane.redraw()
         self.query_one(bars.TabBar).visible_tabs = tabs
-        self.query_one(bars.StatusBar).is_busy = self.is_busy
-        for bar in self.query_children(Drawn):
-            bar.redraw()
+        self.query_one(bars.TabBar).redraw()
 
     def stopped(self) -> None:
         """A move, a fault or a prompt comes to the front, and the old view returns after it."""

@@ -136,13 +136,16 @@ class MemoryPane(Pane):
         )
         cells = max(width - len(line), 1)
         edges = pairwise(start + PAGE * at // cells for at in range(cells + 1))
-        drawn = (self._cell(area, low, high - low) for low, high in edges)
+        slots = {*self.shown.memory.pointer_slots(start, PAGE)}
+        drawn = (self._cell(area, low, high - low, slots) for low, high in edges)
         for (identity, role), run in groupby(drawn, lambda cell: cell[1:]):
             line.append(text := "".join(cell[0] for cell in run), self.colour(role))
             line.stylize(clickable(block=identity) if identity else "", -len(text))
         return line
 
-    def _cell(self, area: Area | None, start: int, size: int) -> tuple[str, int, str]:
+    def _cell(
+        self, area: Area | None, start: int, size: int, slots: set[int]
+    ) -> tuple[str, int, str]:
         """Its glyph, its allocation and its colour."""
         memory = self.shown.memory
         if not area or not (owner := memory.owner(start, size)):
@@ -150,10 +153,10 @@ class MemoryPane(Pane):
             return "X" if area and area.kind == "code" else "·▒"[is_junk], 0, "quiet"
         identity, offset = owner
         glyph = "-" if area.kind == "stack" else ascii_lowercase[identity % 26]
-        glyph = "*" if memory.has_pointer(start, size) else glyph
+        glyph = glyph if slots.isdisjoint(range(start, start + size)) else "*"
         if self.shown.block and self.shown.block.id == identity:
             glyph = "█" if glyph != "*" or self.shown.block.size < 2 * size else glyph
-        if memory.is_pinned(identity) and offset <= 0:
+        if offset <= 0 and memory.is_pinned(identity):
             return "⚑", identity, "bad"
         role = _HEAP_COLOURS[identity % 4] if area.kind == "heap" else _KINDS[area.kind][1]
         return glyph, identity, role

@@ -28,10 +28,7 @@ def probe(out: Emitter) -> None:
     depth = out.elastic(FIXED) if out.routine.layout.elastic else out.sp()
     out.require(out.let(f"icmp ugt i64 {depth}, {deepest}"))
     if site.follows_write:
-        detour = Detour(out, out.equal(out.fact("%cpu", "Cpu.watch_count"), 0))
-        detour.take()
         out.require(out.let(f"xor i1 {out.call('cpu_watch_fired', '%cpu')}, 1"))
-        detour.rejoin()
 
 
 def before(out: Emitter, instruction: Instruction, edge: str | None = None) -> None:
