@@ -57,7 +57,7 @@ def choose(what: str, value: str, valid: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Setting:
-    """One `--set` key. `kind` is choice, subset, size, count or text."""
+    """One `--set` key. `kind` is choice, subset, size, count, text, or policy (or a plug-in)."""
 
     key: str
     default: str
@@ -68,13 +68,13 @@ class Setting:
 
     def normalise(self, value: object) -> str:
         text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value).strip()
-        if self.kind == "choice":
+        if self.kind == "choice" or (self.kind == "policy" and ":" not in text):
             return choose(f"{self.key} value", text, self.choices)
         if self.kind == "subset":
             valid = ("all", "none", *self.choices)
             named = {choose(f"{self.key} value", each.strip(), valid) for each in text.split(",")}
             return ",".join(each for each in self.choices if named & {each, "all"})
-        if self.kind == "text":
+        if self.kind in ("text", "policy"):
             return text
         if self.kind == "count" and not re.fullmatch(r"\d{1,20}", text):
             raise UsageError(f"{self.key} must be a whole number, not '{text}'")

@@ -86,7 +86,7 @@ def test_a_report_tells_the_story_of_the_object(tmp_path):
     lines = simulator.report(simulator.faults[0]).replace(str(path), "story.c").splitlines()
     assert lines[0].startswith("error: protection fault: read of 4 bytes")
     assert lines[3].index("^") == lines[2].index("p[2]")
-    assert "8 bytes into heap block" in lines[4] and "has been freed" in lines[4]
+    assert "8 bytes into heap block" in lines[5] and "has been freed" in lines[5]
     story = [
         (line.split()[3], lines[at + 1].split(":")[1])
         for at, line in enumerate(lines)

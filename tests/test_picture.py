@@ -175,7 +175,8 @@ def test_a_pair_stops_where_either_side_faults():
 def test_a_fault_report_gives_the_variables_on_its_line(tmp_path):
     source = """struct node { struct node *next; int n; }; int main(int count, char **v) {
         struct node *list = calloc(1, sizeof *list); int unseen = 5; for (int i = 0; i < 2; i++)
-        list->next->n += count; /* unseen */ return unseen; }"""
+        list->next->n += count; /* unseen */
+        return unseen; }"""
     (tmp_path / "a.c").write_text(f"#include <stdlib.h>\n{source}")
     simulator = run(load_file(tmp_path / "a.c"))
     (fault,) = simulator.faults

@@ -154,7 +154,8 @@ class Module:
         return self._parser(text).operand()
 
     def location_of(self, function: str) -> int | None:
-        found = _DEBUG.search(self.lines[self.bodies[function].start])
+        body = self.bodies.get(function)  # the library's functions have none
+        found = body and _DEBUG.search(self.lines[body.start])
         return int(found[1]) if found else None
 
     def decode(self, name: str) -> Function:

@@ -5,7 +5,6 @@ No part knows of this class. It is for those outside the kernel: the library and
 
 from __future__ import annotations
 
-from collections import Counter
 from functools import partial
 
 from carat_sim.config import Config, Settings
@@ -30,6 +29,7 @@ from carat_sim.kernel.process.sharing_fork import SharingFork
 from carat_sim.kernel.process.signals import Signals
 from carat_sim.kernel.process.thread_stacks import ThreadStacks
 from carat_sim.kernel.process.timers import Timers
+from carat_sim.kernel.profiler import Profiler, tally_for
 from carat_sim.machine.frames import Contexts
 from carat_sim.machine.processor import Processor
 from carat_sim.protection.bus import Bus
@@ -38,14 +38,17 @@ from carat_sim.runtime.escapes import EscapeMap
 
 
 class Kernel:
-    def __init__(self, bus: Bus, config: Config, settings: Settings, swap_size: int) -> None:
+    def __init__(
+        self, bus: Bus, config: Config, settings: Settings, swap_size: int, has_profile: bool
+    ) -> None:
         self.machine = machine = bus.machine
         self.bus = bus
         self.settings = settings
-        self.tally: Counter[str] = Counter()  # the kernel's own counters
         self.table = AllocationTable(machine, is_exact=settings["carat.tracking"] == "exact")
         self.escapes = EscapeMap(machine)
         self.contexts = Contexts()
+        self.profiler = Profiler(bus, self.contexts) if has_profile else None
+        self.tally = tally_for(self.profiler)  # the kernel's own counters
 
         remaps = bus.backend.moves_by == "remapping"
         kind = PagedSpace if remaps else FlatSpace

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from carat_sim.config import Setting
+from carat_sim.kernel.memory.extents import FITS
+from carat_sim.kernel.memory.replacement import POLICIES
 from carat_sim.machine.pointers import PAGE
 from carat_sim.machine.processor import ENGINE
 
@@ -55,6 +57,20 @@ SETTINGS = (
         "slide",
         "compaction policy: slide, fill, none or file.py:function",
         "text",
+    ),
+    Setting(
+        "kernel.replacement",
+        "sweep",
+        "what goes to swap when memory is full; or file.py:Class",
+        "policy",
+        ("sweep", *POLICIES),
+    ),
+    Setting(
+        "kernel.placement",
+        "best-fit",
+        "which hole a heap block or an arena goes in; or file.py:function",
+        "policy",
+        FITS,
     ),
     Setting("kernel.negotiator", "", "file.py:function, to choose the pages of a move", "text"),
     Setting("kernel.patcher", "", "file.py:function, to give pointers their new values", "text"),

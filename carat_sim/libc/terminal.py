@@ -12,10 +12,15 @@ class Host:
     """The host's end, which snapshots leave out. Input is kept, so that a replay reads the same."""
 
     def __init__(
-        self, stdin: bytes | BinaryIO, stdout: BinaryIO | None, stderr: BinaryIO | None
+        self,
+        stdin: bytes | BinaryIO,
+        stdout: BinaryIO | None,
+        stderr: BinaryIO | None,
+        accesses: BinaryIO | None = None,
     ) -> None:
         self.input = bytearray()
         self.sinks = {1: stdout, 2: stderr}
+        self._accesses = accesses
         self._source: BinaryIO | None = BytesIO(stdin) if isinstance(stdin, bytes) else stdin
         self._is_interactive = stdout is not None and stdout.isatty()
 
@@ -33,6 +38,10 @@ class Host:
         sink.write(data)
         if channel == 2 or self._is_interactive:
             sink.flush()
+
+    def write_accesses(self, lines: bytes) -> None:
+        if self._accesses:
+            self._accesses.write(lines)
 
     def flush(self) -> None:
         if stdout := self.sinks[1]:

@@ -22,6 +22,8 @@ class Wiring:
     shortcut: str  # the C function that answers for the usual access
     has_data_caches: bool
     has_probes: bool  # for a debugger
+    meters: int  # how many a profile has, or 0 if there is none
+    has_traffic: bool  # someone wants to see every access
     # The library functions that need no Python: a name, its type, and its C function if it has one.
     library: tuple[tuple[str, Signature, str], ...]
     absent: tuple[str, ...]  # the weak functions that nothing defines

@@ -67,7 +67,7 @@ Frame *context_frame(Context *context, u64 callees) {
 }
 
 /* Whether a debugger should look at the words that it is watching. */
-SHORTCUT bool cpu_watch_fired(Cpu *cpu) {
+SHORTCUT bool watch_fired_shortcut(Cpu *cpu) {
     for (u64 i = 0; i < cpu->watch_count; i++) {
         const Watch *watch = &cpu->watches[i];
         u64 bits;

@@ -45,6 +45,7 @@ typedef struct {
     u64 count;
     u64 start;
     u64 trace_depth; /* how many frames to remember of where a block was made or freed */
+    u8 **ledgers;    /* of a profile */
 } Image;
 
 /* A stack is one block, or a chain of them. A depth counts bytes down from the top of the first. */
@@ -115,6 +116,7 @@ typedef struct Cpu {
     u32 wanted;   /* the Events that someone is listening for */
     Counts counts;
     u64 library_words;
+    u64 late_guards;  /* those of the guards that no instruction is sure to make */
     u64 idle;         /* nanoseconds in which no instruction ran */
     u64 lock_waiters; /* how many threads wait for a lock in guest memory */
     u64 spun;         /* those of them that stand for a busy wait, and so count as processor time */
@@ -132,6 +134,7 @@ typedef struct Cpu {
 
     /* The layers above, which only they look inside: */
     State *state;
+    struct Profile *profile;
     struct AllocationTable *table;
     struct EscapeMap *escapes;
     struct Pins *pins;
@@ -154,6 +157,11 @@ static inline bool has_trapped(const Cpu *cpu) {
 
 static inline u64 instructions_now(const Cpu *cpu) {
     return cpu->counts.instructions + (cpu->granted - cpu->left) + cpu->unpaid.instructions;
+}
+
+static inline void count_late_guard(Cpu *cpu) {
+    cpu->counts.guards++;
+    cpu->late_guards++;
 }
 
 static inline Frame *caller_of(Frame *frame) {

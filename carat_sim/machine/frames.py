@@ -64,6 +64,8 @@ class Image:
         self.raw.count = len(code.entries)
         # In C++ many frames of the library lie between the user's code and malloc.
         self.raw.trace_depth = TRACE_DEPTH * (4 if code.program.module.is_cpp else 1)
+        if code.wiring.meters:
+            self.raw.ledgers = machine.state.take("u8 *", 2 * len(code.entries))
 
     @property
     def start(self) -> int:

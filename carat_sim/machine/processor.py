@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from time import perf_counter
 
 from carat_sim.config import Setting
+from carat_sim.machine import profile
 from carat_sim.machine.code import Code
 from carat_sim.machine.frames import Context
 from carat_sim.machine.interpreter import interpreter
@@ -44,6 +45,8 @@ class Processor:
         counts = cpu.counts
         may_compile = not stepping and self._engine != "interpreter"
         context = self._contexts[cpu.context.thread]
+        if cpu.profile:  # for what the kernel has just done
+            profile.charge(machine, context.top.routine, context.top.pc)
         while counts.instructions < cpu.turn_end:
             stop = self._try_native(context) if may_compile else c.EXIT_INTERPRET
             context = self._contexts[cpu.context.thread]

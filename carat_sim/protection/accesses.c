@@ -2,13 +2,17 @@
  * Native code does the usual case itself, and calls the last four functions for any other. */
 #include "protection/bus.h"
 #include "protection/caches.h"
+#include "protection/traffic.h"
 #include "runtime/escapes.h"
 
 /* An access that lies in several places is made on a copy, in the unused memory at address 0. */
 RARE static u64 gather(Cpu *cpu, Piece first, u64 address, u64 size, Access access, i64 reg) {
     Bus *bus = cpu->bus;
     BUFFER(pieces);
+    u64 epoch = cpu->epoch;
     bus_pieces(cpu, address + first.length, size - first.length, access, reg, &pieces);
+    if (cpu->epoch != epoch && !has_trapped(cpu)) /* a fault may have evicted the first page */
+        first = bus_consult(cpu, address, first.length, access, reg);
     if (has_trapped(cpu))
         return 0;
     bus->split =
@@ -17,8 +21,11 @@ RARE static u64 gather(Cpu *cpu, Piece first, u64 address, u64 size, Access acce
     memcpy(bus->split + 1, pieces.bytes, pieces.size);
     u64 count = 1 + pieces.size / sizeof first;
     escapes_clobber(cpu, 0, size);
-    for (u64 i = 0, done = 0; i < count; done += bus->split[i++].length)
+    for (u64 i = 0, done = 0; i < count; done += bus->split[i++].length) {
         escapes_copy(cpu, done, bus->split[i].at, bus->split[i].length);
+        if (bus->traffic)
+            traffic_use(cpu, bus->split[i].at, bus->split[i].length);
+    }
     bus->split_count = access == WRITE && !has_trapped(cpu) ? count : 0;
     return 0;
 }
@@ -52,6 +59,8 @@ HOT static inline u64 reach_from(Cpu *cpu, u64 at, u64 address, u64 size, Access
         at = locate_access(cpu, address, size, access, reg);
     if (cpu->bus->caches && !has_trapped(cpu))
         caches_touch(cpu->bus->caches, at, size);
+    if (cpu->bus->traffic && !has_trapped(cpu))
+        traffic_note(cpu, at, address, size, access);
     return at;
 }
 

@@ -105,6 +105,10 @@ class Backend(ABC):
         """Exact counts. One with a `cost.` or `energy.` setting of the same name is charged."""
         return self.hardware.tables.counters()
 
+    def meters(self) -> dict[str, Any]:
+        """For a profile: the word in C that each counter is in proportion to, if there is one."""
+        return {}
+
     def describe(self) -> list[Table]:
         return []
 
@@ -121,6 +125,14 @@ class BackendInC(Backend):
     @classmethod
     def shortcut(cls, settings: Settings) -> str:
         return f"{cls.prefix}_shortcut"
+
+    @classmethod
+    def can_log(cls, settings: Settings) -> bool:
+        """Whether it can catch up later with the accesses to open pages. See `open_pages.h`."""
+        return False
+
+    def meters(self) -> dict[str, Any]:
+        return self.hardware.tables.meters()
 
     def _own_state(self, struct: str) -> Any:
         machine = self.hardware.machine
@@ -153,6 +165,11 @@ def prefix_in_c(backend: type[Backend], method: str) -> str:
 def nonzero(counts: dict[str, int]) -> dict[str, int]:
     """In order of name. A counter appears in the statistics once it has counted something."""
     return {name: count for name, count in sorted(counts.items()) if count}
+
+
+def is_size(counter: str) -> bool:
+    """It says how large something is, and not how often something happened."""
+    return counter.endswith("_bytes") or counter == "regions"
 
 
 def price(counter: str, cycles: int, picojoules: int, what: str) -> tuple[Setting, Setting]:

@@ -27,6 +27,7 @@ typedef struct Bus {
     RangeMap in_swap; /* what the kernel lets a library call reach in the swap area */
     struct Repeats *repeats;
     struct DataCaches *caches;
+    struct Traffic *traffic; /* NULL unless someone wants to see every access */
     Piece *split; /* where a store that was made on a copy must go */
     u64 split_count, split_capacity;
     OpenPages open;

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -24,9 +24,15 @@ class Work(NamedTuple):
     library_words: int
 
 
-def shortcut_of(backend: type[Backend], settings: Settings) -> str:
+def shortcut_of(backend: type[Backend], settings: Settings, has_profile: bool) -> str:
+    """A profile and the data caches must each see a miss when it happens, so they allow no log."""
     if issubclass(backend, BackendInC) and prefix_in_c(backend, "check"):
-        return backend.shortcut(settings)
+        may_log = not has_profile and settings["cache.model"] == "off"
+        return (
+            "logging_shortcut"
+            if may_log and backend.can_log(settings)
+            else backend.shortcut(settings)
+        )
     return "repeats_shortcut"
 
 
@@ -82,7 +88,8 @@ class Repeats:
 
 class Bus:
     def __init__(self, machine: Machine, kind: type[Backend], settings: Settings) -> None:
-        self.machine = machine
+        self.machine, self.settings = machine, settings
+        self.after_asking: Callable[[], None] | None = None  # a back end that is written in Python
         self.raw = raw = machine.cpu.bus = machine.state.take("Bus")
         self.in_swap = RangeMap(machine.state, raw.in_swap)
         self.caches = DataCaches(machine, settings) if settings["cache.model"] == "on" else None
@@ -113,6 +120,8 @@ class Bus:
         except Denied as denied:
             answer.refusal = c_string(str(denied.reason))
             return
+        finally:
+            self._has_asked()
         answer.start, answer.end = min(max(start, 0), WORD), min(max(end, 0), WORD)
         answer.shift = shift & WORD
         if repeat is not None:
@@ -120,6 +129,11 @@ class Bus:
 
     def _permit(self, cpu: Any, domain: int, start: int, end: int, level: int, shift: int) -> None:
         self.backend.permit(domain, start, end, Access(level), shift)
+        self._has_asked()
+
+    def _has_asked(self) -> None:
+        if self.after_asking:
+            self.after_asking()
 
     @property
     def domain(self) -> int:

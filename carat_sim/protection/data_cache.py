@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from carat_sim.config import Setting, Settings
 from carat_sim.machine.machine import Machine
+from carat_sim.machine.mechanisms import c
 from carat_sim.protection.backend import price
 from carat_sim.protection.caches import build_cache, cache_settings
 
@@ -35,3 +38,10 @@ class DataCaches:
                 counts[f"{name}_misses"] = cache.misses
                 counts[f"{name}_misses_by_tables"] = self.raw.misses_by_tables[level]
         return counts
+
+    def meters(self) -> dict[str, Any]:
+        meters = {}
+        for level, name in enumerate(_LEVELS):
+            meters[f"{name}_misses"] = c.ffi.addressof(self.raw.levels[level], "misses")
+            meters[f"{name}_misses_by_tables"] = self.raw.misses_by_tables + level
+        return meters | {"l2_lookups": meters["l1_misses"]}

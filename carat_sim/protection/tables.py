@@ -59,3 +59,6 @@ class TableMemory:
         counts = self._counts + Counter(dict(zip(_COUNTED_IN_C, self.raw.references, strict=False)))
         totals = {"table_refs": counts.total(), "table_bytes": self.raw.peak}
         return totals | dict(sorted(counts.items()))
+
+    def meters(self) -> dict[str, Any]:
+        return {name: self.raw.references + at for at, name in enumerate(_COUNTED_IN_C)}

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from carat_sim.compiler import restrictions
 from carat_sim.compiler.pipeline import Passes, Pipeline
@@ -14,6 +16,7 @@ from carat_sim.config import Config, Setting, Settings, choose, format_size, par
 from carat_sim.errors import UsageError
 from carat_sim.kernel import settings as kernel_settings
 from carat_sim.kernel.kernel import Kernel
+from carat_sim.kernel.moves.picking import PICKERS
 from carat_sim.kernel.moves.policies import policy_named
 from carat_sim.libc import filesystem, in_c
 from carat_sim.libc.abi import EXPORTS
@@ -46,6 +49,17 @@ COMMON_SETTINGS: tuple[Setting, ...] = (
 )
 
 
+class Instruments(NamedTuple):
+    """What watches a run. None of them changes it."""
+
+    has_probes: bool = False  # a debugger's
+    has_profile: bool = False
+    has_trace: bool = False  # of accesses
+
+
+_NONE = Instruments()
+
+
 def backend_of(config: Config) -> type[Backend]:
     return backend_named(config.backend)
 
@@ -62,7 +76,7 @@ def settings_of(config: Config) -> Settings:
 
 def plug_in_files(config: Config) -> list[str]:
     """The Python files that a run would load, found without loading any."""
-    named = (str(each) for each in (config.backend, *config.settings.values()))
+    named = (str(each) for each in (config.backend, config.move_policy, *config.settings.values()))
     return [each.rpartition(":")[0] for each in named if ":" in each]
 
 
@@ -76,18 +90,27 @@ def pipeline_for(program: Program, config: Config) -> Pipeline:
     return _pipeline(program, Passes(guards, optimisations, is_exact, optimiser, lowerings))
 
 
-def code_for(program: Program, config: Config, has_probes: bool = False) -> Code:
+def _code_for(program: Program, config: Config, instruments: Instruments, meters: int) -> Code:
     settings, declared = settings_of(config), program.module.declared
     # With store buffers, every library call must drain them first.
     in_native_code = [] if settings.number("toast.store_buffer") else list(declared)
     wiring = Wiring(
-        shortcut=shortcut_of(backend_of(config), settings),
+        shortcut=shortcut_of(backend_of(config), settings, instruments.has_profile),
         has_data_caches=settings["cache.model"] == "on",
-        has_probes=has_probes,
+        has_probes=instruments.has_probes,
+        meters=meters,
+        has_traffic=instruments.has_trace or settings["kernel.replacement"] != "sweep",
         library=in_c.offered_to_native_code(in_native_code),
         absent=tuple(name for name, is_weak in declared.items() if is_weak and name not in EXPORTS),
     )
     return _code(pipeline_for(program, config), wiring)
+
+
+def code_maker(
+    config: Config, kernel: Kernel, instruments: Instruments
+) -> Callable[[Program], Code]:
+    meters = kernel.machine.cpu.profile.meter_count if instruments.has_profile else 0
+    return partial(_code_for, config=config, instruments=instruments, meters=meters)
 
 
 _pipeline = lru_cache(maxsize=8)(Pipeline)
@@ -104,7 +127,10 @@ def checked(config: Config) -> Config:
     if config.mount is not None and not os.path.isdir(config.mount):
         raise UsageError(f"cannot mount {config.mount}: it is not a folder")
     unit = choose("move unit", config.move_unit, MOVE_UNITS)
-    policy = choose("move policy", config.move_policy, ("random", "worst"))
+    if ":" in (policy := config.move_policy):
+        plug_in(policy, "move policy")
+    else:
+        policy = choose("move policy", policy, PICKERS)
     return replace(config, move_unit=unit, move_policy=policy)
 
 
@@ -116,9 +142,11 @@ def _size(what: str, text: str | int, least: int) -> int:
     return size - size % PAGE
 
 
-def boot(config: Config, host: Host, has_probes: bool = False) -> Services:
+def boot(config: Config, host: Host, instruments: Instruments = _NONE) -> Services:
     config, settings = checked(config), settings_of(config)
     policy_named(settings["kernel.compaction"])
+    if ":" in settings["kernel.placement"]:
+        plug_in(settings["kernel.placement"], "placement policy")
     for key in ("kernel.negotiator", "kernel.patcher", "carat.optimiser"):
         if settings[key]:
             plug_in(settings[key], key.partition(".")[2])
@@ -129,10 +157,10 @@ def boot(config: Config, host: Host, has_probes: bool = False) -> Services:
     # Bringing a block back can first push others out, so the area has room beyond its stated size.
     memory = Memory(size, swap + 2 * size if swap else 0)
     bus = Bus(Machine(memory, config.seed), backend_of(config), settings)
-    kernel = Kernel(bus, config, settings, swap)
+    kernel = Kernel(bus, config, settings, swap, instruments.has_profile)
     mount = None if config.mount is None else Path(config.mount)
     files = filesystem.FileSystem(kernel.machine, Mount(mount), settings["mount.writes"] == "host")
-    programs = GuestPrograms(partial(code_for, config=config, has_probes=has_probes))
+    programs = GuestPrograms(code_maker(config, kernel, instruments))
     entropy = kernel.machine.random("devices")
     return Services(
         kernel, Terminal(host), files, programs, config.move_unit, Runtime(kernel), entropy

@@ -21,6 +21,8 @@ from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import WORD, Access
 from carat_sim.machine.traps import Fatal, Shortage
 from carat_sim.protection.backend import Table
+from carat_sim.protection.traffic import AccessTrace
+from carat_sim.reports.profile import Profile, profile_of
 from carat_sim.reports.statistics import statistics
 from carat_sim.reports.text import fault_report
 from carat_sim.runtime.allocations import Allocation
@@ -42,11 +44,17 @@ class Simulator:
         stdin: bytes | BinaryIO = b"",
         stdout: BinaryIO | None = None,
         stderr: BinaryIO | None = None,
+        profile: bool = False,
+        accesses: BinaryIO | None = None,
     ) -> None:
         """Output with no stream to go to is kept, in `output` and `error_output`."""
         self.config = config or Config()
-        self._services = setup.boot(self.config, Host(stdin, stdout, stderr), self._has_probes)
+        host = Host(stdin, stdout, stderr, accesses)
+        instruments = setup.Instruments(self._has_probes, profile, accesses is not None)
+        self._services = setup.boot(self.config, host, instruments)
+        self._code_for = setup.code_maker(self.config, self._kernel, instruments)
         self._machine = self._kernel.machine
+        self._trace = None if accesses is None else AccessTrace(self._machine, host.write_accesses)
         self.subscribe(self._add_variables, "fault")
         self.spawn(program, args)
 
@@ -57,10 +65,8 @@ class Simulator:
     def spawn(self, program: Program, args: Sequence[str] = ()) -> int:
         """Load another process into the same physical memory, and return its number."""
         self._settle()
-        code, argv = (
-            setup.code_for(program, self.config, self._has_probes),
-            list(map(os.fsencode, (program.name, *args))),
-        )
+        code = self._code_for(program)
+        argv = list(map(os.fsencode, (program.name, *args)))
         try:
             thread = self._kernel.loader.start_program(code, partial(Libc, self._services), argv)
         except Shortage as shortage:
@@ -99,6 +105,9 @@ class Simulator:
         except KeyboardInterrupt:
             self.interrupt()
             raise
+        finally:
+            if self._trace:
+                self._trace.flush()
 
     def interrupt(self) -> None:
         """End the run now, with a report of where the guest was."""
@@ -225,6 +234,11 @@ class Simulator:
 
     def stats(self) -> dict[str, Any]:
         return statistics(self._kernel, self._services.devices)
+
+    def profile(self) -> Profile:
+        if not self._kernel.profiler:
+            raise UsageError("this run has no profile; start it with profile=True")
+        return profile_of(self._kernel, self.stats())
 
     def allocations(self) -> list[AllocationInfo]:
         """One that a forked child has at its parent's address is listed for each of them."""

@@ -13,6 +13,7 @@ import carat_sim
 from carat_sim import Config, LoadError, Program, UsageError
 from carat_sim.files import read_toml
 from carat_sim.reports.text import printable
+from carat_sim.simulator.setup import plug_in_files
 
 # Options that a --config file may also give, at its top level.
 _RUN_OPTIONS: dict[str, type] = {
@@ -82,7 +83,11 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add("--memory", metavar="SIZE", help="physical memory (default 256M)")
     add("--move-every", type=int, metavar="N", help="attempt a move every N instructions")
     add("--move-unit", metavar="UNIT", help="page (default) or allocation")
-    add("--move-policy", metavar="POLICY", help="random (default), or worst: the most escapes")
+    add(
+        "--move-policy",
+        metavar="POLICY",
+        help="random (default), worst (the most escapes) or file.py:function",
+    )
     add("--seed", type=int, metavar="N", help="for moves and scheduling (default 0)")
     add("--max-steps", type=int, metavar="N", help="stop after N instructions")
     add("--mount", metavar="DIR", help="a host folder, as the guest's working directory")
@@ -103,6 +108,8 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("results").add_argument
     add("--stats", type=Path, metavar="FILE", help="write statistics as JSON")
     add("--trace", type=Path, metavar="FILE", help="write events as JSON Lines")
+    add("--profile", type=Path, metavar="FILE", help="write costs by line, in Callgrind's format")
+    add("--accesses", type=Path, metavar="FILE", help="write each data access, in Lackey's format")
 
 
 def load_program(options: argparse.Namespace, files: list[str]) -> Program:
@@ -163,6 +170,16 @@ def check_output(path: Path | None, inputs: list[str | Path | None]) -> None:
     if is_input or path.suffix.lower() in (".c", ".h", ".cpp", ".cc", ".cxx", ".hpp"):
         why = "is an input" if is_input else "is named like C source"
         raise UsageError(f"will not write over {path}, which {why}")
+
+
+def check_outputs(paths: list[Path | None], options: argparse.Namespace, config: Config) -> None:
+    """Those of a command that runs a program."""
+    inputs = [*options.files, *options.spawn, options.config, *plug_in_files(config)]
+    given = [each.resolve() for each in paths if each]
+    for path in filter(None, paths):
+        check_output(path, inputs)
+        if given.count(path.resolve()) > 1 and (path.is_file() or not path.exists()):
+            raise UsageError(f"two results would be written to {path}")
 
 
 def add_scheduler_option(parser: argparse.ArgumentParser) -> None:

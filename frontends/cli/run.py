@@ -11,6 +11,7 @@ from typing import BinaryIO, cast
 
 from carat_sim import Event, Simulator
 from carat_sim.files import replacing, write_atomically
+from carat_sim.reports.callgrind import as_callgrind
 from frontends.cli import options as shared
 from frontends.cli.options import say
 
@@ -65,9 +66,9 @@ class _SharedTerminal:
 
 
 def command(options: argparse.Namespace) -> int:
-    for output in (options.stats, options.trace):
-        shared.check_output(output, [*options.files, *options.spawn, options.config])
     config = shared.config_from(options)
+    outputs = [options.stats, options.trace, options.profile, options.accesses]
+    shared.check_outputs(outputs, options, config)
     program, *others = (
         shared.load_program(options, files)
         for files in (options.files, *([f] for f in options.spawn))
@@ -82,9 +83,11 @@ def command(options: argparse.Namespace) -> int:
     stdin = sys.stdin.buffer if sys.stdin else b""
     with ExitStack() as cleanup:
         trace = cleanup.enter_context(replacing(options.trace)) if options.trace else None
+        accesses = cleanup.enter_context(replacing(options.accesses)) if options.accesses else None
         simulator = Simulator(
-            program, config, args=options.guest_arguments, stdin=stdin, stdout=stdout, stderr=stderr
-        )
+            program, config, args=options.guest_arguments, stdin=stdin, stdout=stdout,
+            stderr=stderr, profile=bool(options.profile), accesses=accesses,
+        )  # fmt: skip
         for other in others:
             simulator.spawn(other)
         if trace:
@@ -96,6 +99,9 @@ def command(options: argparse.Namespace) -> int:
                 write_atomically(
                     options.stats, json.dumps(simulator.stats(), indent=2).encode() + b"\n"
                 )
+            if options.profile:
+                text = as_callgrind(simulator.profile(), options.typed)
+                write_atomically(options.profile, text.encode(errors="replace"))
     for fault in simulator.faults:
         say(simulator.report(fault))
     return simulator.status or 0

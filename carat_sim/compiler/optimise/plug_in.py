@@ -44,8 +44,9 @@ def run_plug_in(name: str, flow: ControlFlow, all_guards: list[Guard]) -> None:
     defined_in = {i.name: b for b in flow.order for i in flow.function.blocks[b].instructions}
     for guard in guards:
         guard.reason = "the plug-in left it"
-    with blaming(f"the optimiser {name}"):
-        decisions = plug_in(name, "optimiser")(_outline(flow, guards), sorted(loops))
+    optimise = plug_in(name, "optimiser")
+    with blaming(f"the optimiser {name}", optimise):
+        decisions = optimise(_outline(flow, guards), sorted(loops))
         for number, label in sorted(decisions.items()):
             guard = guards[number]
             guard.fate, guard.reason = Fate.REMOVED, "the plug-in removed it"

@@ -7,11 +7,13 @@ from typing import Any
 
 from carat_sim.config import Settings
 from carat_sim.ir.types import align_up
+from carat_sim.kernel.memory.extents import FITS
+from carat_sim.kernel.memory.placement import place
 from carat_sim.kernel.memory.pools import RULES, Pool, Rules
 from carat_sim.kernel.memory.space import AddressSpace
 from carat_sim.machine.integers import signed
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import GRAIN, PAGE, WORD, Access
+from carat_sim.machine.pointers import GRAIN, NOWHERE, PAGE, WORD, Access
 from carat_sim.machine.traps import Fatal, Shortage
 from carat_sim.runtime.allocations import Allocation, AllocationTable
 
@@ -31,7 +33,7 @@ class Allocator:
         space.raw.block_size = self.block_size
         table.raw.counts_every_escape = settings["carat.histogram"] == "total"
         space.raw.leaves_room = settings["kernel.realloc"] == "roomy"
-        for upcall in ("grow", "shrink", "vacated"):
+        for upcall in ("place", "grow", "shrink", "vacated"):
             self._machine.connect(space.raw, upcall, getattr(self, f"_{upcall}"))
 
     # Pools
@@ -59,6 +61,9 @@ class Allocator:
         pool = Pool(self._machine.state, kind, process, rules, background, space)
         memory = self.space.processes[process]
         pool.raw.kind = self.table.kinds.index(kind)
+        if is_heap:
+            placement = self.space.placement
+            pool.raw.fit = FITS.index(placement) if placement in FITS else c.USERS_FIT
         memory.pools[kind], memory.raw.pools[pool.raw.kind] = pool, pool.raw
 
     def retire(self, process: int) -> None:
@@ -100,6 +105,10 @@ class Allocator:
         """A free place in a pool, which grows if it must."""
         found = pool.free.find(length, align)
         return self._grow(pool.raw, length, align) if found is None else found
+
+    def _place(self, raw: Any, length: int, align: int) -> int:
+        found = place(self.space.placement, self.pool_of(raw).free, length, align)
+        return NOWHERE if found is None else found
 
     def _grow(self, raw: Any, length: int, align: int) -> int:
         pool = self.pool_of(raw)

@@ -44,18 +44,55 @@ static u64 first_place_in(const Hole *hole, u64 align, u64 remainder) {
     return hole->place.start + ((remainder - hole->place.start) & (align - 1));
 }
 
+static bool has_room(const Hole *hole, u64 size, u64 align, u64 remainder) {
+    u64 length = hole->place.end - hole->place.start;
+    return size <= length && first_place_in(hole, align, remainder) - hole->place.start <= length - size;
+}
+
 /* The best fit whose address leaves `remainder` when divided by `align`. After a few unlucky tries
  * it settles for a hole that is sure to fit, however it is aligned. */
 static Hole *best_fit(Extents *extents, u64 size, u64 align, u64 remainder) {
     Range *each = tree_ceiling(&extents->by_size, size, 0);
     for (u32 tries = 0; each && tries < LUCKY_TRIES; tries++) {
-        Hole *hole = hole_of(each);
-        if (first_place_in(hole, align, remainder) - hole->place.start <= each->start - size)
-            return hole;
+        if (has_room(hole_of(each), size, align, remainder))
+            return hole_of(each);
         each = each->next;
     }
     each = tree_ceiling(&extents->by_size, end_of(size, align), 0);
     return each ? hole_of(each) : NULL;
+}
+
+/* The lowest hole with room that ends after `from`. Small holes may be many, and so may large ones,
+ * so it looks through all by address and the large ones by size, until either search is done. */
+static Hole *first_fit(Extents *extents, u64 size, u64 align, u64 from) {
+    Range *by_place = ranges_from(&extents->places, from);
+    Range *by_size = tree_ceiling(&extents->by_size, size, 0);
+    Hole *lowest = NULL;
+    for (; by_place && by_size; by_place = by_place->next, by_size = by_size->next) {
+        if (has_room((Hole *)by_place, size, align, 0))
+            return (Hole *)by_place;
+        Hole *large = hole_of(by_size);
+        bool is_lower = !lowest || large->place.start < lowest->place.start;
+        if (is_lower && large->place.end > from && has_room(large, size, align, 0))
+            lowest = large;
+    }
+    return lowest;
+}
+
+static Hole *hole_for(Extents *extents, Fit fit, u64 size, u64 align) {
+    if (fit == BEST_FIT)
+        return best_fit(extents, size, align, 0);
+    Hole *hole = fit == NEXT_FIT ? first_fit(extents, size, align, extents->rover) : NULL;
+    if (!hole)
+        hole = first_fit(extents, size, align, 0);
+    if (hole)
+        extents->rover = first_place_in(hole, align, 0) + size;
+    return hole;
+}
+
+u64 extents_fit(Extents *extents, Fit fit, u64 size, u64 align) {
+    Hole *hole = hole_for(extents, fit, size, align);
+    return hole ? first_place_in(hole, align, 0) : NOWHERE;
 }
 
 u64 extents_find(Extents *extents, u64 size, u64 align, u64 remainder) {
@@ -75,8 +112,8 @@ static void carve(Extents *extents, Hole *hole, u64 start, u64 end) {
 }
 
 /* Find and claim. */
-u64 extents_take(Extents *extents, u64 size, u64 align) {
-    Hole *hole = best_fit(extents, size, align, 0);
+u64 extents_take(Extents *extents, Fit fit, u64 size, u64 align) {
+    Hole *hole = hole_for(extents, fit, size, align);
     if (!hole)
         return NOWHERE;
     u64 start = first_place_in(hole, align, 0);

@@ -10,6 +10,8 @@ from carat_sim.machine.pointers import NOWHERE, WORD
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.state import State
 
+FITS = ("best-fit", "first-fit", "next-fit")  # as in extents.h
+
 
 class Extents:
     def __init__(self, state: State, inside: Any = None) -> None:
@@ -31,6 +33,10 @@ class Extents:
     def find(self, size: int, align: int, remainder: int = 0) -> int | None:
         """The best fit whose address leaves `remainder` when divided by `align`."""
         found: int = c.extents_find(self._raw, min(size, WORD), align, remainder)
+        return None if found == NOWHERE else found
+
+    def fit(self, name: str, size: int, align: int) -> int | None:
+        found: int = c.extents_fit(self._raw, FITS.index(name), min(size, WORD), align)
         return None if found == NOWHERE else found
 
     def is_free(self, start: int, end: int) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from carat_sim.kernel.memory.extents import Extents
+from carat_sim.kernel.memory.placement import place
 from carat_sim.kernel.memory.space import AddressSpace
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import FIRST_ADDRESS, SWAPPED, Access, storage
@@ -38,7 +39,7 @@ class FlatSpace(AddressSpace):
         self._wipe(start, end - start)
 
     def reserve(self, size: int, align: int, commits: bool) -> int | None:
-        if (start := self.frames.find(size, align)) is not None:
+        if (start := place(self.placement, self.frames, size, align)) is not None:
             self.take_frames(start, start + size)
         return start
 

@@ -17,6 +17,7 @@ from heapq import merge
 from carat_sim.kernel.memory.buddy import Buddy
 from carat_sim.kernel.memory.extents import Extents
 from carat_sim.kernel.memory.page_map import PageMap
+from carat_sim.kernel.memory.placement import place
 from carat_sim.kernel.memory.space import AddressSpace, ProcessMemory
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, VIRTUAL_START, Access, page_of
@@ -76,6 +77,8 @@ class PagedSpace(AddressSpace):
     def reserve(self, size: int, align: int, commits: bool) -> int | None:
         if commits and size > self._uncommitted:
             return None
+        if self.replacer:
+            self.replacer.tell()
         backend = self.bus.backend
         is_plentiful = min(self.frames.total, self._uncommitted) >= _PLENTY * size
         maps_now = backend.identity_maps and (
@@ -84,7 +87,7 @@ class PagedSpace(AddressSpace):
         start = self._map_identically(size, align) if maps_now else None
         if start is None:
             align = max(align, backend.large_page if size >= backend.large_page else 0)
-            if (start := self._virtual.find(size, align)) is None:
+            if (start := place(self.placement, self._virtual, size, align)) is None:
                 return None
             self._virtual.claim(start, start + size)
             if backend.maps_eagerly and commits and (frame := self.frames.allocate(size, align)):
@@ -134,10 +137,20 @@ class PagedSpace(AddressSpace):
     def _install(self, pages: PageMap, start: int, size: int, frame: int) -> None:
         self._wipe(frame, size)
         pages.put(start, size, frame)
-        self._pages.put(frame, size, start)
+        self._hold(frame, size, start)
+
+    def _hold(self, at: int, size: int, page: int) -> None:
+        """Some frames, or a place in swap, now hold pages."""
+        self._pages.put(at, size, page)
+        if self.replacer and at < self._memory.size:
+            self.replacer.note_uses()
+            for offset in range(0, size, PAGE):
+                self.replacer.loaded(page + offset, at + offset, at + offset + PAGE)
 
     def _give_back(self, at: int, size: int) -> None:
         self._pages.cut(at, size)
+        if self.replacer:
+            self.replacer.removed(at, at + size)
         self.escapes.clobber(at, size)
         (self.frames if at < self._memory.size else self._swap).release(at, at + size)
 
@@ -249,19 +262,28 @@ class PagedSpace(AddressSpace):
                 yield from ((page, at + page - low) for page in range(low, high, PAGE))
 
     def _frame(self) -> int:
-        """A free frame. If there is none, a hand sweeps through the pages and evicts the next."""
+        """A free frame. If there is none, a page is evicted."""
+        if self.replacer:
+            self.replacer.tell()
         while (frame := self.frames.allocate(PAGE)) is None:
-            maps = self._common, *self._own.values()
-            sweep = (
-                found
-                for span in ((self._hand, VIRTUAL_END), (0, self._hand))
-                for found in merge(*(self._frames_in_use(pages, *span) for pages in maps))
-            )
-            victim = next(((page, at) for page, at in sweep if page not in self._recent), None)
-            if victim is None or not self.evict(victim[1]):
+            victim = self.replacer.victim(self._busy_frames()) if self.replacer else self._sweep()
+            if victim is None or not self.evict(victim):
                 raise Fatal("memory", "out of memory: no frame is free, and swap is full")
-            self._hand = victim[0] + PAGE
         return frame
+
+    def _busy_frames(self) -> list[int]:
+        maps = self._common, *self._own.values()
+        return [at for page in self._recent for pages in maps if (at := pages.place_of(page))]
+
+    def _sweep(self) -> int | None:
+        """A hand goes round the pages in order of address, and stops at the next one."""
+        maps = self._common, *self._own.values()
+        for span in ((self._hand, VIRTUAL_END), (0, self._hand)):
+            for page, frame in merge(*(self._frames_in_use(pages, *span) for pages in maps)):
+                if page not in self._recent:
+                    self._hand = page + PAGE
+                    return frame
+        return None
 
     def evict(self, frame: int) -> bool:
         if (slot := self._swap.find(PAGE, PAGE)) is None:
@@ -275,8 +297,10 @@ class PagedSpace(AddressSpace):
         """Copy a page to another frame or to swap, rewrite its entries, and shoot them down."""
         page = self.address_of(source)
         self.escapes.relocate(target, source, PAGE)
+        if self.replacer and max(source, target) < self._memory.size:
+            self.replacer.moved(source, target)
         self._give_back(source, PAGE)
-        self._pages.put(target, PAGE, page)
+        self._hold(target, PAGE, page)
         self._sharers.set(target, target + PAGE, self._sharers.greatest(source, source + PAGE))
         self._sharers.set(source, source + PAGE, 0)
         for pages in (self._common, *self._own.values()):
@@ -306,7 +330,7 @@ class PagedSpace(AddressSpace):
         self.escapes.copy(frame, source, PAGE)
         self._empty(pages, page, page + PAGE)
         pages.put(page, PAGE, frame)
-        self._pages.put(frame, PAGE, page)
+        self._hold(frame, PAGE, page)
         self._publish_map(pages, page, page + PAGE)
         self.bus.invalidate()
         self.tally["copies_on_write"] += 1

@@ -20,6 +20,15 @@ u64 pool_footprint(Cpu *cpu, const Allocation *allocation) {
     return footprint(pool_of(cpu, allocation), allocation->size, allocation->is_roomy);
 }
 
+static u64 take_place(Cpu *cpu, Pool *pool, u64 length, u64 align) {
+    if (pool->fit != USERS_FIT)
+        return extents_take(&pool->free, pool->fit, length, align);
+    u64 address = cpu->space->place(pool, length, align);
+    if (address != NOWHERE && !has_trapped(cpu))
+        extents_claim(&pool->free, address, address + length);
+    return address;
+}
+
 /* If there is no room, this traps, and nothing has changed. */
 Allocation *pool_allocate(Cpu *cpu, Pool *pool, u64 size, u64 align, bool zero, bool is_roomy) {
     if (cpu->table->total == IRREGULAR - 1) {
@@ -28,12 +37,15 @@ Allocation *pool_allocate(Cpu *cpu, Pool *pool, u64 size, u64 align, bool zero, 
     }
     u64 length = footprint(pool, min(size, SWAPPED), is_roomy);
     align = max(align, pool->arena_size ? GRAIN : PAGE);
-    u64 address = extents_take(&pool->free, length, align);
+    u64 address = take_place(cpu, pool, length, align);
+    if (has_trapped(cpu))
+        return NULL;
     if (address == NOWHERE) {
         address = cpu->space->grow(pool, length, align); /* which gives zeros */
         if (has_trapped(cpu))
             return NULL;
         extents_claim(&pool->free, address, address + length);
+        pool->free.rover = address + length;
     } else if (zero) {
         space_forget(cpu, pool->process, address, size, true);
     }

@@ -12,6 +12,7 @@ typedef struct {
     RangeMap arenas;
     u32 process;
     u16 kind;
+    Fit fit;
     Access permission; /* of its blocks */
     Access background; /* of the bytes between them */
     u64 arena_size;    /* the least that it takes at a time; 0 if each block has its own pages */
@@ -40,6 +41,7 @@ typedef struct Space {
     bool leaves_room; /* for a block that realloc is growing little by little */
 
     /* What is rare enough to be left to allocator.py: */
+    u64 (*place)(Pool *pool, u64 length, u64 align); /* as the user's function chooses */
     u64 (*grow)(Pool *pool, u64 length, u64 align);
     void (*shrink)(Pool *pool, u64 start, u64 end);
     void (*vacated)(Identity identity, bool is_freed); /* it was swapped out, shared or aliased */

@@ -12,6 +12,7 @@ from typing import Any
 
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory.pools import Pool
+from carat_sim.kernel.memory.replacer import Replacer
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import NOWHERE, PAGE, WORD, Access, Pointer
 from carat_sim.machine.ranges import RangeMap
@@ -41,6 +42,9 @@ class AddressSpace(ABC):
         self.swap_size = swap_size  # as stated; the area itself is larger
         self.processes: dict[int, ProcessMemory] = {}
         self.raw = self.machine.cpu.space = self.machine.state.take("Space")
+        settings = bus.settings
+        self.placement, replacement = settings["kernel.placement"], settings["kernel.replacement"]
+        self.replacer = None if replacement == "sweep" else Replacer(self.machine, replacement)
 
     @abstractmethod
     def reserve(self, size: int, align: int, commits: bool) -> int | None:

@@ -1,6 +1,7 @@
 /* Guest memory as the C library sees it: each access is checked, and escapes stay right. */
 #include "kernel/memory/user_memory.h"
 #include "protection/caches.h"
+#include "protection/traffic.h"
 
 /* Does something to one piece of an access, which is `done` bytes in. */
 typedef void (*Visit)(Cpu *cpu, Piece piece, u64 done, void *job);
@@ -12,6 +13,8 @@ static void count_words(Cpu *cpu, u64 size) {
 static inline void touch(Cpu *cpu, u64 at, u64 size) {
     if (cpu->bus->caches && size)
         caches_touch(cpu->bus->caches, at, size);
+    if (cpu->bus->traffic)
+        traffic_use(cpu, at, size);
 }
 
 /* Where a range is, if the back end does not translate. A guard may have checked it already. */
@@ -19,11 +22,13 @@ static inline u64 reach_range(Cpu *cpu, u64 address, u64 size, Access access, bo
     if (has_trapped(cpu) || !size)
         return 0;
     count_words(cpu, size);
-    cpu->counts.guards += cpu->bus->uses_guards && !is_guarded;
+    if (cpu->bus->uses_guards && !is_guarded)
+        count_late_guard(cpu);
     if (!is_guarded || !is_physical(cpu, address, size))
         bus_guard(cpu, address, size, access, -(i64)access);
     if (!has_trapped(cpu))
         touch(cpu, storage(address), size);
+    traffic_trace_words(cpu, address, size, access);
     return storage(address);
 }
 
@@ -75,6 +80,7 @@ static inline void each_piece(Cpu *cpu, u64 address, u64 size, Access access, bo
             visit_piece(cpu, piece, done, visit, job);
         done += piece.length;
     }
+    traffic_trace_words(cpu, address, size, access);
 }
 
 static void note_piece(Cpu *cpu, Piece piece, u64 done, void *first) {
@@ -172,6 +178,8 @@ void user_take_over(Cpu *cpu, u64 target, u64 source, u64 size) {
     count_words(cpu, size);
     touch(cpu, storage(source), size);
     touch(cpu, target, size);
+    traffic_trace_words(cpu, source, size, READ);
+    traffic_trace_words(cpu, target, size, WRITE);
     escapes_copy(cpu, target, storage(source), size);
 }
 

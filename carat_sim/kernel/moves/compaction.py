@@ -83,8 +83,9 @@ class Compactor:
         pool: Pool | None,
     ) -> None:
         name = self._allocator.settings["kernel.compaction"]
-        with blaming(f"the compaction policy {name}"):
-            proposals = [(piece, int(to)) for piece, to in policy_named(name)(pieces, spaces)]
+        policy = policy_named(name)
+        with blaming(f"the compaction policy {name}", policy):
+            proposals = [(piece, int(to)) for piece, to in policy(pieces, spaces)]
         movable = {each for each in pieces if not each.pinned}
         for piece, target in proposals:
             if piece in movable and _can_go(piece, target, free, pool):

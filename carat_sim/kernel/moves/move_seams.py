@@ -14,8 +14,9 @@ def ask_negotiator(
     """The pages that the negotiator wants moved. The kernel cannot survive a block cut in two."""
     name = allocator.settings["kernel.negotiator"]
     blocks = [(*allocator.extent(a), a.is_pinned) for a in allocator.table.starting_in(*arena)]
-    with blaming(f"the negotiator {name}"):
-        if (answer := plug_in(name, "negotiator")(address, blocks)) is None:
+    negotiate = plug_in(name, "negotiator")
+    with blaming(f"the negotiator {name}", negotiate):
+        if (answer := negotiate(address, blocks)) is None:
             return None
         start, end = map(int, answer)
         cuts = any(low < edge < high for low, high, _ in blocks for edge in (start, end))
@@ -45,8 +46,9 @@ def ask_patcher(
         if old and slot not in found and escapes.is_tracked(slot) and table.live(old.identity)
     ]
     slots = [*patches, *bystanders]
-    with blaming(f"the patcher {name}"):
-        writes, values = plug_in(name, "patcher")(
+    patcher = plug_in(name, "patcher")
+    with blaming(f"the patcher {name}", patcher):
+        writes, values = patcher(
             move,
             [(each.slot, each.old.address, table[each.old.target].address) for each in slots],
             [(each.old.address, table[each.old.target].address) for each in registers],

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Set
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.memory.flat import FlatSpace
+from carat_sim.kernel.memory.pools import Pool
 from carat_sim.kernel.moves import stacks
 from carat_sim.kernel.moves.compaction import Compactor
 from carat_sim.kernel.moves.mover import Mover
@@ -118,18 +119,35 @@ class Patching(Moves):
         return fits_after_compaction()
 
     def _evict_each_arena(self, keep: Set[int], credit: int) -> Iterator[bool]:
-        """With no page table there are no reference bits, so the oldest arena goes first."""
         pools = list(self.allocator.pools())
-        for _, start in sorted((age, start) for pool in pools for start, _, age in pool.arenas):
+        for start in self._arenas_to_evict(pools):
             has_evicted = False
             for pool in pools:
                 if (arena := pool.arena_of(start)) and arena[0] == start:
-                    pool.arenas.set(
-                        *arena, self.allocator.next_age()
-                    )  # what stays goes to the back
+                    age = self.allocator.next_age()
+                    pool.arenas.set(*arena, age)  # what stays goes to the back
                     has_evicted = self._evict(arena, keep, credit)
                     break
             yield has_evicted
+
+    def _arenas_to_evict(self, pools: list[Pool]) -> Iterator[int]:
+        """With no page table there are no reference bits, so by default the oldest goes first.
+
+        A replacement policy is lent some, and takes each arena for a page.
+        """
+        by_age = sorted((age, start, end) for pool in pools for start, end, age in pool.arenas)
+        arenas = dict.fromkeys((start, end) for _, start, end in by_age)
+        if not (replacer := self._space.replacer):
+            yield from (start for start, _ in arenas)
+            return
+        for start, end, _ in list(replacer.resident):
+            if (start, end) not in arenas:
+                replacer.removed(start, end)
+        for start, end in arenas:
+            replacer.loaded(start, start, end)
+        while (victim := replacer.victim(busy_frames=())) is not None:
+            replacer.removed(victim, victim + 1)
+            yield victim
 
     def _evict(self, arena: tuple[int, int], keep: Set[int], credit: int) -> bool:
         has_evicted = False

@@ -42,6 +42,7 @@ class Loader:
         self._names = names
         self._space, self._table = moves.allocator.space, moves.allocator.table
         self._machine = self._space.machine
+        self.images: dict[Code, Image] = {}
 
     def start_program(
         self,
@@ -162,10 +163,9 @@ class Loader:
 
     def _image(self, code: Code) -> Image:
         """Processes that run the same program share its code."""
-        images = (process.image for process in self._scheduler.processes.values())
-        return next((each for each in images if each.code is code), None) or Image(
-            self._machine, code
-        )
+        if code not in self.images:
+            self.images[code] = Image(self._machine, code)
+        return self.images[code]
 
     def _place_code(self, image: Image) -> None:
         if image.start:

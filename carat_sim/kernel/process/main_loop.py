@@ -9,6 +9,7 @@ from time import perf_counter
 from carat_sim.config import Config
 from carat_sim.kernel.moves.moves import Moves
 from carat_sim.kernel.moves.phases import Request
+from carat_sim.kernel.moves.picking import pick
 from carat_sim.kernel.process import calls
 from carat_sim.kernel.process.busy_waits import BusyWaits
 from carat_sim.kernel.process.delivery import Delivery
@@ -52,7 +53,7 @@ class MainLoop:
         self._machine = self._bus.machine
         self.status: int | None = None  # set when the run has ended
         self._every, self._unit = config.move_every, config.move_unit
-        self._picks_worst = config.move_policy == "worst"
+        self._move_policy = config.move_policy
         self._max_steps = config.max_steps
         self._crash_at = moves.allocator.settings.number("toast.crash_at") or None
         self._next_move = config.move_every
@@ -138,9 +139,9 @@ class MainLoop:
 
     def _begin_scheduled_move(self) -> None:
         assert self._every and self._next_move
+        chosen = pick(self._move_policy, self._table, self._random)
         self._next_move += self._every
-        table = self._table
-        if chosen := table.pick_worst() if self._picks_worst else table.pick_random(self._random):
+        if chosen:
             self._moves.under_way = self._moves.begin(
                 Request(self._unit, chosen.address, "schedule")
             )

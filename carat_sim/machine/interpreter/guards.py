@@ -53,11 +53,16 @@ def _guard(run: Running, name: str, arguments: list[Value], number: int) -> None
         run.machine.call(c.bus_guard, address, size, ACCESS[kind], number)
 
 
+def _count_late_guard(cpu: Any) -> None:
+    cpu.counts.guards += 1
+    cpu.late_guards += 1
+
+
 def _recheck(run: Running, call: Instruction, number: int) -> None:
     """A guard that is needed only if its early guard failed, or permissions have since changed."""
     frame, cpu = run.frame, run.machine.cpu
     if frame.words[frame.routine.verdicts[verdict_of(call)]] != cpu.epoch:
-        cpu.counts.guards += 1
+        _count_late_guard(cpu)
         _guard(run, call.callee, call.arguments[:-1], number)
 
 
@@ -66,7 +71,7 @@ def _early_guard(run: Running, call: Instruction, spans: Spans, number: int) -> 
     frame, machine = run.frame, run.machine
     kind, *shape = call.callee.removeprefix(hooks.EARLY).split(".")
     if call.labels:  # on an edge, so the jump's own cost cannot include it
-        machine.cpu.counts.guards += 1
+        _count_late_guard(machine.cpu)
     if kind == "call":
         has_room = frame.sp + run.value(call.arguments[0]) <= run.context.raw.stack.room
         verdict = machine.cpu.epoch if has_room else 0

@@ -12,6 +12,7 @@ from carat_sim.ir.model import InlineAssembly, Instruction, Signature, Value
 from carat_sim.ir.parse_instructions import BINARY
 from carat_sim.ir.parse_values import CASTS
 from carat_sim.ir.types import PTR, VOID
+from carat_sim.machine import profile
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.frames import Context, Frame
 from carat_sim.machine.interpreter import (
@@ -27,6 +28,7 @@ from carat_sim.machine.interpreter.operands import Running
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import Pointer
+from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import Datum, pointer_of, word_of
 from carat_sim.machine.traps import Fatal, unsupported
 
@@ -63,8 +65,8 @@ def step(machine: Machine, context: Context) -> None:
         _complete(run, _evaluate(run, instruction))
 
 
-def _count(machine: Machine, cost: Counts) -> None:
-    counts = machine.cpu.counts
+def _count(machine: Machine, routine: Routine, pc: int) -> None:
+    counts, cost = machine.cpu.counts, routine.steps[pc].cost
     counts.instructions += 1
     if cost != _JUST_AN_INSTRUCTION:
         counts.loads += cost.loads
@@ -72,10 +74,12 @@ def _count(machine: Machine, cost: Counts) -> None:
         counts.guards += cost.guards
         counts.tracking += cost.tracking
         counts.calls += cost.calls
+    if machine.cpu.profile:
+        profile.count(machine, routine, pc)
 
 
 def count_instruction(machine: Machine, frame: Frame) -> None:
-    _count(machine, frame.routine.steps[frame.pc].cost)
+    _count(machine, frame.routine, frame.pc)
 
 
 def _complete(run: Running, result: Datum) -> None:
@@ -84,7 +88,7 @@ def _complete(run: Running, result: Datum) -> None:
     done = frame.routine.steps[frame.pc]
     if done.instruction.name is not None and result is not None:
         run.assign(done.instruction.name, result)
-    _count(run.machine, done.cost)
+    count_instruction(run.machine, frame)
     frame.raw.pc += 1
 
 
@@ -104,9 +108,9 @@ def _jump(run: Running, jump: Instruction) -> None:
     target = _target(run, jump)
     if jump.before:
         guards.run_before(run, jump, edge=target)
-    cost = run.frame.routine.steps[run.frame.pc].cost
+    pc = run.frame.pc
     _take_edge(run, target)
-    _count(run.machine, cost)
+    _count(run.machine, run.frame.routine, pc)
 
 
 def _target(run: Running, jump: Instruction) -> str:
@@ -152,9 +156,11 @@ def _call(run: Running, call: Instruction) -> None:
     name, frame, code = linkage.callee_of(run, call), run.frame, run.context.code
     arguments = [run.value(each) for each in call.arguments]
     if name in code.program.module.bodies:
-        cost = frame.routine.steps[frame.pc].cost
+        pc = frame.pc
         linkage.enter(run, code.named(name), call.signature, frame.sp, arguments)
-        _count(run.machine, cost)
+        _count(run.machine, frame.routine, pc)
+        if run.machine.cpu.profile and name != call.callee:
+            profile.count_call(run.machine, frame.routine, pc, code.named(name))
     else:
         _complete(run, linkage.call_library(run, name, call.signature, frame.sp, arguments))
 

@@ -81,7 +81,7 @@ class _Access:
     """The fast path of an aligned access of at most a word, as far as its shadow."""
 
     def __init__(self, out: Emitter, pointer: Value, size: int, kind: Access) -> None:
-        self._out, self._size = out, size
+        self._out, self._size, self._kind = out, size, kind
         self.address = self.at = out.scalar(pointer).bits
         self.register = out.routine.base_register(pointer)
         if (shortcut := out.code.wiring.shortcut) and not out.code.pipeline.passes.guards:
@@ -105,6 +105,10 @@ class _Access:
         if out.code.wiring.has_data_caches:
             caches = out.get(out.get("%cpu", "Cpu.bus"), "Bus.caches")
             out.call("caches_touch", caches, self.at, self._size)
+            if out.code.wiring.meters:
+                out.call("profile_charge_miss", "%cpu", out.row())
+        if out.code.wiring.has_traffic:
+            out.call("traffic_note", "%cpu", self.at, self.address, self._size, self._kind)
         return out.offset(self._data, self.at)
 
 

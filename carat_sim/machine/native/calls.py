@@ -118,6 +118,8 @@ def _indirect(out: Emitter, call: Instruction) -> tuple[str, str]:
     sp = out.add(out.sp(), out.get(routine, "Routine.stack_size"))
     out.require(out.let(f"and i1 {is_same}, {has_room(out, sp)}"))
     guards.before(out, call)
+    if out.code.wiring.meters:
+        out.call("profile_call", "%cpu", out.row(), number)
     return out.let(f"trunc i64 {number} to i32"), sp
 
 

@@ -226,6 +226,18 @@ class Emitter(Builder):
             self.path.known[operand.name] = [word._replace(identity=identity)]
         return [Word(word.type, word.bits)]
 
+    # A profile
+
+    def row(self) -> str:
+        """This instruction's, in its function's ledger."""
+        size = c.ffi.sizeof("Row") + 8 * self.code.wiring.meters
+        return self.offset("%ledger", size * self.pc)
+
+    def count_in_row(self, name: str) -> None:
+        if self.code.wiring.meters:
+            row = self.row()
+            self.set(row, f"Row.{name}", self.add(self.get(row, f"Row.{name}"), 1))
+
     # Stopping
 
     def save(self) -> None:
@@ -241,6 +253,8 @@ class Emitter(Builder):
     def ask(self, mechanism: str, *arguments: object) -> str:
         """Call a mechanism, and stop if it traps. Everything must have been saved."""
         result = self.call(mechanism, "%cpu", *arguments)
+        if self.code.wiring.meters:
+            self.call("profile_charge", "%cpu", self.row())
         self.continue_if(self.let(f"icmp eq i32 {self.get('%cpu', 'Cpu.trap.kind')}, 0"), "trapped")
         return result
 

@@ -53,6 +53,11 @@ class FunctionRewriter:
     def _prologue(self) -> None:
         out = self._out
         out.store("i64", "%granted", "%left")
+        if out.code.wiring.meters:
+            ledger = out.call(
+                "profile_ledger", "%cpu", self._routine.number, len(self._routine.steps)
+            )
+            out.emit(f"%ledger = getelementptr i8, ptr {ledger}, i64 0")
         end = out.offset("%frame", self._routine.reach)
         out.continue_if(
             out.let(f"icmp ule ptr {end}, {out.get('%cpu', 'Cpu.frame_limit')}"), "again"
@@ -143,6 +148,7 @@ class FunctionRewriter:
     def _count(self) -> None:
         path = self._out.path
         path.unpaid = path.unpaid.plus(self._routine.steps[self._out.pc].cost)
+        self._out.count_in_row("executions")
 
     def _pay(self) -> str:
         """Add up what is unpaid. Returns how many instructions are left."""

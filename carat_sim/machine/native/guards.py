@@ -28,7 +28,7 @@ def probe(out: Emitter) -> None:
     depth = out.elastic(FIXED) if out.routine.layout.elastic else out.sp()
     out.require(out.let(f"icmp ugt i64 {depth}, {deepest}"))
     if site.follows_write:
-        out.require(out.let(f"xor i1 {out.call('cpu_watch_fired', '%cpu')}, 1"))
+        out.require(out.let(f"xor i1 {out.call('watch_fired_shortcut', '%cpu')}, 1"))
 
 
 def before(out: Emitter, instruction: Instruction, edge: str | None = None) -> None:
@@ -83,6 +83,7 @@ def _recheck(out: Emitter, call: Instruction, number: int) -> None:
     detour = Detour(out, out.equal(verdict, out.get("%cpu", "Cpu.epoch")))
     detour.take()
     out.increase("Cpu.counts.guards", 1)
+    out.count_in_row("late_guards")
     if kind != "call":
         pointer, size, _ = call.arguments
         length = resize(out, out.number(size)[0], I64).bits
@@ -94,6 +95,7 @@ def _early_guard(out: Emitter, call: Instruction, spans: Spans, number: int) -> 
     kind, *shape = call.callee.removeprefix(hooks.EARLY).split(".")
     if call.labels:
         out.increase("Cpu.counts.guards", 1)
+        out.count_in_row("late_guards")
     epoch = out.get("%cpu", "Cpu.epoch")
     if kind == "call":
         fits = has_room(out, out.add(out.sp(), out.scalar(call.arguments[0]).bits))

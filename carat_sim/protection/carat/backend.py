@@ -14,6 +14,8 @@ four bounds registers, which hold the last four regions.
 
 from __future__ import annotations
 
+from typing import Any
+
 from carat_sim.compiler.optimise import OPTIMISATIONS
 from carat_sim.config import Setting, Settings
 from carat_sim.machine.mechanisms import c
@@ -94,6 +96,14 @@ class Carat(BackendInC):
         counts["world_stops"] = raw.world_stops
         sizes = {"table_bytes": c.REGION_BYTES * raw.peak, "regions": raw.peak}
         return {"table_refs": counts.get("region_probes", 0)} | sizes | nonzero(counts)
+
+    def meters(self) -> dict[str, Any]:
+        names = "world_stops", "mispredictions", "bounds_loads"
+        meters = {name: c.ffi.addressof(self._raw, name) for name in names}
+        if self._form == "mpx":
+            probes = c.ffi.addressof(self._raw, "bounds_probes")
+            meters |= dict.fromkeys(("region_probes", "search_steps"), probes)
+        return meters
 
     def describe(self) -> list[Table]:
         state, rows = self.hardware.machine.state, list[tuple[str, ...]]()

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections import Counter
 from itertools import product
+from typing import Any
 
 from carat_sim.config import Setting, Settings
 from carat_sim.machine.mechanisms import c
@@ -25,7 +26,6 @@ from carat_sim.protection.paging.mmu import (
     PWC_SETTINGS,
     TLB_PRICES,
     Mmu,
-    shortcut_through_tlb,
 )
 
 _PREFIXES = ("", ACCELERATOR)
@@ -94,8 +94,12 @@ class Dvm(BackendInC):
         return cpu, Mmu(fallback, hardware, ACCELERATOR, ("dvm.tlb",), "paging.pwc")
 
     @classmethod
+    def can_log(cls, settings: Settings) -> bool:
+        return True
+
+    @classmethod
     def shortcut(cls, settings: Settings) -> str:
-        return shortcut_through_tlb(settings, "paging_shortcut")
+        return "paging_shortcut"
 
     def _counted(self, lookups: int, is_translated: bool, access: Access) -> dict[str, int]:
         """What one validation with this outcome adds to each counter."""
@@ -120,6 +124,22 @@ class Dvm(BackendInC):
                         counts[prefix + name] += times * each
         shown = nonzero(counts) | {"shootdowns": self._raw.paging.shootdowns}
         return super().counters() | dict(sorted(shown.items()))
+
+    def meters(self) -> dict[str, Any]:
+        meters = super().meters() | self._mmus[0].meters() | self._mmus[1].meters()
+        meters["shootdowns"] = c.ffi.addressof(self._raw.paging, "shootdowns")
+        for validator, prefix in zip(self._raw.validators, _PREFIXES, strict=True):
+            meters[f"{prefix}bitmap_misses"] = c.ffi.addressof(validator.bitmap_cache, "misses")
+        # The CPU validates each time that its TLBs miss.
+        validating = (
+            "validations",
+            "translated",
+            "bitmap_lookups",
+            "avc_waits",
+            "preloads",
+            "squashes",
+        )
+        return meters | dict.fromkeys(validating, meters["tlb2_misses"])
 
     def describe(self) -> list[Table]:
         self.hardware.machine.call(c.paging_catch_up)

@@ -74,12 +74,11 @@ class Mondrian(BackendInC):
         raw.plb.random = hardware.machine.twister("plb")
 
     @classmethod
-    def shortcut(cls, settings: Settings) -> str:
-        """A log needs whole pages, low bits that pick a sidecar, and no data caches to wait."""
+    def can_log(cls, settings: Settings) -> bool:
+        """A log needs whole pages, and low bits that pick a sidecar."""
         sidecars = settings.number("mmp.sidecars")
-        can_log = settings["mmp.grain"] == "coarse" and settings["cache.model"] == "off"
-        can_log &= sidecars.bit_count() <= 1 and sidecars <= c.LOGGED_REGISTERS
-        return "logging_shortcut" if can_log else "mondrian_shortcut"
+        are_few = sidecars.bit_count() <= 1 and sidecars <= c.LOGGED_REGISTERS
+        return settings["mmp.grain"] == "coarse" and are_few
 
     def counters(self) -> dict[str, int]:
         self._operation("catch_up")
@@ -94,6 +93,11 @@ class Mondrian(BackendInC):
             "sidecar_lookups": raw.checks if raw.sidecar_count else 0,
             "sidecar_misses": raw.plb_lookups if raw.sidecar_count else 0,
         }
+
+    def meters(self) -> dict[str, Any]:
+        fields = {"plb_lookups": "plb_lookups", "sidecar_misses": "plb_lookups"}
+        fields |= {"plb_misses": "plb_misses", "seamed_accesses": "seamed"}
+        return super().meters() | {n: c.ffi.addressof(self._raw, f) for n, f in fields.items()}
 
     def describe(self) -> list[Table]:
         self._operation("catch_up")

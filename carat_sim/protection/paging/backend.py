@@ -6,6 +6,8 @@ paper's Table 2.
 
 from __future__ import annotations
 
+from typing import Any
+
 from carat_sim.config import Setting, Settings, parse_size
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE
@@ -24,7 +26,6 @@ from carat_sim.protection.paging.mmu import (
     PWC_SETTINGS,
     TLB_PRICES,
     Mmu,
-    shortcut_through_tlb,
 )
 
 
@@ -67,14 +68,18 @@ class Paging(BackendInC):
         self.switch(0, accelerator=False)
 
     @classmethod
-    def shortcut(cls, settings: Settings) -> str:
-        return shortcut_through_tlb(settings, "paging_shortcut")
+    def can_log(cls, settings: Settings) -> bool:
+        return True
 
     def counters(self) -> dict[str, int]:
         self._operation("catch_up")
         counts = nonzero(self._cpu.counters() | self._device.counters())
         counts["shootdowns"] = self._raw.shootdowns
         return super().counters() | dict(sorted(counts.items()))
+
+    def meters(self) -> dict[str, Any]:
+        shootdowns = {"shootdowns": c.ffi.addressof(self._raw, "shootdowns")}
+        return super().meters() | self._cpu.meters() | self._device.meters() | shootdowns
 
     def describe(self) -> list[Table]:
         self._operation("catch_up")

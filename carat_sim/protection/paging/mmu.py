@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from carat_sim.config import Settings
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE, WORD, Access
 from carat_sim.protection.backend import Hardware, Table, price
@@ -25,11 +24,6 @@ TLB_PRICES = (
     *price("shootdowns", 1000, 0, "a TLB shootdown"),
 )
 _TLBS = ("tlb", "tlb2")
-
-
-def shortcut_through_tlb(settings: Settings, on_a_hit: str) -> str:
-    """The data caches must see a walk's references before the access, so they allow no log."""
-    return on_a_hit if settings["cache.model"] == "on" else "logging_shortcut"
 
 
 class Mmu:
@@ -57,14 +51,24 @@ class Mmu:
         )
         raw.walker.kind = c.ACCELERATOR_WALK_REFS if prefix else c.WALK_REFS
 
-    def counters(self) -> dict[str, int]:
+    def _counters(self) -> dict[str, Any]:
         caches = {
             self._prefix + name: tlb.cache for name, tlb in zip(_TLBS, self.raw.tlbs, strict=True)
         }
-        counts: dict[str, int] = {}
-        for name, cache in (caches | {self._walk_cache: self.raw.walker.cache}).items():
-            counts |= {f"{name}_lookups": cache.lookups, f"{name}_misses": cache.misses}
-        return counts
+        caches[self._walk_cache] = self.raw.walker.cache
+        return {
+            f"{name}_{what}": c.ffi.addressof(cache, what)
+            for name, cache in caches.items()
+            for what in ("lookups", "misses")
+        }
+
+    def counters(self) -> dict[str, int]:
+        return {name: counter[0] for name, counter in self._counters().items()}
+
+    def meters(self) -> dict[str, Any]:
+        """Every access looks in the first TLB, so that needs none."""
+        first = f"{self._prefix}tlb_lookups"
+        return {name: counter for name, counter in self._counters().items() if name != first}
 
     def describe_tlbs(self, title: str) -> Table:
         rows: list[tuple[str, ...]] = []

@@ -29,7 +29,6 @@ from carat_sim.protection.paging.mmu import (
     PWC_SETTINGS,
     TLB_PRICES,
     Mmu,
-    shortcut_through_tlb,
 )
 from carat_sim.protection.tables import TableMemory
 from carat_sim.protection.toast.memory_types import memory_types
@@ -94,8 +93,8 @@ class Toast(BackendInC):
         self.switch(0, accelerator=False)
 
     @classmethod
-    def shortcut(cls, settings: Settings) -> str:
-        return shortcut_through_tlb(settings, "toast_shortcut")
+    def can_log(cls, settings: Settings) -> bool:
+        return True
 
     # The tables
 
@@ -172,7 +171,7 @@ class Toast(BackendInC):
     def enter(self, thread: int, space: int, pointer: int, size: int, access: Access) -> None:
         """A transition into a domain's library, with a pointer for it to use."""
         key = self._keys[space]
-        self._counts["transitions"] += 1
+        self._mmu.transitions += 1
         if self.has_capabilities:
             self._check_capability(key, pointer, size, access)
         else:
@@ -207,7 +206,14 @@ class Toast(BackendInC):
     def counters(self) -> dict[str, int]:
         self.hardware.machine.call(c.paging_catch_up)
         counts = nonzero(self._tlbs.counters()) | {"shootdowns": self._mmu.paging.shootdowns}
+        counts |= nonzero({"transitions": self._mmu.transitions})
         return super().counters() | dict(sorted((counts | self._counts).items()))
+
+    def meters(self) -> dict[str, Any]:
+        meters = super().meters() | self._tlbs.meters()
+        meters["shootdowns"] = c.ffi.addressof(self._mmu.paging, "shootdowns")
+        on_entry = "transitions", "capability_checks", "capability_refs", "pkru_writes"
+        return meters | dict.fromkeys(on_entry, c.ffi.addressof(self._mmu, "transitions"))
 
     def describe(self) -> list[Table]:
         domains: list[tuple[str, ...]] = [

@@ -6,6 +6,7 @@ typedef struct {
     Paging paging;
     TableMemory *memory;
     u64 root;
+    u64 transitions;
     u32 open_key; /* besides the application's, which is 0 */
     const char *(*explain_key)(u32 key);
 } Toast;

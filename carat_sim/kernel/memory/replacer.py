@@ -1,0 +1,83 @@
+"""The kernel's side of a replacement policy: it passes on the news, and checks each answer.
+
+News waits until `tell`, which the kernel calls only before it changes anything. So a policy that
+fails leaves nothing half done.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+
+from carat_sim.errors import UsageError
+from carat_sim.kernel.memory.replacement import POLICIES
+from carat_sim.machine.machine import Machine
+from carat_sim.machine.ranges import RangeMap
+from carat_sim.plug_ins import blaming, plug_in
+from carat_sim.protection.traffic import ReferenceBits
+
+_HOOKS = ("loaded", "used", "removed", "victim")
+
+
+class Replacer:
+    def __init__(self, machine: Machine, name: str) -> None:
+        self._what = f"the replacement policy {name}"
+        kind = POLICIES.get(name) or plug_in(name, "replacement policy")
+        with blaming(self._what, kind.__init__):
+            self._policy = kind(machine.random("replacement"))
+        if missing := [each for each in _HOOKS if not hasattr(self._policy, each)]:
+            raise UsageError(f"{self._what} lacks {', '.join(missing)}")
+        self._references = ReferenceBits(machine)
+        self.resident = RangeMap(machine.state)  # the page that some frames hold
+        self._frames: dict[int, int] = {}  # turned round
+        self._news: deque[tuple[str, int]] = deque()
+
+    def note_uses(self) -> None:
+        found = filter(None, map(self.resident.at, self._references.take()))
+        self._news += (("used", page) for _, _, page in found)
+
+    def loaded(self, page: int, start: int, end: int) -> None:
+        if self.resident.at(start):  # the policy knows of it already
+            return
+        while page in self._frames:  # a forked child has a copy at the same address
+            page += 1
+        self._place(page, start, end)
+        self._news.append(("loaded", page))
+
+    def removed(self, start: int, end: int) -> None:
+        for low, high, page in list(self.resident.overlapping(start, end)):
+            self.resident.set(low, high, 0)
+            del self._frames[page]
+            self._news.append(("removed", page))
+
+    def moved(self, source: int, target: int) -> None:
+        self.note_uses()
+        for start, end, page in list(self.resident.overlapping(source, source + 1)):
+            self.resident.set(start, end, 0)
+            self._place(page, target, target + end - start)
+
+    def _place(self, page: int, start: int, end: int) -> None:
+        self.resident.put(start, end, page)
+        self._frames[page] = start
+
+    def tell(self) -> None:
+        self.note_uses()
+        while self._news:
+            name, page = self._news.popleft()
+            hook = getattr(self._policy, name)
+            with blaming(self._what, hook):
+                hook(page)
+
+    def victim(self, busy_frames: Iterable[int]) -> int | None:
+        """Its first frame, or None if every page is busy."""
+        self.tell()
+        found = filter(None, map(self.resident.at, busy_frames))
+        busy = frozenset(page for _, _, page in found)
+        if len(busy) == len(self._frames):
+            return None
+        with blaming(self._what, self._policy.victim):
+            page = self._policy.victim(busy)
+            if page in busy or page not in self._frames:
+                why = "is busy" if page in busy else "is not a page in memory"
+                raise ValueError(f"its victim, {page!r}, {why}")
+        return self._frames[page]
