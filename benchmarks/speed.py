@@ -40,7 +40,10 @@ WORKLOAD_SIZES = {
     "stencil": 4_540_000, "compress": 16_600_000,
 }  # fmt: skip
 SETTINGS = {
-    **{name: ["--backend", name] for name in ("none", "carat", "paging", "mmp", "dvm", "toast")},
+    **{
+        name: ["--backend", name]
+        for name in ("none", "carat", "paging", "mmp", "dvm", "toast", "bounds")
+    },
     "caches": ["--set", "cache.model=on"],
     "fine": ["--backend", "mmp", "--set", "mmp.grain=fine"],
     "allocation": ["--set", "carat.regions=allocation"],

@@ -9,7 +9,7 @@ import carat_sim
 from carat_sim import Config, Simulator
 from carat_sim.libc.terminal import Host
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, Access, Pointer, storage
+from carat_sim.machine.pointers import Pointer, storage
 from carat_sim.machine.slots import scalars_of
 from carat_sim.simulator.setup import boot
 
@@ -123,43 +123,3 @@ def pointer_offsets(simulator):
                     if isinstance(scalar, Pointer):
                         found[number, depth, register, at] = relative(scalar)
     return found
-
-
-def _assert_tiles(pieces, start, end):
-    for low, high in sorted(pieces):
-        assert low == start, "a gap or an overlap"
-        start = high
-    assert start == end
-
-
-def assert_invariants(simulator):
-    kernel = kernel_of(simulator)
-    space, table, memory = kernel.space, kernel.table, kernel.machine.memory
-    frames, housed = list(space.frames), 0
-    for image in {process.image for process in kernel.scheduler.processes.values()}:
-        frames.append((image.start, image.start - (-image.size // PAGE) * PAGE))
-    for pool in kernel.allocator.pools():
-        for arena in pool.spans():
-            blocks = table.starting_in(*arena)
-            assert all(each.address % each.align == 0 for each in blocks)
-            _assert_tiles(
-                [*map(kernel.allocator.extent, blocks), *pool.free.within(*arena)], *arena
-            )
-            frames.append(arena)
-            housed += len(blocks)
-    if simulator.config.backend == "carat":
-        assert simulator.describe()[0].rows == [
-            (str(number), hex(low), hex(high), Access(level).label)
-            for number, process in space.processes.items()
-            for low, high, level in process.regions
-        ]
-    _assert_tiles(frames, FIRST_ADDRESS, memory.size)  # so frames are conserved
-    live = table.all()
-    swapped = [kernel.allocator.extent(each) for each in live if each.is_swapped]
-    assert housed + len(swapped) == len(live)
-    assert space.swap_used == sum(end - start for start, end in swapped)
-    expected = {each.identity: [] for each in live}
-    for slot, pointer in _slots(kernel).items():
-        expected.get(pointer.identity, []).append(slot)
-    assert expected == {each.identity: kernel.escapes.slots_to(each) for each in live}
-    assert all(each.escape_count == len(expected[each.identity]) for each in live)

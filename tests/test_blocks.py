@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from carat_sim.testing import check_invariants
 from tests.support import (
-    assert_invariants,
     assert_native_output,
     corpus,
     load_file,
@@ -79,7 +79,7 @@ def test_stepping_and_running_chain_the_same_blocks():
     running, stepping = start(DEEP, SPLIT), start(DEEP, SPLIT)
     running.run(5000), stepping.step(5000)
     assert state(running) == state(stepping)
-    assert_invariants(running)
+    check_invariants(running)
 
 
 ARRAY = """#include <tree_array.h>

@@ -7,9 +7,9 @@ import pytest
 
 from carat_sim import programs
 from carat_sim.protection.registry import BACKENDS
+from carat_sim.testing import check_invariants
 from tests.support import (
     PROGRAMS,
-    assert_invariants,
     assert_native_output,
     corpus,
     load_file,
@@ -67,7 +67,7 @@ def test_swap_compaction_and_a_neighbour_are_invisible(path, tmp_path, monkeypat
             simulator.swap_out(block.address)
         if choose.random() < 0.1:
             simulator.compact()
-            assert_invariants(simulator)
+            check_invariants(simulator)
     assert simulator.output == path.with_suffix(".expected").read_bytes()
     assert simulator.stats()["swap"]["ins"] > 0
 

@@ -40,19 +40,46 @@ def test_console_sessions(command, shown):
     )
 
 
-@pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.split()[1])
+(PLOT,) = (each for each in blocks("python") if "sweep.csv" in each)
+
+
+@pytest.mark.parametrize(
+    "code", [each for each in blocks("python") if each != PLOT], ids=lambda code: code.split()[1]
+)
 def test_python_samples(code):
     names = {}
     exec(code, names)
     assert len(names) > 1
+    for name, value in names.items():
+        if name.startswith("test_"):
+            value()
+        elif name.startswith("Test"):
+            value().runTest()
 
 
-def test_the_sample_back_end_keeps_the_contract_and_runs_programs(tmp_path):
+def test_the_page_on_adding_a_scheme(cli):
+    (code,) = (each for each in blocks("python") if "(Backend)" in each)
+    Path("last_region.py").write_text(code)
+    Path("plot.py").write_text(PLOT)
+    page = (ROOT / "docs" / "new-scheme.md").read_text(encoding="utf-8")
+    for line in "".join(re.findall(r"```bash\n(.*?)```", page, re.DOTALL)).splitlines():
+        command, *arguments = shlex.split(line)
+        if command == "python":
+            subprocess.run([sys.executable, *arguments], check=True)
+        else:
+            assert cli(*arguments)[0] == 0
+    assert len(PLOT.splitlines()) <= 10 and Path("sweep.png").stat().st_size > 10_000
+    assert re.search(r"events: instructions .* misses", Path("tree.out").read_text())
+    Path("broken.py").write_text(code.replace("        self.last = None\n", ""))
+    with pytest.raises(AssertionError, match="reached"):
+        check_contract("broken.py:LastRegion")
+
+
+def test_the_sample_back_end_runs_programs(tmp_path):
     (code,) = (each for each in blocks("python") if "(Backend)" in each)
     assert len(code.splitlines()) < 50
     (tmp_path / "sample.py").write_text(code)
     backend = f"{tmp_path / 'sample.py'}:LastRegion"
-    check_contract(backend)
     simulator = run(load_file("example:protect"), {"cost.misses": 7}, backend=backend, move_every=5)
     stats = simulator.stats()
     assert (stats["fault"]["line"], stats["cycles"]["protection"]) == (
@@ -86,5 +113,5 @@ def test_every_public_name_and_setting_is_documented():
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\(([\w./]+)", page.read_text(encoding="utf-8")):
+        for target in re.findall(r"\]\(([\w./-]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from carat_sim.kernel.moves import mover
 from carat_sim.runtime.escapes import EscapeMap
-from tests.support import assert_invariants, load_text, pointer_offsets, run, start, state
+from carat_sim.testing import check_invariants
+from tests.support import load_text, pointer_offsets, run, start, state
 
 NODES = 4
 PRELUDE = """
@@ -105,7 +106,7 @@ def test_each_move_keeps_every_pointer(program, level, schedule):
         before = pointer_offsets(simulator)
         move.finish()
         assert pointer_offsets(simulator) == before
-        assert_invariants(simulator)
+        check_invariants(simulator)
     assert simulator.output == program[1]
 
 

@@ -10,7 +10,8 @@ from carat_sim.kernel.moves.mover import PHASES
 from carat_sim.machine.pointers import Access
 from carat_sim.machine.state import State
 from carat_sim.protection.regions import RegionList
-from tests.support import assert_invariants, layout, load_file, run, start, state
+from carat_sim.testing import check_invariants
+from tests.support import layout, load_file, run, start, state
 
 NO_SWAP = {"kernel.swap": 0}
 ranges = st.tuples(st.integers(1, 40), st.integers(1, 12))
@@ -122,7 +123,7 @@ def test_malloc_fails_only_when_memory_and_swap_are_full(swap, least, most):
         return n == count ? n : 0; }"""
     simulator = run(source, {"kernel.swap": swap}, memory="1M")
     assert least <= simulator.status <= most
-    assert_invariants(simulator)
+    check_invariants(simulator)
 
 
 @pytest.mark.parametrize("size, count", [(200, 2500), (5000, 105), (140000, 4)])
@@ -136,7 +137,7 @@ def test_twice_as_much_data_as_memory(size, count):
         printf("%ld", sum); }}"""
     simulator = run(source, memory="256K", move_every=1009)
     assert simulator.output == str((count + 1) // 2).encode()
-    assert_invariants(simulator)
+    check_invariants(simulator)
 
 
 @pytest.mark.parametrize("policy, fits", [("slide", True), ("fill", True), ("none", False)])
@@ -160,7 +161,7 @@ def test_compaction_works_around_pins():
         uintptr_t seen = (uintptr_t)b[21] * 3; sim_compact(); return seen != (uintptr_t)b[21] * 3; }"""
     simulator = run(source)
     assert simulator.status == 0 and simulator.stats()["moves"]["done"] > 10
-    assert_invariants(simulator)
+    check_invariants(simulator)
 
 
 def test_a_users_compaction_policy_cannot_do_harm(tmp_path):
@@ -170,7 +171,7 @@ def test_a_users_compaction_policy_cannot_do_harm(tmp_path):
     )
     simulator = run(load_file("example:compact"), {"kernel.compaction": f"{path}:wild"})
     assert simulator.output.endswith(b"40000\n") and simulator.stats()["moves"]["done"] > 0
-    assert_invariants(simulator)
+    check_invariants(simulator)
     with pytest.raises(UsageError, match="ZeroDivisionError"):
         run(load_file("example:compact"), {"kernel.compaction": f"{path}:broken"})
 

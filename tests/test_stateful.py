@@ -7,16 +7,15 @@ import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
-    RuleBasedStateMachine,
     initialize,
-    invariant,
     rule,
     run_state_machine_as_test,
 )
 
 from carat_sim.kernel.moves import mover
 from carat_sim.runtime.escapes import EscapeMap
-from tests.support import PROGRAMS, assert_invariants, layout, load_file, pointer_offsets, start
+from carat_sim.testing import SimulatorMachine
+from tests.support import PROGRAMS, layout, load_file, pointer_offsets, start
 
 BLOCKS, LINKS = 6, 3
 indices = st.integers(0, BLOCKS - 1)
@@ -41,8 +40,9 @@ class Pipe(io.BufferedIOBase):
         return data
 
 
-class Puppeteer(RuleBasedStateMachine):
+class Puppeteer(SimulatorMachine):
     has_shared = False  # through <carat_sim.h>, which rules out a fork
+    run = None  # the guest runs only when it is told something
 
     @initialize(
         level=st.sampled_from("g02"),
@@ -173,10 +173,6 @@ class Puppeteer(RuleBasedStateMachine):
             assert self.tell("k", a, sum(1 << at for at in good)) == total % 251
             block.value += 1
             assert self.tell("i", a) == block.value  # what the child changed was its own
-
-    @invariant()
-    def bookkeeping_adds_up(self):
-        assert_invariants(self.simulator)
 
     def teardown(self):
         if hasattr(self, "simulator") and self.simulator.status is None:

@@ -9,9 +9,9 @@ import carat_sim
 from carat_sim.debugger import Session, open_recording, record
 from carat_sim.kernel.process.copying_fork import CopyingFork
 from carat_sim.protection.registry import BACKENDS
+from carat_sim.testing import check_invariants
 from tests.support import (
     PROGRAMS,
-    assert_invariants,
     assert_native_output,
     corpus,
     kernel_of,
@@ -98,7 +98,7 @@ def test_a_child_gets_a_patched_copy_elsewhere():
     assert len(childs) == 3 and not {e.address for e in parents} & {e.address for e in childs}
     links = [int.from_bytes(simulator.read(each.address + 8, 8), "little") for each in childs]
     assert links == [0, childs[0].address, childs[1].address]
-    assert_invariants(simulator)
+    check_invariants(simulator)
 
 
 @pytest.mark.parametrize("part", ["_patch_slots", "_patch_register"])
@@ -151,7 +151,7 @@ def test_a_fork_with_no_room_fails():
     source = "int main(void) { return malloc(100000) && fork() == -1 && errno == ENOMEM; }"
     simulator = run(unix(source), {"kernel.swap": 0}, memory="256K")
     assert simulator.status == 1 and len(simulator.stats()["processes"]) == 1
-    assert_invariants(simulator)
+    check_invariants(simulator)
 
 
 def test_a_childs_fault_is_its_signal_and_a_missing_call_ends_the_run():
@@ -285,7 +285,7 @@ def test_the_middle_of_a_mapping_is_given_back():
         return malloc(500000) ? p[(1 << 19) - 1] : 0; }"""
     simulator = run(unix(source), {"kernel.swap": 0}, memory="1M")
     assert simulator.status == 7
-    assert_invariants(simulator)
+    check_invariants(simulator)
 
 
 def test_calling_one_function_again_and_again_is_not_a_spin():

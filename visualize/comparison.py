@@ -94,6 +94,8 @@ def as_csv(comparison: Comparison) -> str:
         }
         for group in ("miss_rates", "modelled_overhead", "fault"):
             flat |= {f"{group}_{name}": value for name, value in (run.get(group) or {}).items()}
+        if stats := run.get("stats"):
+            flat |= {"instructions": stats["instructions"], "cycles": stats["cycles"]["total"]}
         rows.append(flat | run["swept"])
     return spreadsheets.as_csv(rows)
 

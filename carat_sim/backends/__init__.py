@@ -3,6 +3,6 @@
 from carat_sim.config import Setting
 from carat_sim.machine.pointers import Access
 from carat_sim.machine.traps import Denied
-from carat_sim.protection.backend import Backend, Hardware, Reach, Table
+from carat_sim.protection.backend import Backend, Hardware, Object, Reach, Table
 
-__all__ = ["Access", "Backend", "Denied", "Hardware", "Reach", "Setting", "Table"]
+__all__ = ["Access", "Backend", "Denied", "Hardware", "Object", "Reach", "Setting", "Table"]

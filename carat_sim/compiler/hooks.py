@@ -11,6 +11,10 @@ BOUND = "carat.bound."  # + load or store: no guard is left, but physical memory
 EARLY = "carat.early."  # + the same: check a whole range ahead of time, and never fault
 SPAN = "carat.span."  # + an operation: work out that range
 
+CHECK_OBJECT = "carat.object.check."  # + load or store: the access must be in its pointer's object
+NEW_OBJECT = "carat.object.new"  # after an alloca
+MOVE_BOUNDS = "carat.object.bounds"  # a pointer is loaded or stored, and its bounds go with it
+
 PROXY = "carat.toast.proxy."  # + read or write, the memory type, its consistency
 FLUSH = "carat.toast.clflush"
 FENCE = "carat.toast.mfence"

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from carat_sim.compiler.carriers import find_carriers
 from carat_sim.compiler.collectors import has_collector, spill_size
 from carat_sim.compiler.guards import Guard, inject_guards
+from carat_sim.compiler.objects import inject_object_checks
 from carat_sim.compiler.optimise import optimise_guards
 from carat_sim.compiler.optimise.plug_in import run_plug_in
 from carat_sim.compiler.program import Program
@@ -26,6 +27,7 @@ class Passes:
     exact_tracking: bool = True
     optimiser: str = ""  # a plug-in, in place of `optimisations`
     lowerings: tuple[Callable[[Function], None], ...] = ()  # schemes' own passes, which come first
+    checks_objects: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class Pipeline:
                 run_plug_in(self.passes.optimiser, flow, guards)
             elif guards and self.passes.optimisations:
                 optimise_guards(flow, layout, guards, self.passes.optimisations, self.program)
+            if self.passes.checks_objects:
+                inject_object_checks(function, layout)
             inject_tracking(function, carriers, self.passes.exact_tracking, bool(layout.spill_size))
             mark_range_tests(function, carriers)
             self._done[name] = Instrumented(function, flow, layout, carriers, guards)

@@ -162,6 +162,7 @@ def _listing(code: Code, function: str) -> list[IrLine]:
             elif not part.callee.startswith(hooks.SPAN):
                 name = part.callee.removeprefix("carat.").replace(".", " ").replace("_", " ")
                 first = "".join(map(_without_type, part.arguments[:1]))
-                kind = "guard" if part.callee.startswith(hooks.EARLY) else "tracking"
+                is_check = part.callee.startswith((hooks.EARLY, hooks.CHECK_OBJECT))
+                kind = "guard" if is_check else "tracking"
                 lines.append(IrLine(kind, f"{name} {first}".strip(), pc, site.place))
     return lines

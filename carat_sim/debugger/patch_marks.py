@@ -44,7 +44,7 @@ class PatchMarks:
         stale = self._kernel.moves.stale.values()
         if not target or target.address <= pointer.address <= target.end:
             return False
-        return any((e.identity, e.value) == (pointer.identity, pointer.address) for e in stale)
+        return any((e.identity, e.value) == (pointer.target, pointer.address) for e in stale)
 
     def _value(self, number: int) -> int:
         return self._patches[number].new if number < self._done else self._patches[number].old

@@ -45,11 +45,12 @@ class Replay(Simulator):
         args: Sequence[str],
         stdin: bytes | None,
         mount: RememberingMount | None = None,
+        profile: bool = False,
     ) -> None:
         self.programs, self.args, self.stdin = tuple(programs), tuple(args), stdin
         # A replay must not write a file twice, nor read what the future wrote.
         config = replace(config, settings={**config.settings, "mount.writes": "memory"})
-        super().__init__(programs[0], config, args=args, stdin=stdin or b"")
+        super().__init__(programs[0], config, args=args, stdin=stdin or b"", profile=profile)
         root = None if config.mount is None else Path(config.mount)
         self.mount = self._services.files.mount = mount or RememberingMount(root)
         self._services.terminal.typed = bytearray() if stdin is None else None
@@ -182,6 +183,9 @@ class Replay(Simulator):
                 self.kernel.moves.under_way = self.kernel.moves.swap_out(block, process)
                 if not self.kernel.moves.under_way:
                     raise UsageError("it is swapped out already, or the swap area is full")
+            case "preempt", (int(pause),):
+                if not self.preempt(pause):
+                    raise UsageError("no other thread is ready to run")
             case "crash", ():
                 self.crash()
             case "compact" | "begin compaction", ():

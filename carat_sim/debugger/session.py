@@ -24,6 +24,7 @@ from carat_sim.kernel.moves.moves import Compaction
 from carat_sim.libc.mount import RememberingMount
 from carat_sim.machine.events import Event
 from carat_sim.protection.backend import Table
+from carat_sim.reports.profile import Profile
 from carat_sim.simulator.moves import Move
 from carat_sim.simulator.setup import plug_in_files
 from carat_sim.variables.evaluation import Evaluator
@@ -329,6 +330,19 @@ class Session:
         kernel = self._replay.kernel
         marks = PatchMarks(kernel, self._replay.recent_move)
         return Surveyor(kernel, marks, (chosen, offset)).diagram(most_blocks)
+
+    def profiling(self) -> Work:
+        """Run again to this moment, counting what `profile` needs. It goes on counting after."""
+        old = self._replay
+        if old.kernel.profiler:
+            return
+        new = Replay(old.programs, old.config, old.args, old.stdin, old.mount, profile=True)
+        new.requests, new.steps_every_move = old.requests, old.steps_every_move
+        yield from new.seek(old.moment)
+        new.marks, new.furthest, self._replay = old.marks, old.furthest, new
+
+    def profile(self) -> Profile | None:
+        return self._replay.profile() if self._replay.kernel.profiler else None
 
     def stats(self) -> dict[str, Any]:
         return self._replay.stats()

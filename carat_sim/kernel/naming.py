@@ -131,6 +131,18 @@ class Names:
                     return f"{function}: {debug.name(variable)}", inside, debug.type_of(variable)
         return None
 
+    def made_by(self, stack: Allocation, number: int, pc: int) -> tuple[str, Location]:
+        """The name of what an alloca makes, and where the source asks for it."""
+        code, debug = self.codes[stack.process], self._debug(stack)
+        routine = code.routine(number)
+        variable = routine.function.variables.get(routine.steps[pc].instruction.result.name)
+        function, place = code.program.shown(routine.name), locations_of(code, routine, pc)[0]
+        if variable is None:
+            return f"a block in the frame of {function}", place
+        declared = debug.declared_at(variable) or place
+        name = f"the local variable '{debug.name(variable)}' of {function}"
+        return name, Location("", declared.file, declared.line)
+
     def part(
         self, holder: Allocation, address: int, is_brief: bool = False, seen: set[int] | None = None
     ) -> tuple[str, Node]:

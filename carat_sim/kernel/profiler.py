@@ -17,7 +17,7 @@ class Profiler:
         self._bus, self._contexts = bus, contexts
         machine = self._machine = bus.machine
         meters = bus.caches.meters() if bus.caches else {}
-        for name in ("library_words", "late_guards"):
+        for name in ("library_words", "library_pieces", "late_guards"):
             meters[name] = c.ffi.addressof(machine.cpu, name)
         meters |= bus.backend.meters()
         counters = list(dict.fromkeys(meters.values()))  # several names may share one

@@ -22,6 +22,22 @@ static inline u64 argument(const Cpu *cpu, u32 position) {
     return cpu->arguments[position].bits;
 }
 
+/* The address `offset` bytes on from an argument, for an access that its own object must allow. */
+static inline u64 reach_by(Cpu *cpu, u32 position, u64 offset, u64 size, Access access) {
+    Value pointer = cpu->arguments[position];
+    if (cpu->bus->check_object)
+        bus_check_object(cpu, pointer.identity, pointer.bits + offset, size, access);
+    return pointer.bits + offset;
+}
+
+static inline void read_by(Cpu *cpu, u32 position, u64 offset, u64 size, Buffer *bytes) {
+    user_read(cpu, reach_by(cpu, position, offset, size, READ), size, bytes);
+}
+
+static inline void write_by(Cpu *cpu, u32 position, u64 offset, const void *bytes, u64 size) {
+    user_write(cpu, reach_by(cpu, position, offset, size, WRITE), bytes, size);
+}
+
 static inline void give(Cpu *cpu, u64 bits) {
     cpu->arguments[0] = (Value){bits};
 }

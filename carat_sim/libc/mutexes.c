@@ -10,16 +10,14 @@ static u32 get_field(Cpu *cpu, Field field) {
     if (has_trapped(cpu))
         return value;
     BUFFER(bytes);
-    user_read(cpu, argument(cpu, 0) + field * sizeof value, sizeof value, &bytes);
+    read_by(cpu, 0, field * sizeof value, sizeof value, &bytes);
     if (!has_trapped(cpu))
         memcpy(&value, bytes.bytes, sizeof value);
     return value;
 }
 
 static void set_fields(Cpu *cpu, Field first, const u32 *values, u64 count) {
-    u64 address = argument(cpu, 0) + first * sizeof *values;
-    if (!has_trapped(cpu))
-        user_write(cpu, address, (const u8 *)values, count * sizeof *values);
+    write_by(cpu, 0, first * sizeof *values, values, count * sizeof *values);
 }
 
 static bool take_mutex(Cpu *cpu) {

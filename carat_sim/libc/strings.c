@@ -3,26 +3,29 @@
 #include "libc/library.h"
 
 void libc_memmove(Cpu *cpu) {
-    user_copy(cpu, argument(cpu, 0), argument(cpu, 1), argument(cpu, 2), false);
+    u64 size = argument(cpu, 2);
+    u64 source = reach_by(cpu, 1, 0, size, READ);
+    user_copy(cpu, reach_by(cpu, 0, 0, size, WRITE), source, size, false);
 }
 
 void libc_memset(Cpu *cpu) {
-    user_fill(cpu, argument(cpu, 0), argument(cpu, 1), argument(cpu, 2), false);
+    u64 size = argument(cpu, 2);
+    user_fill(cpu, reach_by(cpu, 0, 0, size, WRITE), argument(cpu, 1), size, false);
 }
 
-/* Read a string of at most `limit` bytes, and return its length. */
-static u64 read_string(Cpu *cpu, u64 address, u64 limit, Buffer *bytes) {
-    u64 length = user_span(cpu, address, 0, limit);
-    user_read(cpu, address, min(length + 1, limit), bytes);
+/* Read an argument's string, of at most `limit` bytes, and return its length. */
+static u64 read_string(Cpu *cpu, u32 position, u64 limit, Buffer *bytes) {
+    u64 length = user_span(cpu, argument(cpu, position), 0, limit);
+    read_by(cpu, position, 0, min(length + 1, limit), bytes);
     return length;
 }
 
 void libc_strlen(Cpu *cpu) {
-    give(cpu, read_string(cpu, argument(cpu, 0), EVERYTHING, NULL));
+    give(cpu, read_string(cpu, 0, EVERYTHING, NULL));
 }
 
 void libc_strnlen(Cpu *cpu) {
-    give(cpu, read_string(cpu, argument(cpu, 0), argument(cpu, 1), NULL));
+    give(cpu, read_string(cpu, 0, argument(cpu, 1), NULL));
 }
 
 /* The first argument becomes a pointer to one of its bytes, or else null. */
@@ -35,7 +38,7 @@ static void give_place(Cpu *cpu, bool is_found, u64 offset) {
 void libc_memchr(Cpu *cpu) {
     u64 size = argument(cpu, 2);
     u64 length = user_span(cpu, argument(cpu, 0), argument(cpu, 1), size);
-    user_read(cpu, argument(cpu, 0), min(length + 1, size), NULL);
+    read_by(cpu, 0, 0, min(length + 1, size), NULL);
     give_place(cpu, length < size, length);
 }
 
@@ -51,7 +54,7 @@ void libc_strchr(Cpu *cpu) {
         if (!byte || byte == wanted)
             break;
     }
-    user_read(cpu, text, length + 1, NULL);
+    read_by(cpu, 0, 0, length + 1, NULL);
     give_place(cpu, byte == wanted, length);
 }
 
@@ -74,8 +77,8 @@ static u64 common_start(Cpu *cpu, u64 a, u64 b, u64 limit, bool are_strings, int
 }
 
 void libc_memcmp(Cpu *cpu) {
-    user_read(cpu, argument(cpu, 0), argument(cpu, 2), NULL);
-    user_read(cpu, argument(cpu, 1), argument(cpu, 2), NULL);
+    read_by(cpu, 0, 0, argument(cpu, 2), NULL);
+    read_by(cpu, 1, 0, argument(cpu, 2), NULL);
     int difference = 0;
     if (!has_trapped(cpu))
         common_start(cpu, argument(cpu, 0), argument(cpu, 1), argument(cpu, 2), false, &difference);
@@ -83,48 +86,50 @@ void libc_memcmp(Cpu *cpu) {
 }
 
 /* Only the bytes up to the first difference are read. */
-static void compare_strings(Cpu *cpu, u64 a, u64 b, u64 limit) {
+static void compare_strings(Cpu *cpu, u64 limit) {
+    u64 a = argument(cpu, 0);
+    u64 b = argument(cpu, 1);
     if (!user_may_look(cpu, a, limit) || !user_may_look(cpu, b, limit))
         return;
     int difference;
     u64 size = min(common_start(cpu, a, b, limit, true, &difference) + 1, limit);
-    user_read(cpu, a, size, NULL);
-    user_read(cpu, b, size, NULL);
+    read_by(cpu, 0, 0, size, NULL);
+    read_by(cpu, 1, 0, size, NULL);
     give(cpu, difference);
 }
 
 void libc_strcmp(Cpu *cpu) {
-    compare_strings(cpu, argument(cpu, 0), argument(cpu, 1), EVERYTHING);
+    compare_strings(cpu, EVERYTHING);
 }
 
 void libc_strncmp(Cpu *cpu) {
-    compare_strings(cpu, argument(cpu, 0), argument(cpu, 1), argument(cpu, 2));
+    compare_strings(cpu, argument(cpu, 2));
 }
 
-/* Returns the length of the string. */
-static u64 copy_string(Cpu *cpu, u64 target, u64 source) {
+/* Copy the second argument's string to an offset from the first. Returns its length. */
+static u64 copy_string(Cpu *cpu, u64 offset) {
     BUFFER(text);
-    u64 length = read_string(cpu, source, EVERYTHING, &text);
-    user_write(cpu, target, text.bytes, text.size);
+    u64 length = read_string(cpu, 1, EVERYTHING, &text);
+    write_by(cpu, 0, offset, text.bytes, text.size);
     return length;
 }
 
 void libc_strcpy(Cpu *cpu) {
-    copy_string(cpu, argument(cpu, 0), argument(cpu, 1));
+    copy_string(cpu, 0);
 }
 
 void libc_stpcpy(Cpu *cpu) {
-    cpu->arguments[0].bits += copy_string(cpu, argument(cpu, 0), argument(cpu, 1));
+    cpu->arguments[0].bits += copy_string(cpu, 0);
 }
 
 void libc_strcat(Cpu *cpu) {
-    u64 length = read_string(cpu, argument(cpu, 0), EVERYTHING, NULL);
-    copy_string(cpu, argument(cpu, 0) + length, argument(cpu, 1));
+    u64 length = read_string(cpu, 0, EVERYTHING, NULL);
+    copy_string(cpu, length);
 }
 
 void libc_strdup(Cpu *cpu) {
     BUFFER(text);
-    read_string(cpu, argument(cpu, 0), EVERYTHING, &text);
+    read_string(cpu, 0, EVERYTHING, &text);
     if (has_trapped(cpu))
         return;
     cpu->arguments[0] = heap_allocate(cpu, text.size, false, false);

@@ -20,6 +20,7 @@ class Wiring:
     """What native code must know of the machine that it will run on."""
 
     shortcut: str  # the C function that answers for the usual access
+    object_shortcut: str  # and the one that allows it, if the back end checks objects
     has_data_caches: bool
     has_probes: bool  # for a debugger
     meters: int  # how many a profile has, or 0 if there is none

@@ -70,6 +70,7 @@ typedef struct {
     Image *image;
     u32 process;
     u32 thread;
+    u32 last_local; /* the tag of the newest that lives */
     bool on_accelerator;
     bool needs_kernel; /* before it runs again: a signal may be due */
     struct Library *library;
@@ -116,10 +117,12 @@ typedef struct Cpu {
     u32 wanted;   /* the Events that someone is listening for */
     Counts counts;
     u64 library_words;
-    u64 late_guards;  /* those of the guards that no instruction is sure to make */
-    u64 idle;         /* nanoseconds in which no instruction ran */
-    u64 lock_waiters; /* how many threads wait for a lock in guest memory */
-    u64 spun;         /* those of them that stand for a busy wait, and so count as processor time */
+    u64 library_pieces; /* the ranges that those words lay in */
+    u64 pointers_moved; /* to or from memory, where each has bounds to take along */
+    u64 late_guards;    /* those of the guards that no instruction is sure to make */
+    u64 idle;           /* nanoseconds in which no instruction ran */
+    u64 lock_waiters;   /* how many threads wait for a lock in guest memory */
+    u64 spun; /* those of them that stand for a busy wait, and so count as processor time */
     Trap trap;
     Value arguments[MOST_ARGUMENTS]; /* of a library call; the first becomes its result */
 
@@ -138,6 +141,7 @@ typedef struct Cpu {
     struct AllocationTable *table;
     struct EscapeMap *escapes;
     struct Pins *pins;
+    struct Locals *locals; /* if the back end checks objects */
     struct Bus *bus;
     struct Space *space;
     struct Scheduler *scheduler;

@@ -102,10 +102,10 @@ class Machine:
         kind, trap.kind = trap.kind, c.NO_TRAP
         pointer = Pointer(trap.pointer.bits, trap.pointer.identity)
         if kind == c.DENIED:
-            reason = text_of(trap.reason)
-            return Denied(pointer.address, trap.size, Access(trap.access), reason, trap.first_bad)
+            access = pointer.address, trap.size, Access(trap.access)
+            return Denied(*access, text_of(trap.reason), trap.first_bad, pointer.identity)
         if kind == c.UNPINNABLE:
-            return Unpinnable(pointer.identity)
+            return Unpinnable(pointer.target)
         if kind == c.EARLIER_BLOCK:
             return EarlierBlock()
         if kind == c.FATAL:

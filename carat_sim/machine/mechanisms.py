@@ -27,7 +27,7 @@ from carat_sim.machine.memory import CHUNK
 PACKAGE = Path(__file__).parent.parent
 BOOT_SECONDS = 1_600_000_000  # what the wall clock reads when a run starts
 _FOLDERS = ("machine", "runtime", "protection", "kernel", "libc")
-_SHARED = ("PAGE", "SWAPPED", "FIRST_ADDRESS", "GRAIN", "NEGATED", "ENTRY_SIZE")
+_SHARED = ("PAGE", "SWAPPED", "FIRST_ADDRESS", "GRAIN", "NEGATED", "TAG_SHIFT", "ENTRY_SIZE")
 _CONSTANTS = {name: getattr(pointers, name) for name in _SHARED}
 _CONSTANTS |= {"CHUNK": CHUNK, "BOOT_SECONDS": BOOT_SECONDS}
 FLAGS = (

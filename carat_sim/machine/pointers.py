@@ -17,6 +17,7 @@ SWAPPED = 1 << 62  # makes an address non-canonical, so that using it faults
 EPOCH_SHIFT, EPOCHS = 48, 1 << 14  # ToAST makes a pointer a capability with these bits
 EPOCH_BITS = EPOCHS - 1 << EPOCH_SHIFT
 NEGATED = 1 << 32  # in an identity: the value is `n - address`, so it moves the opposite way
+TAG_SHIFT = 33  # in an identity: above this is which local variable, if a back end needs to know
 
 PAGE = 1 << 12
 GRAIN = 16  # every allocation is aligned to this, even in swap
@@ -52,7 +53,7 @@ class Pointer:
     @property
     def target(self) -> int:
         """The allocation whose moves it must follow."""
-        return self.identity & ~NEGATED
+        return self.identity % NEGATED
 
     def moved(self, delta: int) -> Pointer:
         return self + (-delta if self.identity & NEGATED else delta)

@@ -26,6 +26,7 @@ class Denied(Trap):
     access: Access
     reason: str
     first_bad: int | None = None  # if the start of the access was allowed
+    identity: int = 0  # of its pointer, if that was what the back end looked at
 
 
 @dataclass

@@ -35,6 +35,17 @@ class Reach(NamedTuple):
     tags: tuple[Hashable, ...] = ()
 
 
+class Object(NamedTuple):
+    """What a pointer came from: a heap block, a global or a local variable.
+
+    For a pointer whose origin is unknown, and one into a mapping, it is all addresses.
+    """
+
+    start: int
+    end: int
+    is_live: bool
+
+
 class Table(NamedTuple):
     """Plain rows, for a report or a UI to draw."""
 
@@ -57,6 +68,10 @@ class Hardware:
     def guards_executed(self) -> int:
         return self.machine.counts().guards
 
+    def pointers_moved(self) -> int:
+        """The loads and stores of pointers so far. Only `checks_objects` has them counted."""
+        return int(self.machine.cpu.pointers_moved)
+
 
 class Backend(ABC):
     name: ClassVar[str]
@@ -67,6 +82,7 @@ class Backend(ABC):
     granule: ClassVar[int] = 1  # the bytes that share one permission: the most that any of them has
     uses_guards: ClassVar[bool] = False  # the compiler inserts the checks
     in_hardware: ClassVar[bool] = True  # it may translate
+    checks_objects: ClassVar[bool] = False  # it is asked `check_object` too
 
     def __init__(self, hardware: Hardware) -> None:
         self.hardware = hardware
@@ -98,6 +114,9 @@ class Backend(ABC):
     def switch(self, domain: int, accelerator: bool) -> None:
         """Accesses now come from this domain, on the CPU or on the accelerator."""
 
+    def check_object(self, origin: Object, address: int, size: int, access: Access) -> None:  # noqa: B027
+        """Raise `Denied` unless a pointer that came from this object may make the access."""
+
     def claim(self, start: int, end: int, space: int) -> None:  # noqa: B027 - most have no use for it
         """These pages now belong to the memory type of an address space, or with 0 to none."""
 
@@ -127,6 +146,11 @@ class BackendInC(Backend):
         return f"{cls.prefix}_shortcut"
 
     @classmethod
+    def object_shortcut(cls, settings: Settings) -> str:
+        """The C function that allows the usual access for `check_object`, if there is one."""
+        return ""
+
+    @classmethod
     def can_log(cls, settings: Settings) -> bool:
         """Whether it can catch up later with the accesses to open pages. See `open_pages.h`."""
         return False
@@ -150,6 +174,11 @@ class BackendInC(Backend):
         if answer.refusal:
             raise Denied(address, size, access, text_of(answer.refusal))
         return Reach(answer.start, answer.end, signed(answer.shift, 64))
+
+    def check_object(self, origin: Object, address: int, size: int, access: Access) -> None:
+        found = c.ffi.new("Object *", origin)
+        if refusal := self._operation("check_object", found, address, size, access):
+            raise Denied(address, size, access, text_of(refusal))
 
     def switch(self, domain: int, accelerator: bool) -> None:
         self._operation("switch", domain, accelerator)

@@ -84,3 +84,17 @@ u64 bus_vouch_span(Cpu *cpu, i64 first, i64 last, i64 low, i64 high, Access acce
         return 0;
     return bus_vouch(cpu, start, end - start, access, reg);
 }
+
+/* Ask whether a pointer with this identity may make an access, if the back end cares. */
+void bus_check_object(Cpu *cpu, Identity identity, u64 address, u64 size, Access access) {
+    if (!cpu->bus->check_object || !size || has_trapped(cpu))
+        return;
+    Object object = object_of(cpu, identity);
+    const char *refusal = cpu->bus->check_object(cpu, &object, address, size, access);
+    if (refusal) {
+        bool starts_well = object.is_live && covers(object.start, object.end, address, 1);
+        u64 first_bad = starts_well && size > object.end - address ? object.end : address;
+        cpu_trap(cpu,
+                 (Trap){DENIED, access, {address, identity}, size, first_bad, .reason = refusal});
+    }
+}

@@ -3,6 +3,7 @@
 #include "machine/cpu.h"
 #include "machine/ranges.h"
 #include "protection/open_pages.h"
+#include "runtime/objects.h"
 
 /* `address + shift` is physical, and the same holds for all of [start, end). */
 typedef struct {
@@ -19,6 +20,9 @@ typedef struct {
 typedef struct Bus {
     Answer (*check)(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);
     void (*permit)(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift);
+    /* The reason for a refusal, or NULL. It is NULL itself, unless the back end checks objects. */
+    const char *(*check_object)(Cpu *cpu, const Object *object, u64 address, u64 size,
+                                Access access);
     bool (*page_fault)(u64 address, Access access); /* true if put right; NULL without paging */
     bool uses_guards;
     bool translates;
@@ -28,7 +32,7 @@ typedef struct Bus {
     struct Repeats *repeats;
     struct DataCaches *caches;
     struct Traffic *traffic; /* NULL unless someone wants to see every access */
-    Piece *split; /* where a store that was made on a copy must go */
+    Piece *split;            /* where a store that was made on a copy must go */
     u64 split_count, split_capacity;
     OpenPages open;
 } Bus;
@@ -46,3 +50,4 @@ Piece bus_consult(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);
 void bus_blame(Cpu *cpu, u64 address, u64 size);
 void bus_pieces(Cpu *cpu, u64 address, u64 size, Access access, i64 reg, Buffer *pieces);
 void bus_guard(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);
+void bus_check_object(Cpu *cpu, Identity identity, u64 address, u64 size, Access access);

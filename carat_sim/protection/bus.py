@@ -13,7 +13,7 @@ from carat_sim.machine.mechanisms import c, c_string
 from carat_sim.machine.pointers import SIGN, WORD, Access
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.traps import Denied
-from carat_sim.protection.backend import Backend, BackendInC, Hardware, prefix_in_c
+from carat_sim.protection.backend import Backend, BackendInC, Hardware, Object, prefix_in_c
 from carat_sim.protection.data_cache import DataCaches
 from carat_sim.protection.tables import TableMemory
 
@@ -34,6 +34,12 @@ def shortcut_of(backend: type[Backend], settings: Settings, has_profile: bool) -
             else backend.shortcut(settings)
         )
     return "repeats_shortcut"
+
+
+def object_shortcut_of(backend: type[Backend], settings: Settings) -> str:
+    if issubclass(backend, BackendInC) and prefix_in_c(backend, "check_object"):
+        return backend.object_shortcut(settings)
+    return ""
 
 
 class Repeats:
@@ -110,6 +116,12 @@ class Bus:
             raw.permit = getattr(c, f"{prefix}_permit")
         else:
             machine.connect(raw, "permit", self._permit)
+        if kind.checks_objects:
+            machine.call(c.locals_init)
+            if prefix := prefix_in_c(kind, "check_object"):
+                raw.check_object = getattr(c, f"{prefix}_check_object")
+            else:
+                machine.connect(raw, "check_object", self._check_object)
 
     def _ask(self, index: int, address: int, size: int, access: int, register: int) -> None:
         answer = self.raw.repeats.answer
@@ -130,6 +142,16 @@ class Bus:
     def _permit(self, cpu: Any, domain: int, start: int, end: int, level: int, shift: int) -> None:
         self.backend.permit(domain, start, end, Access(level), shift)
         self._has_asked()
+
+    def _check_object(self, cpu: Any, found: Any, address: int, size: int, access: int) -> Any:
+        origin = Object(found.start, found.end, found.is_live)
+        try:
+            self.backend.check_object(origin, address, size, Access(access))
+        except Denied as denied:
+            return c_string(str(denied.reason))
+        finally:
+            self._has_asked()
+        return c.ffi.NULL
 
     def _has_asked(self) -> None:
         if self.after_asking:

@@ -8,6 +8,7 @@ from carat_sim.config import choose
 from carat_sim.errors import UsageError
 from carat_sim.plug_ins import module_at
 from carat_sim.protection.backend import Backend
+from carat_sim.protection.bounds.backend import Bounds
 from carat_sim.protection.carat.backend import Carat
 from carat_sim.protection.dvm.backend import Dvm
 from carat_sim.protection.mondrian.backend import Mondrian
@@ -17,7 +18,7 @@ from carat_sim.protection.toast.backend import Toast
 
 ENTRY_POINTS = "carat_sim.backends"
 BACKENDS: dict[str, type[Backend]] = {
-    each.name: each for each in (NoProtection, Carat, Paging, Mondrian, Dvm, Toast)
+    each.name: each for each in (NoProtection, Carat, Paging, Mondrian, Dvm, Toast, Bounds)
 }
 
 

@@ -51,6 +51,13 @@ class Profile:
     events: dict[str, dict[Line, int]]  # `instructions` comes first
     calls: dict[tuple[Line, Function], int]
 
+    def by_line(self, event: str) -> Counter[tuple[str, int]]:
+        """By file and line."""
+        costs: Counter[tuple[str, int]] = Counter()
+        for line, cost in self.events.get(event, {}).items():
+            costs[line.file, line.line] += cost
+        return costs
+
 
 def share_out(total: int, weights: Mapping[Key, int]) -> Counter[Key]:
     """In proportion, and in whole numbers that add up to the total."""
@@ -94,6 +101,7 @@ class _Ledgers:
         for name, charges in kernel.profiler.charges.items():
             for (image, number, pc), amount in charges.items():
                 self.counted[name][_line_of(image.code, image.code.routine(number), pc)] += amount
+        self.counted["cpu_accesses"] += self.counted["kernel page_faults"]  # each is made again
 
     def _rows(self, image: Image) -> Iterator[tuple[Routine, int, Any, str]]:
         size = c.profile_row_size(self._cpu)
@@ -110,8 +118,8 @@ class _Ledgers:
             return
         counts |= {name: times * each for name, each in step.cost._asdict().items()}
         counts["guards"] += row.late_guards + counts["late_guards"]
-        counts["accesses"] = counts["loads"] + counts["stores"]
-        counts["references"] = counts["accesses"] + counts["library_words"]
+        counts["accesses"] = counts["loads"] + counts["stores"] + counts["library_pieces"]
+        counts["references"] = counts["loads"] + counts["stores"] + counts["library_words"]
         counts["proxied"] = times if spaces_of(step.instruction) else 0
         for name in ("instructions", "library_words", "accesses", "references"):
             counts[side + name] = counts[name]

@@ -23,6 +23,7 @@ typedef struct {
     bool is_shared : 1; /* another process has a permission for it */
     bool may_grow : 1;  /* it is a stack that might have to move to grow */
     bool is_roomy : 1;  /* it has spare room to grow into */
+    bool is_mapping : 1;
     bool has_history : 1;
     bool has_holders : 1; /* see holders.c */
 } Allocation;
@@ -69,12 +70,12 @@ typedef struct AllocationTable {
     Range *ranking; /* those in memory, with the most escapes first */
 } AllocationTable;
 
-static inline Allocation *entry_at(AllocationTable *table, u32 index) {
+HOT static inline Allocation *entry_at(AllocationTable *table, u32 index) {
     return &table->batches[index / BATCH].entries[index % BATCH];
 }
 
 /* A live allocation, or a recently freed one. */
-static inline Allocation *allocation_of(AllocationTable *table, Identity identity) {
+HOT static inline Allocation *allocation_of(AllocationTable *table, Identity identity) {
     u32 index = table->buckets[identity & (table->bucket_count - 1)];
     while (index) {
         Allocation *entry = entry_at(table, index);

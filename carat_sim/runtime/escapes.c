@@ -2,8 +2,9 @@
  *
  * Nearly every pointer is aligned and whole, and the shadow of its word holds its identity. The
  * others are irregular, and are kept in a tree: those that are unaligned, those that the paper's
- * tracking missed, and those that have been partly overwritten. The rest of such a pointer is most
- * likely dead, so it is patched like any other, and pins its target only if it is ever read. */
+ * tracking missed, those with a local's tag, and those that have been partly overwritten. The rest
+ * of such a pointer is most likely dead, so it is patched like any other, and pins its target only
+ * if it is ever read. */
 #include "runtime/escapes.h"
 
 typedef struct {
@@ -97,7 +98,8 @@ Escape escape_at(Cpu *cpu, u64 slot) {
 }
 
 static bool is_regular(Escape escape) {
-    return escape.slot % 8 == 0 && escape.bytes == WHOLE && escape.is_tracked;
+    bool fits_in_shadow = escape.pointer.identity < IRREGULAR;
+    return escape.slot % 8 == 0 && escape.bytes == WHOLE && escape.is_tracked && fits_in_shadow;
 }
 
 /* Bring the shadow of an irregular pointer's words up to date. */
@@ -212,7 +214,8 @@ void escapes_observe_cut(Cpu *cpu, u64 start, u64 size) {
 
 static void announce_escape(Cpu *cpu, Escape escape) {
     if (cpu->wanted & EVENT_ESCAPE && escape.bytes == WHOLE)
-        cpu->announce(EVENT_ESCAPE, escape.pointer.identity, escape.slot, escape.pointer.bits);
+        cpu->announce(EVENT_ESCAPE, untagged(escape.pointer.identity), escape.slot,
+                      escape.pointer.bits);
 }
 
 /* Note a pointer that a bulk copy has put at a slot. The paper's tracking misses it. */

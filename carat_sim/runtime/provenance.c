@@ -79,7 +79,7 @@ void observe_masking(Cpu *cpu, Identity identity, u64 mask) {
 Identity identity_of_sum(Cpu *cpu, Identity first, Identity second) {
     if (!first || !second)
         return first | second;
-    if ((first ^ second) != NEGATED) {
+    if (untagged(first ^ second) != NEGATED) {
         observe_because(cpu, first, "its address was combined with another allocation's");
         observe_because(cpu, second, "its address was combined with another allocation's");
     }
@@ -112,6 +112,8 @@ static bool is_plain_number(Cpu *cpu, Identity identity) {
 
 /* Whether equal bits with different identities will stay equal. */
 bool stay_equal(Cpu *cpu, Identity first, Identity second) {
+    if (untagged(first) == untagged(second))
+        return true;
     return !cpu->pins->is_exact || (is_plain_number(cpu, first) && is_plain_number(cpu, second));
 }
 
@@ -139,7 +141,7 @@ enum { ORDER_SIGNED = 1, ORDER_POINTERS = 2 };
 /* Negative, zero or positive, as `a` is below, at or above `b`. */
 i64 order(Cpu *cpu, u64 a, Identity first, u64 b, Identity second, u64 how) {
     u64 flip = how & ORDER_SIGNED ? SIGN_BIT : 0;
-    if (first == second) {
+    if (untagged(first) == untagged(second)) {
         /* Our addresses are small, so a step below zero must not wrap where natively none would. */
         if (first && ((how & ORDER_POINTERS) || !is_plain_number(cpu, first)))
             return sign_of_difference((a - b) ^ SIGN_BIT, SIGN_BIT);
@@ -156,6 +158,12 @@ Identity identity_as_pointer(Cpu *cpu, u64 bits, Identity identity) {
     if (identity & NEGATED) {
         observe(cpu, identity);
         identity = 0;
+    }
+    if (identity != untagged(identity)) {
+        Object local = object_of(cpu, identity);
+        if (!local.is_live || bits - local.start < local.end - local.start)
+            return identity;
+        identity = untagged(identity); /* the arithmetic may have been to reach another */
     }
     if (bits < FIRST_ADDRESS || !is_plain_number(cpu, identity))
         return identity;

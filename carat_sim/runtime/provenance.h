@@ -1,5 +1,5 @@
 #pragma once
-#include "runtime/allocations.h"
+#include "runtime/objects.h"
 
 typedef struct Pins {
     bool is_exact;    /* or else the paper's tracking, which pins nothing */

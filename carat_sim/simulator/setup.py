@@ -30,7 +30,7 @@ from carat_sim.machine.pointers import PAGE
 from carat_sim.plug_ins import plug_in
 from carat_sim.protection import data_cache
 from carat_sim.protection.backend import Backend
-from carat_sim.protection.bus import Bus, shortcut_of
+from carat_sim.protection.bus import Bus, object_shortcut_of, shortcut_of
 from carat_sim.protection.registry import BACKENDS, backend_named
 from carat_sim.protection.toast import accesses, calls, memory_types  # noqa: F401 - guests call these
 from carat_sim.protection.toast.lowering import lowering_for
@@ -87,7 +87,8 @@ def pipeline_for(program: Program, config: Config) -> Pipeline:
     optimisations = settings.subset("carat.opts") if guards else frozenset()
     is_exact = settings["carat.tracking"] == "exact"
     optimiser, lowerings = settings["carat.optimiser"], (lowering_for(settings),)
-    return _pipeline(program, Passes(guards, optimisations, is_exact, optimiser, lowerings))
+    checks = backend_of(config).checks_objects
+    return _pipeline(program, Passes(guards, optimisations, is_exact, optimiser, lowerings, checks))
 
 
 def _code_for(program: Program, config: Config, instruments: Instruments, meters: int) -> Code:
@@ -96,6 +97,7 @@ def _code_for(program: Program, config: Config, instruments: Instruments, meters
     in_native_code = [] if settings.number("toast.store_buffer") else list(declared)
     wiring = Wiring(
         shortcut=shortcut_of(backend_of(config), settings, instruments.has_profile),
+        object_shortcut=object_shortcut_of(backend_of(config), settings),
         has_data_caches=settings["cache.model"] == "on",
         has_probes=instruments.has_probes,
         meters=meters,

@@ -166,6 +166,11 @@ class Simulator:
         self._settle()
         return self._kernel.moves.compact()
 
+    def preempt(self, instructions: int) -> bool:
+        """Switch threads now. For this long, the current one runs only if no other can."""
+        self._settle()
+        return self._kernel.scheduler.preempt(instructions)
+
     def protect(self, address: int, size: int, permission: str, process: int | None = None) -> bool:
         """Set the owner's permission for some bytes: "none", "read" or "read-write"."""
         self._settle()

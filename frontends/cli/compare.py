@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
-import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from carat_sim import Config, LoadError, Program, UsageError
+from carat_sim import Config, LoadError, UsageError
 from carat_sim.protection.registry import BACKENDS
 from frontends.cli import options as shared
 from frontends.cli import output
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from carat_sim.experiments.compare import Workload
 
 _FORMATS = ("table", "csv", "json", "html", *output.IMAGES)
-_READERS = ("scanf", "__isoc99_scanf", "vscanf", "getchar", "getchar_unlocked", "gets", "read")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,18 +45,6 @@ def _sweeps(texts: list[str]) -> dict[str, list[str]]:
     return sweeps
 
 
-def _input_for(programs: list[Program]) -> bytes:
-    """Every run needs the same input, so read it all first; but only if a program can want any."""
-    modules = [program.module for program in programs]
-    reads = any(
-        each.variables.keys() & {"stdin", "_ZNSt3__13cinE"} or each.declared.keys() & _READERS
-        for each in modules
-    )
-    if reads and sys.stdin and sys.stdin.isatty():
-        shared.say("note: every run gets empty input; redirect a file to give them some")
-    return sys.stdin.buffer.read() if reads and sys.stdin and not sys.stdin.isatty() else b""
-
-
 def _workloads(options: argparse.Namespace) -> list[Workload]:
     from carat_sim.experiments.compare import Workload
     from carat_sim.experiments.suites import read_suite
@@ -69,7 +55,9 @@ def _workloads(options: argparse.Namespace) -> list[Workload]:
         programs = [shared.load_program(options, options.files)]
         programs += (shared.load_program(options, [each]) for each in options.spawn)
         arguments = tuple(options.guest_arguments)
-        return [Workload(programs[0].name, tuple(programs), arguments, _input_for(programs))]
+        return [
+            Workload(programs[0].name, tuple(programs), arguments, shared.piped_input(programs))
+        ]
     if any(
         (options.guest_arguments, options.include, options.define, options.cflags, options.spawn)
     ):

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from carat_sim import CaratSimError, LoadError
-from frontends.cli import compare, demo, lab, listings, reproduce, run, tui
+from frontends.cli import compare, demo, explore, lab, listings, reproduce, run, tui
 from frontends.cli import compile as compiling
 from frontends.cli.options import say
 
@@ -30,6 +30,11 @@ _COMMANDS: dict[str, _Command] = {
     ),
     "tui": ("step through a run, forwards and backwards", tui.command, tui.add_arguments),
     "compare": ("run a program under several back ends", compare.command, compare.add_arguments),
+    "explore": (
+        "search for a schedule that breaks a program",
+        explore.command,
+        explore.add_arguments,
+    ),
     "reproduce": ("rerun the papers' experiments", reproduce.command, reproduce.add_arguments),
     "lab": ("do, check or grade the labs", lab.command, lab.add_arguments),
     "key": (

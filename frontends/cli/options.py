@@ -26,6 +26,7 @@ _RUN_OPTIONS: dict[str, type] = {
     "max_steps": int,
     "mount": str,
 }
+_READERS = ("scanf", "__isoc99_scanf", "vscanf", "getchar", "getchar_unlocked", "gets", "read")
 
 
 def say(message: str) -> None:
@@ -127,6 +128,18 @@ def load_program(options: argparse.Namespace, files: list[str]) -> Program:
         define=options.define,
         cflags=cflags,
     )
+
+
+def piped_input(programs: list[Program]) -> bytes:
+    """Every run needs the same input, so read it all first; but only if a program can want any."""
+    modules = [program.module for program in programs]
+    reads = any(
+        each.variables.keys() & {"stdin", "_ZNSt3__13cinE"} or each.declared.keys() & _READERS
+        for each in modules
+    )
+    if reads and sys.stdin and sys.stdin.isatty():
+        say("note: every run gets empty input; redirect a file to give them some")
+    return sys.stdin.buffer.read() if reads and sys.stdin and not sys.stdin.isatty() else b""
 
 
 def config_from(options: argparse.Namespace) -> Config:

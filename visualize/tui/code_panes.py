@@ -12,6 +12,7 @@ from carat_sim.debugger import IrLine
 from visualize.tui.pane import Pane, Picked, clickable, harmless
 
 _SCROLL = 16  # columns at a time
+_BARS, _HOT = "▁▂▃▄▅▆▇█", 0.1
 _LONGEST_HIGHLIGHTED = 200_000  # characters; beyond that, highlighting would delay the first screen
 
 
@@ -27,10 +28,12 @@ def _highlighted(text: str, language: str, is_dark: bool) -> list[Text]:
 class SourcePane(Pane):
     heading = "Source"
     _hidden = 0  # columns on the left
+    heat = ""  # the event of the profile that has a column
 
     def label(self) -> tuple[str, str]:
         file = self.shown.line and re.split(r"[/\\]", self.shown.line[0])[-1]
-        return f"Source{f': {file}' * bool(file)}", "↑↓ line  ←→ scroll  b breakpoint"
+        title = f"Source{f': {file}' * bool(file)}{f', with {self.heat}' * bool(self.heat)}"
+        return title, "↑↓ line  ←→ scroll  b breakpoint  H heat"
 
     def _text(self) -> list[Text]:
         text = self.shown.code.sources.get(self.shown.line[0], "") if self.shown.line else ""
@@ -48,6 +51,14 @@ class SourcePane(Pane):
             return "?"
         return "●" if (file, line) in session.breakpoints else " "
 
+    def _heat_cell(self, cost: int, total: int) -> Text:
+        if not cost:
+            return Text(" " * 6)
+        share = cost / total
+        colour = self.colour("bad" if share >= _HOT else "quiet")
+        percent = f"{share:4.0%}" if share >= 0.005 else " <1%"
+        return Text(f"{percent}{_BARS[min(int(share * len(_BARS)), len(_BARS) - 1)]} ", colour)
+
     def lines(self, width: int, height: int) -> list[Text]:
         if not (line := self.shown.line) or not (text := self._text()):
             status = self.shown.session.status
@@ -55,9 +66,12 @@ class SourcePane(Pane):
             return [self.quiet(why)]
         (file, cursor), place = line, self.shown.code.location
         first, drawn = self.first_shown(len(text), height, cursor - 1 - height // 2), []
+        profile = self.shown.session.profile() if self.heat else None
+        costs = profile.by_line(self.heat) if profile else None
         for number, code in enumerate(text[first : first + height], first + 1):
             is_running = place is not None and (place.file, place.line) == (file, number)
             row = Text.assemble(
+                "" if costs is None else self._heat_cell(costs[file, number], costs.total()),
                 (
                     self._breakpoint_sign(file, number),
                     self.colour("bad"),

@@ -43,6 +43,11 @@ def commands_of(screen: Machine) -> Iterator[SystemCommand]:
     for permission in ("none", "read", "read-write"):
         change = partial(_protect, screen, permission)
         yield SystemCommand(f"Protect: {permission}", f"Set the permission of {name}", change)
+    profile = session.profile()
+    for event in profile.events if profile else ("cycles", "instructions"):
+        show = partial(screen.action_heat, event)
+        title = re.sub(r"\W", "?", event)
+        yield SystemCommand(f"Heat: {title}", "Its share at each line of the source", show)
     yield SystemCommand("Go to instruction", "In the past or the future", partial(_ask, screen))
     yield SystemCommand("Go to move", "By its number", partial(_ask, screen, "move"))
     for mark in sorted(each for each in session.marks if each.kind == "fault")[:_MOST_JUMPS]:

@@ -26,7 +26,7 @@ _HELP = (
     ("m  o", "Move the selected allocation's page; swap it out"),
     ("b  w", "Breakpoint on the line; watchpoint on the selected slot"),
     ("v  p  B  W", "Variables; show an expression; break if one is true; watch one"),
-    ("1 to 0, tab", "Choose a view. z makes it fill the screen"),
+    ("1 to 0, tab", "Choose a view. z makes it fill the screen; H shows cost by line"),
     ("arrows  + -", "Select or scroll; zoom the memory map. The mouse works too"),
     (":  ctrl+p", "Commands: compact, protect, go to, save, back end, menu"),
     ("", ""),

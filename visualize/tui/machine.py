@@ -47,6 +47,7 @@ class Machine(Stepper):
         Binding("p", "print"),
         Binding("B", "break_if"),
         Binding("W", "watch_expression"),
+        Binding("H", "heat"),
         Binding("z", "zoom"),
         Binding("plus,equals_sign", "magnify(1)"),
         Binding("minus", "magnify(-1)"),
@@ -89,6 +90,13 @@ class Machine(Stepper):
     def action_zoom(self) -> None:
         self._is_zoomed = not self._is_zoomed
         self.redraw()
+
+    def action_heat(self, event: str | None = None) -> None:
+        """Show an event's share at each line. The key alone turns cycles on, or the column off."""
+        source = self.query_one(code_panes.SourcePane)
+        source.heat = event or ("" if source.heat else "cycles")
+        self.action_show("code")
+        self.work(self.session.profiling)
 
     def action_magnify(self, by: int) -> None:
         self.action_show("memory")

@@ -68,8 +68,7 @@ CHAPTERS = (
     Chapter(
         "Side by side",
         "ring",
-        "Both at once. Press m, then s to the end: patches on the left, a page-table entry on the "
-        "right, and each one's cost above.",
+        "Press m, then s to the end: patches on the left, a new frame on the right, costs above.",
         beside="paging",
     ),
 )

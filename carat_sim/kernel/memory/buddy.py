@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from carat_sim.machine.pointers import PAGE
 
@@ -13,6 +14,9 @@ class Buddy:
         self._end = end
         self._free: dict[int, dict[int, None]] = defaultdict(dict)  # size -> starts, newest last
         self.release(start, end)
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return ((start, start + size) for size, starts in self._free.items() for start in starts)
 
     def allocate(self, size: int, align: int = PAGE, lowest: int = 0) -> int | None:
         block = 1 << (max(size, align) - 1).bit_length()

@@ -46,7 +46,8 @@ static u64 first_place_in(const Hole *hole, u64 align, u64 remainder) {
 
 static bool has_room(const Hole *hole, u64 size, u64 align, u64 remainder) {
     u64 length = hole->place.end - hole->place.start;
-    return size <= length && first_place_in(hole, align, remainder) - hole->place.start <= length - size;
+    return size <= length &&
+           first_place_in(hole, align, remainder) - hole->place.start <= length - size;
 }
 
 /* The best fit whose address leaves `remainder` when divided by `align`. After a few unlucky tries

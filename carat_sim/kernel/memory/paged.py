@@ -134,6 +134,11 @@ class PagedSpace(AddressSpace):
     def address_of(self, at: int) -> int:
         return self._pages.place_of(at) or 0
 
+    def frames_held(self) -> list[tuple[int, int]]:
+        size = self._memory.size
+        held = self._pages.runs(0, size)
+        return [(start, min(end, size)) for start, end, _ in held]
+
     def _install(self, pages: PageMap, start: int, size: int, frame: int) -> None:
         self._wipe(frame, size)
         pages.put(start, size, frame)

@@ -56,6 +56,7 @@ Allocation *pool_allocate(Cpu *cpu, Pool *pool, u64 size, u64 align, bool zero, 
     allocation->kind = pool->kind;
     allocation->align_bits = __builtin_ctzll(align);
     allocation->is_roomy = is_roomy;
+    allocation->is_mapping = pool->kind == MAPPING;
     if (pool->kind == HEAP || pool->kind >= MAPPING)
         allocation->made = trace_now(cpu, &cpu->table->traces);
     if (cpu->wanted & EVENT_ALLOCATE)
@@ -126,6 +127,7 @@ Identity pool_split(Cpu *cpu, Allocation *lower, u64 offset) {
     upper->kind = lower->kind;
     upper->align_bits = lower->align_bits;
     upper->made = lower->made;
+    upper->is_mapping = true;
     if (cpu->wanted & EVENT_ALLOCATE)
         cpu->announce(EVENT_ALLOCATE, upper->identity, 0, 0);
     observe_because(cpu, upper->identity, "munmap cut it from another mapping");

@@ -4,6 +4,7 @@
 /* The stack between two depths is dead, so the pointers in it are no longer escapes. */
 void stack_forget(Cpu *cpu, i64 shallow, i64 deep) {
     Context *context = cpu->context;
+    locals_end(cpu, context, shallow);
     for (StackBlock *each = &context->stack; each && deep > shallow; each = each->earlier) {
         i64 start = shallow > each->floor ? shallow : each->floor;
         start = start > (i64)each->base ? start : (i64)each->base;

@@ -11,6 +11,7 @@ static void count_words(Cpu *cpu, u64 size) {
 }
 
 static inline void touch(Cpu *cpu, u64 at, u64 size) {
+    cpu->library_pieces++;
     if (cpu->bus->caches && size)
         caches_touch(cpu->bus->caches, at, size);
     if (cpu->bus->traffic)

@@ -14,22 +14,39 @@ class UserMemory:
     def __init__(self, space: AddressSpace) -> None:
         self._space = space
         self._machine = space.machine
+        self._checks_objects = space.bus.backend.checks_objects
+
+    def _address(self, pointer: Pointer, size: int, access: Access) -> int:
+        """Of an access that the pointer's own object allows, if the back end cares."""
+        if self._checks_objects:
+            place = pointer.identity, pointer.address, min(size, WORD)
+            self._machine.call(c.bus_check_object, *place, access)
+        return pointer.address
 
     def probe(self, pointer: Pointer, size: int, access: Access) -> None:
         """Check a range now, so that a later access to it cannot trap."""
-        self._machine.call(c.user_probe, pointer.address, min(size, WORD), access)
+        self._machine.call(
+            c.user_probe, self._address(pointer, size, access), min(size, WORD), access
+        )
 
     def read(self, pointer: Pointer, size: int) -> bytes:
-        return self._machine.collect(c.user_read, pointer.address, min(size, WORD))
+        address = self._address(pointer, size, Access.READ)
+        return self._machine.collect(c.user_read, address, min(size, WORD))
 
     def write(self, pointer: Pointer, data: bytes) -> None:
-        self._machine.call(c.user_write, pointer.address, bytes(data), len(data))
+        address = self._address(pointer, len(data), Access.WRITE)
+        self._machine.call(c.user_write, address, bytes(data), len(data))
 
     def fill(self, pointer: Pointer, byte: int, size: int) -> None:
-        self._machine.call(c.user_fill, pointer.address, byte, size, False)
+        self._machine.call(
+            c.user_fill, self._address(pointer, size, Access.WRITE), byte, size, False
+        )
 
     def copy(self, target: Pointer, source: Pointer, size: int) -> None:
-        self._machine.call(c.user_copy, target.address, source.address, size, False)
+        origin = self._address(source, size, Access.READ)
+        self._machine.call(
+            c.user_copy, self._address(target, size, Access.WRITE), origin, size, False
+        )
 
     def string(self, pointer: Pointer, limit: int = WORD) -> bytes:
         """A C string, or its first `limit` bytes."""
@@ -43,14 +60,16 @@ class UserMemory:
         self.write(pointer, (value % (1 << 8 * size)).to_bytes(size, "little"))
 
     def read_pointer(self, pointer: Pointer) -> Pointer:
-        piece = self._machine.call(c.user_probe, pointer.address, 8, Access.READ)
+        address = self._address(pointer, 8, Access.READ)
+        piece = self._machine.call(c.user_probe, address, 8, Access.READ)
         if piece.length < 8:
             return Pointer(self.read_int(pointer, 8, signed=False))
         identity = self._machine.call(c.read_identity, piece.at)
         return Pointer(c.peek_bits(self._machine.cpu, piece.at, 8), identity)
 
     def write_pointer(self, pointer: Pointer, value: Pointer, tracked: bool = True) -> None:
-        piece = self._machine.call(c.user_probe, pointer.address, 8, Access.WRITE)
+        address = self._address(pointer, 8, Access.WRITE)
+        piece = self._machine.call(c.user_probe, address, 8, Access.WRITE)
         if piece.length < 8:
             self._machine.call(c.observe_split, value.identity)
             self.write_int(pointer, 8, value.address)

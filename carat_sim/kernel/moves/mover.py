@@ -113,8 +113,8 @@ class Mover(PatchingMove):
         for patch in self.missed:
             if len(self._stale) < MAX_STALE:
                 slot, old = self._names.slot(patch.slot), patch.old
-                stale = Stale(slot, old.identity, old.address, self.number)
-                self._stale.setdefault((slot, old.identity), stale)
+                stale = Stale(slot, old.target, old.address, self.number)
+                self._stale.setdefault((slot, old.target), stale)
 
     def _patch_register(self, patch: RegisterPatch) -> None:
         patch_register(patch)

@@ -71,7 +71,7 @@ class CopyingFork(Fork, PatchingMove):
         private = {each.identity for each in self.private}
         for block in self.shared:
             for slot, pointer in self._pointers_in(block):
-                if pointer.identity in private:
+                if pointer.target in private:
                     target = self._names.allocation(self._table[pointer.identity])
                     self._refuse(f"{self._names.slot(slot)} is shared, and points to {target}")
                     return
@@ -117,7 +117,7 @@ class CopyingFork(Fork, PatchingMove):
         for block in self.private:
             shift = storage(self.twin(block).address) - storage(block.address)
             for slot, pointer in self._pointers_in(block):
-                if pointer.identity in self._twins:
+                if pointer.target in self._twins:
                     patch = EscapePatch(slot + shift, pointer, self._distance(pointer))
                     (tracked if escapes.is_tracked(slot) else missed).append(patch)
         self.escapes, self.missed = EscapePatches.of(tracked), EscapePatches.of(missed)

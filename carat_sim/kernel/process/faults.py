@@ -12,7 +12,8 @@ from carat_sim.kernel.naming import Names, locations_of, users_place
 from carat_sim.kernel.process.process import Thread
 from carat_sim.kernel.process.scheduler import Scheduler
 from carat_sim.machine.interpreter import interpreter
-from carat_sim.machine.pointers import EPOCH_BITS, FIRST_ADDRESS, PAGE, Access, Pointer
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import EPOCH_BITS, FIRST_ADDRESS, PAGE, TAG_SHIFT, Access, Pointer
 from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Denied, Trap
 from carat_sim.runtime.allocations import Allocation, Trace
@@ -68,6 +69,14 @@ def _bytes(count: int) -> str:
     return f"{count} byte{'s' * (count != 1)}"
 
 
+def _where(address: int, start: int, end: int) -> str:
+    if address < start:
+        return f"{address:#x} is {_bytes(start - address)} before"
+    if address >= end:
+        return f"{address:#x} is {_bytes(address - end)} past the end of"
+    return f"{address:#x} is {_bytes(address - start)} into"
+
+
 def _stack(thread: Thread) -> tuple[tuple[Location, ...], int]:
     """Its innermost and outermost frames, and how many lie between."""
     context = thread.context
@@ -91,6 +100,7 @@ class Investigator:
         self._stale = moves.stale
         self._table = moves.allocator.table
         self._machine = moves.allocator.space.machine
+        self._checks_objects = moves.allocator.space.bus.backend.checks_objects
         self._scheduler = scheduler
         self._names = names
 
@@ -113,12 +123,13 @@ class Investigator:
         message = (
             f"{verb} of {_bytes(denied.size)} at {denied.address:#x} {refused}: {denied.reason}"
         )
-        return self.fault(
-            thread, "protection", message, self.culprit(thread, denied.address) + into
-        )
+        return self.fault(thread, "protection", message, self.culprit(thread, denied) + into)
 
-    def culprit(self, thread: Thread, address: int) -> Pointer:
+    def culprit(self, thread: Thread, denied: Denied) -> Pointer:
         """The address with its identity, taken from the operand of the instruction that used it."""
+        address = denied.address
+        if denied.identity:
+            return Pointer(address, denied.identity)
         context, plain = thread.context, address & ~EPOCH_BITS
         operands = context.top.instruction.operands if context.has_frames else []
         try:
@@ -137,7 +148,11 @@ class Investigator:
 
     def _about_pointer(self, thread: Thread, pointer: Pointer) -> list[Note]:
         address = pointer.address
-        if not (origin := self._table.owner(pointer)):
+        if pointer.identity >> TAG_SHIFT:
+            return self._about_local(pointer)
+        is_exact = self._checks_objects and pointer.identity  # even if it is pinned
+        origin = self._table.get(pointer.identity) if is_exact else self._table.owner(pointer)
+        if not origin:
             if pointer.identity:
                 return [Note("the pointer is to a block that was freed long ago")]
             if address < FIRST_ADDRESS:
@@ -171,15 +186,21 @@ class Investigator:
         if origin.kind == "stack" and (local := self._names.local_variable(origin, address)):
             variable = f"the local variable '{local[0]}'"
             return f"{address:#x} is {_bytes(local[1])} into {variable}, in {name}"
-        if address < origin.address:
-            where = f"{_bytes(origin.address - address)} before"
-        elif address >= origin.end:
-            where = f"{_bytes(address - origin.end)} past the end of"
-        else:
-            where = f"{_bytes(address - origin.address)} into"
-        return (
-            f"{address:#x} is {where} {name}{', which has been freed' if origin.is_freed else ''}"
-        )
+        freed = ", which has been freed" if origin.is_freed else ""
+        return f"{_where(address, origin.address, origin.end)} {name}{freed}"
+
+    def _about_local(self, pointer: Pointer) -> list[Note]:
+        stack = self._table.get(pointer.identity)
+        local = self._machine.call(c.local_find, pointer.identity)
+        if not stack or not local:
+            return [Note("the pointer is to a local variable whose function returned long ago")]
+        name, declared = self._names.made_by(stack, local.routine, local.pc)
+        start = stack.end - local.from_end
+        text = f"{_where(pointer.address, start, start + local.size)} {name}"
+        text += f" ({_bytes(local.size)} at {start:#x})"
+        if not local.is_live or stack.is_freed:
+            text += ", whose function has returned or whose scope has ended"
+        return [Note(text), *([Note("it was declared here", (declared,))] if declared.line else [])]
 
     def _stale_pointers(self, suspect: int) -> list[Note]:
         stale = sorted(self._stale.values(), key=lambda each: each.identity != suspect)

@@ -137,7 +137,7 @@ class TrapHandler:
 
     def _swap_in(self, thread: Thread, denied: Denied) -> bool:
         """If the access was to a swapped-out block, bring the block back."""
-        block = self._table.owner(self._investigator.culprit(thread, denied.address))
+        block = self._table.owner(self._investigator.culprit(thread, denied))
         if not block or not block.is_swapped or block.is_freed:
             return False
         if self._moves.bring_back(block, self._keep):
@@ -164,7 +164,7 @@ class TrapHandler:
         if not thread.process.dispositions:
             return False
         if isinstance(trap, Denied):
-            culprit = self._investigator.culprit(thread, trap.address)
+            culprit = self._investigator.culprit(thread, trap)
             kind, pointer = (
                 "protection",
                 culprit + ((trap.first_bad or trap.address) - trap.address),

@@ -11,6 +11,8 @@ typedef struct Scheduler {
     u64 ready_count, capacity;
     u64 next_wake; /* in nanoseconds: when a sleeper must be looked at */
     u64 stop_at;   /* in instructions: when the kernel has something else to do */
+    u32 paused;    /* a thread that runs only if no other can, */
+    u64 pause_end; /* until this many instructions have run */
 } Scheduler;
 
 /* Where a thread is, or would go, in the list of those that are ready. */
@@ -52,7 +54,11 @@ void scheduler_choose(Cpu *cpu) {
     Scheduler *scheduler = cpu->scheduler;
     u64 slice = 1 + twister_below(scheduler->random, 2 * scheduler->quantum - 1);
     scheduler->slice_end = end_of(cpu->counts.instructions, slice);
-    Context *chosen = scheduler->ready[twister_below(scheduler->random, scheduler->ready_count)];
+    u64 place = twister_below(scheduler->random, scheduler->ready_count);
+    bool is_paused = scheduler->ready[place]->thread == scheduler->paused;
+    if (is_paused && cpu->counts.instructions < scheduler->pause_end)
+        place = (place + 1) % scheduler->ready_count;
+    Context *chosen = scheduler->ready[place];
     scheduler->switches += cpu->context && chosen != cpu->context;
     cpu->context = chosen;
 }

@@ -78,6 +78,15 @@ class Scheduler:
         self._machine.call(c.scheduler_choose)
         return self.current
 
+    def preempt(self, pause: int) -> bool:
+        """End the current thread's slice, and put it last for a while. False if it is alone."""
+        if self.ready_count < 2 or not self.current:
+            return False
+        self._raw.paused = self.current.number
+        self._raw.pause_end = min(self._machine.instructions() + max(pause, 1), WORD)
+        self._machine.call(c.scheduler_choose)
+        return True
+
     def begin_turn(self, stop_at: int) -> None:
         """The current thread may run until its slice ends, and others after it, up to a count."""
         self._raw.stop_at = stop_at = min(stop_at, WORD)

@@ -125,6 +125,8 @@ class ThreadStacks:
     def discard(self, process: Process, context: Context, keeps_stack: bool = False) -> None:
         """A context will never run again."""
         context.discard()
+        if not keeps_stack:
+            self._space.machine.call(c.locals_end, context.raw, -1)
         del self._contexts.all[context], process.contexts[context.key]
         for block in reversed(list(context.stack_blocks())):
             frees = not block.is_borrowed and not keeps_stack

@@ -41,13 +41,18 @@ def element_address(run: Running, instruction: Instruction) -> Datum:
 
 def alloca(run: Running, instruction: Instruction) -> Datum:
     frame = run.frame
-    if fixed := frame.routine.layout.slots.get(instruction.result.name):
-        return run.context.in_newest_block(frame.sp - fixed[0])
     size = run.number(instruction.operands[0]) * instruction.element.size
-    depth = align_up(frame.sp + size, max(instruction.align, STACK_ALIGNMENT))
-    guards.need_stack(run, depth)
-    frame.raw.sp = depth
-    return run.context.in_newest_block(depth)
+    if fixed := frame.routine.layout.slots.get(instruction.result.name):
+        depth = frame.sp - fixed[0]
+    else:
+        depth = align_up(frame.sp + size, max(instruction.align, STACK_ALIGNMENT))
+        guards.need_stack(run, depth)
+        frame.raw.sp = depth
+    pointer = run.context.in_newest_block(depth)
+    if instruction.attached(hooks.NEW_OBJECT):
+        where = frame.routine.number, frame.pc
+        pointer.identity = run.machine.call(c.local_begin, pointer.address, size, *where)
+    return pointer
 
 
 def load(run: Running, instruction: Instruction) -> Datum:

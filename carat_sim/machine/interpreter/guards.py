@@ -40,6 +40,10 @@ def run_before(run: Running, instruction: Instruction, edge: str | None = None) 
             _early_guard(run, call, spans, number)
         elif name.startswith(hooks.SPAN):
             spans[call.result] = _span(run, call, spans)
+        elif name.startswith(hooks.CHECK_OBJECT):
+            _check_object(run, call)
+        elif name == hooks.MOVE_BOUNDS:
+            run.machine.cpu.pointers_moved += 1
         elif name == hooks.LEAVE:
             _leave(run)
 
@@ -51,6 +55,12 @@ def _guard(run: Running, name: str, arguments: list[Value], number: int) -> None
     else:
         address = pointer_of(run.value(arguments[0])).address
         run.machine.call(c.bus_guard, address, size, ACCESS[kind], number)
+
+
+def _check_object(run: Running, call: Instruction) -> None:
+    pointer, size = pointer_of(run.value(call.arguments[0])), run.number(call.arguments[1])
+    kind = ACCESS[call.callee.rpartition(".")[2]]
+    run.machine.call(c.bus_check_object, pointer.identity, pointer.address, size, kind)
 
 
 def _count_late_guard(cpu: Any) -> None:

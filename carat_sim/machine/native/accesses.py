@@ -66,15 +66,24 @@ def align_depth(out: Emitter, depth: str, align: int) -> str:
 
 def alloca(out: Emitter, instruction: Instruction) -> Words:
     if fixed := out.routine.layout.slots.get(instruction.result.name):
-        return [in_stack(out, out.add(out.sp(), -fixed[0]))]
+        return _variable(out, instruction, out.add(out.sp(), -fixed[0]), fixed[1])
     arithmetic.require_host_type(lane_type(instruction.operands[0].type))
     count = resize(out, out.number(instruction.operands[0])[0], I64)
     size = instruction.element.size
     out.require(out.let(f"icmp ult {count}, {(1 << 48) // max(size, 1)}"))
-    depth = align_depth(out, out.add(out.sp(), out.let(f"mul {count}, {size}")), instruction.align)
+    length = out.let(f"mul {count}, {size}")
+    depth = align_depth(out, out.add(out.sp(), length), instruction.align)
     out.require(has_room(out, depth))
     out.set("%frame", "Frame.sp", depth)
-    return [in_stack(out, depth)]
+    return _variable(out, instruction, depth, length)
+
+
+def _variable(out: Emitter, alloca: Instruction, depth: str, size: object) -> Words:
+    pointer = in_stack(out, depth)
+    if alloca.attached(hooks.NEW_OBJECT):
+        identity = out.call("local_begin", "%cpu", pointer.bits, size, out.routine.number, out.pc)
+        pointer = pointer._replace(identity=identity)
+    return [pointer]
 
 
 class _Access:

@@ -233,8 +233,8 @@ def _as_pointer(out: Emitter, word: Word) -> Word:
     """While nothing is pinned, no number can be an allocation's address."""
     bits = resize(out, word, I64).bits
     pinned = out.get(out.fact("%cpu", "Cpu.table"), "AllocationTable.pinned.count")
-    is_negated = out.let(f"and i64 {word.identity}, {NEGATED}")
-    detour = Detour(out, out.equal(out.let(f"or i64 {pinned}, {is_negated}"), 0))
+    is_unusual = out.let(f"and i64 {word.identity}, {-NEGATED}")  # negated, or tagged
+    detour = Detour(out, out.equal(out.let(f"or i64 {pinned}, {is_unusual}"), 0))
     detour.take()
     identity = out.ask("identity_as_pointer", bits, word.identity)
     detour.rejoin()

@@ -18,7 +18,7 @@ from carat_sim.machine.native.accesses import (
     widen,
 )
 from carat_sim.machine.native.emitter import Emitter, TooRare, Words, require_small
-from carat_sim.machine.pointers import ENTRY_SIZE
+from carat_sim.machine.pointers import ENTRY_SIZE, Access
 from carat_sim.machine.slots import convention
 
 
@@ -96,7 +96,11 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
     for position, size, at in copies:
         copy = in_stack(out, at)
         out.save()
-        out.ask("user_copy", copy.bits, arguments[position][0].bits, size, False)
+        source = arguments[position][0]
+        if out.code.pipeline.passes.checks_objects:
+            out.ask("bus_check_object", source.identity, source.bits, size, Access.READ)
+            out.ask("bus_check_object", copy.identity, copy.bits, size, Access.WRITE)
+        out.ask("user_copy", copy.bits, source.bits, size, False)
         arguments[position] = [copy]
     for which, value in enumerate((base, base, sp) if layout.elastic else ()):
         out.store("i64", value, frame, 8 * (convention(declared).end + which))

@@ -45,6 +45,10 @@ def before(out: Emitter, instruction: Instruction, edge: str | None = None) -> N
             _early_guard(out, call, spans, number)
         elif name.startswith(hooks.SPAN):
             spans[call.result] = _span(out, call, spans)
+        elif name.startswith(hooks.CHECK_OBJECT):
+            _check_object(out, call)
+        elif name == hooks.MOVE_BOUNDS:
+            out.increase("Cpu.pointers_moved", 1)
         elif name.startswith(hooks.PROXY):
             raise TooRare
         elif name == hooks.LEAVE:
@@ -75,6 +79,17 @@ def _guard(out: Emitter, name: str, arguments: list[Value], number: int) -> None
     else:
         out.save()
         out.ask("bus_guard", address, length, ACCESS[kind], number)
+
+
+def _check_object(out: Emitter, call: Instruction) -> None:
+    pointer, size = out.scalar(call.arguments[0]), call.arguments[1]
+    access = pointer.identity, pointer.bits, resize(out, out.number(size)[0], I64).bits
+    shortcut = out.code.wiring.object_shortcut
+    is_quick = shortcut and isinstance(size, Constant) and 0 < size.bits < _LARGEST_QUICK
+    detour = Detour(out, out.call(shortcut, "%cpu", *access) if is_quick else "false")
+    detour.take()
+    out.ask("bus_check_object", *access, ACCESS[call.callee.rpartition(".")[2]])
+    detour.rejoin()
 
 
 def _recheck(out: Emitter, call: Instruction, number: int) -> None:

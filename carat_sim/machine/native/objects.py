@@ -17,7 +17,13 @@ from carat_sim.machine.routine import Routine
 def _fingerprint(code: Code) -> str:
     """Of everything that shapes a program's native code. What a plug-in will do cannot be known."""
     passes = code.pipeline.passes
-    chosen = passes.guards, sorted(passes.optimisations), passes.exact_tracking, passes.lowerings
+    chosen = (
+        passes.guards,
+        sorted(passes.optimisations),
+        passes.exact_tracking,
+        passes.lowerings,
+        passes.checks_objects,
+    )
     plug_in = os.urandom(16) if passes.optimiser else None
     text = f"{mechanisms.version()} {chosen} {plug_in!r} {code.wiring} {code.program.ir}"
     return sha256(text.encode(errors="replace")).hexdigest()

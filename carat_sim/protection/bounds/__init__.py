@@ -1,0 +1,1 @@
+"""Capabilities, in the manner of CHERI and SoftBound."""

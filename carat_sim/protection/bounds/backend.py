@@ -1,0 +1,59 @@
+"""Bounds: a pointer reaches only its own object, and only while that lives.
+
+It is priced as SoftBound and CETS work. A check compares the access with the pointer's bounds, and
+reads its object's entry to see that it lives. Bounds are kept apart from pointers in memory, so
+loading or storing a pointer takes a second reference. A list of regions gives the permissions.
+"""
+
+from __future__ import annotations
+
+from carat_sim.config import Settings
+from carat_sim.machine.pointers import Access
+from carat_sim.machine.ranges import RangeMap
+from carat_sim.machine.state import numbers_in
+from carat_sim.protection.backend import BackendInC, Hardware, Table, nonzero, price
+
+_ENTRY_BYTES = 24  # a start, an end, and whether it lives
+_BOUNDS_BYTES = 24  # beside a pointer in memory: a start, an end, and its object's entry
+
+
+class Bounds(BackendInC):
+    name = prefix = "bounds"
+    summary = "Capabilities: each pointer reaches only its own object, while that lives"
+    in_hardware = False
+    checks_objects = True
+    settings = (
+        *price("bounds_checks", 2, 0, "comparing an access with its pointer's bounds"),
+        *price("bounds_refs", 1, 20, "loading or storing a pointer's bounds"),
+    )
+
+    def __init__(self, hardware: Hardware) -> None:
+        super().__init__(hardware)
+        self._raw = self._own_state("Bounds")
+        self.switch(0, accelerator=False)
+
+    @classmethod
+    def object_shortcut(cls, settings: Settings) -> str:
+        """The data caches must see each entry that is read."""
+        return "" if settings["cache.model"] == "on" else "bounds_object_shortcut"
+
+    def counters(self) -> dict[str, int]:
+        cpu = self.hardware.machine.cpu
+        table, locals_ = cpu.table, cpu.locals
+        made = table.total + locals_.total
+        ended = made - table.live - locals_.live
+        references = {
+            "capability_refs": self._raw.checks,
+            "bounds_refs": self.hardware.pointers_moved(),
+            "update_refs": made + ended,
+        }
+        size = _ENTRY_BYTES * table.peak + _BOUNDS_BYTES * cpu.escapes.peak
+        totals = {"table_refs": sum(references.values()), "table_bytes": size}
+        return totals | nonzero(references | {"bounds_checks": self._raw.checks})
+
+    def describe(self) -> list[Table]:
+        state, rows = self.hardware.machine.state, list[tuple[str, ...]]()
+        for domain in numbers_in(self._raw.lists):
+            for start, end, level in RangeMap(state, self._operation("regions", domain)[0]):
+                rows.append((str(domain), f"{start:#x}", f"{end:#x}", Access(level).label))
+        return [Table("Regions", ("process", "start", "end", "permission"), rows)]

@@ -1,0 +1,64 @@
+/* The two checks of an access: against its pointer's object, and against the process's regions. */
+#include "protection/bus.h"
+#include "protection/caches.h"
+
+typedef struct {
+    Numbered lists; /* a RangeMap for each domain */
+    RangeMap *regions;
+    u64 checks;
+} Bounds;
+
+const char *bounds_check_object(Cpu *cpu, const Object *object, u64 address, u64 size,
+                                Access access) {
+    Bounds *bounds = cpu->scheme;
+    bounds->checks++;
+    if (cpu->bus->caches) /* entries lie in the order of their objects */
+        caches_touch(cpu->bus->caches, TABLES_START + storage(object->start), sizeof(u64));
+    if (!object->is_live)
+        return "its pointer's object no longer lives";
+    if (size > object->end - object->start || !covers(object->start, object->end, address, size))
+        return "it is outside its pointer's object";
+    return NULL;
+}
+
+SHORTCUT bool bounds_object_shortcut(Cpu *cpu, Identity identity, u64 address, u64 size) {
+    Object object = object_of(cpu, identity);
+    if (!object.is_live || !covers(object.start, object.end, address, size))
+        return false;
+    Bounds *bounds = cpu->scheme;
+    bounds->checks++;
+    return true;
+}
+
+RangeMap *bounds_regions(Cpu *cpu, u32 domain) {
+    Bounds *bounds = cpu->scheme;
+    RangeMap *regions = state_nth(cpu->state, &bounds->lists, domain, sizeof *regions);
+    regions->state = cpu->state;
+    return regions;
+}
+
+Answer bounds_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    const Bounds *bounds = cpu->scheme;
+    const Range *region = ranges_at(bounds->regions, address);
+    if (!region)
+        return refuse("it is in none of the regions");
+    if (region->value < access)
+        return refuse("its region is read-only");
+    note_open(&cpu->bus->open, address, region->value, region->start, region->end, 0);
+    return (Answer){region->start, region->end};
+}
+
+SHORTCUT u64 bounds_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    return open_page(&cpu->bus->open, address, size, access) ? address : NOWHERE;
+}
+
+void bounds_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift) {
+    close_pages(&cpu->bus->open, start, end);
+    ranges_set(bounds_regions(cpu, domain), start, end, permission);
+}
+
+void bounds_switch(Cpu *cpu, u32 domain, bool accelerator) {
+    Bounds *bounds = cpu->scheme;
+    bounds->regions = bounds_regions(cpu, domain);
+    close_all_pages(&cpu->bus->open);
+}
