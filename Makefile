@@ -27,6 +27,7 @@ pages: $(VENV)/.dev
 
 benchmark: $(VENV)/.runtime
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.instruments
 	$(BIN)/python -m benchmarks.moves
 	$(BIN)/python -m benchmarks.guards
 	$(BIN)/python -m benchmarks.ui

@@ -75,7 +75,7 @@ def test_faults_as_their_first_lines_say(backend, variant):
             run(load_file(path), variant, backend=backend),
         )
         fault = simulator.stats()["fault"]
-        if "pages miss it" in lines[0] and "fine" not in variant.values():
+        if "pages miss it" in lines[0] and "fine" not in variant.values() and backend != "bounds":
             assert fault is None
         else:
             assert "FAULT" in lines[fault["line"] - 1] and simulator.status == 139

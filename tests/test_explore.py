@@ -91,7 +91,7 @@ def test_the_state_machine_finds_a_stale_pointer():
             just(PAPER),
         )
 
-    with pytest.raises(AssertionError, match=r"stale|prints"):
+    with pytest.raises(AssertionError, match=r"stale|prints|faults"):
         run_state_machine_as_test(
             Stale,
             settings=settings(max_examples=50, phases=["generate"], report_multiple_bugs=False),

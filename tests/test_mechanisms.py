@@ -55,7 +55,7 @@ def sized(name, sets, ways, policy, per_way=1):
 
 def access(bus, address, register=0, kind=READ):
     """As native code would make it: the shortcut first."""
-    shortcut = getattr(c, shortcut_of(type(bus.backend), bus.backend.hardware.settings))
+    shortcut = getattr(c, shortcut_of(type(bus.backend), bus.settings, has_profile=False))
     at = bus.machine.call(shortcut, address, 1, kind, register)
     return bus.consult(address, kind, register) if at == NOWHERE else at
 
