@@ -6,30 +6,46 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from carat_sim import UsageError
 from carat_sim.config import choose
 from carat_sim.plug_ins import plug_in
 from exercises.kit import Lab
 
+BUNDLED = Path(__file__).with_name("labs")
 
-def extra_folders() -> list[Path]:
-    extra = os.environ.get("CARAT_SIM_LABS")
-    return [each.parent for each in sorted(Path(extra).resolve().glob("*/lab.py"))] if extra else []
+
+def _extra_folders() -> list[Path]:
+    if not (extra := os.environ.get("CARAT_SIM_LABS")):
+        return []
+    found = sorted(Path(extra).resolve().glob("*/lab.py"))
+    if not found:
+        why = "no folder in it has a lab.py" if Path(extra).is_dir() else "it is not a folder"
+        raise UsageError(f"CARAT_SIM_LABS is {extra}, but {why}")
+    return [each.parent for each in found]
+
+
+def lab_in(folder: Path) -> Lab:
+    lab = plug_in(f"{folder / 'lab.py'}:LAB", "lab")
+    if not isinstance(lab, Lab):
+        raise UsageError(f"LAB in {folder / 'lab.py'} is not an exercises.kit.Lab")
+    if not (folder / "README.md").is_file() or not any(folder.glob(f"{folder.name}.*")):
+        raise UsageError(f"{folder} needs a README.md, and a starter such as {folder.name}.py")
+    return replace(lab, folder=folder)
 
 
 def all_labs() -> list[Lab]:
-    bundled = [each.parent for each in Path(__file__).with_name("labs").glob("*/lab.py")]
-    folders = {folder.name: folder for folder in (*bundled, *extra_folders())}
-    labs = (replace(plug_in(f"{f / 'lab.py'}:LAB", "lab"), folder=f) for f in folders.values())
-    return sorted(labs, key=lambda lab: (lab.number, lab.name))
+    bundled = [each.parent for each in BUNDLED.glob("*/lab.py")]
+    folders = {folder.name: folder for folder in (*bundled, *_extra_folders())}
+    return sorted(map(lab_in, folders.values()), key=lambda lab: (lab.number, lab.name))
 
 
 def folder_name(lab: Lab) -> str:
     return f"{lab.number:02}-{lab.name}"
 
 
-def labs_named(names: list[str]) -> list[Lab]:
+def labs_named(names: list[str], among: list[Lab] | None = None) -> list[Lab]:
     """By name, number or folder. No names means every lab."""
-    labs = {lab.name: lab for lab in all_labs()}
+    labs = {lab.name: lab for lab in among or all_labs()}
     others = {
         alias: lab
         for lab in labs.values()

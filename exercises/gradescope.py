@@ -6,6 +6,7 @@ import hashlib
 import json
 import sys
 from base64 import urlsafe_b64encode
+from datetime import datetime
 from importlib import metadata
 from io import BytesIO
 from pathlib import Path
@@ -14,9 +15,8 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from carat_sim.files import write_atomically
 from carat_sim.reports.text import printable
-from exercises.catalogue import extra_folders, labs_named
-from exercises.checking import Result, check_folder, nothing_for
-from exercises.kit import Lab
+from exercises.checking import Result, added_up, check_folder, nothing_for, penalised
+from exercises.course import Course, contents_of, read_course
 
 _HERE = Path(__file__).parent
 _PACKAGES = ("carat_sim", "exercises", "frontends", "visualize")
@@ -32,16 +32,11 @@ def _zipped(files: dict[str, bytes]) -> bytes:
     return archive.getvalue()
 
 
-def _contents(folder: Path, prefix: str = "") -> dict[str, bytes]:
-    paths = (p for p in sorted(folder.rglob("*")) if p.is_file() and "__pycache__" not in p.parts)
-    return {prefix + p.relative_to(folder.parent).as_posix(): p.read_bytes() for p in paths}
-
-
 def wheel() -> tuple[str, bytes]:
     """Of the very code that is running, which needs neither a checkout nor a build tool."""
     installed = metadata.distribution("carat-sim")
     stem = f"carat_sim-{installed.version}"
-    files = {n: d for name in _PACKAGES for n, d in _contents(_HERE.with_name(name)).items()}
+    files = {n: d for name in _PACKAGES for n, d in contents_of(_HERE.with_name(name)).items()}
     for name in ("METADATA", "entry_points.txt"):
         files[f"{stem}.dist-info/{name}"] = (installed.read_text(name) or "").encode()
     files[f"{stem}.dist-info/WHEEL"] = (
@@ -53,14 +48,12 @@ def wheel() -> tuple[str, bytes]:
     return f"{stem}-py3-none-any.whl", _zipped(files)
 
 
-def autograder(labs: list[Lab], seed: str) -> bytes:
+def autograder(course: Course) -> bytes:
     files = {
         name: (_HERE / "gradescope_files" / name).read_bytes().replace(b"\r\n", b"\n")
         for name in ("setup.sh", "run_autograder")
     }
-    files["assignment.json"] = json.dumps({"labs": [e.name for e in labs], "seed": seed}).encode()
-    for folder in extra_folders():
-        files |= _contents(folder, "labs/")
+    files |= {f"course/{name}": data for name, data in course.packed().items()}
     return _zipped(files | dict([wheel()]))
 
 
@@ -82,16 +75,28 @@ def _results(results: list[Result]) -> dict[str, Any]:
         for each in results
         if each["measure"]
     ]
-    return {"score": sum(t["score"] for t in tests), "tests": tests, "leaderboard": leaderboard}
+    score = added_up(each["score"] for each in results)
+    lost = added_up(each.get("late_penalty", 0) for each in results)
+    output = f"This was late, which cost {lost} points." if lost else ""
+    return {"score": score, "output": output, "tests": tests, "leaderboard": leaderboard}
+
+
+def _is_late(root: Path) -> bool:
+    if not (path := root / "submission_metadata.json").is_file():
+        return False
+    facts = json.loads(path.read_bytes())
+    own = (user.get("assignment") for user in facts.get("users", []))  # which has any extension
+    due = next(filter(None, own), facts.get("assignment", {})).get("due_date")
+    return bool(due) and datetime.fromisoformat(facts["created_at"]) > datetime.fromisoformat(due)
 
 
 def run_autograder(root: Path) -> None:
     """The results are written after each lab, so that running out of time loses only the rest."""
-    assignment = json.loads((root / "source" / "assignment.json").read_bytes())
-    labs = labs_named(assignment["labs"])
-    results = [nothing_for(lab, "the grader stopped before this lab") for lab in labs]
-    for index, lab in enumerate(labs):
-        results[index] = check_folder(lab, root / "submission", assignment["seed"])
+    course = read_course(root / "source" / "course" / "course.toml")
+    penalty = course.late_penalty if course.late_penalty and _is_late(root) else 0
+    results = [nothing_for(lab, "the grader stopped before this lab") for lab in course.labs]
+    for index, lab in enumerate(course.labs):
+        results[index] = penalised(check_folder(lab, root / "submission", course.seed), penalty)
         write_atomically(root / "results" / "results.json", json.dumps(_results(results)).encode())
 
 

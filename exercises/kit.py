@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from itertools import accumulate, pairwise, zip_longest
 from pathlib import Path
 from pprint import pformat
 from random import Random
@@ -15,16 +15,42 @@ from typing import Any
 
 import carat_sim
 from carat_sim import Config, Program, Simulator
-from carat_sim.backends import Access, Backend, Denied, Hardware, Reach, Table
-from carat_sim.protection.regions import RegionList
+from exercises.region_backend import RegionBackend
 from exercises.submission import Stuck, Submission, Wrong
+from exercises.symbols import Symbols, symbols_of
 
-__all__ = ["Check", "Lab", "Programs", "Property", "RegionBackend", "Run", "Wrong", "student"]
+__all__ = [
+    "Check",
+    "Lab",
+    "Outcome",
+    "Programs",
+    "Property",
+    "RegionBackend",
+    "Run",
+    "Wrong",
+    "student",
+]
 
 PAGE = 4096
 _current: ContextVar[Submission] = ContextVar("submission")
 _MOST_STEPS = 2_000_000
+_HARMLESS = (
+    "printf",
+    "puts",
+    "putchar",
+    "fprintf",
+    "fputs",
+    "fwrite",
+    "stderr",
+    "abort",
+    "__assert_fail",
+)
 _MOST_TRIES = 220  # in the search for a small counterexample
+
+
+def tidy(points: float) -> float:
+    """Without the dust of floating point, and an int if it is whole."""
+    return int(rounded) if (rounded := round(points, 6)) == int(rounded) else rounded
 
 
 def student(function: str, *arguments: Any) -> Any:
@@ -63,8 +89,9 @@ class Check:
     """Any test. It raises `Wrong`, or returns an outcome, or returns nothing for full marks."""
 
     name: str
-    points: int
+    points: float
     function: Callable[[Random], Outcome | None]
+    needs: int = 0  # it is run only if the lab's first so many tests have passed
 
     def __call__(self, lab: Lab, random: Random) -> Outcome | None:
         return self.function(random)
@@ -78,18 +105,23 @@ def _length(case: object) -> int:
 class Property:
     """`case` makes the arguments of `judge`, which raises `Wrong`.
 
-    Seeded cases decide the mark, so no version of Hypothesis changes a grade. Hypothesis then
-    drives the same generator, to find the smallest case to show.
+    The `corners` and most of the cases are the same for every seed, so that a mark does not hang on
+    it. Hypothesis decides nothing: it drives the same generator, to find the smallest case to show.
     """
 
     name: str
-    points: int
+    points: float
     case: Callable[[Random], tuple[Any, ...]]
     judge: Callable[..., object]
     cases: int = 200
+    corners: Sequence[tuple[Any, ...]] = ()
+    needs: int = 0
 
     def __call__(self, lab: Lab, random: Random) -> None:
-        for case in sorted((self.case(random) for _ in range(self.cases)), key=_length):
+        fixed = Random(f"{lab.name} {self.name}")
+        cases = [*self.corners, *(self.case(fixed) for _ in range(self.cases))]
+        cases += (self.case(random) for _ in range(self.cases // 4))  # against a table of answers
+        for case in sorted(cases, key=_length):
             try:
                 self.judge(*case)
             except Stuck as stuck:
@@ -140,20 +172,27 @@ class Run:
     files: tuple[str | Path, ...]
     config: Config
     args: tuple[str, ...] = ()
+    stdin: bytes = b""
+    steps: int = _MOST_STEPS
 
     def program(self) -> Program:
         """The file name `@` stands for the submission, when that is C."""
-        submission = _current.get()
-        (own := Path(submission.folder, submission.name)).write_bytes(submission.source)
         try:
-            return carat_sim.load(*(own if each == "@" else each for each in self.files))
+            return carat_sim.load(*(_own_file() if each == "@" else each for each in self.files))
         except carat_sim.LoadError as error:
             raise Wrong(_without_folder(str(error))[:1500]) from None
 
-    def finish(self, config: Config | None = None) -> Simulator:
-        config = replace(config or self.config, max_steps=_MOST_STEPS)
-        simulator = Simulator(self.program(), config, args=self.args)
-        while simulator.run(20_000) is None:
+    def finish(
+        self,
+        config: Config | None = None,
+        profile: bool = False,
+        prepare: Callable[[Simulator], object] = bool,
+    ) -> Simulator:
+        config = replace(config or self.config, max_steps=self.steps)
+        program = self.program()
+        simulator = Simulator(program, config, args=self.args, stdin=self.stdin, profile=profile)
+        prepare(simulator)
+        while simulator.run(max(20_000, simulator.instructions // 8)) is None:
             if len(simulator.output) > 1 << 20:
                 raise Wrong("the program printed more than 1 MB")
         return simulator
@@ -163,10 +202,42 @@ def _without_folder(text: str) -> str:
     return text.replace(str(Path(_current.get().folder, "x"))[:-1], "")
 
 
+def _own_file() -> Path:
+    submission = _current.get()
+    if not (path := Path(submission.folder, submission.name)).exists():
+        path.write_bytes(submission.source)
+    return path
+
+
+def _own_symbols() -> Symbols:
+    try:
+        return symbols_of(_own_file())
+    except carat_sim.LoadError as error:
+        raise Wrong(_without_folder(str(error))[:1500]) from None
+
+
+def allow_only(*calls: str) -> None:
+    """The student's C may call these outside itself, and a few that help with debugging."""
+    if others := sorted(_own_symbols().undefined - {*calls, *_HARMLESS}):
+        raise Wrong(f"it uses {others[0]}; this lab allows only {', '.join(calls)} and printf")
+
+
+def global_bytes() -> int:
+    """What the variables of the student's C take, static ones included."""
+    return _own_symbols().variable_bytes
+
+
+def between(value: float, nothing: float, full_marks: float) -> float:
+    """The share of the points that a measure earns."""
+    return min(max((value - nothing) / (full_marks - nothing), 0), 1)
+
+
 def ending(simulator: Simulator) -> str:
     if not simulator.faults:
         return f"exits with {simulator.status}"
     fault = simulator.faults[0]
+    if fault.kind == "steps":
+        return f"runs for more than {simulator.instructions:,} instructions"
     place = fault.location
     return f"has a {fault.kind} fault{f' at {Path(place.file).name}:{place.line}' if place else ''}"
 
@@ -176,16 +247,19 @@ class Programs:
     """Each run must print and end as it does with the built-in part, under `usual`."""
 
     name: str
-    points: int
+    points: float
     runs: Sequence[Run]
-    usual: Mapping[str, Any] = field(default_factory=dict)  # what to change in each run's config
+    # What to change in each run's config, or a function from the run to that.
+    usual: Mapping[str, Any] | Callable[[Run], Mapping[str, Any]] = field(default_factory=dict)
     also: Callable[[Simulator, Simulator], None] | None = None  # given theirs, then the usual one
+    needs: int = 0
 
     def __call__(self, lab: Lab, random: Random) -> None:
         for run in self.runs:
-            config = replace(run.config, seed=(seed := random.randrange(1000)))
+            config = run.config  # with its own seed, so that the mark does not hang on another
             try:
-                theirs, usual = run.finish(config), run.finish(replace(config, **self.usual))
+                changes = self.usual(run) if callable(self.usual) else self.usual
+                theirs, usual = run.finish(config), run.finish(replace(config, **changes))
                 if ending(theirs) != ending(usual):
                     why = f" ({theirs.faults[0].message})" if theirs.faults else ""
                     raise Wrong(
@@ -201,9 +275,7 @@ class Programs:
                 if self.also:
                     self.also(theirs, usual)
             except carat_sim.CaratSimError as error:
-                raise Wrong(
-                    f"with your code in {run.name}: {error}\n{lab.opener(run, seed)}"
-                ) from None
+                raise Wrong(f"with your code in {run.name}: {error}\n{lab.opener(run)}") from None
 
 
 @dataclass(frozen=True)
@@ -216,6 +288,8 @@ class Lab:
     seconds: float = 1.5  # for one call of a student's function
     preamble: str = ""  # helpers for the student's process; each takes their module first
     folder: Path = Path()  # set when it is loaded
+    worth: float | None = None  # set by a course: its tests' points are scaled to this
+    extras: Sequence[str] = ()  # its other files that a student gets
 
     @property
     def name(self) -> str:
@@ -226,48 +300,17 @@ class Lab:
         return next(each for each in sorted(self.folder.glob(f"{self.name}.*")))
 
     @property
-    def points(self) -> int:
-        return sum(test.points for test in self.tests)
+    def points(self) -> float:
+        return tidy(sum(test.points for test in self.tests) if self.worth is None else self.worth)
+
+    @property
+    def test_points(self) -> list[float]:
+        """Scaled ones are in hundredths, and add up exactly."""
+        if self.worth is None:
+            return [tidy(test.points) for test in self.tests]
+        *sums, whole = accumulate(test.points for test in self.tests)
+        edges = [0, *(round(self.worth * each / whole, 2) for each in sums), self.worth]
+        return [tidy(high - low) for low, high in pairwise(edges)]
 
     def opener(self, run: Run, seed: int = 0) -> str:
         return f"See it: carat-sim lab open {self.name} {run.name}{f' --seed {seed}' * bool(seed)}"
-
-
-class RegionBackend(Backend):
-    """A start for a lab's back end: it keeps each domain's regions, and asks `find` about them."""
-
-    name = "your code"
-
-    def __init__(self, hardware: Hardware) -> None:
-        super().__init__(hardware)
-        self.domains: dict[int, RegionList] = {}
-        self.domain = 0
-
-    @property
-    def regions(self) -> RegionList:
-        return self.domains.setdefault(self.domain, RegionList())
-
-    def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
-        self.domains.setdefault(domain, RegionList()).set(start, end, permission)
-
-    def switch(self, domain: int, accelerator: bool) -> None:
-        self.domain = domain
-
-    def find(self, address: int, size: int, access: Access) -> tuple[int, int, int]:
-        """A range around the address, and its permission."""
-        raise NotImplementedError
-
-    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
-        start, end, permission = self.find(address, size, access)
-        if permission < access:
-            found = f"your code gives {start:#x}..{end:#x} the permission {permission}"
-            raise Denied(address, size, access, found)
-        if not start <= address < end:
-            raise Wrong(f"the answer for {address:#x} is {start:#x}..{end:#x}, which leaves it out")
-        return Reach(start, end, repeat=())
-
-    def describe(self) -> list[Table]:
-        rows: list[tuple[str, ...]] = [
-            (f"{start:#x}", f"{end:#x}", level.label) for start, end, level in self.regions.runs()
-        ]
-        return [Table("Regions", ("start", "end", "permission"), rows)]

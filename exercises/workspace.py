@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from carat_sim import UsageError
 from carat_sim.files import write_atomically
 from exercises.catalogue import folder_name
+from exercises.course import Course, read_course
+from exercises.handouts import handout
 from exercises.kit import Lab
 
 FORMAT = 1
 _MARKER = ".carat-labs.json"
-_WELCOME = """# carat-sim labs
-
-Each folder is one lab: read its README.md, and edit the file beside it. Then, in here:
+_COURSE = ".carat-course"
+_WELCOME = """Each folder is one lab: read its README.md, and edit the file beside it. Then:
 
     carat-sim lab list           the labs
     carat-sim lab check NAME     your score, and what is wrong
@@ -44,15 +46,25 @@ class Workspace:
     def file_of(self, lab: Lab) -> Path:
         return self.root / folder_name(lab) / lab.starter.name
 
-    def fill(self, labs: list[Lab]) -> tuple[int, int]:
+    def course(self) -> Course:
+        """The one that it was made for. Its seed is never kept here."""
+        path = self.root / _COURSE / "course.toml"
+        return read_course(path if path.is_file() else None)
+
+    def remember(self, course: Course) -> None:
+        for name, data in replace(course, seed="").packed().items():
+            (path := self.root / _COURSE / name).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, data)
+
+    def fill(self, course: Course) -> tuple[int, int]:
         """Add whatever is missing. Returns how many files were added, and how many kept."""
         files = {self.root / _MARKER: json.dumps({"format": FORMAT, "hints": {}}).encode()}
-        files[self.root / "README.md"] = _WELCOME.encode()
-        for lab in labs:
-            files[self.file_of(lab)] = lab.starter.read_bytes()
-            files[self.file_of(lab).with_name("README.md")] = (
-                lab.folder / "README.md"
-            ).read_bytes()
+        files[self.root / "README.md"] = f"# {course.title}\n\n{_WELCOME}".encode()
+        for lab in course.labs:
+            folder = self.file_of(lab).parent
+            files[folder / "README.md"] = handout(lab, course).encode()
+            for name in (lab.starter.name, *lab.extras):
+                files[folder / name] = (lab.folder / name).read_bytes()
         missing = [path for path in files if not path.exists() and not path.is_symlink()]
         for path in missing:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -69,7 +81,7 @@ class Workspace:
         if path.is_file() and path.read_bytes() != lab.starter.read_bytes():
             names = (path.with_name(f"{path.name}.backup-{number}") for number in count(1))
             path.rename(backup := next(each for each in names if not each.exists()))
-        self.fill([lab])
+        self.fill(replace(self.course(), labs=[lab]))
         return backup
 
     def next_hints(self, lab: Lab) -> list[str]:

@@ -19,6 +19,8 @@ GUESTS = {
     "own_malloc/* processes shared_memory signals",
     "carat_sim/programs/probes": "*",
     "carat_sim/programs/workloads": "[!r]*",
+    "exercises/labs": "malloc/* persist/driver profile/* repair/driver replace/*",
+    "solutions": "malloc profile",
     "tests/programs/shell": "*",
     "tests/programs/system": "*",
 }

@@ -16,7 +16,7 @@ from carat_sim.simulator.setup import COMMON_SETTINGS
 from tests.support import load_file, run
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
 
 
@@ -30,14 +30,16 @@ SESSIONS = [
 
 
 @pytest.mark.parametrize("command, shown", SESSIONS, ids=[command for command, _ in SESSIONS])
-def test_console_sessions(command, shown):
+def test_console_sessions(command, shown, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
     arguments = [sys.executable, "-m", "frontends.cli", *shlex.split(command)]
     done = subprocess.run(
-        arguments, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        arguments, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     )
     assert re.fullmatch(re.escape(shown).replace(re.escape("...\n"), "(.*\n)*"), done.stdout), (
         done.stdout
     )
+    assert done.returncode not in (2, 125) and "Traceback" not in done.stdout, done.stdout
 
 
 (PLOT,) = (each for each in blocks("python") if "sweep.csv" in each)
@@ -91,7 +93,12 @@ def test_the_sample_back_end_runs_programs(tmp_path):
 
 
 def test_the_configuration_sample_is_toml():
-    assert [min(tomllib.loads(text)) for text in blocks("toml")] == ["carat", "program", "toast"]
+    assert [min(tomllib.loads(text)) for text in blocks("toml")] == [
+        "carat",
+        "program",
+        "due",
+        "toast",
+    ]
 
 
 def test_every_public_name_and_setting_is_documented():
@@ -109,6 +116,11 @@ def test_every_public_name_and_setting_is_documented():
         ),
     ):
         assert f"`{name}" in MANUAL
+
+
+def test_the_reading_guide_names_real_files():
+    names = re.findall(r"`(\w+/[\w/.]*)`", (ROOT / "docs" / "reading.md").read_text("utf-8"))
+    assert len(names) > 25 and all((ROOT / "carat_sim" / name).exists() for name in names)
 
 
 def test_links_lead_somewhere():

@@ -8,7 +8,6 @@ import zipfile
 
 import pytest
 
-from exercises import quiz
 from exercises.checking import as_text, check
 from frontends.cli.main import main
 from tests.test_labs import LABS, reference
@@ -60,7 +59,7 @@ def test_misbehaviour_costs_only_its_test(body, told):
     )
     result = check(LABS["patch"], source.encode())
     assert told in as_text(result)
-    assert result["score"] == (0 if "syntax" in told else 6)
+    assert result["score"] == (0 if "syntax" in told else 4)
 
 
 def test_grading_a_class(tmp_path):
@@ -92,9 +91,9 @@ def test_grading_a_class(tmp_path):
     assert {row["student"]: row["total"] for row in rows} == {
         "'=1+1": "10",
         "ada": "10",
-        "empty": "0",
+        "empty": "",
         "half": "4",
-        "twice": "0",
+        "twice": "10",
         "zoë": "10",
     }
     reports = [
@@ -135,13 +134,3 @@ def test_the_gradescope_zip_grades_in_its_layout(tmp_path):
     subprocess.run(["bash", str(source / "run_autograder")], check=True)
     results = json.loads((tmp_path / "results" / "results.json").read_text())
     assert results["score"] == 20 and results["leaderboard"][0]["order"] == "asc"
-
-
-@pytest.mark.parametrize("topic", quiz.TOPICS)
-def test_a_quiz_follows_its_seed(topic, capsys):
-    def printed(*arguments):
-        assert main(["lab", "quiz", topic, *arguments]) == 0
-        return capsys.readouterr().out
-
-    assert len({printed("--seed", str(seed)) for seed in (1, 1, 2)}) == 2
-    assert printed("--solve").startswith(printed() + "\nAnswer:\n")

@@ -1,5 +1,6 @@
-"""Each lab's starter fails helpfully, its reference passes, and each likely mistake costs points."""
+"""Each lab's reference gets full marks, and no wrong answer gets more than it should."""
 
+import doctest
 import re
 from pathlib import Path
 
@@ -8,112 +9,47 @@ import pytest
 from exercises import kit
 from exercises.catalogue import all_labs
 from exercises.checking import as_text, check
+from tests.wrong_answers import WRONG
 
 SOLUTIONS = Path(__file__).parent.parent / "solutions"
 LABS = {lab.name: lab for lab in all_labs()}
-# A change to the reference, and what the student must then be told.
-MISTAKES = {
-    "guard": [
-        (" or permission < need", "", "you allowed the access"),
-        ("range(low, count)", "range(low, min(low + 1, count))", "you refused the access"),
-        ("start <= at < end", "at < end", "does not have permission"),
-        ("(low + high) // 2", "low + 1", "looks at 1,000 regions"),
-    ],
-    "negotiate": [
-        ("while before != (start, end)", "if before is None", "cuts the block"),
-        ("start <= low < end", "start <= low <= end", "you refused"),
-        (" or end - start > 3 * PAGE", "", "over 3 pages"),
-    ],
-    "patch": [
-        ("slot + shift(slot)", "slot", "which is now at"),
-        (
-            "value + shift(owner) for value, owner",
-            "value + shift(value) for value, owner",
-            "as its owner",
-        ),
-        ("[value + shift(owner) for", "[value for", "the register that held"),
-    ],
-    "repair": [
-        ("(unsigned)item->id", "(unsigned long)item / 16", "were pinned"),
-        (
-            "larger[i].item = pairs[i].item, larger[i].weight = pairs[i].weight",
-            "larger[i] = pairs[i]",
-            "stale",
-        ),
-        ("if (entry->item == item) return 1;", "return 1;", "wrong answers"),
-    ],
-    "redundant": [
-        (
-            "top[successor] & facts",
-            "top[successor] & facts if successor > label else top[successor]",
-            "on the path",
-        ),
-        ("{label: set(every) for", "{label: set() for", "covered on every path"),
-        ("f[1] <= size and ", "", "nothing covers it"),
-    ],
-    "hoist": [
-        (" and always_runs(label, header, labels)", "", "skips it"),
-        (' and ("call",) not in steps', "", "that loop has ('call',)"),
-        ("key=lambda loop: len(loop[2])", "key=lambda loop: -len(loop[2])", "could go as far as"),
-    ],
-    "walk": [
-        ("if not entry & 1", "if not entry", "not None"),
-        ("owner == process and ", "", "this is a"),
-        ("[*tlb[:index], *tlb[index + 1 :], tlb[index]]", "tlb", "becomes the most recent"),
-    ],
-    "minisst": [
-        ("if word < mid", "if word <= mid", "is in the segment"),
-        ("len(cuts) > 2", "len(cuts) > 1", "3 runs"),
-        ("back << 18", "0", "short of word"),
-    ],
-    "entries": [
-        ("levels.add(0)", "levels = levels or {0}", "is mixed"),
-        ("if len(levels) > 1", "if len(inside) > 1 or len(levels) > 1", "you returned None"),
-        ("(index // 4)", "(index % 8)", "lies in field"),
-    ],
-    "compact": [
-        ("blocks[last][2] or ", "", "it is pinned"),
-        ("> budget", "> 2 * budget", "over the budget"),
-        ("    return best", "    return best[:1]", "times as much"),
-    ],
-    "properties": [
-        ("(0, 8 * size)", "(0,)", "by a pointer's value"),
-        ('assert address % block["align"] == 0', "pass", "where it puts a block"),
-        (' and not block["pinned"]', "", "with the true mover"),
-    ],
-    "persist": [
-        ("SET(bank->scratch[0], 1);", "", "The balances are then"),
-        (
-            "amount);\n    SET(bank->scratch[0], 0);",
-            "amount);\n    bank->scratch[0] = 0;",
-            "2 had returned",
-        ),
-        ("return;\n", "return;\n    SET(bank->scratch[0], 0);\n", "and again"),
-    ],
-    "trees": [
-        (" && first < end; first++", "; first++", "gave"),
-        ("(middle ? 511 : (1 << 18) - 1)", "511", "2 million instructions"),
-        (
-            "{ return array_sum(index, index + 1); }",
-            "{ long v = array_sum(index, index + 1); array_set(index, v); return v; }",
-            "would do",
-        ),
-        (
-            "sum += leaf[first & 511]",
-            "sum += root[first >> 18][first >> 9 & 511][first & 511]",
-            "the limit is 3,300",
-        ),
-    ],
-    "capstone": [
-        ("read(index) if high - low < 32 else 0", "0", "has permission"),
-        ("len(set(fields)) == 1 and", "False and", "the modelled cost is"),
-        ("base + 4 * high", "base + 128", "has permission"),
-    ],
-}
+IN_PYTHON = [name for name, lab in LABS.items() if lab.starter.suffix == ".py"]
+CONSTANTS = (
+    "None",
+    "True",
+    "False",
+    "0",
+    "2",
+    "0xAAAA",
+    "[]",
+    "{}",
+    "({}, [])",
+    "(0, 8, 2)",
+    "[0] * 32",
+)
 
 
 def reference(name):
     return (SOLUTIONS / LABS[name].starter.name).read_text(encoding="utf-8")
+
+
+def handout(name):
+    return (LABS[name].folder / "README.md").read_text(encoding="utf-8")
+
+
+def changed(name, *changes):
+    if len(changes) == 1:
+        return changes[0]
+    source = reference(name)
+    for old, new in zip(changes[::2], changes[1::2], strict=True):
+        assert old in source
+        source = source.replace(old, new)
+    return source
+
+
+@pytest.fixture
+def no_shrinking(monkeypatch):
+    monkeypatch.setattr(kit, "_MOST_TRIES", 1)  # it has a test of its own
 
 
 @pytest.mark.parametrize("name", LABS)
@@ -123,25 +59,52 @@ def test_the_reference_gets_full_marks_and_the_starter_none(name):
     assert result["score"] == lab.points, as_text(result)
     starter = check(lab, lab.starter.read_bytes())
     assert starter["score"] == 0 and all(test["message"] for test in starter["tests"])
-    assert f"**Points:** {lab.points}." in (lab.folder / "README.md").read_text(encoding="utf-8")
-    assert len(MISTAKES[name]) >= 3 and len(lab.hints) >= 3
+    assert len(WRONG[name]) >= 4 and len(lab.hints) >= 3
 
 
-@pytest.mark.parametrize(
-    "name, right, wrong, told",
-    [(name, *mistake) for name, mistakes in MISTAKES.items() for mistake in mistakes],
-    ids=lambda text: text[:16],
-)
-def test_a_mistake_costs_points_for_its_own_reason(name, right, wrong, told, monkeypatch):
-    monkeypatch.setattr(kit, "_MOST_TRIES", 5)  # shrinking has a test of its own
-    assert right in (source := reference(name))
-    result = check(LABS[name], source.replace(right, wrong).encode())
-    assert result["score"] < result["max_score"] and told in as_text(result), as_text(result)
+@pytest.mark.parametrize("name", LABS)
+def test_a_handout_has_the_tests_points_and_a_true_example(name):
+    text = handout(name)
+    assert f"**Points:** {LABS[name].points}." in text and "## Example" in text
+    rows = re.findall(r"\| (\d+) \|$", text.partition("| Task | Points |")[2], re.MULTILINE)
+    assert list(map(int, rows)) == LABS[name].test_points
+    if "```pycon" in text:
+        exec(reference(name), names := {})
+        examples = doctest.DocTestParser().get_doctest(text, names, name, name, 0)
+        assert doctest.DocTestRunner().run(examples) == (0, len(examples.examples))
+
+
+ANSWERS = [
+    (name, most, told, changes) for name, each in WRONG.items() for most, told, *changes in each
+]
+
+
+@pytest.mark.parametrize("name, most, told, changes", ANSWERS, ids=lambda each: str(each)[:12])
+def test_a_wrong_answer_loses_points_for_its_own_reason(name, most, told, changes, no_shrinking):
+    result = check(LABS[name], changed(name, *changes).encode())
+    assert result["score"] <= most and told in as_text(result), as_text(result)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("name, most, told, changes", ANSWERS, ids=lambda each: str(each)[:12])
+def test_no_mark_hangs_on_the_seed(name, most, told, changes, no_shrinking):
+    source = changed(name, *changes).encode()
+    assert len({check(LABS[name], source, str(seed))["score"] for seed in range(5)}) == 1
+
+
+@pytest.mark.parametrize("name", [each for each in IN_PYTHON if each != "properties"])
+def test_a_constant_earns_nothing(name, no_shrinking):
+    starter = LABS[name].starter.read_text(encoding="utf-8")
+    for constant in CONSTANTS:
+        source = starter.replace("raise NotImplementedError", f"return {constant}")
+        source = re.sub(r"(__init__.*\n +)return .*", r"\1pass", source)
+        result = check(LABS[name], source.encode())
+        assert result["score"] == 0, f"{constant}: {as_text(result)}"
 
 
 def test_a_failure_is_shown_on_a_small_case_with_a_way_to_open_it():
-    text = as_text(
-        check(LABS["patch"], reference("patch").replace("slot + shift(slot)", "slot").encode())
-    )
+    text = as_text(check(LABS["patch"], changed("patch", "slot + shift(slot)", "slot").encode()))
     assert re.search(r"escapes = \[\(\d+, \d+, \d+\)\]\n +registers = \[\]", text), text
+    by_value = "value + shift(owner) for slot", "value + shift(owner) * (value < 999) for slot"
+    text = as_text(check(LABS["patch"], changed("patch", *by_value).encode()))
     assert "See it: carat-sim lab open patch ring" in text

@@ -72,7 +72,19 @@ def test_after_any_crash_the_log_is_a_prefix(at, consistency):
 
 
 def test_without_flushes_a_crash_loses_acknowledged_entries():
-    assert crash_and_recover(100, {"toast.type.persistent.flush": "off"}) == (1, [])
+    settings = {"toast.type.persistent.flush": "off", "toast.crash_keeps": "none"}
+    assert crash_and_recover(100, settings) == (1, [])
+
+
+def test_a_crash_may_keep_any_subset_of_the_dirty_lines():
+    source = """int main(void) { TOAST(PERSISTENT) long *p = (TOAST(PERSISTENT) long *)toast_root(TOAST_PERSISTENT, 192);
+      printf("%ld%ld%ld", p[0], p[8], p[16]); fflush(stdout);
+      p[0] = p[8] = p[16] = 1; toast_flush((void *)p, 8); for (;;); }"""
+    settings, left = {"toast.type.persistent.flush": "off", "toast.crash_at": 50}, set()
+    for seed in range(12):
+        with tempfile.TemporaryDirectory() as folder:
+            left |= {run(source, settings, mount=folder, seed=seed).output for _ in range(2)}
+    assert left == {b"000", b"100", b"110", b"101", b"111"}
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import io
 from collections.abc import Mapping, Sequence
 
 
-def _as_text(value: object) -> object:
+def as_text(value: object) -> object:
     """A spreadsheet would take such a cell for a formula."""
     is_formula = isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{value}" if is_formula else value
@@ -17,5 +17,5 @@ def as_csv(rows: Sequence[Mapping[str, object]]) -> str:
     columns = list(dict.fromkeys(key for row in rows for key in row))
     writer = csv.DictWriter(text := io.StringIO(), columns, lineterminator="\n")
     writer.writeheader()
-    writer.writerows({key: _as_text(value) for key, value in row.items()} for row in rows)
+    writer.writerows({key: as_text(value) for key, value in row.items()} for row in rows)
     return text.getvalue()

@@ -77,10 +77,12 @@ class _Contract(RuleBasedStateMachine):
         if self._backend.moves_by == "remapping":
             start, end = start & -PAGE, -(-end & -PAGE)
         self._probe_edges()  # so that the caches hold what is about to go stale
+        self.access(start, Access.READ, 0)  # even one that holds only the last answer
         self._oracle.changes.append((domain, start, end, permission, shift))
         for bus in self._buses:
             bus.backend.permit(domain, start, end, permission, shift)
             bus.invalidate()
+        self.access(start, Access.READ, 0)
         self._probe_edges()
 
     @rule(domain=_domains, start=_addresses, size=_sizes, by=st.sampled_from([PAGE, 8 << 20]))

@@ -39,6 +39,10 @@ from carat_sim.reports import timing
 from carat_sim.simulator.guest_programs import GuestPrograms
 
 MIN_MEMORY, MAX_MEMORY = 128 << 10, 1 << 40
+_SEAMS = (
+    "kernel.negotiator", "kernel.patcher", "kernel.fork_patcher", "kernel.copy_on_write",
+    "carat.optimiser",
+)  # fmt: skip
 MOVE_UNITS = ("page", "allocation")
 COMMON_SETTINGS: tuple[Setting, ...] = (
     *kernel_settings.SETTINGS,
@@ -149,7 +153,7 @@ def boot(config: Config, host: Host, instruments: Instruments = _NONE) -> Servic
     policy_named(settings["kernel.compaction"])
     if ":" in settings["kernel.placement"]:
         plug_in(settings["kernel.placement"], "placement policy")
-    for key in ("kernel.negotiator", "kernel.patcher", "carat.optimiser"):
+    for key in _SEAMS:
         if settings[key]:
             plug_in(settings[key], key.partition(".")[2])
     if settings.number("kernel.block_size").bit_count() != 1:

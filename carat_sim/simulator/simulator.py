@@ -117,7 +117,7 @@ class Simulator:
             )
 
     def crash(self) -> None:
-        """Lose power now. Persistent memory keeps only what has been flushed."""
+        """Lose power now. Persistent memory is sure to keep only what has been flushed."""
         self._settle()
         self._kernel.loop.crash()
 

@@ -17,9 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             added.add_argument("labs", nargs=labs, metavar="NAME", help="a lab's name or number")
         return added
 
-    action("init", "make a folder of labs, or add what it lacks").add_argument(
-        "folder", type=Path, metavar="DIR"
-    )
+    starting = action("init", "make a folder of labs, or add what it lacks")
+    starting.add_argument("folder", type=Path, metavar="DIR")
     listing, checking = action("list", "list the labs"), action("check", "score your work", "*")
     for each in (listing, checking):
         each.add_argument("--format", choices=("text", "json"), default="text")
@@ -29,13 +28,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     opening = action("open", "open a program in the terminal UI, with your code plugged in")
     opening.add_argument("lab", metavar="NAME")
     opening.add_argument("run", nargs="?", metavar="PROGRAM")
-    quiz = action("quiz", "print a pencil-and-paper problem")
-    quiz.add_argument("topic", nargs="?", metavar="TOPIC")
+    quiz = action("quiz", "print a pencil-and-paper problem, or write a class's sheets")
+    quiz.add_argument("topic", nargs="?", metavar="TOPIC", help="for a class, a comma list")
+    quiz.add_argument("--secret", metavar="TEXT", help="with --roster: what the sheets follow from")
+    quiz.add_argument("-o", dest="output", type=Path, default="quiz", help="default quiz")
     quiz.add_argument("--solve", action="store_true", help="also print the worked answer")
     for each in (opening, quiz):
         each.add_argument("--seed", type=int, default=0, metavar="N")
-    grading = action("grade", "grade a folder that has a folder or a zip for each student")
-    grading.add_argument("folder", type=Path, metavar="FOLDER")
+    grading = action("grade", "grade a class's download, zipped or not")
+    grading.add_argument("folder", type=Path, metavar="DOWNLOAD")
+    grading.add_argument(
+        "--only", action="append", metavar="STUDENT", help="regrade this one, and keep the rest"
+    )
+    for each in (grading, quiz):
+        each.add_argument("--roster", type=Path, metavar="FILE.csv", help="the gradebook's export")
     shared.add_scheduler_option(grading)
     export = action("export", "write an autograder")
     export.add_argument("platform", choices=("gradescope",))
@@ -45,7 +51,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
         each.add_argument("--labs", default="", metavar="A,B", help="the default is all of them")
     for each in (checking, grading, export):
-        each.add_argument("--seed", default="", help="any text; a secret one gives unseen cases")
+        each.add_argument("--seed", help="any text; a secret one gives unseen cases")
+    for each in (starting, listing, checking, grading, export):
+        each.add_argument("--course", type=Path, metavar="FILE.toml", help="a course's own labs")
 
 
 def command(options: argparse.Namespace) -> int:

@@ -7,21 +7,27 @@ import time
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
-from random import Random
 
 from carat_sim import UsageError
 from carat_sim.config import choose
 from carat_sim.debugger import Session
 from carat_sim.files import write_atomically
 from carat_sim.reports.text import printable
-from exercises import checking, gradescope, grading, quiz
-from exercises.catalogue import all_labs, folder_name, labs_named
+from exercises import checking, gradescope
+from exercises.catalogue import folder_name
+from exercises.checking import added_up
+from exercises.course import Course, read_course
 from exercises.kit import Lab, plugged_in
+from exercises.marking import downloads, grading
+from exercises.marking.results import Results
+from exercises.marking.roster import Roster
+from exercises.quizzes import sheets
 from exercises.workspace import Workspace
 from frontends.cli import options as shared
 from frontends.cli import tui
 from frontends.cli.progress import progress_bar
 
+_MOST_REMARKS = 20
 _POLL_SECONDS = 0.4  # file events do not arrive on WSL's mounts
 
 
@@ -29,17 +35,32 @@ def _here() -> Workspace:
     return Workspace.around(Path.cwd())
 
 
+def _course(options: Namespace, workspace: Workspace | None = None) -> Course:
+    """The command line overrides the course, which a lab folder remembers."""
+    path, seed = getattr(options, "course", None), getattr(options, "seed", None)
+    course = workspace.course() if workspace and not path else read_course(path)
+    names = getattr(options, "labs", [])
+    if isinstance(names, str):
+        names = [name.strip() for name in names.split(",") if name.strip()]
+    return replace(course.only(names), seed=course.seed if seed is None else seed)
+
+
 def init_action(options: Namespace) -> None:
-    added, kept = Workspace(options.folder).fill(all_labs())
+    workspace = Workspace(options.folder)
+    course = _course(options, workspace)
+    if options.course:
+        workspace.remember(course)
+    added, kept = workspace.fill(course)
     print(f"{options.folder}: added {added} files{f', and left {kept} as they were' * bool(kept)}.")
-    print(f"Go there, read {folder_name(all_labs()[0])}/README.md, and run `carat-sim lab watch`.")
+    print(f"Go there, read {folder_name(course.labs[0])}/README.md, and run `carat-sim lab watch`.")
 
 
 def list_action(options: Namespace) -> None:
     try:
-        started = {lab.name for lab in all_labs() if _here().is_started(lab)}
+        workspace = _here()
     except UsageError:  # the list is of use outside a lab folder too
-        started = set()
+        workspace = None
+    course = _course(options, workspace)
     rows = [
         {
             "name": lab.name,
@@ -47,23 +68,26 @@ def list_action(options: Namespace) -> None:
             "title": lab.title,
             "file": f"{folder_name(lab)}/{lab.starter.name}",
             "max_score": lab.points,
-            "started": lab.name in started,
+            "started": bool(workspace and workspace.is_started(lab)),
         }
-        for lab in all_labs()
+        for lab in course.labs
     ]
     if options.format == "json":
         return print(json.dumps(rows, indent=2))
-    for row in rows:
-        print(
-            "{number:>2}  {name:<11} {title}".format(**row) + "  (started)" * bool(row["started"])
-        )
+    if course.title != Course.title:
+        print(printable(course.title))
+    for row, lab in zip(rows, course.labs, strict=True):
+        points = "" if lab.worth is None else f", {lab.points} points"
+        started = "  (started)" if row["started"] else ""
+        print(f"{lab.number:>2}  {lab.name:<11} {lab.title}{points}{started}")
     return None
 
 
 def check_action(options: Namespace) -> int:
     workspace, results = _here(), []
-    for lab in labs_named(options.labs):
-        results.append(checking.check_folder(lab, workspace.root, options.seed))
+    course = _course(options, workspace)
+    for lab in course.labs:
+        results.append(checking.check_folder(lab, workspace.root, course.seed))
         if options.format == "text":
             print(printable(checking.as_text(results[-1])), flush=True)
     if options.format == "json":
@@ -73,7 +97,7 @@ def check_action(options: Namespace) -> int:
 
 def _current(workspace: Workspace) -> Lab:
     """The lab whose folder we are in, or else the first that is not finished."""
-    labs = all_labs()
+    labs = workspace.course().labs
     for lab in labs:
         if Path.cwd().name == folder_name(lab):
             return lab
@@ -87,13 +111,14 @@ def _current(workspace: Workspace) -> Lab:
 
 def hint_action(options: Namespace) -> None:
     workspace = _here()
-    for lab in labs_named(options.labs) if options.labs else [_current(workspace)]:
+    for lab in _course(options, workspace).labs if options.labs else [_current(workspace)]:
         for number, hint in enumerate(workspace.next_hints(lab), 1):
             print(f"{lab.name}, hint {number} of {len(lab.hints)}: {hint}")
 
 
 def watch_action(options: Namespace) -> None:
-    workspace, labs = _here(), labs_named(options.labs)
+    workspace = _here()
+    labs = _course(options, workspace).labs
 
     def contents(lab: Lab) -> bytes | None:
         try:
@@ -113,49 +138,78 @@ def watch_action(options: Namespace) -> None:
 
 
 def reset_action(options: Namespace) -> None:
-    for lab in labs_named(options.labs):
+    for lab in _course(options, _here()).labs:
         backup = _here().reset(lab)
         kept = f" Your file is now {folder_name(lab)}/{backup.name}." if backup else ""
         print(f"{lab.name} has its starter again.{kept}")
 
 
 def open_action(options: Namespace) -> int:
-    (lab,) = labs_named([options.lab])
+    (lab,) = _here().course().only([options.lab]).labs
+    if not lab.runs:
+        raise UsageError(f"{lab.name} has no program to open")
     runs = {run.name: run for run in lab.runs}
     run = runs[choose("program", options.run or lab.runs[0].name, runs)]
     with plugged_in(checking.submission_of(lab, checking.source_in(_here().root, lab))):
         config = replace(run.config, seed=options.seed)
-        return tui.show(Session(run.program(), config, args=run.args))
+        return tui.show(Session(run.program(), config, args=run.args, stdin=run.stdin or None))
 
 
 def quiz_action(options: Namespace) -> None:
-    if not options.topic:
-        return print("\n".join(quiz.TOPICS))
-    typed = options.topic.lower().replace("_", "-").replace(" ", "-").removesuffix("-entries")
-    begun = [name for name in quiz.TOPICS if name.startswith(typed.rstrip("s"))]
-    topic = begun[0] if len(begun) == 1 else choose("topic", options.topic, quiz.TOPICS)
-    question, answer = quiz.TOPICS[topic](Random(f"{topic} {options.seed}"))
-    return print("\n".join([*question, *(["", "Answer:", *answer] if options.solve else [])]))
+    if options.roster or options.secret:
+        if not (options.roster and options.secret):
+            raise UsageError("a class's sheets need both --roster and --secret")
+        named = options.topic.split(",") if options.topic else sheets.TOPICS
+        people = Roster(options.roster).people
+        sheets.write(people, list(map(sheets.topic_named, named)), options.secret, options.output)
+        print(f"Wrote {len(people)} sheets to {options.output / 'sheets'}, with keys beside them.")
+    elif options.topic:
+        problem = sheets.for_practice(sheets.topic_named(options.topic), options.seed)
+        answer = ["", "Answer:", *problem.answer] if options.solve else []
+        print("\n".join([*problem.question, *answer]))
+    else:
+        print("\n".join(sheets.TOPICS))
 
 
-def _assigned(options: Namespace) -> list[Lab]:
-    return labs_named([name.strip() for name in options.labs.split(",") if name.strip()])
+def _chosen(download: downloads.Download, names: list[str]) -> list[downloads.Student]:
+    known = {alias: s for s in download.students.values() for alias in (s.id, s.name) if alias}
+    return [known[choose("student", name, known)] for name in names]
 
 
 def grade_action(options: Namespace) -> None:
-    submissions = grading.submissions_in(options.folder, options.output)
-    options.output.mkdir(parents=True, exist_ok=True)
-    with progress_bar(f"{len(submissions)} submissions") as advance:
-        grades = grading.grade(
-            submissions, _assigned(options), options.seed, options.scheduler, advance
+    course, output = _course(options), options.output
+    roster = Roster(options.roster) if options.roster else None
+    download, results = (
+        downloads.read_download(options.folder, course.labs, output),
+        Results(output, course),
+    )
+    records = results.earlier_records() if options.only else {}
+    students = _chosen(download, options.only) if options.only else [*download.students.values()]
+    with progress_bar(f"{len(students)} submissions") as advance:
+        records |= grading.grade(students, course, options.scheduler, advance)
+    rows = results.write(records, download.skipped, roster)
+
+    grades = output / results.diverted.get("grades.csv", "grades.csv")
+    lines = [f"Graded {len(students)} submissions into {grades}, with reports."]
+    if roster:
+        lines.append(
+            f"Import {output / results.diverted.get('upload.csv', 'upload.csv')} as the marks."
         )
-    grading.write(grades, options.output)
-    print(f"Graded {len(grades)} submissions into {options.output / 'grades.csv'}, with reports.")
+    lines += (
+        f"{name} has been edited, so the new one is {new}."
+        for name, new in results.diverted.items()
+    )
+    remarks = [f"skipped {name}: {why}" for name, why in download.skipped if "hidden" not in why]
+    remarks += (f"{each.name}: {'; '.join(each.notes)}" for each in rows if each.notes)
+    lines += (f"  {each}" for each in remarks[:_MOST_REMARKS])
+    if len(remarks) > _MOST_REMARKS:
+        lines.append(f"  and {len(remarks) - _MOST_REMARKS} more, in {grades.name} and files.csv")
+    print(printable("\n".join(lines)))
 
 
 def export_action(options: Namespace) -> None:
-    shared.check_output(options.output, [])
-    write_atomically(
-        options.output, gradescope.autograder(labs := _assigned(options), options.seed)
-    )
-    print(f"Wrote {options.output}. Give the assignment {sum(lab.points for lab in labs)} points.")
+    shared.check_output(options.output, [options.course])
+    course = _course(options)
+    write_atomically(options.output, gradescope.autograder(course))
+    points = added_up(lab.points for lab in course.labs)
+    print(f"Wrote {options.output}. Give the assignment {points} points.")

@@ -39,7 +39,7 @@ def commands_of(screen: Machine) -> Iterator[SystemCommand]:
     yield SystemCommand("Compact, step by step", "Stop at each of its moves", compact)
     yield SystemCommand("Clear watches", "All of them", session.clear_watches)
     crash = partial(screen.request, session.crash)
-    yield SystemCommand("Crash", "Lose power, and any lines not flushed", crash)
+    yield SystemCommand("Crash", "Lose power, and perhaps the lines not flushed", crash)
     for permission in ("none", "read", "read-write"):
         change = partial(_protect, screen, permission)
         yield SystemCommand(f"Protect: {permission}", f"Set the permission of {name}", change)

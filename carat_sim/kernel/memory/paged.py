@@ -12,9 +12,12 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator
+from functools import partial
 from heapq import merge
 
+from carat_sim.errors import CaratSimError
 from carat_sim.kernel.memory.buddy import Buddy
+from carat_sim.kernel.memory.copy_seam import ask_copier
 from carat_sim.kernel.memory.extents import Extents
 from carat_sim.kernel.memory.page_map import PageMap
 from carat_sim.kernel.memory.placement import place
@@ -332,7 +335,7 @@ class PagedSpace(AddressSpace):
         """The writer gets a new frame, which under DVM is no longer at its own address."""
         self._recent.append(page)
         pages, frame = self._map_for(page, writer), self._frame()
-        self.escapes.copy(frame, source, PAGE)
+        self._copy_frame(frame, source)
         self._empty(pages, page, page + PAGE)
         pages.put(page, PAGE, frame)
         self._hold(frame, PAGE, page)
@@ -341,6 +344,18 @@ class PagedSpace(AddressSpace):
         self.tally["copies_on_write"] += 1
         self.tally["identity_pages_lost"] += source == page
         return frame
+
+    def _copy_frame(self, target: int, source: int) -> None:
+        copy = partial(self.escapes.copy, size=PAGE)
+        if not (name := self.bus.settings["kernel.copy_on_write"]):
+            return copy(target, source)
+        try:
+            return ask_copier(
+                name, source, 1 + self._sharers.greatest(source, source + 1), target, copy
+            )
+        except CaratSimError:
+            self._give_back(target, PAGE)
+            raise
 
     def has_copies(self, block: Allocation) -> bool:
         start, end = page_of(block.address), block.end

@@ -8,6 +8,7 @@ from carat_sim.kernel.memory.flat import FlatSpace
 from carat_sim.kernel.moves.moves import Moves
 from carat_sim.kernel.moves.phases import PatchingMove
 from carat_sim.kernel.naming import Names
+from carat_sim.kernel.process.fork_seam import ask_fork_patcher
 from carat_sim.kernel.process.forks import Fork
 from carat_sim.kernel.process.loader import LibraryMaker, Loader
 from carat_sim.kernel.process.process import Process, Thread
@@ -113,19 +114,27 @@ class CopyingFork(Fork, PatchingMove):
 
     def _find(self) -> None:
         assert self.child
-        escapes, tracked, missed = self._space.escapes, list[EscapePatch](), list[EscapePatch]()
+        escapes, missed = self._space.escapes, []
+        tracked: dict[int, EscapePatch] = {}  # by the address of the parent's slot
         for block in self.private:
             shift = storage(self.twin(block).address) - storage(block.address)
             for slot, pointer in self._pointers_in(block):
                 if pointer.target in self._twins:
                     patch = EscapePatch(slot + shift, pointer, self._distance(pointer))
-                    (tracked if escapes.is_tracked(slot) else missed).append(patch)
-        self.escapes, self.missed = EscapePatches.of(tracked), EscapePatches.of(missed)
+                    if escapes.is_tracked(slot):
+                        tracked[self._space.address_of(slot)] = patch
+                    else:
+                        missed.append(patch)
+        registers = []
         for context in self.child.contexts.values():
             for found in escapes.find_registers(context, 0, WORD, 0):
                 if found.old.target in self._twins:
                     found.delta = self._distance(found.old)
-                    self.registers.append(found)
+                    registers.append(found)
+        if name := self._space.bus.settings["kernel.fork_patcher"]:
+            ask_fork_patcher(name, self._table, self._twins, tracked, registers)
+        self.escapes, self.missed = EscapePatches.of(tracked.values()), EscapePatches.of(missed)
+        self.registers = registers
 
     def _retargeted(self, patch: EscapePatch | RegisterPatch) -> Pointer:
         identity = self._twins[patch.old.target].identity | patch.old.identity & NEGATED

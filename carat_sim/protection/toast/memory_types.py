@@ -28,6 +28,12 @@ SETTINGS = (
     Setting("toast.type.*.packets", "16", "how many packets a NIC receives", "count"),
     Setting("toast.store_buffer", "0", "entries in each thread's store buffer", "count"),
     Setting("toast.crash_at", "0", "lose power after this many instructions; 0 is never", "count"),
+    Setting(
+        "toast.crash_keeps",
+        "some",
+        "the dirty lines that had been evicted, and so survive a crash",
+        choices=("some", "none", "all"),
+    ),
     Setting("cost.fences", "30", "cycles for an mfence", "count"),
     Setting("cost.flushes", "100", "cycles for a clflush", "count"),
 )
@@ -56,6 +62,7 @@ class MemoryType:
     write_cycles: int
     errors: int
     packets: int
+    crash_keeps: str = "some"
 
     @property
     def pool(self) -> str:
@@ -79,6 +86,7 @@ def memory_types(settings: Settings) -> dict[int, MemoryType]:
             settings[key + "proxy"],
             settings[key + "consistency"],
             settings[key + "flush"] == "on",
-            *(settings.number(key + each) for each in numbers),
+            **{each: settings.number(key + each) for each in numbers},
+            crash_keeps=settings["toast.crash_keeps"],
         )
     return found

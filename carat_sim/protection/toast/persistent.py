@@ -1,7 +1,8 @@
 """Persistent memory behind a volatile cache, with undo-log transactions (ToAST section 4.4).
 
-Guest memory is what the cache shows. Only a flush copies a line to the medium, which is all that a
-crash leaves. A later run finds its way back in through the root region.
+Guest memory is what the cache shows, and a crash leaves only the medium. A flush copies a line
+there. The cache may also have evicted any dirty line, so the seed decides which of those last. A
+later run finds its way back in through the root region.
 """
 
 from __future__ import annotations
@@ -65,13 +66,17 @@ class Persistent(Proxy):
     def image(self, has_power: bool) -> bytes:
         """What the next run will find. With power, the cache is written back first."""
         assert self.root
-        for (identity, line), region in list(self._dirty.items()) if has_power else ():
-            if identity == self.root.id:
+        for (identity, line), region in list(self._dirty.items()):
+            if identity == self.root.id and (has_power or self._was_evicted()):
                 self.flush(region, line, LINE)
         log = (self._undo or []) if self.type.flushes or has_power else []
         undo = [[at, b64encode(old).decode()] for region, at, old in log if region == self.root]
         fields = {"format": FORMAT, "root": b64encode(self._medium).decode(), "undo": undo}
         return json.dumps(fields).encode()
+
+    def _was_evicted(self) -> bool:
+        keeps = self.type.crash_keeps
+        return self.random.random() < 0.5 if keeps == "some" else keeps == "all"
 
     def recover(self, root: Region, image: bytes | None) -> None:
         """Raises ValueError for a damaged image. A transaction that was cut short is undone."""
@@ -95,6 +100,6 @@ class Persistent(Proxy):
             for region, offset, old in self._undo or ()
         ]
         return [
-            Table("lines that a crash would lose", ("block", "offset"), dirty),
+            Table("dirty lines, which a crash may keep or lose", ("block", "offset"), dirty),
             Table("undo log", ("block", "offset", "old bytes"), undo),
         ]

@@ -19,6 +19,7 @@ from exercises.kit import (
     RegionBackend,
     Run,
     Wrong,
+    between,
     ending,
     shaped,
     student,
@@ -124,7 +125,7 @@ def cost(random: Random) -> Outcome:
         raise Wrong(f"the measured program {ending(simulator)}")
     parts = simulator.stats()["protection_cycles"]
     total, told = sum(parts.values()), ", ".join(f"{k} {v:,}" for k, v in parts.items())
-    share = min(max((_WORST - total) / (_WORST - _BEST), 0), 1)
+    share = between(total, _WORST, _BEST)
     return Outcome(share, f"the modelled cost is {total:,}: {told}", total)
 
 
@@ -139,9 +140,13 @@ LAB = Lab(
     tests=(
         Property("right answers", 8, _case, answers, 50),
         Programs(
-            "real programs", 4, _RUNS[1:], {"backend": "mmp", "settings": {"mmp.grain": "fine"}}
+            "real programs",
+            4,
+            _RUNS[1:],
+            {"backend": "mmp", "settings": {"mmp.grain": "fine"}},
+            needs=1,
         ),
-        Check("modelled cost", 8, cost),
+        Check("modelled cost", 8, cost, needs=2),
     ),
     runs=_RUNS,
 )

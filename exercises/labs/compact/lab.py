@@ -17,6 +17,7 @@ from exercises.kit import (
     Property,
     Run,
     Wrong,
+    between,
     ending,
     shaped,
     student,
@@ -24,6 +25,12 @@ from exercises.kit import (
 
 Blocks = list[tuple[int, int, bool]]
 _BUDGET, _GOAL = 1536, 3
+# In each, one block stands between two holes, and there is a third hole that it fits.
+_EASY = [
+    ([(32, 16, True), (80, 16, False)], (16, 128), 16),
+    ([(48, 32, False), (112, 16, True), (160, 48, False)], (16, 208), 32),
+    ([(16, 16, False), (48, 16, True), (64, 16, False), (128, 16, False)], (16, 192), 48),
+]
 
 
 def is_legal(blocks: Blocks, space: tuple[int, int], budget: int) -> list[tuple[int, int]]:
@@ -48,6 +55,19 @@ def is_legal(blocks: Blocks, space: tuple[int, int], budget: int) -> list[tuple[
     return moves
 
 
+def _longest_run(places: list[tuple[int, int]], space: tuple[int, int]) -> int:
+    edges = [(space[0], 0), *sorted(places), (space[1], 0)]
+    return max(after - start - size for (start, size), (after, _) in pairwise(edges))
+
+
+def helps(blocks: Blocks, space: tuple[int, int], budget: int) -> None:
+    targets = dict(is_legal(blocks, space, budget))
+    before = _longest_run([each[:2] for each in blocks], space)
+    after = _longest_run([(targets.get(i, b[0]), b[1]) for i, b in enumerate(blocks)], space)
+    if after <= before and (blocks, space, budget) in _EASY:
+        raise Wrong(f"your moves, {list(targets.items())}, gain nothing, but one move would")
+
+
 def _case(random: Random) -> tuple[Blocks, tuple[int, int], int]:
     blocks, end = [], 16
     for _ in range(random.randint(0, 7)):
@@ -61,7 +81,13 @@ def theirs(pieces: Sequence[Piece], spaces: Sequence[tuple[int, int]]) -> list[t
     if len(pieces) < 20:  # the kernel also asks about the globals, and about whole pages
         return []
     blocks = [(each.start, each.size, each.pinned) for each in pieces]
-    return [(pieces[index], target) for index, target in is_legal(blocks, spaces[0], _BUDGET)]
+    try:
+        moves = is_legal(blocks, spaces[0], _BUDGET)
+    except Wrong as wrong:
+        raise Wrong(
+            f"{wrong}\nblocks = {blocks}\nspace = {spaces[0]}\nbudget = {_BUDGET}"
+        ) from None
+    return [(pieces[index], target) for index, target in moves]
 
 
 def sliding(
@@ -85,16 +111,15 @@ def _longest(policy: str, seed: int) -> int:
     if simulator.status:
         raise Wrong(f"after your moves the program {ending(simulator)}")
     heap = sorted((b.address, b.size + 8) for b in simulator.allocations() if b.kind == "heap")
-    edges = [(heap[0][0] & -PAGE, 0), *heap, ((heap[0][0] & -PAGE) + 4 * PAGE, 0)]
-    return max(after - start - size for (start, size), (after, _) in pairwise(edges))
+    return _longest_run(heap, (heap[0][0] & -PAGE, (heap[0][0] & -PAGE) + 4 * PAGE))
 
 
 def gains(random: Random) -> Outcome:
-    seeds = [random.randrange(1 << 30) for _ in range(8)]
+    seeds = range(1, 9)  # the same heaps for everyone
     before, ours, slid = (sum(_longest(p, s) for s in seeds) for p in ("", "theirs", "sliding"))
     ratio = (ours - before) / max(slid - before, 1)
     told = f"you gain {ours - before} bytes, and sliding {slid - before}: {ratio:.2f} times as much"
-    return Outcome(min(max((ratio - 1) / (_GOAL - 1), 0), 1), told)
+    return Outcome(between(ratio, 1, _GOAL), told)
 
 
 LAB = Lab(
@@ -106,6 +131,9 @@ LAB = Lab(
         "blocks need not stay near: put them in holes elsewhere, and the whole window comes free.",
         "Try every window. Place its largest block first, in the smallest hole outside that fits.",
     ),
-    tests=(Property("legal moves", 3, _case, is_legal), Check("gain for the cost", 7, gains)),
+    tests=(
+        Property("legal moves", 3, _case, helps, corners=_EASY),
+        Check("gain for the cost", 7, gains, needs=1),
+    ),
     runs=[_run("theirs", 1)],
 )

@@ -37,6 +37,11 @@ def _any_entry(random: Random) -> tuple[int]:
     return (int("".join(random.choice("012") for _ in range(8)), 4),)
 
 
+def _reading_case(random: Random) -> tuple[int, ...]:
+    base, size = 8 * random.randint(0, 20), random.choice([8, 24, 64, 4096])
+    return *_any_entry(random), base, size, base + random.randrange(size)
+
+
 def reads(entry: int, base: int, size: int, address: int) -> None:
     field, answer = (
         (address - base) * 8 // size,
@@ -53,7 +58,12 @@ def _regions_case(random: Random) -> tuple[Regions, int, int]:
     regions = [
         (low, high, random.choice([2, 2, 1, 0])) for low, high in pairwise(sorted(set(spots)))
     ]
-    return [each for each in regions if each[2]], 32, 32
+    scale = random.choice([1, 1, 3])
+    return (
+        [(scale * a, scale * b, p) for a, b, p in regions if p],
+        32 * scale,
+        random.choice([32, 16]) * scale,
+    )
 
 
 def builds(regions: Regions, base: int, size: int) -> None:
@@ -136,10 +146,10 @@ LAB = Lab(
         "A field is as large as four entries of the table, and each of those has 8 equal fields.",
     ),
     tests=(
-        Property("reading", 2, lambda r: (*_any_entry(r), 96, 64, r.randint(96, 159)), reads),
+        Property("reading", 2, _reading_case, reads),
         Property("building", 4, _regions_case, builds, 400),
         Property("splitting", 2, _any_entry, splits, 50),
-        Programs("real programs", 2, _RUNS, {"backend": "dvm"}),
+        Programs("real programs", 2, _RUNS, {"backend": "dvm"}, needs=3),
     ),
     runs=_RUNS,
 )

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from random import Random
 
 from carat_sim import Config
 from carat_sim.backends import Access, Denied, Reach
 from exercises.kit import (
-    Check,
     Lab,
     Programs,
     Property,
@@ -19,6 +19,7 @@ from exercises.kit import (
 )
 
 Regions = list[tuple[int, int, int]]
+_ENDS = [(1000, 1, address, size, 1) for address in (0, 4, 4995, 4999, 6000) for size in (1, 4)]
 
 
 def _ask(regions: Regions, address: int, size: int, need: int) -> tuple[bool, int]:
@@ -60,12 +61,25 @@ def decides(regions: Regions, address: int, size: int, need: int) -> None:
         raise Wrong(f"you refused the access, but each of its bytes has permission {need}")
 
 
-def is_quick(random: Random) -> None:
-    regions = _regions(random, 1000, [0, 4])
-    for start, _, _ in random.sample(regions, 20):
-        decides(regions, start, 1, 1)
-        if (looks := _ask(regions, start, 1, 1)[1]) > 14:
-            raise Wrong(f"you made {looks} looks at 1,000 regions for one byte; the limit is 14")
+def _long_case(random: Random) -> tuple[int, int, int, int, int]:
+    count = random.choice([1000, 1000, 300, 64, 17])
+    address, size = random.randrange(5 * count), random.choice([1, 2, 4, 8, 8, 40])
+    return count, random.choice([0, 1]), address, size, random.randint(1, 2)
+
+
+def is_quick(count: int, gap: int, address: int, size: int, need: int) -> None:
+    regions = [(5 * n, 5 * n + 5 - gap, 2 if n % 11 else 1) for n in range(count)]
+    told = (
+        f"region n is (5 * n, 5 * n + {5 - gap}, 2), or has permission 1 if n is a multiple of 11"
+    )
+    try:
+        decides(regions, address, size, need)
+    except Wrong as wrong:
+        raise type(wrong)(f"{wrong}\n{told}") from None
+    touched = sum(start < address + size and address < end for start, end, _ in regions)
+    limit = math.ceil(math.log2(count)) + 3 + touched
+    if (looks := _ask(regions, address, size, need)[1]) > limit:
+        raise Wrong(f"you made {looks} looks, and the limit here is {limit}\n{told}")
 
 
 class Guards(RegionBackend):
@@ -93,8 +107,8 @@ LAB = Lab(
     tests=(
         Property("accesses in one region", 3, partial(_case, [4, 5], 4), decides),
         Property("accesses that straddle", 3, partial(_case, [0, 0, 1], 12), decides, 400),
-        Check("few looks", 2, is_quick),
-        Programs("real programs", 2, _RUNS, {"backend": "carat"}),
+        Property("few looks", 2, _long_case, is_quick, 60, _ENDS, needs=2),
+        Programs("real programs", 2, _RUNS, {"backend": "carat"}, needs=1),
     ),
     runs=_RUNS,
 )

@@ -82,7 +82,9 @@ LAB = Lab(
         Property("what does not change", 3, partial(_case, _STRAIGHT), hoists),
         Property("what is sure to run", 3, partial(_case, _BRANCHING), hoists),
         Property("nested loops", 2, partial(_case, _NESTED), hoists),
-        Programs("a real program", 2, _RUNS, {"settings": {"carat.opts": "none"}}, runs_fewer),
+        Programs(
+            "a real program", 2, _RUNS, {"settings": {"carat.opts": "none"}}, runs_fewer, needs=2
+        ),
     ),
     runs=_RUNS,
 )

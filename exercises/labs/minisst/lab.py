@@ -115,8 +115,14 @@ LAB = Lab(
     tests=(
         Property("looking up", 3, _lookup_case, looks_up),
         Property("encoding", 3, _words_case, encodes, 300),
-        Property("reaching far", 2, _words_case, reaches),
-        Programs("real programs", 2, _RUNS, {"backend": "mmp", "settings": {"mmp.grain": "fine"}}),
+        Property("reaching far", 2, _words_case, reaches, needs=2),
+        Programs(
+            "real programs",
+            2,
+            _RUNS,
+            {"backend": "mmp", "settings": {"mmp.grain": "fine"}},
+            needs=2,
+        ),
     ),
     runs=_RUNS,
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import permutations
 from random import Random
 
 from carat_sim import Config
@@ -29,6 +30,15 @@ def _case(pages: int, pins: float, random: Random) -> tuple[int, Blocks]:
     return step * random.randrange(4 * pages), blocks
 
 
+def _chains(*crossings: tuple[int, ...]) -> list[tuple[int, Blocks]]:
+    """Each block is cut only once the range has grown over the last. They come in every order."""
+    cases = []
+    for edges in crossings:
+        blocks = [((4 + edge) * PAGE - 1024, (4 + edge) * PAGE + 1024, False) for edge in edges]
+        cases += [(4 * PAGE + 2048, list(order)) for order in permutations(blocks)]
+    return cases
+
+
 def agrees(address: int, blocks: Blocks) -> tuple[int, int] | None:
     answer = student("negotiate", address, blocks)
     near = range(max(0, address // PAGE - 12) * PAGE, address + 12 * PAGE, PAGE)
@@ -52,6 +62,7 @@ def agrees(address: int, blocks: Blocks) -> tuple[int, int] | None:
     return low, high
 
 
+_TOO_LONG = _chains((1, 2, 3), (0, -1, -2), (0, 1, 2), (-1, 0, 1))
 _CONFIG = Config(move_every=25, settings={"kernel.negotiator": f"{__file__}:agrees"})
 _RUNS = [Run(name, (f"example:{name}",), _CONFIG) for name in ("list", "pinned")]
 LAB = Lab(
@@ -63,9 +74,9 @@ LAB = Lab(
         "Look for pins only once the range is final. A block that just touches it is outside it.",
     ),
     tests=(
-        Property("growing", 4, partial(_case, 3, 0), agrees),
-        Property("refusing", 4, partial(_case, 7, 0.2), agrees, 400),
-        Programs("real programs", 2, _RUNS, {"settings": {}}),
+        Property("growing", 4, partial(_case, 3, 0), agrees, corners=_chains((1, 2), (0, -1))),
+        Property("refusing", 4, partial(_case, 7, 0.2), agrees, 400, _TOO_LONG),
+        Programs("real programs", 2, _RUNS, {"settings": {}}, needs=1),
     ),
     runs=_RUNS,
 )

@@ -42,6 +42,8 @@ def patches(move: Move, escapes: list[Move], registers: list[tuple[int, int]]) -
     held = [(f"the register that held {old}", old, owner, new) for (old, owner), new in values]
     for slot, old, owner in escapes:
         now = where.get(slot, slot)
+        if writes.get(now) == old and owner not in where:
+            raise Wrong(f"you wrote to the slot at {now}, but its value need not change")
         held.append((f"the slot {slot}, which is now at {now},", old, owner, writes.pop(now, old)))
     for name, old, owner, new in held:
         if new != (right := old - owner + where.get(owner, owner)):
@@ -75,7 +77,7 @@ LAB = Lab(
         Property(
             "pointers outside their owner", 2, partial(_case, range(92, 208, 4), True), patches
         ),
-        Programs("real programs", 2, _RUNS, {"settings": {}}),
+        Programs("real programs", 2, _RUNS, {"settings": {}}, needs=3),
     ),
     runs=_RUNS,
 )

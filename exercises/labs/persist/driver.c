@@ -1,23 +1,28 @@
-/* Recovers, prints the balances, makes the transfers that its arguments give, and idles. */
+/* Recovers, prints the balances, and makes the transfers that it reads: from, to and amount. */
 #include <carat_sim.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 struct bank {
-    struct { long balance, unused[7]; } accounts[4];
+    struct {
+        long balance, unused[7];
+    } accounts[4];
     long scratch[16];
 };
+
 void transfer(TOAST(PERSISTENT) struct bank *, int, int, long);
 void recover(TOAST(PERSISTENT) struct bank *);
 
-int main(int argc, char **argv) {
+int main(void) {
     TOAST(PERSISTENT) struct bank *bank = TOAST_ROOT(PERSISTENT, struct bank);
+    long transfers[8][3];
+    size_t count = fread(transfers, sizeof *transfers, 8, stdin);
+    sim_phase("ready");
     recover(bank);
-    for (int i = 0; i < 4; i++) printf("%ld\n", bank->accounts[i].balance);
-    for (int at = 1; at < argc; at += 3) {
-        transfer(bank, atoi(argv[at]), atoi(argv[at + 1]), atoi(argv[at + 2]));
-        puts("done");
+    sim_phase("recovered");
+    for (size_t i = 0; i < count; i++) {
+        transfer(bank, (int)transfers[i][0], (int)transfers[i][1], transfers[i][2]);
+        sim_phase("returned");
     }
-    puts("idle");
-    for (;;) continue;
+    for (int i = 0; i < 4; i++)
+        printf("%ld\n", bank->accounts[i].balance);
 }

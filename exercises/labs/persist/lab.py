@@ -1,96 +1,185 @@
-"""The tests of lab 13."""
+"""The tests of lab 13. One run records each line's history, and every crash follows from that."""
 
 from __future__ import annotations
 
-import tempfile
-from collections.abc import Sequence
-from dataclasses import replace
+import struct
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
+from math import prod
 from pathlib import Path
 from random import Random
 
-from carat_sim import Config, Program, Simulator
-from exercises.kit import (
-    Check,
-    Lab,
-    Run,
-    Wrong,
-    ending,
-)
+from carat_sim import Config, Event, Simulator
+from carat_sim.kernel.naming import locations_of, users_place
+from carat_sim.protection.toast.persistent import Persistent
+from carat_sim.protection.toast.proxy import LINE, Region, lines_of
+from exercises.kit import Check, Lab, Run, Wrong, allow_only, ending
 
-_SETTINGS = {"toast.type.persistent.flush": "off"}
-_RUN = Run(
-    "bank",
-    (Path(__file__).with_name("driver.c"), "@"),
-    Config(settings=_SETTINGS),
-    ("0", "1", "5", "1", "2", "3"),
-)
 Transfer = tuple[int, int, int]
+Image = tuple[bytes, ...]  # each line of the bank
+Balances = list[int]
+_SIZE, _SPACE = 6 * LINE, 2
+_MOST_STEPS, _MOST_STATES = 20_000, 2000
+_SETTINGS = {"toast.type.persistent.flush": "off"}
 
 
-def _boot(program: Program, folder: str, transfers: Sequence[Transfer], steps: int) -> Simulator:
-    """The power fails after `steps`, and also if the program gets to its end, where it idles."""
-    config = replace(_RUN.config, mount=folder, memory="1M")
-    simulator = Simulator(program, config, args=[str(n) for each in transfers for n in each])
-    while not simulator.output.endswith(b"idle\n") and simulator.instructions < steps:
-        if simulator.run(min(100, steps - simulator.instructions)) is not None:
-            raise Wrong(f"the program {ending(simulator)}")
-    simulator.crash()
-    if "toast_begin" in program.ir:
-        raise Wrong("write the log yourself: toast_begin is not allowed here")
-    return simulator
+def _run(transfers: Sequence[Transfer]) -> Run:
+    stdin = b"".join(struct.pack("<3q", *each) for each in transfers)
+    files = Path(__file__).with_name("driver.c"), "@"
+    return Run("bank", files, Config(settings=_SETTINGS, memory="1M"), stdin=stdin)
 
 
-def _survives(program: Program, transfers: list[Transfer], crashes: Sequence[int]) -> int:
-    with tempfile.TemporaryDirectory() as folder:
-        first = _boot(program, folder, transfers, crashes[0])
-        for steps in crashes[1:]:
-            _boot(program, folder, [], steps)
-        found = _boot(program, folder, [], 5000).output.split()[:4]
-    done, balances, allowed = first.output.count(b"done"), [0] * 4, []
-    for source, target, amount in [(0, 0, 0), *transfers]:
+class Watched(Persistent):
+    """It stores a word at a time and flushes a line at a time, and tells a machine of each."""
+
+    def write(self, region: Region, offset: int, data: bytes) -> None:
+        for start in range(offset & -8, offset + len(data), 8):
+            low, high = max(start, offset), min(start + 8, offset + len(data))
+            _RUNNING[-1].before_store()
+            super().write(region, low, data[low - offset : high - offset])
+            _RUNNING[-1].stored(low // LINE)
+
+    def flush(self, region: Region, offset: int, size: int) -> None:
+        for line in lines_of(offset, size):
+            super().flush(region, line, LINE)
+            _RUNNING[-1].flushed(line // LINE)
+
+
+@dataclass(frozen=True)
+class Crash:
+    image: Image
+    returned: int  # how many transfers had
+    story: str
+
+
+class _Machine:
+    """It can start again from any image, with nothing else left from the last run."""
+
+    def __init__(self, transfers: Sequence[Transfer]) -> None:
+        run = _run(transfers)
+        settings = _SETTINGS | {"toast.type.persistent.proxy": f"{__file__}:Watched"}
+        config = replace(run.config, settings=settings, max_steps=_MOST_STEPS)
+        self._simulator = Simulator(run.program(), config, stdin=run.stdin)
+        phases: list[Event] = []
+        stop = self._simulator.subscribe(phases.append, "phase")
+        while not phases and self._simulator.step() is None:
+            pass
+        stop()
+        self._start = self._simulator.snapshot()
+        self._simulator.subscribe(self._note_phase, "phase")
+
+    def run(self, image: Image) -> tuple[Balances, list[Crash]]:
+        """The balances after recovery, and every way that this run could have been cut short."""
+        self._simulator.restore(self._start)
+        self._bank().store(0, b"".join(image))
+        self._versions = [[line] for line in image]  # since each line's last flush
+        self._crashes: dict[tuple[Image, int], Crash] = {}
+        self._returned, self._balances = 0, list[int]()
+        _RUNNING.append(self)
+        try:
+            self._simulator.run()
+        finally:
+            _RUNNING.pop()
+        if self._simulator.status:
+            raise Wrong(f"the program {ending(self._simulator)}")
+        return self._balances, list(self._crashes.values())
+
+    def _bank(self) -> Region:
+        root: Region = self._simulator._services.devices.proxies[_SPACE].root  # type: ignore[attr-defined]
+        return root
+
+    def _line(self, number: int) -> bytes:
+        return self._bank().load(number * LINE, LINE)
+
+    def before_store(self) -> None:
+        if self._bank().load(0, _SIZE) != b"".join(each[-1] for each in self._versions):
+            raise Wrong("the bank was changed through a pointer that is not TOAST(PERSISTENT)")
+
+    def stored(self, number: int) -> None:
+        self._versions[number].append(self._line(number))
+        context = self._simulator._kernel.scheduler.thread.context
+        place = users_place(locations_of(context.code, context.top.routine, context.top.pc))
+        self._crash(f"just after the store on line {place.line if place else '?'}")
+
+    def flushed(self, number: int) -> None:
+        """That only takes possibilities away, so a crash now is one that has been noted."""
+        self.before_store()
+        self._versions[number] = self._versions[number][-1:]
+
+    def _note_phase(self, event: Event) -> None:
+        self.before_store()
+        if event.data["name"] == "recovered":
+            self._balances = _balances_in(tuple(each[-1] for each in self._versions))
+        else:
+            self._returned += 1
+            self._crash("just after that")
+
+    def _crash(self, when: str) -> None:
+        choices = [list(dict.fromkeys(each)) for each in self._versions]
+        if prod(map(len, choices)) + len(self._crashes) > _MOST_STATES:
+            raise Wrong(f"{when}, a crash could leave over {_MOST_STATES} states; flush sooner")
+        for image in product(*choices):
+            self._crashes.setdefault((image, self._returned), Crash(image, self._returned, when))
+
+
+_RUNNING: list[_Machine] = []
+
+
+def _balances_in(image: Image) -> Balances:
+    return [int.from_bytes(line[:8], "little", signed=True) for line in image[:4]]
+
+
+def _after(balances: Balances, transfers: Sequence[Transfer]) -> Iterator[Balances]:
+    """Before any of them, and after each."""
+    yield balances
+    for source, target, amount in transfers:
+        balances = list(balances)
         balances[source] -= amount
         balances[target] += amount
-        allowed.append(list(balances))
-    if (recovered := [int(each) for each in found]) not in allowed[done : done + 2]:
-        place = first.faults[0].location
-        where = f"line {place.line} of {Path(place.file).name}" if place else "the start"
-        again = f", and again {crashes[1]} instructions into the next run" if crashes[1:] else ""
+        yield balances
+
+
+def _told(crash: Crash) -> str:
+    scratch = list(struct.unpack("<16q", b"".join(crash.image[4:])))
+    return (
+        f"the power fails {crash.story}, and leaves the balances {_balances_in(crash.image)}"
+        f"\nand scratch = {scratch}."
+    )
+
+
+def _require(found: Balances, allowed: list[Balances], story: str) -> None:
+    if found not in allowed:
         raise Wrong(
-            f"of the transfers (from, to, amount) {transfers}, {done} had returned when the power "
-            f"failed at {where}{again}.\nThe balances are then {recovered}, not "
-            f"{' or '.join(map(str, allowed[done : done + 2]))}"
+            f"{story}\nAfter recover the balances are {found}, not {' or '.join(map(str, allowed))}"
         )
-    return first.instructions
 
 
-def crashes(depth: int, random: Random) -> None:
-    transfers = [(at, (at + random.randint(1, 3)) % 4, random.randint(1, 99)) for at in (0, 2)]
-    program = _RUN.program()
-    _survives(program, transfers, [5000])
-    # The medium changes only at a flush, so one crash after each flush stands for them all.
-    for first in _flushes(program, transfers, []) if depth else ():
-        for second in _flushes(program, transfers, [first]) if depth > 1 else [0]:
-            _survives(program, transfers, [first, second] if second else [first])
-
-
-def _flushes(program: Program, transfers: list[Transfer], earlier: list[int]) -> list[int]:
-    with tempfile.TemporaryDirectory() as folder:
-        for steps in earlier:
-            _boot(program, folder, transfers, steps)
-        args = [] if earlier else [str(n) for each in transfers for n in each]
-        simulator = Simulator(program, replace(_RUN.config, mount=folder), args=args)
-        found: list[int] = []
-        while (
-            not simulator.output.endswith(b"idle\n")
-            and len(found) < 12
-            and simulator.step() is None
-        ):
-            if simulator.instructions > 5000:
-                raise Wrong("it runs for more than 5,000 instructions")
-            if "@toast_flush" in simulator.threads()[0].frames[0].instruction:
-                found.append(simulator.instructions + 1)
-    return found
+def survives(depth: int, random: Random) -> None:
+    allow_only("toast_flush", "memcpy", "memset")
+    transfers = [(*pair, random.randint(1, 1 << 40)) for pair in ((0, 1), (3, 0), (1, 0))]
+    later = [(2, 3, random.randint(1, 99))]
+    recovering, going_on = _Machine([]), _Machine(later)
+    states = list(_after([0] * 4, transfers))
+    for crash in _Machine(transfers).run((bytes(LINE),) * 6)[1]:
+        is_between = crash.story == "just after that"
+        if not depth and not is_between:
+            continue
+        story = f"Of the transfers (from, to, amount) {transfers}, {crash.returned} had returned.\n"
+        story += f"Then {_told(crash)}"
+        allowed = states[crash.returned : crash.returned + 2 - is_between]
+        found, cut_short = recovering.run(crash.image)
+        _require(found, allowed, story)
+        if depth < 2:
+            continue
+        for again in cut_short:
+            _require(
+                recovering.run(again.image)[0], allowed, f"{story}\nIn recover, {_told(again)}"
+            )
+        for again in (each for each in going_on.run(crash.image)[1] if each.returned):
+            more = f"{story}\nThe next run makes the transfer {later[0]}, and {_told(again)}"
+            _require(recovering.run(again.image)[0], list(_after(found, later))[1:], more)
 
 
 LAB = Lab(
@@ -98,13 +187,14 @@ LAB = Lab(
     "Survive a crash",
     hints=(
         "Before you change an account, record which two will change, and their balances.",
-        "A flag says that the record is valid. It must not last before the record does.",
+        "A flag says that the record is valid. It must not last before the record does, and no "
+        "balance may change until the flag has been flushed.",
         "Flush both accounts before you clear the flag. In recovery, too: restore, flush, clear.",
     ),
     tests=(
-        Check("no crash", 3, partial(crashes, 0)),
-        Check("one crash", 5, partial(crashes, 1)),
-        Check("a crash in recovery", 2, partial(crashes, 2)),
+        Check("transfers last", 2, partial(survives, 0)),
+        Check("one crash", 6, partial(survives, 1), needs=1),
+        Check("a second crash", 2, partial(survives, 2), needs=2),
     ),
-    runs=[_RUN],
+    runs=[_run([(0, 1, 5), (1, 2, 3)])],
 )

@@ -90,8 +90,10 @@ def _build(kernel: Kernel, blocks: list[dict[str, Any]]) -> list[Allocation]:
     return made
 
 
-def _first_failure(bug: str) -> object:
+def _first_failure(bug: str, padding: int) -> object:
+    """Padding shifts the heap, so that no test can know an address in advance."""
     kernel = Simulator(load("example:hello"), Config(memory="1M"))._kernel
+    kernel.allocator.allocate(1, "heap", 64 * padding + 8)
 
     def move(blocks: list[dict[str, Any]], chosen: int) -> tuple[Any, Any]:
         def heap() -> list[tuple[int, list[int]]]:
@@ -113,21 +115,30 @@ def _first_failure(bug: str) -> object:
     return student("first_failure", move)
 
 
-def passes(random: Random) -> None:
-    if failure := _first_failure(""):
-        raise Wrong(f"with the true mover, {str(failure)[:800]}")
-    if not any(_first_failure(bug) for bug in _BUGS):
-        raise Wrong("your tests pass the true mover, but they pass every broken one too")
+def _caught(random: Random) -> set[str]:
+    """The true mover is hidden among the others, so that failing blindly earns nothing."""
+    movers = list(enumerate(["", *_BUGS, "", ""]))
+    caught = set()
+    for padding, bug in random.sample(movers, len(movers)):
+        if failure := _first_failure(bug, padding):
+            if not bug:
+                raise Wrong(f"with the true mover, {str(failure)[:800]}")
+            caught.add(bug)
+    return caught
+
+
+def _missed(caught: set[str]) -> str:
+    return "\n".join(f"Not caught: {told}." for bug, told in _BUGS.items() if bug not in caught)
+
+
+def catches_half(random: Random) -> None:
+    if 2 * len(caught := _caught(random)) < len(_BUGS):
+        raise Wrong(f"your tests catch only {len(caught)} of the broken movers\n{_missed(caught)}")
 
 
 def catches(random: Random) -> Outcome:
-    """The true mover is hidden among the others, so that failing blindly earns nothing."""
-    bugs = random.sample(["", *_BUGS], 1 + len(_BUGS))
-    caught = {bug for bug in bugs if _first_failure(bug)}
-    if "" in caught:
-        raise Wrong("your tests fail the true mover, so their failures say nothing")
-    missed = [f"Not caught: {told}." for bug, told in _BUGS.items() if bug not in caught]
-    return Outcome(len(caught) / len(_BUGS), "\n".join(missed))
+    caught = _caught(random)
+    return Outcome(len(caught) / len(_BUGS), _missed(caught))
 
 
 LAB = Lab(
@@ -140,8 +151,8 @@ LAB = Lab(
         "Make the corners likely: sample offsets from [0, size], and make half the words pointers.",
     ),
     tests=(
-        Check("the true mover passes, and not every other", 4, passes),
-        Check("broken movers fail", 6, catches),
+        Check("the true mover passes, and three others fail", 4, catches_half),
+        Check("broken movers fail", 6, catches, needs=1),
     ),
     runs=[Run("ring", ("example:ring",), Config(move_every=48))],
     seconds=10,

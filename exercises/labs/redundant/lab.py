@@ -79,7 +79,9 @@ LAB = Lab(
         Property("one block", 2, partial(_case, 1, False), finds_them),
         Property("branches", 3, partial(_case, 5, False), finds_them, 400),
         Property("loops", 3, partial(_case, 5, True), finds_them, 400),
-        Programs("a real program", 2, _RUNS, {"settings": {"carat.opts": "none"}}, runs_fewer),
+        Programs(
+            "a real program", 2, _RUNS, {"settings": {"carat.opts": "none"}}, runs_fewer, needs=2
+        ),
     ),
     runs=_RUNS,
 )

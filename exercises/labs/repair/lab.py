@@ -3,58 +3,91 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+import struct
 from functools import partial
 from pathlib import Path
 from random import Random
 
-from carat_sim import Config
-from exercises.kit import (
-    Check,
-    Lab,
-    Run,
-    Wrong,
-    ending,
+from carat_sim import Config, Simulator
+from exercises.kit import Check, Lab, Run, Wrong, allow_only, ending, global_bytes
+
+Call = tuple[str, int, int]  # as in driver.c
+_VERBS = (
+    "make",
+    "move",
+    "set_add",
+    "set_has",
+    "queue_add",
+    "queue_take",
+    "stack_push",
+    "stack_pop",
 )
-
 _DRIVER = Path(__file__).with_name("driver.c")
-_EXACT = Config(move_every=61, move_unit="allocation")
-_PAPER = Config(move_every=61, move_unit="allocation", settings={"carat.tracking": "paper"})
+_MANY, _MOST_BYTES = 1200, 4096
 
 
-def _run(name: str, numbers: Sequence[int]) -> Run:
-    config = _PAPER if name == "stack" else _EXACT
-    return Run(name, (_DRIVER, "@"), config, (name, *map(str, numbers)))
+def _run(name: str, calls: list[Call], move_every: int = 61) -> Run:
+    settings = {"carat.tracking": "paper"} if name == "stack" else {}
+    config = Config(move_every=move_every, move_unit="allocation", settings=settings)
+    stdin = b"".join(struct.pack("<3q", _VERBS.index(verb), *rest) for verb, *rest in calls)
+    return Run(name, (_DRIVER, "@"), config, stdin=stdin, steps=30_000_000)
 
 
-def _expected(name: str, numbers: list[int]) -> list[int]:
-    """An odd number takes from the container, if it can; an even one adds to it."""
-    held: list[int] = []
-    printed = []
-    for number in numbers:
-        item = number // 4
+def _calls(name: str, count: int, random: Random) -> list[Call]:
+    """It fills up, with some taken out on the way, and then it empties. A few items also move."""
+    ids = random.sample(range(-(1 << 31), 1 << 31), count)
+    calls: list[Call] = [("make", item, id_) for item, id_ in enumerate(ids)]
+    held: list[tuple[int, int]] = []
+
+    def take() -> Call:
+        end = random.randrange(2) if name == "queue" else 1
+        item, weight = held.pop(-end)
+        return ("queue_take", item, end) if name == "queue" else ("stack_pop", item, weight)
+
+    for item in range(count):
+        calls += [("move", random.randrange(item + 1), 0)] * (item < 30)
         if name == "set":
-            printed.append(int(item in held))
-            held += [item] * (number % 2 == 0)
-        elif number % 2 and held:
-            printed.append(held.pop(0 if name == "queue" and number % 4 == 1 else -1))
-        else:
-            held.append(item)
-    return printed
+            asked = random.randrange(count)
+            calls += [("set_add", item, 0)] * (item % 9 != 4)
+            calls += [("set_has", asked, asked <= item and asked % 9 != 4)] * (
+                item < 30 or item % 9 == 0
+            )
+            continue
+        held.append((item, random.randrange(-(1 << 62), 1 << 62)))
+        calls.append(("queue_add", item, 0) if name == "queue" else ("stack_push", *held[-1]))
+        calls += [take()] if item < 2 or random.random() < 0.1 else []
+    if name == "set":
+        return [
+            *calls,
+            *(("set_has", item, item % 9 != 4) for item in range(0, count, 1 + count // 50)),
+        ]
+    return [*calls, *(take() for _ in range(len(held)))]
 
 
-def moves_freely(name: str, random: Random) -> None:
-    numbers = [4 * random.randrange(24) + random.choice([0, 0, 0, 1, 3]) for _ in range(90)]
-    numbers += [1] * 30
-    simulator, opener = _run(name, numbers).finish(), f"See it: carat-sim lab open repair {name}"
-    if simulator.faults:
-        fault = simulator.faults[0]
-        stale = [note.text for note in fault.notes if "stale" in note.text][:1]
-        raise Wrong(
-            "\n".join([f"the program {ending(simulator)}: {fault.message}", *stale, opener])
-        )
-    if simulator.output.split() != [b"%d" % each for each in _expected(name, numbers)]:
-        raise Wrong(f"the {name} gives wrong answers when memory moves\n{opener}")
+def _shown(call: Call) -> str:
+    verb, item, number = call
+    return {
+        "set_has": f"set_has(item {item}), which should give {int(number)}",
+        "queue_take": f"queue_take({number}), which should give item {item}",
+        "stack_push": f"stack_push(item {item}, {number})",
+        "stack_pop": f"stack_pop, which should give item {item} with the weight {number}",
+        "make": f"item {item} gets the id {number}",
+        "move": f"item {item} moves",
+    }.get(verb, f"{verb}(item {item})")
+
+
+def _checked(name: str, calls: list[Call], move_every: int) -> Simulator:
+    simulator = _run(name, calls, move_every).finish()
+    opener = f"See it: carat-sim lab open repair {name}"
+    (counter,) = (each for each in simulator.allocations() if each.name == "global 'driver_done'")
+    if (done := int.from_bytes(simulator.read(counter.address, 8), "little")) < len(calls):
+        lines = [f"the {name} gives wrong answers when memory moves"]
+        for fault in simulator.faults[:1]:
+            lines = [f"the program {ending(simulator)}: {fault.message}"]
+        for stale in list(simulator._kernel.moves.stale.values())[:1]:
+            lines.append(f"move {stale.move} left a stale pointer in '{stale.slot}'")
+        recent = "; ".join(map(_shown, calls[max(done - 2, 0) : done + 1]))
+        raise Wrong("\n".join([*lines, f"The {done + 1} steps so far end: {recent}", opener]))
     stats = simulator.stats()
     if pinned := stats["allocations"]["pinned"]:
         first = next((each.pin for each in simulator.allocations() if each.pin), None)
@@ -63,6 +96,19 @@ def moves_freely(name: str, random: Random) -> None:
         raise Wrong(f"the answers are right, but {pinned} allocations were pinned{why}\n{opener}")
     if stats["tracking"]["stale_pointers"]:
         raise Wrong(f"the answers are right only by luck: a pointer went stale\n{opener}")
+    return simulator
+
+
+def moves_freely(name: str, random: Random) -> None:
+    allow_only("malloc", "calloc", "realloc", "free", "memcpy", "memmove", "memset")
+    for source in (Random(0), random):
+        simulator = _checked(name, _calls(name, 24, source), 61)
+    held = global_bytes() + sum(e.size for e in simulator.allocations() if e.kind == "heap")
+    if held > _MOST_BYTES:
+        raise Wrong(
+            f"with 24 items, globals and heap take {held:,} bytes, and may take {_MOST_BYTES:,}"
+        )
+    _checked(name, _calls(name, _MANY, Random(0)), 9973)
 
 
 LAB = Lab(
@@ -78,5 +124,5 @@ LAB = Lab(
         Check(f"the {name}", points, partial(moves_freely, name))
         for name, points in (("set", 3), ("queue", 3), ("stack", 4))
     ],
-    runs=[_run(name, [*range(0, 40, 4), *[1] * 10]) for name in ("set", "queue", "stack")],
+    runs=[_run(name, _calls(name, 24, Random(0))) for name in ("set", "queue", "stack")],
 )

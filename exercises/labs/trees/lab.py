@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
+import struct
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
 from carat_sim import Config, Simulator
-from exercises.kit import (
-    Check,
-    Lab,
-    Run,
-    Wrong,
-    ending,
-)
+from exercises.kit import Check, Lab, Run, Wrong, allow_only, ending, global_bytes
 
 _CONFIG = Config(move_every=997, settings={"kernel.blocks": "on", "kernel.block_size": "4K"})
-_EDGES = (0, 512, 1 << 18, 5 << 18, (1 << 27) - 4)
+_EDGES = (0, 511, 512, (1 << 18) - 1, 1 << 18, 5 << 18, (1 << 27) - 1)
+_MOST_GLOBALS = 4096 + 64  # the root may be one
 Call = tuple[str, int, int]
 
 
@@ -25,53 +22,77 @@ def _run(calls: Sequence[Call]) -> Run:
     return Run("array", (Path(__file__).with_name("driver.c"), "@"), _CONFIG, tuple(words))
 
 
+def _shown(calls: list[Call]) -> str:
+    texts = {"set": "array_set({}, {})", "get": "array_get({})", "sum": "array_sum({}, {})"}
+    told = [texts.get(name, "set {} up to {} to 1").format(a, b) for name, a, b in calls]
+    return f"The calls were: {'; '.join(told)}"
+
+
 def _checked(calls: list[Call]) -> tuple[Simulator, dict[int, int]]:
+    allow_only("sim_block")
     simulator, array = _run(calls).finish(), dict[int, int]()
     if simulator.status:
-        slow = "it takes over 2 million instructions" if simulator.status == 124 else ""
-        raise Wrong(slow or f"the program {ending(simulator)}")
+        raise Wrong(f"the program {ending(simulator)}\n{_shown(calls)}")
     answers = iter(simulator.output.decode(errors="replace").split())
-    for name, a, b in calls:
-        array |= (
-            {a: b} if name == "set" else dict.fromkeys(range(a, b), 1) if name == "fill" else {}
-        )
+    for number, (name, a, b) in enumerate(calls, 1):
+        if name in ("set", "fill"):
+            array |= {a: b} if name == "set" else dict.fromkeys(range(a, b), 1)
+            continue
         expected = sum(v for at, v in array.items() if a <= at < (b if name == "sum" else a + 1))
-        if name in ("get", "sum") and (answer := next(answers, "nothing")) != str(expected):
+        if (answer := next(answers, "nothing")) != str(expected):
+            changes = [each for each in calls[: number - 1] if each[0] in ("set", "fill")]
             raise Wrong(
-                f"array_{name}({a}{f', {b}' * (name == 'sum')}) gave {answer}, not {expected}"
+                f"the last call gave {answer}, not {expected}\n{_shown([*changes, (name, a, b)])}"
             )
     if simulator.stats()["allocations"]["pinned"]:
-        raise Wrong("a block was pinned: a pointer was used as a number")
+        raise Wrong(f"a block was pinned: a pointer was used as a number\n{_shown(calls)}")
     return simulator, array
 
 
 def _calls(random: Random) -> list[Call]:
-    spots = [max(0, random.choice(_EDGES) + random.randint(-3, 3)) for _ in range(40)]
-    sets = [("set", at, random.randint(1, 99)) for at in spots[:20]]
-    return [*sets, *(("get", at, 0) for at in (*spots, 7 << 18, 9 << 9))]
+    """Each edge and its neighbours, and one element that is set twice."""
+    near = [min(max(edge + random.randint(-3, 3), 0), _EDGES[-1]) for edge in _EDGES]
+    sets = [("set", at, random.randint(1, 1 << 40)) for at in (*_EDGES, *near, 512)]
+    return [*sets, *(("get", at, 0) for at in (*_EDGES, *near, 1, 7 << 18, 9 << 9))]
+
+
+def _blocks(simulator: Simulator) -> list[bytes]:
+    blocks = (each for each in simulator.allocations() if each.kind == "block")
+    return [simulator.read(each.address, each.size) for each in blocks]
 
 
 def holds_values(random: Random) -> None:
-    _checked(_calls(random))
+    if (size := global_bytes()) > _MOST_GLOBALS:
+        raise Wrong(f"your global variables take {size:,} bytes; only the root may be one")
+    for calls in ([("get", 5, 0), ("set", 5, -2), ("get", 5, 0)], _calls(random)):
+        simulator, array = _checked(calls)
+        blocks = Counter(_blocks(simulator))
+        for leaf in sorted({at >> 9 for at in array}):
+            first = leaf << 9
+            if not blocks[struct.pack("<512q", *(array.get(first + i, 0) for i in range(512)))]:
+                raise Wrong(
+                    f"no block is the leaf for elements {first} to {first + 511}\n{_shown(calls)}"
+                )
 
 
 def is_sparse(random: Random) -> None:
-    simulator, array = _checked(_calls(random))
+    simulator, array = _checked(calls := _calls(random))
     needed = 1 + len({at >> 9 for at in array}) + len({at >> 18 for at in array})
-    if (used := sum(each.kind == "block" for each in simulator.allocations())) > needed:
-        raise Wrong(f"you made {used} blocks, where {needed} would do")
+    if (used := len(_blocks(simulator))) > needed:
+        raise Wrong(f"you made {used} blocks, where {needed} would do\n{_shown(calls)}")
 
 
 def scans(random: Random) -> None:
-    calls = _calls(random)
-    ranges = [sorted(random.choice(calls)[1] for _ in range(2)) for _ in range(4)]
-    _checked([*calls, ("sum", 0, 1 << 27), *(("sum", low, high) for low, high in ranges)])
+    ranges = [(0, 1 << 27), (0, 0), (511, 512), (1, 511), (512, 1 << 18), (513, (1 << 27) - 1)]
+    ranges += [((1 << 18) - 1, (5 << 18) + 1), (2 << 18, 3 << 18)]
+    _checked([("sum", 0, 9), *_calls(random), *(("sum", low, high) for low, high in ranges)])
     filled: list[Call] = [("fill", 100, 3100)]
-    with_sum, without = (
-        _checked(c)[0].stats()["loads"] for c in ([*filled, ("sum", 100, 3100)], filled)
-    )
-    if with_sum - without > 3300:
-        raise Wrong(f"summing 3,000 elements took {with_sum - without} loads; the limit is 3,300")
+    summed: list[Call] = [*filled, ("sum", 100, 3100)]
+    with_sum, without = (_checked(calls)[0].stats()["loads"] for calls in (summed, filled))
+    if (loads := with_sum - without) > 3300:
+        raise Wrong(
+            f"summing 3,000 elements took {loads} loads; the limit is 3,300\n{_shown(summed)}"
+        )
 
 
 LAB = Lab(
@@ -84,8 +105,8 @@ LAB = Lab(
     ),
     tests=(
         Check("set and get", 4, holds_values),
-        Check("only the blocks needed", 2, is_sparse),
-        Check("summing", 4, scans),
+        Check("only the blocks needed", 2, is_sparse, needs=1),
+        Check("summing", 4, scans, needs=1),
     ),
     runs=[_run([("set", 5, 1), ("set", 600, 2), ("set", 1 << 20, 3), ("sum", 0, 1 << 27)])],
 )

@@ -35,13 +35,20 @@ def _map(memory: dict[int, int], root: int, address: int, level: int, entry: int
 
 
 def _walk_case(is_plain: bool, random: Random) -> tuple[Any, ...]:
-    memory, level = dict[int, int](), 0 if is_plain else random.randint(0, 2)
-    size, flags = _SIZES[level], random.choice([3, 7] if is_plain else [3, 7, 5, 6, 1])
-    start = sum(each * random.choice([0, 1, 511]) for each in _SIZES[level:])
-    frame, address = size * random.randint(64, 99), start + random.choice([0, size - 1, size])
-    _map(memory, PAGE, start, level, frame >> 2 | flags)
+    """The entries on one path. They go on below an entry that is not valid, to tempt a walker."""
+    level = 0 if is_plain else random.randint(0, 3)
+    size, flags = _SIZES[level], random.choice([3, 7] if is_plain else [3, 7, 5, 3, 7, 6, 2, 1])
+    start = sum(each * random.choice([0, 1, 256, 511]) for each in _SIZES[level:])
+    frame, address = size * random.randint(1, 99), start + random.choice([0, size - 1, size])
+    memory, root = dict[int, int](), PAGE * random.randint(1, 3)
+    _map(memory, root, start, level, frame >> 2 | flags)
     is_mapped = flags in (3, 5, 7) and address < start + size
-    return memory, PAGE, address % (1 << 48), (start, frame, size, flags > 3) if is_mapped else None
+    if not is_plain and level < 3 and random.random() < 0.3:
+        slot, is_mapped = random.choice(list(memory)[:-1]), False
+        memory[slot] += random.choice([0, 0, 2, 6]) - 1
+    unused = random.choice([0, 8, 512, 1016])
+    memory = {slot: entry | unused for slot, entry in memory.items()}
+    return memory, root, address % (1 << 48), (start, frame, size, flags > 3) if is_mapped else None
 
 
 def walks(memory: dict[int, int], root: int, address: int, expected: Mapping | None) -> None:
@@ -60,8 +67,10 @@ def walks(memory: dict[int, int], root: int, address: int, expected: Mapping | N
 
 def _tlb_case(random: Random) -> tuple[Tlb, int, int, int]:
     pages = [(0, 1 << 30, PAGE, True), (PAGE, 1 << 31, PAGE, False), (1 << 21, 0, 1 << 21, True)]
-    tlb = random.sample([(p, page) for p in (1, 2) for page in pages], random.randint(0, 3))
-    return tlb, 3, random.randint(1, 2), random.choice([0, PAGE, 2 * PAGE, 3 << 20])
+    entries, capacity = [(p, page) for p in (1, 2, 3) for page in pages], random.randint(1, 8)
+    tlb = random.sample(entries, random.choice([capacity, random.randint(0, capacity)]))
+    addresses = 0, PAGE - 1, PAGE, 2 * PAGE, (1 << 21) - 1, 3 << 20, (1 << 22) - 1, 1 << 22
+    return tlb, capacity, random.randint(1, 3), random.choice(addresses)
 
 
 def caches(tlb: Tlb, capacity: int, process: int, address: int) -> None:
@@ -125,7 +134,7 @@ LAB = Lab(
         Property("small pages", 3, partial(_walk_case, True), walks),
         Property("large and missing pages", 2, partial(_walk_case, False), walks),
         Property("the TLB", 3, _tlb_case, caches),
-        Programs("real programs", 2, _RUNS, {"backend": "paging"}),
+        Programs("real programs", 2, _RUNS, {"backend": "paging"}, needs=3),
     ),
     runs=_RUNS,
 )

@@ -1,0 +1,222 @@
+"""The tests of lab 15."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Set
+from functools import cache, partial
+from itertools import groupby
+from pathlib import Path
+from random import Random
+from statistics import mean
+from zlib import crc32
+
+from carat_sim import Config, Simulator, load
+from carat_sim.kernel.memory import replacement
+from exercises.kit import (
+    PAGE,
+    Check,
+    Lab,
+    Outcome,
+    Programs,
+    Property,
+    Run,
+    Wrong,
+    between,
+    student,
+)
+
+Event = tuple[str, int]
+_PROGRAM = Path(__file__).with_name("patterns.c")
+_FRAMES, _LEAST, _MOST = 24, 0.1, 0.55
+# The policy lives in the student's process, and is sent the news since it was last asked.
+_PREAMBLE = """
+from random import Random
+kept = {"history": None}
+
+def victim(module, name, since, history, news, busy):
+    if since is None:
+        if not hasattr(module, name):
+            raise NotImplementedError(f"there is no class named {name}")
+        kept["policy"] = getattr(module, name)(Random(0))
+    elif since != kept["history"]:
+        return ()
+    kept["history"] = history
+    for hook, page in news:
+        getattr(kept["policy"], hook)(page)
+    return (kept["policy"].victim(frozenset(busy)),)
+"""
+
+
+class Theirs:
+    """It keeps every event, since the UI may go back to a past that their object has left."""
+
+    name = "Clock"
+
+    def __init__(self, random: Random | None = None) -> None:
+        self._events: list[tuple[str, object]] = []
+        self._sent = 0
+        self._history: int | None = None
+        self._resident: set[int] = set()
+
+    def loaded(self, page: int) -> None:
+        self._resident.add(page)
+        self._events.append(("loaded", page))
+
+    def used(self, page: int) -> None:
+        self._events.append(("used", page))
+
+    def removed(self, page: int) -> None:
+        self._resident.remove(page)
+        self._events.append(("removed", page))
+
+    def victim(self, busy: Set[int]) -> int:
+        news = self._events[self._sent :]
+        history = crc32(f"{self.name} {self._history} {news} {sorted(busy)}".encode())
+        answer = student("victim", self.name, self._history, history, news, set(busy))
+        (page,) = answer or student("victim", self.name, None, history, self._events, set(busy))
+        self._events.append(("victim", frozenset(busy)))
+        self._sent, self._history = len(self._events), history
+        if not isinstance(page, int) or page in busy or page not in self._resident:
+            raise Wrong(
+                f"{self.name}'s victim, {page!r}, is busy or is not in memory. "
+                f"Memory has {sorted(self._resident)}, and busy is {sorted(busy)}"
+            )
+        return page
+
+
+class TheirLru(Theirs):
+    name = "Lru"
+
+
+class TheirOwn(Theirs):
+    name = "Mine"
+
+
+def _case(random: Random) -> tuple[list[Event]]:
+    """A `victim` event names a page, which is busy if it is odd."""
+    hooks = ["loaded"] * 3 + ["used"] * 4 + ["victim"] * 2 + ["removed"]
+    length = random.randint(3, 30)
+    return ([(random.choice(hooks), random.randint(1, 6)) for _ in range(length)],)
+
+
+def _agrees(theirs: Theirs, ours: replacement.Policy, events: list[Event]) -> None:
+    """An event that makes no sense where it comes is left out."""
+    resident, told = set[int](), []
+
+    def tell(hook: str, page: int) -> None:
+        resident.symmetric_difference_update({page} if hook != "used" else ())
+        told.append(f"{hook}({page})")
+        for policy in (theirs, ours):
+            getattr(policy, hook)(page)
+
+    for hook, page in [*events, ("victim", 0)]:
+        busy = resident & {page} if page % 2 else set()
+        if hook == "victim" and resident - busy:
+            told.append(f"victim({busy or 'set()'})")
+            if (found := theirs.victim(busy)) != (expected := ours.victim(busy)):
+                raise Wrong(f"after {', '.join(told)}\nyou chose {found}, and not {expected}")
+            tell("removed", found)
+        elif hook != "victim" and (page in resident) != (hook == "loaded"):
+            tell(hook, page)
+
+
+def is_lru(events: list[Event]) -> None:
+    _agrees(TheirLru(), replacement.Lru(Random(0)), events)
+
+
+def is_clock(events: list[Event]) -> None:
+    _agrees(Theirs(), replacement.Clock(Random(0)), events)
+
+
+def _swaps_alike(theirs: Simulator, usual: Simulator) -> None:
+    found, expected = (each.stats()["paging"]["page_faults"] for each in (theirs, usual))
+    if found != expected:
+        raise Wrong(f"it has {found} page faults, and {expected} with the built-in policy")
+
+
+def _swapping(name: str, policy: str) -> Run:
+    settings = {"kernel.replacement": policy, "kernel.swap": "1M"}
+    return Run(
+        name, (_PROGRAM,), Config(backend="paging", memory="176K", settings=settings), ("hot",)
+    )
+
+
+_RUNS = [_swapping("clock", f"{__file__}:Theirs"), _swapping("lru", f"{__file__}:TheirLru")]
+
+
+def _built_in(run: Run) -> dict[str, object]:
+    return {"settings": _swapping(run.name, run.name).config.settings}
+
+
+@cache
+def _references(pattern: str) -> list[int]:
+    trace = io.BytesIO()
+    Simulator(load(_PROGRAM), Config(backend="paging"), args=[pattern], accesses=trace).run()
+    addresses = (int(line[3:].partition(b",")[0], 16) for line in trace.getvalue().splitlines())
+    return [page for page, _ in groupby(each & -PAGE for each in addresses)]
+
+
+def _faults(policy: replacement.Policy, references: list[int]) -> int:
+    resident, used, faults = set[int](), dict[int, None](), 0
+    for page in references:
+        if page not in resident:
+            faults += 1
+            for each in used:
+                policy.used(each)
+            used.clear()
+            if len(resident) == _FRAMES:
+                resident.remove(victim := policy.victim(frozenset()))
+                policy.removed(victim)
+            resident.add(page)
+            policy.loaded(page)
+        used[page] = used.pop(page, None)
+    return faults
+
+
+def _fewest_faults(references: list[int]) -> int:
+    """Belady's optimum."""
+
+    def next_use(now: int, page: int) -> int:
+        return [*references, page].index(page, now)
+
+    resident, faults = set[int](), 0
+    for now, page in enumerate(references):
+        if page not in resident:
+            faults += 1
+            if len(resident) == _FRAMES:
+                resident.remove(max(resident, key=partial(next_use, now)))
+            resident.add(page)
+    return faults
+
+
+def beats_lru(random: Random) -> Outcome:
+    closed, told = [], []
+    for pattern in ("loop", "hot", "phases"):
+        references = _references(pattern)
+        ours, best = _faults(replacement.Lru(random), references), _fewest_faults(references)
+        theirs = _faults(TheirOwn(), references)
+        closed.append((ours - theirs) / (ours - best))
+        told.append(f"{pattern}: {theirs} faults; LRU has {ours}, and the optimum {best}")
+    told.append(f"with {_FRAMES} frames, you close {mean(closed):.0%} of the gap")
+    return Outcome(between(mean(closed), _LEAST, _MOST), "\n".join(told))
+
+
+LAB = Lab(
+    15,
+    "Page replacement",
+    hints=(
+        "A dict keeps its keys in order. To send a page to the back, pop it and set it again.",
+        "For Clock, let the first key be the hand's page. Moving on sends that to the back.",
+        "LRU is good until a scan pushes everything out. How could you tell, from the hooks, that "
+        "a scan is going on? And which page is then the least use?",
+    ),
+    tests=(
+        Property("LRU", 2, _case, is_lru, 120),
+        Property("Clock", 3, _case, is_clock, 120),
+        Programs("a real program", 1, _RUNS, _built_in, _swaps_alike, needs=2),
+        Check("your own policy", 4, beats_lru, needs=2),
+    ),
+    runs=[*_RUNS, _swapping("mine", f"{__file__}:TheirOwn")],
+    preamble=_PREAMBLE,
+)

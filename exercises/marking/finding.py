@@ -1,0 +1,147 @@
+"""Finding each lab's file among one student's uploads, however it was named and saved."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import PurePath
+from typing import NamedTuple
+
+from exercises.catalogue import folder_name
+from exercises.kit import Lab
+from exercises.marking.archives import MOST_MEMBERS, Item, Unreadable
+
+MAX_SOURCE = 1 << 20
+MOST_RIVALS = 5
+OLD = re.compile(r"(.*[-_ ])?(old|older|backups?|bak|archive|previous)([-_ ]?\d+)?", re.IGNORECASE)
+_DECORATION = r"(\s*\(\d+\)|[-_ ]\d+|( -)? copy)*"  # what browsers and platforms add to a name
+_MOST_ARCHIVES, _MOST_VERSIONS = 100, 100  # of one student's
+
+
+class Upload(NamedTuple):
+    item: Item
+    name: str  # as the student gave it
+    order: int = 0  # a later attempt has a greater one
+    is_late: bool = False
+    time: datetime | None = None
+
+
+class Version(NamedTuple):
+    source: bytes
+    shown: str
+    upload: Upload
+
+
+@dataclass
+class Found:
+    versions: dict[str, list[Version]] = field(default_factory=dict)  # by lab: the equally likely
+    problems: dict[str, str] = field(default_factory=dict)  # by lab: why its file is of no use
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    is_incomplete: bool = False  # an archive could not be read
+
+
+def junk(item: Item) -> str:
+    if item.problem:
+        return ""
+    if item.name.startswith((".", "__MACOSX", "__pycache__")) or item.name.lower() in (
+        "thumbs.db",
+        "desktop.ini",
+    ):
+        return "it is hidden, or the system's own"
+    is_folder = item.is_container and not item.opener
+    return (
+        "it is a Python environment"
+        if is_folder and any(each.name == "pyvenv.cfg" for each in item.children)
+        else ""
+    )
+
+
+def lab_of(name: str, labs: list[Lab]) -> Lab | None:
+    for lab in labs:
+        stem, suffix = map(re.escape, (lab.name, PurePath(lab.starter.name).suffix))
+        pattern = rf"{stem}{_DECORATION}({suffix}{_DECORATION})+(\.txt)?"
+        if len(name) < 200 and re.fullmatch(pattern, name, re.IGNORECASE):
+            return lab
+    return None
+
+
+def walk(top: Item) -> Iterator[tuple[Item, str]]:
+    """Each file, and whatever is not looked into, with the reason."""
+    waiting, archives = [top], 0
+    for count, item in enumerate(waiting):
+        archives += bool(item.is_container and item.opener)
+        if count > MOST_MEMBERS or archives > _MOST_ARCHIVES:
+            yield (
+                top,
+                f"the rest is past {MOST_MEMBERS:,} files or {_MOST_ARCHIVES} archives",
+            )
+            return
+        if item is not top and (reason := junk(item)):
+            yield item, reason
+        elif item.is_container and (inside := item.children):
+            waiting += inside
+        elif item.problem or not item.is_container:
+            yield item, item.problem
+
+
+def _source_of(item: Item) -> bytes:
+    data = item.read(MAX_SOURCE)
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise Unreadable("it is saved as UTF-16; save it as UTF-8")
+    return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+
+
+def _rank(version: Version, path: tuple[str, ...], lab: Lab) -> dict[str, int]:
+    """Greater is likelier. Each key is why a file that is less so is skipped."""
+    folders = path[len(version.upload.item.path) : -1]
+    return {
+        "it is the untouched starter": version.source.split() != lab.starter.read_bytes().split(),
+        "it is in a folder of old copies": not any(map(OLD.fullmatch, folders)),
+        "a later attempt has this file": version.upload.order,
+        "the lab's own folder has this file": folders[-1:] == (folder_name(lab),),
+    }
+
+
+def _choose(lab: Lab, ranked: list[tuple[dict[str, int], Version]], found: Found) -> None:
+    best = max((rank for rank, _ in ranked), key=lambda rank: list(rank.values()))
+    chosen = found.versions[lab.name] = []
+    for rank, version in ranked:
+        reason = next((why for why in rank if rank[why] != best[why]), "")
+        twin = next((each for each in chosen if each.source == version.source), None)
+        if not reason and twin:
+            reason = f"it is the same as {twin.shown}"
+        elif not reason and len(chosen) == MOST_RIVALS:
+            reason = f"there are {MOST_RIVALS} other versions of it"
+        if reason:
+            found.skipped.append((version.shown, reason))
+        else:
+            chosen.append(version)
+
+
+def _why_not(name: str) -> str:
+    if name.lower().endswith((".rar", ".7z")):
+        return "only zip and tar archives can be opened"
+    return "it is not the file of a lab that is being graded"
+
+
+def find(uploads: list[Upload], labs: list[Lab]) -> Found:
+    found, ranked = Found(), {lab.name: list[tuple[dict[str, int], Version]]() for lab in labs}
+    for upload in uploads:
+        for item, reason in walk(upload.item):
+            lab = lab_of(upload.name if item is upload.item else item.name, labs)
+            if reason or not lab or len(ranked[lab.name]) >= _MOST_VERSIONS:
+                found.skipped.append((item.shown, reason or _why_not(item.name)))
+                found.is_incomplete |= bool(item.problem) or "can be opened" in found.skipped[-1][1]
+                continue
+            try:
+                version = Version(_source_of(item), item.shown, upload)
+                ranked[lab.name].append((_rank(version, item.path, lab), version))
+            except Unreadable as error:
+                found.skipped.append((item.shown, str(error)))
+                found.problems[lab.name] = f"{item.name}: {error}"
+    for lab in labs:
+        if ranked[lab.name]:
+            _choose(lab, ranked[lab.name], found)
+    return found

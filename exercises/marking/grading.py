@@ -1,0 +1,100 @@
+"""Grading a class: every lab of every student, in parallel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from carat_sim.experiments.jobs import Failure, run_jobs
+from exercises.catalogue import BUNDLED, lab_in
+from exercises.checking import Result, added_up, outcomes_of, penalised, result_of
+from exercises.course import Course
+from exercises.kit import Lab, Outcome
+from exercises.marking.downloads import Student
+from exercises.marking.finding import Found, Version, find
+
+Job = tuple[str, bytes, str]
+
+
+@dataclass
+class Record:
+    """One student's. A lab that has no result was not marked, which is not the same as 0."""
+
+    name: str
+    id: str = ""
+    results: dict[str, Result] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # what an instructor should look at
+    files: list[tuple[str, str]] = field(default_factory=list)  # and what became of each
+
+    @property
+    def total(self) -> float | None:
+        return added_up(each["score"] for each in self.results.values()) if self.results else None
+
+
+def _job(job: Job) -> list[Outcome]:
+    folder, source, seed = job
+    return outcomes_of(lab_in(BUNDLED / folder), source, seed)
+
+
+def _job_for(lab: Lab, version: Version, seed: str) -> Job:
+    """A bundled lab goes by its name, since a cluster's worker may have the package elsewhere."""
+    return lab.name if lab.folder.parent == BUNDLED else str(lab.folder), version.source, seed
+
+
+def _is_late(version: Version, course: Course) -> bool:
+    time = version.upload.time
+    return version.upload.is_late or bool(time and course.due and time > course.due)
+
+
+def _record(
+    student: Student, found: Found, course: Course, done: dict[Job, list[Outcome] | Failure]
+) -> Record:
+    record = Record(student.name, student.id)
+    for lab in course.labs:
+        marked = []
+        for version in found.versions.get(lab.name, []):
+            outcomes = done[_job_for(lab, version, course.seed)]
+            if isinstance(outcomes, Failure):
+                found.problems[lab.name] = f"the check could not finish: {outcomes.reason}"
+                record.files.append((version.shown, f"skipped: {found.problems[lab.name]}"))
+                continue
+            result = result_of(lab, outcomes) | {"file": version.shown}
+            is_late = _is_late(version, course)
+            marked.append(penalised(result, course.late_penalty) if is_late else result)
+            record.files.append((version.shown, f"used for {lab.name}"))
+        if not marked:
+            problem = found.problems.get(lab.name, f"not found ({lab.starter.name} is missing)")
+            record.notes.append(f"{lab.name}: {problem}")
+            continue
+        best = record.results[lab.name] = max(marked, key=lambda each: each["score"])
+        if len(marked) > 1:
+            record.notes.append(
+                f"{lab.name}: there are different files, and {best['file']} did best"
+            )
+        if "late_penalty" in best:
+            record.notes.append(f"{lab.name}: late")
+    if found.is_incomplete:
+        record.notes.append("something could not be opened: see files.csv")
+    record.files += ((name, f"skipped: {reason}") for name, reason in found.skipped)
+    return record
+
+
+def grade(
+    students: list[Student],
+    course: Course,
+    scheduler: str | None,
+    progress: Callable[[int], object],
+) -> dict[str, Record]:
+    found = {each.key: find(each.uploads, course.labs) for each in students}
+    # The same file gets the same grade, so the many untouched starters are checked once.
+    jobs = sorted(
+        {
+            _job_for(lab, version, course.seed)
+            for each in found.values()
+            for lab in course.labs
+            for version in each.versions.get(lab.name, [])
+        }
+    )
+    results = run_jobs(_job, jobs, scheduler, lambda job, result: progress(len(jobs)))
+    done = dict(zip(jobs, results, strict=True))
+    return {each.key: _record(each, found[each.key], course, done) for each in students}

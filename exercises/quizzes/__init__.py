@@ -1,0 +1,1 @@
+"""Pencil-and-paper problems, each made from a seed."""

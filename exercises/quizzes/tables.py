@@ -1,0 +1,113 @@
+"""Problems on page tables and permission tables. The schemes' own code works out each answer."""
+
+from __future__ import annotations
+
+from random import Random
+
+from carat_sim.machine.pointers import PAGE, Access
+from carat_sim.protection.mondrian import entries
+from carat_sim.protection.mondrian.entries import Segment, widest_tag
+from carat_sim.protection.paging import page_table
+from exercises.quizzes.problem import Problem
+
+_CODES = "Permissions are 0 for none, 1 for read and 2 for read-write."
+
+
+def page_walk(random: Random) -> Problem:
+    table = page_table.PageTable()
+    address = random.randrange(1 << 47)
+    for page in (address & -PAGE, (address & -PAGE) ^ PAGE, (address & -PAGE) ^ 1 << 21):
+        table.set(page, page + PAGE, Access.WRITE, random.randrange(16, 4096) * PAGE - page)
+    words = [table.memory.peek(slot, 8) for slot in range(PAGE, table.memory.raw.size, 8)]
+    question = [f"An x86-64 page table has its root at {table.root:#x}. Its entries are:"]
+    question += (f"  {PAGE + 8 * at:#x}: {word:#x}" for at, word in enumerate(words) if word)
+    question += ["Each level takes 9 bits, entries are 8 bytes, and their low 12 bits are flags."]
+    answer, base = [], table.root
+    for level, slot, entry in table.walk(address):
+        told = page_table.describe_entry(entry, level)
+        answer.append(
+            f"Level {level}: index {(slot - base) // 8:#x}, so {slot:#x}, which says {told}."
+        )
+        base = entry & page_table.FRAME
+    answer.append(f"Add the offset: {base + address % PAGE:#x}.")
+    question += [f"What is the physical address of {address:#x}?"]
+    return Problem(question, answer, hex(base + address % PAGE))
+
+
+def _segments(random: Random) -> list[Segment]:
+    edges = [
+        -random.randrange(20),
+        *sorted(random.sample(range(1, 16), 3)),
+        random.randrange(17, 40),
+    ]
+    first = random.randrange(3)
+    return [Segment(edges[i], edges[i + 1], Access((first + i) % 3)) for i in range(4)]
+
+
+def mini_sst(random: Random) -> Problem:
+    bits, base = entries.encode_mini_sst(_segments(random)), 64 * random.randrange(64, 256)
+    found, address = entries.decode_mini_sst(bits, base, 4), base + 4 * random.randrange(16)
+    digits = f"{bits:030b}"
+    fields = [
+        digits[a:b]
+        for a, b in zip(
+            (0, 5, 7, 11, 13, 17, 19, 23, 28), (5, 7, 11, 13, 17, 19, 23, 28, 30), strict=True
+        )
+    ]
+    question = [
+        f"A mini-SST entry owns the sixteen 4-byte words from {base:#x}. After its type it has:",
+        "  first (back 5, perm 2), mid0 and mid1 (offset 4, perm 2 each),",
+        "  last (offset 4, length 5, perm 2):",
+        f"  {' '.join(fields)}",
+        "`first` starts `back` words before the range, and `last` ends `length` words after it.",
+        f"{_CODES} List its segments. What may be done at {address:#x}?",
+    ]
+    answer = [f"  {each.start:#x}..{each.end:#x}: {each.permission.label}" for each in found]
+    (owner,) = (each for each in found if each.start <= address < each.end)
+    result = ";".join(answer).strip().replace("  ", " ")
+    answer += [f"{address:#x} has the permission {owner.permission.label}."]
+    return Problem(question, answer, f"{result}; {owner.permission.label} there")
+
+
+def plb_tag(random: Random) -> Problem:
+    base = 64 * random.randrange(64, 256)
+    found = entries.decode_mini_sst(entries.encode_mini_sst(_segments(random)), base, 4)
+    address, low, high = base + 4 * random.randrange(16), found[0].start, found[-1].end
+    start, size = widest_tag(address, low, high)
+    question = [f"A miss at {address:#x} loads an entry that describes {low:#x}..{high:#x}."]
+    question += ["A PLB tag is a naturally aligned block, whose low bits are don't-cares (x)."]
+    answer, wider = [f"{start:#x}..{start + size:#x} lies within the entry."], address & -2 * size
+    answer += [f"The next larger block, {wider:#x}..{wider + 2 * size:#x}, does not."]
+    spare = size.bit_length() - 1
+    tag = f"{start >> spare:0{16 - spare}b}{'x' * spare}"
+    question += ["What is the widest tag that it can have, in 16 bits?"]
+    return Problem(question, [*answer, f"The tag is {tag}."], tag)
+
+
+def permission_entries(random: Random) -> Problem:
+    table = page_table.PageTable(has_permission_entries=True)
+    base, field = random.randrange(1, 9) << 21, 128 << 10
+    edges = [base + field * each for each in sorted(random.sample(range(17), 4))]
+    edges[3] -= PAGE * (random.randrange(4) == 0)
+    question = [
+        f"Under DVM, a level-2 entry covers the 2 MB from {base:#x}. Identity-mapped there:"
+    ]
+    for start, end, level in zip(edges[::2], edges[1::2], (Access.READ, Access.WRITE), strict=True):
+        table.set(start, end, level, 0)
+        question.append(f"  {start:#x}..{end:#x}: {level.label}")
+    (_, _, entry), *below = table.walk(base)[2:]
+    question += ["Can one permission entry say that? If so, give its sixteen fields as -, r or w."]
+    answer = [f"A field covers {field:#x} bytes. The edges are at fields"]
+    answer += ["  " + ", ".join(f"{(edge - base) / field:g}" for edge in edges)]
+    if below:
+        answer += ["One is inside a field, so it takes a table of 4 KB pages."]
+        return Problem(question, answer, "a table")
+    fields = page_table.describe_entry(entry, 2)
+    return Problem(question, [*answer, f"So one entry does: {fields}."], fields)
+
+
+def permission_entries_that_fit(random: Random) -> Problem:
+    """The other answer is too easily guessed."""
+    while (problem := permission_entries(random)).result == "a table":
+        pass
+    return problem
