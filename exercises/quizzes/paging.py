@@ -65,7 +65,7 @@ def tlb_reach(random: Random) -> Problem:
     misses = _tlb_misses(entries, page, [*range(0, pages * page, stride)] * passes)
     reach, size = format_size(entries * page), format_size(pages * page)
     question = [
-        f"An empty, fully associative LRU TLB has {entries} entries. Pages are {format_size(page)}.",
+        f"A fully associative LRU TLB has {entries} empty entries. Pages are {format_size(page)}.",
         f"A loop reads a word in every {format_size(stride)} of a page-aligned array of {size},",
         f"in order, {passes} times. What is the TLB's reach, and how often does it miss?",
     ]
