@@ -44,11 +44,10 @@ def load(
             raise UsageError("a signed .carat file is a whole program, so give it alone")
         return signing.verify(contents[0], str(paths[0]))
     flags = (*(f"-I{os.fspath(each)}" for each in include), *(f"-D{d}" for d in define), *cflags)
+    sources = _compile_all([e for e in paths if e.suffix.lower() in clang.SUFFIXES], level, flags)
     units, warnings = [], []
     for path, content in zip(paths, contents, strict=True):
-        if path.suffix.lower() in clang.SUFFIXES:
-            short = (f"-ffile-prefix-map={path.parent}{os.sep}=",) * _is_bundled(path)
-            compiled = clang.compile_c(path, level, (*clang.HIDE_PATHS, *short, *flags))
+        if compiled := sources.get(path):
             units.append(Unit(str(path), compiled.bitcode, promote=level == "g"))
             warnings.append(compiled.warnings)
         elif path.suffix.lower() == ".ll":
@@ -60,6 +59,19 @@ def load(
     return replace(
         program, sources=_sources(program, paths), warnings="\n".join(filter(None, warnings))
     )
+
+
+def _compile_all(paths: list[Path], level: str, flags: Sequence[str]) -> dict[Path, clang.Compiled]:
+    def compiled(path: Path) -> clang.Compiled:
+        short = (f"-ffile-prefix-map={path.parent}{os.sep}=",) * _is_bundled(path)
+        return clang.compile_c(path, level, (*clang.HIDE_PATHS, *short, *flags))
+
+    if len(paths) < 2:
+        return {path: compiled(path) for path in paths}
+    from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return dict(zip(paths, pool.map(compiled, paths), strict=True))
 
 
 def load_confined(name: str, contents: dict[str, bytes]) -> Program:

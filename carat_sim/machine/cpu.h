@@ -32,6 +32,7 @@ typedef i64 (*Entry)(struct Cpu *cpu, Frame *frame, i64 left);
 typedef struct {
     Entry fast;       /* tests its budget once for a long stretch */
     Entry stepwise;   /* tests it at every instruction, and can start at any */
+    u64 samples_left; /* if `fast` is a draft: before it is worth optimising */
     u64 signature;    /* a hash, or 0 if only the interpreter can call it */
     u64 stack_size;   /* of its guest frame */
     u64 reach;        /* the bytes of its Frame, and of the largest that it begins for a callee */
@@ -130,6 +131,7 @@ typedef struct Cpu {
     i64 granted, left;
     Unpaid unpaid;
     u8 *frame_limit;
+    u64 next_sample;                    /* the instruction count at which to see what is running */
     u64 turn_end;                       /* the instruction count at which to stop */
     bool (*next_turn)(struct Cpu *cpu); /* the timer interrupt; false to stop after all */
     u64 watch_count;

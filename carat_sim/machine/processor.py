@@ -1,8 +1,8 @@
 """The processor runs the current context to the end of its turn, in either of two tiers.
 
-Cold code is interpreted. Once that has cost about what compiling would, a function gets native
-code. Both tiers work on the same frames, so either can take over from the other, and the choice
-never shows in a run.
+Cold code is interpreted. Once that has cost about what compiling would, a function gets a draft of
+native code, which is optimised if it runs long. Both tiers work on the same frames, so either can
+take over from the other, and the choice never shows in a run.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from carat_sim.machine.interpreter import interpreter
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import objects
+from carat_sim.machine.native.objects import Version
 
 ENGINE = Setting(
     "machine.engine",
@@ -26,8 +27,8 @@ ENGINE = Setting(
     "what runs the program: native code for hot functions, or just one tier",
     choices=("auto", "interpreter", "native"),
 )
-# What compiling costs, in interpreted instructions: for any function, and for each instruction.
-COMPILING_COST, COST_PER_INSTRUCTION = 1500, 100
+# What a draft costs, in interpreted instructions: for any function, and for each instruction.
+COMPILING_COST, COST_PER_INSTRUCTION = 400, 12
 
 
 class Processor:
@@ -68,6 +69,9 @@ class Processor:
             if code.wiring.has_probes:
                 self._arm_probes(code)
             stop = self._machine.call(c.dispatch)
+        if stop == c.EXIT_HOT:
+            objects.compile_routine(code, code.routine(cpu.context.top.routine), Version.OPTIMISED)
+            return int(c.EXIT_PAUSE)
         if stop == c.EXIT_NO_ENTRY and self._warm(code, cpu.context.top.routine):
             return self._try_native(self._contexts[cpu.context.thread])
         return stop
@@ -79,12 +83,15 @@ class Processor:
         that code's entries. It then gets a second version, which can stop and start anywhere.
         """
         heat = code.heat[number] = code.heat[number] + 1
-        routine = code.routine(number)
-        is_stepwise = code.table[number].fast != c.dispatch_uncompiled
+        routine, wanted = code.routine(number), [Version.STEPWISE]
+        if code.table[number].fast == c.dispatch_uncompiled:
+            wanted = [Version.OPTIMISED, Version.DRAFT]
         is_hot = heat > COMPILING_COST + COST_PER_INSTRUCTION * len(routine.steps)
-        if is_hot or (self._engine == "native" and not is_stepwise):
-            objects.compile_routine(code, routine, is_stepwise)
-        elif heat > 1 or not objects.load_cached(code, routine, is_stepwise):
+        if self._engine == "native" and Version.OPTIMISED in wanted:
+            objects.compile_routine(code, routine, Version.OPTIMISED)
+        elif is_hot:
+            objects.compile_routine(code, routine, wanted[-1])
+        elif heat > 1 or not any(objects.load_cached(code, routine, each) for each in wanted):
             return False
         code.heat[number] = 0
         return True

@@ -66,7 +66,7 @@ class Value:
         """The allocation that a pointer points to, and what to say of it."""
         if self._found.type.kind not in ("pointer", "reference") or self.text.startswith("<"):
             return 0, ""
-        kernel, pointer = self._memory.kernel, self._memory.pointer(self._found)
+        kernel, pointer = self._memory.kernel, self._memory.pointer(self._found).without_epoch()
         if not (block := kernel.table.get(pointer.target)):
             return 0, "a freed block" * bool(pointer.target)
         if block.is_freed:

@@ -15,12 +15,15 @@ typedef enum {
     /* Only the dispatcher gives these: */
     EXIT_RETURN = -6, /* the newest frame has its result, and the interpreter must deliver it */
     EXIT_PAUSE = -7,
+    EXIT_HOT = -8, /* the newest frame's function has only a draft, and has run long */
 } Exit;
 
 enum {
     RETURNED = 1 << 30,    /* in a frame's `pc`, for a moment: its callee has just returned */
     LONGEST_RUN = 1 << 24, /* in instructions, before Python gets a turn to notice Ctrl-C */
-    FRAME_WINDOW = 8192,   /* the bytes of frames whose calls may be on the host's stack at once */
+    SAMPLE_PERIOD = 500009,
+    OVERRUN = 1000, /* longer than any stretch, so that the last before a sample is never short */
+    FRAME_WINDOW = 8192, /* the bytes of frames whose calls may be on the host's stack at once */
 };
 
 /* The entry of a function that has not been compiled. */
@@ -82,9 +85,15 @@ Exit dispatch(Cpu *cpu) {
             return EXIT_PAUSE;
         Context *context = cpu->context;
         Routine *routine = &context->image->routines[context->top->routine];
+        if (cpu->counts.instructions >= cpu->next_sample) {
+            cpu->next_sample = cpu->counts.instructions + SAMPLE_PERIOD;
+            steps = false;
+            if (routine->samples_left && !--routine->samples_left)
+                return EXIT_HOT;
+        }
         if (steps && !routine->stepwise)
             return EXIT_NO_ENTRY;
-        u64 limit = min(cpu->turn_end, pause_at + LONGEST_RUN);
+        u64 limit = min(cpu->turn_end, cpu->next_sample + OVERRUN);
         i64 outcome = enter(cpu, steps ? routine->stepwise : routine->fast, limit);
         while (outcome >= 0) {
             outcome = resume_caller(cpu, limit);

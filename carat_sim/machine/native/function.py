@@ -28,10 +28,10 @@ _LONGEST_PATH = 100  # in instructions, so that what is unpaid fits in the field
 
 
 class FunctionRewriter:
-    def __init__(self, code: Code, routine: Routine, is_stepwise: bool) -> None:
+    def __init__(self, code: Code, routine: Routine, is_stepwise: bool, is_draft: bool) -> None:
         self._out = Emitter(code, routine, rewrite)
         self._routine = routine
-        self._is_stepwise = is_stepwise
+        self._is_stepwise, self._is_draft = is_stepwise, is_draft
         self._entries: dict[int, str] = {}  # the label for each `pc` that it can start at
         self._waiting: list[int] = []  # the roots whose trees are still to be written
         self._written: set[int] = set()
@@ -59,9 +59,10 @@ class FunctionRewriter:
             )
             out.emit(f"%ledger = getelementptr i8, ptr {ledger}, i64 0")
         end = out.offset("%frame", self._routine.reach)
-        out.continue_if(
-            out.let(f"icmp ule ptr {end}, {out.get('%cpu', 'Cpu.frame_limit')}"), "again"
-        )
+        limit = out.get("%cpu", "Cpu.frame_limit")
+        out.continue_if(out.let(f"icmp ule ptr {end}, {limit}"), "again")
+        if self._is_draft:  # it takes much of the host's stack, so fewer calls may be there at once
+            out.set("%cpu", "Cpu.frame_limit", out.offset(limit, -2 * len(self._routine.steps)))
         pc = out.get("%frame", "Frame.pc")
         out.emit(f"br i1 {out.let(f'icmp eq i32 {pc}, 0')}, label %r0, label %resume, !prof !0")
         out.begin("resume")

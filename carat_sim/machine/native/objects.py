@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from enum import Enum
 from functools import lru_cache
 from hashlib import sha256
 
@@ -11,6 +12,14 @@ from carat_sim.machine import jit, mechanisms
 from carat_sim.machine.code import Code
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.routine import Routine
+
+_DRAFT_RUNS = 20_000  # times its own length, in instructions, before a draft is optimised
+
+
+class Version(Enum):
+    DRAFT = "draft"  # several times quicker to compile than the next, and slower to run
+    OPTIMISED = "fast"
+    STEPWISE = "stepwise"  # a draft that can stop and start anywhere
 
 
 @lru_cache(maxsize=16)
@@ -29,49 +38,55 @@ def _fingerprint(code: Code) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()
 
 
-def _symbol(code: Code, routine: Routine, is_stepwise: bool) -> str:
+def _symbol(code: Code, routine: Routine, version: Version) -> str:
     """It also names the object in the cache."""
-    return f"{'stepwise' if is_stepwise else 'fast'}_{_fingerprint(code)[:40]}_{routine.number}"
+    return f"{version.value}_{_fingerprint(code)[:40]}_{routine.number}"
 
 
-def _install(code: Code, routine: Routine, is_stepwise: bool, machine_code: bytes) -> None:
-    symbol = _symbol(code, routine, is_stepwise)
+def _install(code: Code, routine: Routine, version: Version, machine_code: bytes) -> None:
+    symbol, described = _symbol(code, routine, version), code.table[routine.number]
     if not jit.address_of(symbol):
         jit.load(machine_code)
     entry = c.ffi.cast("Entry", jit.address_of(symbol))
-    setattr(code.table[routine.number], "stepwise" if is_stepwise else "fast", entry)
+    if version is Version.STEPWISE:
+        described.stepwise = entry
+        return
+    described.fast = entry
+    samples = 1 + _DRAFT_RUNS * len(routine.steps) // c.SAMPLE_PERIOD
+    described.samples_left = samples if version is Version.DRAFT else 0
 
 
-def load_cached(code: Code, routine: Routine, is_stepwise: bool) -> bool:
-    if machine_code := cache.read(_symbol(code, routine, is_stepwise)):
-        _install(code, routine, is_stepwise, machine_code)
+def load_cached(code: Code, routine: Routine, version: Version) -> bool:
+    if machine_code := cache.read(_symbol(code, routine, version)):
+        _install(code, routine, version, machine_code)
     return bool(machine_code)
 
 
-def compile_routine(code: Code, routine: Routine, is_stepwise: bool) -> None:
-    if load_cached(code, routine, is_stepwise):
+def compile_routine(code: Code, routine: Routine, version: Version) -> None:
+    if load_cached(code, routine, version):
         return
     from carat_sim.machine.native.function import FunctionRewriter  # most runs compile nothing
 
-    symbol = _symbol(code, routine, is_stepwise)
-    text = FunctionRewriter(code, routine, is_stepwise).module(symbol)
-    machine_code = _compile(text)
+    symbol, is_optimised = _symbol(code, routine, version), version is Version.OPTIMISED
+    rewriter = FunctionRewriter(code, routine, version is Version.STEPWISE, not is_optimised)
+    machine_code = _compile(rewriter.module(symbol), is_optimised)
     if not code.pipeline.passes.optimiser:
         cache.write(symbol, machine_code)
-    _install(code, routine, is_stepwise, machine_code)
+    _install(code, routine, version, machine_code)
 
 
-def _compile(text: str) -> bytes:
+def _compile(text: str, is_optimised: bool) -> bytes:
     """These few passes do as well as all of -O2, on code that has been optimised once already."""
-    llvm, target = jit.llvm(), jit.target_machine(level=1)
+    llvm, target = jit.llvm(), jit.target_machine(level=int(is_optimised))
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.triple, module.data_layout = target.triple, str(target.target_data)
         module.verify()
         passes = llvm.create_new_module_pass_manager()
         passes.add_always_inliner_pass()
-        passes.add_sroa_pass()
-        passes.add_instruction_combine_pass()
-        passes.add_jump_threading_pass()
-        passes.add_simplify_cfg_pass()
+        if is_optimised:
+            passes.add_sroa_pass()
+            passes.add_instruction_combine_pass()
+            passes.add_jump_threading_pass()
+            passes.add_simplify_cfg_pass()
         passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
         return bytes(target.emit_object(module))
