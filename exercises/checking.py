@@ -111,7 +111,9 @@ def as_text(result: Result) -> str:
     )
     lines, told = [f"{result['name']}: {result['score']}/{result['max_score']}{late}"], set()
     for test in result["tests"]:
-        verdict = "ok  " if test["score"] == test["max_score"] else "FAIL"
+        verdict = (
+            "ok  " if test["score"] == test["max_score"] else "part" if test["score"] else "FAIL"
+        )
         lines.append(f"  {verdict} {test['score']:>2}/{test['max_score']:<2} {test['name']}")
         message = "(as above)" if test["message"] in told else test["message"]
         lines += (f"             {line}" for line in message.splitlines())

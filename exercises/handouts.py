@@ -21,6 +21,8 @@ def handout(lab: Lab, course: Course) -> str:
             return _CELL.sub(lambda cell: str(next(points, cell[0])), table[0])
 
         text = _TASKS.sub(scaled, _TOTAL.sub(rf"\g<1>{lab.points}", text))
+    if not _TOTAL.search(text):
+        text += f"\n**Points:** {lab.points}.\n"
     if course.title != Course.title:
         text += f"\nThis lab is part of: {course.title}\n"
     if course.late_penalty:

@@ -134,6 +134,7 @@ class Property:
         return "\n".join(
             f"{name} = " + pformat(value, compact=True, sort_dicts=False).replace("\n", "\n    ")
             for name, value in pairs
+            if not name.startswith("_")  # its judge tells of it in other words
         )
 
     def _smallest(self, case: tuple[Any, ...], wrong: Wrong) -> str:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from carat_sim.debugger import Session
 from exercises import kit
 from exercises.catalogue import all_labs
-from exercises.checking import as_text, check
+from exercises.checking import as_text, check, submission_of
 from tests.wrong_answers import WRONG
 
 SOLUTIONS = Path(__file__).parent.parent / "solutions"
@@ -108,3 +109,15 @@ def test_a_failure_is_shown_on_a_small_case_with_a_way_to_open_it():
     by_value = "value + shift(owner) for slot", "value + shift(owner) * (value < 999) for slot"
     text = as_text(check(LABS["patch"], changed("patch", *by_value).encode()))
     assert "See it: carat-sim lab open patch ring" in text
+
+
+@pytest.mark.parametrize("name", LABS)
+def test_each_lab_opens_and_steps_in_the_debugger(name):
+    lab = LABS[name]
+    with kit.plugged_in(submission_of(lab, reference(name).encode())):
+        for run in lab.runs[:2]:
+            session = Session(run.program(), run.config, args=run.args, stdin=run.stdin)
+            for _ in range(3):
+                session.step("line")
+            session.step("breakpoint")
+            assert session.status in (0, 139)

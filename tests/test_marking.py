@@ -55,11 +55,12 @@ CANVAS = {
     "turingalan_103_9009_labs-1.tar.gz": tarred({"./03-patch/patch.py": HALF}),
     "lijing_104_9004_patch.py.txt": GOOD,
     "lijing_105_9005_essay.pdf": b"%PDF",
+    "renamed_107_9007_work.tar-1.gz": tarred({"Copy of patch.py": GOOD, "test_patch.py": HALF}),
     "onlytext_106_text.html": b"<p>sorry",
 }
 CANVAS_TOTALS = {
     "lovelaceada": "10", "hopper_grace": "10", "turingalan": "4",
-    "lijing (104)": "10", "lijing (105)": "", "onlytext": "",
+    "lijing (104)": "10", "lijing (105)": "", "onlytext": "", "renamed": "10",
 }  # fmt: skip
 MOODLE = {
     "Ada Lovelace_401_assignsubmission_file/labs.zip": zipped({"Patch.PY": GOOD}),
@@ -121,6 +122,31 @@ def test_each_student_gets_one_row_and_each_file_a_fate(files, expected, wrappin
     assert all(row["notes"] for row in table("grades.csv") if not row["total"])
 
 
+@pytest.mark.parametrize(
+    "beside, roster",
+    [
+        ({"all.zip": zipped({"ann/patch.py": GOOD, "bob/patch.py": HALF})}, []),
+        ({"solutions/patch.py": GOOD}, []),
+        ({"ann/patch.py": GOOD}, ["--roster", "r.csv"]),
+    ],
+)
+def test_a_class_beside_something_else_is_not_one_student(beside, roster, cli):
+    save({"all/ann/patch.py": GOOD, "all/bob/patch.py": HALF} | beside)
+    save({"r.csv": "Username\nann\nbob\n"}, ".")
+    assert cli("lab", "grade", "class", "--labs", "patch", *roster)[0] == 0
+    assert totals() == {"ann": "10", "bob": "4"}
+
+
+def test_no_mark_goes_to_someone_whose_login_ends_anothers(cli):
+    save({"mem-ann-lee/patch.py": GOOD, "mem-sue/patch.py": HALF})
+    save(
+        {"r.csv": "Name,Username,Memory (Percentage)\nTom,lee,\nSue,sue,\n", "c.toml": COURSE}, "."
+    )
+    out = cli("lab", "grade", "class", "--course", "c.toml", "--roster", "r.csv")[1]
+    assert [row["Memory (Percentage)"] for row in table("upload.csv")] == ["", "40"]
+    assert "'Memory (Percentage)', out of 100" in out and "mem-ann-lee: no row" in out
+
+
 def test_archives_have_limits_and_write_nothing(cli, monkeypatch):
     monkeypatch.setattr(archives, "MOST_UNPACKED", 1 << 20)
     deep = zipped({"patch.py": GOOD})
@@ -164,7 +190,7 @@ CANVAS_ROSTER = (
 )
 MOODLE_ROSTER = (
     "Identifier,Full name,Status,Grade,Maximum Grade,Last modified (grade)\n"
-    "Participant 401,Ada Lovelace,Submitted,,100.00,-\nParticipant 403,Alan Turing,Submitted,,100.00,-\n"
+    "Participant 401,Ada Lovelace,Submitted,,100.00,-\nParticipant 403,Alan Turing,2 days late,,100.00,-\n"
 )
 GRADEBOOK = "First name;Last name;Email address\nZoe;Ng;z@example.org\nAl;Absent;a@example.org\n"
 
@@ -189,7 +215,7 @@ def test_marks_go_back_into_the_gradebooks_own_export(cli):
     ]
     notes = {row["student"]: row["notes"] for row in table("grades.csv")}
     assert notes["Absent, Al"] == "sent nothing" and "roster" in notes["turingalan"]
-    assert uploaded("moodle", "m.csv")[2] == "Participant 403,Alan Turing,Submitted,40,100.00,-"
+    assert uploaded("moodle", "m.csv")[2] == "Participant 403,Alan Turing,2 days late,36,100.00,-"
     assert [each.split(";")[-1] for each in uploaded("moodle", "g.csv")] == ["Memory", "12.5", ""]
 
 

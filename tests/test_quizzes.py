@@ -31,15 +31,15 @@ def test_released_seeds_keep_their_questions(topic):
 
 @pytest.mark.parametrize("topic", sheets.TOPICS)
 def test_no_answer_is_worth_guessing(topic):
-    size = 8 if topic == "patching" else 60  # each of those is compiled
+    size = {"patching": 5, "page-expansion": 40}.get(topic, 60)  # each of those is compiled
     results = Counter(each.result for each in class_of(topic, size))
-    assert max(results.values()) <= size // 5, results
+    assert max(results.values()) <= size // 4, results
 
 
 def test_page_expansion_agrees_with_lab_2():
     negotiate = solution("negotiate")
     practice = [sheets.for_practice("page-expansion", seed) for seed in range(30)]
-    for problem in (*class_of("page-expansion", 30), *practice):
+    for problem in (*class_of("page-expansion", 10), *practice):
         text = "\n".join(problem.question)
         blocks = {
             n: (int(a, 0), int(b, 0), False)

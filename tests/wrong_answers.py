@@ -95,6 +95,7 @@ WRONG = {
     "entries": [
         (4, "is mixed", "levels.add(0)", "levels = levels or {0}"),
         (4, "you returned None", "if len(levels) > 1", "if len(inside) > 1 or len(levels) > 1"),
+        (4, "is mixed", "if start < high and low < end", "if start <= low < end or start < high <= end", "if sum(length for length, _ in inside) < high - low", "if not all(any(s <= x < e for s, e, _ in regions) for x in (low, high - 1))"),
         (6, "lies in field", "(index // 4)", "(index % 8)"),
         (6, "it is in field", "(size // 8)) & 3", "8 % 8) & 3"),
     ],
@@ -117,6 +118,7 @@ WRONG = {
         (2, "After recover the balances", LOG + DATA, NO_LOG),
         (2, "After recover the balances", LOG + DATA, LATE_LOG),
         (2, "After recover the balances", LOG + DATA, IDLE + NO_LOG),
+        (8, "The next run starts", "i + 1]);\n    SET(bank->scratch[0], 0);", "i + 1]);"),
         (0, "not TOAST(PERSISTENT)", SET, SET.replace("(field = value", "(*(long *)(void *)&field = value")),
     ],
     "trees": [

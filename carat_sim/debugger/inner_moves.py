@@ -7,6 +7,7 @@ the debugger runs the kernel as a coroutine, which stops at each such move and h
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextvars import copy_context
 
 from greenlet import getcurrent, greenlet
 
@@ -17,6 +18,7 @@ class KernelWork:
     def __init__(self, machine: Machine, work: Callable[[], object]) -> None:
         self._machine = machine
         self._coroutine = greenlet(work)
+        self._coroutine.gr_context = copy_context()  # a plug-in may keep its state there
         self._instruction = machine.instructions()
 
     def go_on(self) -> object:

@@ -15,7 +15,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO
 
-ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+ARCHIVE = re.compile(r"\.(zip|tar|tgz|tar(-\d+| ?\(\d+\))?\.(gz|bz2|xz))$", re.IGNORECASE)
 MOST_NESTED, MOST_DEEP, MOST_MEMBERS = 3, 16, 100_000
 MOST_UNPACKED = 1 << 30  # of one archive
 MOST_HELD = 100 << 20  # of an archive inside another, which is read into memory

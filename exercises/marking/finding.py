@@ -67,6 +67,14 @@ def lab_of(name: str, labs: list[Lab]) -> Lab | None:
     return None
 
 
+def _nearly(name: str, labs: list[Lab]) -> Lab | None:
+    """Such as `lab1_guard.py`, or `Copy of guard.py`."""
+    stem, suffix = PurePath(name.lower()).stem, PurePath(name.lower()).suffix
+    words = set(re.split(r"[^a-z]+", stem))
+    found = [lab for lab in labs if lab.name.lower() in words and lab.starter.suffix == suffix]
+    return found[0] if len(found) == 1 and not words & {"test", "tests"} else None
+
+
 def walk(top: Item) -> Iterator[tuple[Item, str]]:
     """Each file, and whatever is not looked into, with the reason."""
     waiting, archives = [top], 0
@@ -93,11 +101,12 @@ def _source_of(item: Item) -> bytes:
     return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
 
 
-def _rank(version: Version, path: tuple[str, ...], lab: Lab) -> dict[str, int]:
+def _rank(version: Version, path: tuple[str, ...], lab: Lab, is_exact: bool) -> dict[str, int]:
     """Greater is likelier. Each key is why a file that is less so is skipped."""
     folders = path[len(version.upload.item.path) : -1]
     return {
         "it is the untouched starter": version.source.split() != lab.starter.read_bytes().split(),
+        "another file has just the right name": is_exact,
         "it is in a folder of old copies": not any(map(OLD.fullmatch, folders)),
         "a later attempt has this file": version.upload.order,
         "the lab's own folder has this file": folders[-1:] == (folder_name(lab),),
@@ -130,14 +139,15 @@ def find(uploads: list[Upload], labs: list[Lab]) -> Found:
     found, ranked = Found(), {lab.name: list[tuple[dict[str, int], Version]]() for lab in labs}
     for upload in uploads:
         for item, reason in walk(upload.item):
-            lab = lab_of(upload.name if item is upload.item else item.name, labs)
+            name = upload.name if item is upload.item else item.name
+            lab = (exact := lab_of(name, labs)) or _nearly(name, labs)
             if reason or not lab or len(ranked[lab.name]) >= _MOST_VERSIONS:
                 found.skipped.append((item.shown, reason or _why_not(item.name)))
                 found.is_incomplete |= bool(item.problem) or "can be opened" in found.skipped[-1][1]
                 continue
             try:
                 version = Version(_source_of(item), item.shown, upload)
-                ranked[lab.name].append((_rank(version, item.path, lab), version))
+                ranked[lab.name].append((_rank(version, item.path, lab, bool(exact)), version))
             except Unreadable as error:
                 found.skipped.append((item.shown, str(error)))
                 found.problems[lab.name] = f"{item.name}: {error}"

@@ -61,12 +61,14 @@ def _record(
             result = result_of(lab, outcomes) | {"file": version.shown}
             is_late = _is_late(version, course)
             marked.append(penalised(result, course.late_penalty) if is_late else result)
-            record.files.append((version.shown, f"used for {lab.name}"))
         if not marked:
             problem = found.problems.get(lab.name, f"not found ({lab.starter.name} is missing)")
             record.notes.append(f"{lab.name}: {problem}")
             continue
         best = record.results[lab.name] = max(marked, key=lambda each: each["score"])
+        for each in marked:
+            fate = f"used for {lab.name}" if each is best else "skipped: another did as well"
+            record.files.append((each["file"], fate))
         if len(marked) > 1:
             record.notes.append(
                 f"{lab.name}: there are different files, and {best['file']} did best"

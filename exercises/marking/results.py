@@ -18,6 +18,7 @@ from carat_sim.reports.text import printable
 from exercises.checking import added_up, as_text
 from exercises.course import Course
 from exercises.marking.grading import Record
+from exercises.marking.names import Sender
 from exercises.marking.roster import Person, Roster
 from visualize.spreadsheets import as_csv
 
@@ -47,6 +48,7 @@ class Results:
             raise UsageError(f"cannot write results to {folder}: it is a file")
         self.folder, self._course = folder, course
         self.diverted: dict[str, str] = {}  # an edited file, and where its new contents went
+        self.column = ""  # where in upload.csv the marks went
         labs = [(lab.name, lab.points) for lab in course.labs]
         self._terms = _digest(f"{labs} {course.seed!r} {course.late_penalty} {course.due}".encode())
         self._ledger: dict[str, Any] = {"format": FORMAT, "written": {}}
@@ -62,7 +64,9 @@ class Results:
 
     def earlier_records(self) -> dict[str, Record]:
         """For regrading some students beside the others."""
-        if self._ledger.get("terms", self._terms) != self._terms:
+        if "terms" not in self._ledger:
+            raise UsageError(f"{self.folder} has no grades yet, so grade the whole class first")
+        if self._ledger["terms"] != self._terms:
             raise UsageError(f"{self.folder} was graded with other labs, points, seed or penalty")
         return {key: Record(**each) for key, each in self._ledger.get("records", {}).items()}
 
@@ -91,7 +95,8 @@ class Results:
         most = added_up(lab.points for lab in course.labs)
         if roster:
             marks = _match(records, roster)
-            self._write("upload.csv", roster.with_marks(marks, course.title, most))
+            text, self.column = roster.with_marks(marks, course.title, most)
+            self._write("upload.csv", text)
         self._write("grades.csv", as_csv([_row(each, course, most) for each in records]))
         self._write("summary.csv", as_csv(list(_summary(records, course))))
         self._write("leaderboard.csv", as_csv(_leaderboard(records)))
@@ -109,14 +114,17 @@ class Results:
 def _match(records: list[Record], roster: Roster) -> dict[Person, float]:
     """Those who sent nothing get a record too."""
     owners: dict[Person, Record] = {}
-    for record in records:
-        if not (person := roster.match(record.name, record.id)):
-            record.notes.append("no one row of the roster is theirs, so upload.csv lacks this mark")
-        elif (first := owners.setdefault(person, record)) is not record:
+    fitting = roster.owners([Sender(each.name, each.id) for each in records])
+    for record, people in zip(records, fitting, strict=True):
+        if len(people) != 1:
+            why = "several rows of the roster fit" if people else "no row of the roster fits"
+            record.notes.append(f"{why}, so upload.csv lacks this mark")
+        elif (first := owners.setdefault(people[0], record)) is not record:
             record.notes.append(f"the roster takes this for {first.name}; the better total goes up")
-            owners[person] = max(first, record, key=lambda each: each.total or 0)
-    absent = (each for each in roster.people if each not in owners)
-    records += (Record(each.name, each.id, notes=["sent nothing"]) for each in absent)
+            owners[people[0]] = max(first, record, key=lambda each: each.total or 0)
+    senders = {person for people in fitting for person in people}
+    absent = (each for each in roster.people if each not in senders)
+    records += (Record(roster.label(each), each.id, notes=["sent nothing"]) for each in absent)
     return {person: each.total for person, each in owners.items() if each.total is not None}
 
 

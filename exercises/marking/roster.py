@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from carat_sim import UsageError
+from exercises.marking.names import Sender, shared_start
 from visualize.spreadsheets import as_text
 
 MAX_SIZE = 20 << 20
@@ -73,16 +74,31 @@ class Roster:
         aliases = set() if name == "Points Possible" else set(filter(None, map(_letters, names)))
         return Person(name or self._cell(row, "identifier", *_LOGINS), id_, aliases, row)
 
-    def match(self, name: str, id_: str) -> Person | None:
-        """None unless just one fits. GitHub Classroom puts the assignment's name first."""
+    def candidates(self, name: str, id_: str = "", prefix: str = "") -> list[Person]:
+        """GitHub Classroom puts the assignment's name first, as each folder's `prefix`."""
         if id_ in self._by_id:
-            return self._by_id[id_]
-        parts = name.removesuffix(f" ({id_})").split("-")
-        for start in range(len(parts)):
-            fitting = self._by_alias.get(_letters("".join(parts[start:])), [])
+            return [self._by_id[id_]]
+        name = name.removesuffix(f" ({id_})")
+        for start in (0, *(at + 1 for at, letter in enumerate(prefix) if letter == "-")):
+            fitting = self._by_alias.get(_letters(name[start:]), [])
             if fitting := [each for each in fitting if not (id_ and each.id)]:
-                return fitting[0] if len(fitting) == 1 else None
-        return None
+                return fitting
+        return []
+
+    def owners(self, senders: list[Sender]) -> list[list[Person]]:
+        """Who each of a whole class may be."""
+        prefix = shared_start({each.name for each in senders if not each.id}, "-")
+        return [self.candidates(name, id_, "" if id_ else prefix) for name, id_ in senders]
+
+    def says_late(self, person: Person) -> bool:
+        """Moodle's worksheet does."""
+        return bool(re.search(r"\blate\b", self._cell(person.row, "status"), re.IGNORECASE))
+
+    def label(self, person: Person) -> str:
+        """Their name, with something more if another has it too."""
+        if len(self._by_alias.get(_letters(person.name), [])) < 2:
+            return person.name
+        return f"{person.name} ({self._cell(person.row, *_LOGINS) or person.id})"
 
     def _column_for(self, title: str) -> int:
         """Moodle's worksheet has one for the grade, and a gradebook one for each assignment."""
@@ -97,20 +113,24 @@ class Roster:
             row.insert(len(self._columns) - 1, title if row is self._header else "")
         return len(self._columns) - 1
 
-    def with_marks(self, marks: dict[Person, float], title: str, out_of: float) -> str:
-        """They are scaled if the gradebook has its own maximum. Other cells stay as they were."""
-        column = self._column_for(title)
+    def with_marks(self, marks: dict[Person, float], title: str, out_of: float) -> tuple[str, str]:
+        """The file, and what was done to it. Marks are scaled to any maximum that it states."""
+        width, column, most = len(self._header), self._column_for(title), out_of
+        percent = "100" if "(percentage)" in self._columns[column] else ""
         possible = next((row for row in self._rows if row[0].strip() == "Points Possible"), None)
         if possible:
             possible[column] = possible[column] or f"{out_of:g}"
         for person, mark in marks.items():
             stated = possible[column] if possible else self._cell(person.row, "maximum grade")
+            stated = stated or percent
             most = float(stated.replace(",", ".")) if re.fullmatch(r"\d+([.,]\d+)?", stated) else 0
             text = f"{round(mark * (most or out_of) / out_of, 2):g}"
             person.row[column] = text.replace(".", ",") if "," in stated else text
         writer = csv.writer(output := io.StringIO(), delimiter=self._delimiter, lineterminator="\n")
         writer.writerows(map(_kept_as_text, row) for row in (self._header, *self._rows))
-        return output.getvalue()
+        which = "the new" if len(self._header) > width else "the"
+        told = f"{which} column '{self._header[column]}', out of {most or out_of:g}"
+        return output.getvalue(), told
 
 
 def _kept_as_text(cell: str) -> object:

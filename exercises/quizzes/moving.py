@@ -59,9 +59,13 @@ def page_expansion(random: Random) -> Problem:
 
 
 def page_expansion_with_holes(random: Random) -> Problem:
-    """Holes stop a range from growing, so that no one answer is likely."""
-    sizes = [64 * random.randint(8, 30) - 8 for _ in range(10)]
-    problem = _expansion(sizes, random.sample(range(10), 2), random)
+    """How many blocks move is chosen first, so that no one answer is likely. With 0, it refuses."""
+    wanted = random.choice([0, 2, 3, 4, 5, 6, 7])
+    while True:
+        sizes = [64 * random.randint(10, 34) - 8 for _ in range(10)]
+        problem = _expansion(sizes, random.sample(range(10), 2), random)
+        if sum(name in problem.result for name in _NAMES) == wanted:
+            break
     problem.question.append(f"It refuses a move of more than {_MOST_PAGES} pages.")
     return problem
 

@@ -12,7 +12,7 @@ from carat_sim.config import choose
 from carat_sim.files import write_atomically
 from carat_sim.reports.text import printable
 from exercises.marking.results import file_names
-from exercises.marking.roster import Person
+from exercises.marking.roster import Roster
 from exercises.quizzes import guards, moving, paging, tables
 from exercises.quizzes.problem import Problem
 from visualize.spreadsheets import as_csv
@@ -60,16 +60,17 @@ def _page(name: str, problems: dict[str, Problem], is_key: bool) -> str:
     return printable("\n".join(lines)) + "\n"
 
 
-def write(people: list[Person], topics: list[str], secret: str, folder: Path) -> None:
-    files, rows = {}, []
-    for person, name in zip(people, file_names(each.name for each in people), strict=True):
+def write(roster: Roster, topics: list[str], secret: str, folder: Path) -> None:
+    files, rows, labels = {}, [], list(map(roster.label, roster.people))
+    for person, label, name in zip(roster.people, labels, file_names(labels), strict=True):
         problems = {topic: for_student(topic, person.identity, secret) for topic in topics}
-        files[folder / "sheets" / name] = _page(person.name, problems, is_key=False).encode()
-        files[folder / "keys" / name] = _page(person.name, problems, is_key=True).encode()
-        rows.append({"student": person.name} | {t: each.result for t, each in problems.items()})
+        files[folder / "sheets" / name] = _page(label, problems, is_key=False).encode()
+        files[folder / "keys" / name] = _page(label, problems, is_key=True).encode()
+        rows.append({"student": label} | {t: each.result for t, each in problems.items()})
     files[folder / "keys" / "answers.csv"] = as_csv(rows).encode()
     for path, data in files.items():
-        if path.exists() and path.read_bytes() != data:
+        # A late enrolment only adds lines.
+        if path.exists() and not set(path.read_bytes().splitlines()) <= set(data.splitlines()):
             raise UsageError(f"{path} is there already, and is different; choose another -o")
     for path, data in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -18,16 +18,12 @@ from exercises.catalogue import folder_name
 from exercises.checking import added_up
 from exercises.course import Course, read_course
 from exercises.kit import Lab, plugged_in
-from exercises.marking import downloads, grading
-from exercises.marking.results import Results
 from exercises.marking.roster import Roster
 from exercises.quizzes import sheets
 from exercises.workspace import Workspace
+from frontends.cli import lab_grade, tui
 from frontends.cli import options as shared
-from frontends.cli import tui
-from frontends.cli.progress import progress_bar
 
-_MOST_REMARKS = 20
 _POLL_SECONDS = 0.4  # file events do not arrive on WSL's mounts
 
 
@@ -160,9 +156,9 @@ def quiz_action(options: Namespace) -> None:
         if not (options.roster and options.secret):
             raise UsageError("a class's sheets need both --roster and --secret")
         named = options.topic.split(",") if options.topic else sheets.TOPICS
-        people = Roster(options.roster).people
-        sheets.write(people, list(map(sheets.topic_named, named)), options.secret, options.output)
-        print(f"Wrote {len(people)} sheets to {options.output / 'sheets'}, with keys beside them.")
+        roster = Roster(options.roster)
+        sheets.write(roster, list(map(sheets.topic_named, named)), options.secret, options.output)
+        print(f"Wrote {len(roster.people)} sheets and their keys to {options.output}.")
     elif options.topic:
         problem = sheets.for_practice(sheets.topic_named(options.topic), options.seed)
         answer = ["", "Answer:", *problem.answer] if options.solve else []
@@ -171,40 +167,8 @@ def quiz_action(options: Namespace) -> None:
         print("\n".join(sheets.TOPICS))
 
 
-def _chosen(download: downloads.Download, names: list[str]) -> list[downloads.Student]:
-    known = {alias: s for s in download.students.values() for alias in (s.id, s.name) if alias}
-    return [known[choose("student", name, known)] for name in names]
-
-
 def grade_action(options: Namespace) -> None:
-    course, output = _course(options), options.output
-    roster = Roster(options.roster) if options.roster else None
-    download, results = (
-        downloads.read_download(options.folder, course.labs, output),
-        Results(output, course),
-    )
-    records = results.earlier_records() if options.only else {}
-    students = _chosen(download, options.only) if options.only else [*download.students.values()]
-    with progress_bar(f"{len(students)} submissions") as advance:
-        records |= grading.grade(students, course, options.scheduler, advance)
-    rows = results.write(records, download.skipped, roster)
-
-    grades = output / results.diverted.get("grades.csv", "grades.csv")
-    lines = [f"Graded {len(students)} submissions into {grades}, with reports."]
-    if roster:
-        lines.append(
-            f"Import {output / results.diverted.get('upload.csv', 'upload.csv')} as the marks."
-        )
-    lines += (
-        f"{name} has been edited, so the new one is {new}."
-        for name, new in results.diverted.items()
-    )
-    remarks = [f"skipped {name}: {why}" for name, why in download.skipped if "hidden" not in why]
-    remarks += (f"{each.name}: {'; '.join(each.notes)}" for each in rows if each.notes)
-    lines += (f"  {each}" for each in remarks[:_MOST_REMARKS])
-    if len(remarks) > _MOST_REMARKS:
-        lines.append(f"  and {len(remarks) - _MOST_REMARKS} more, in {grades.name} and files.csv")
-    print(printable("\n".join(lines)))
+    lab_grade.grade(options, _course(options))
 
 
 def export_action(options: Namespace) -> None:

@@ -43,6 +43,9 @@ def commands_of(screen: Machine) -> Iterator[SystemCommand]:
     for permission in ("none", "read", "read-write"):
         change = partial(_protect, screen, permission)
         yield SystemCommand(f"Protect: {permission}", f"Set the permission of {name}", change)
+    for file in shown.code.sources:
+        title = re.sub(r"[^\w. -]", "?", Path(file).name)
+        yield SystemCommand(f"Source: {title}", "Show this file", partial(screen.show_file, file))
     profile = session.profile()
     for event in profile.events if profile else ("cycles", "instructions"):
         show = partial(screen.action_heat, event)

@@ -98,6 +98,11 @@ class Machine(Stepper):
         self.action_show("code")
         self.work(self.session.profiling)
 
+    def show_file(self, file: str) -> None:
+        self.shown.cursor = file, 1
+        self.action_show("code")
+        self.redraw()
+
     def action_magnify(self, by: int) -> None:
         self.action_show("memory")
         self.query_one(MemoryPane).action_zoom(by)

@@ -26,6 +26,7 @@ from exercises.kit import (
 )
 
 _WORDS, _LIMIT, _WORST, _BEST = 1 << 16, 1 << 20, 45_000, 20_000
+_MANY = [(40 * n, 40 * n + 24, 1 + n % 2) for n in range(150)]
 
 
 class _Memory:
@@ -138,7 +139,7 @@ LAB = Lab(
         "Large ranges are the rest of the cost. An upper level could say that a page is all alike.",
     ),
     tests=(
-        Property("right answers", 8, _case, answers, 50),
+        Property("right answers", 8, _case, answers, 50, [(_MANY,)]),
         Programs(
             "real programs",
             4,

@@ -23,6 +23,14 @@ from exercises.kit import (
 
 Regions = list[tuple[int, int, int]]
 Node = int | list["Node"]
+_INSIDE_A_FIELD = [
+    (regions, 0, 64)
+    for regions in (
+        [(10, 12, 1)],
+        [(0, 10, 2), (12, 64, 2)],
+        [(0, 10, 2), (10, 12, 1), (12, 64, 2)],
+    )
+]
 _ROOT = 8 * PAGE * 32**3
 
 
@@ -147,7 +155,7 @@ LAB = Lab(
     ),
     tests=(
         Property("reading", 2, _reading_case, reads),
-        Property("building", 4, _regions_case, builds, 400),
+        Property("building", 4, _regions_case, builds, 400, _INSIDE_A_FIELD),
         Property("splitting", 2, _any_entry, splits, 50),
         Programs("real programs", 2, _RUNS, {"backend": "dvm"}, needs=3),
     ),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from math import prod
 from pathlib import Path
@@ -158,9 +158,10 @@ def _require(found: Balances, allowed: list[Balances], story: str) -> None:
 
 def survives(depth: int, random: Random) -> None:
     allow_only("toast_flush", "memcpy", "memset")
-    transfers = [(*pair, random.randint(1, 1 << 40)) for pair in ((0, 1), (3, 0), (1, 0))]
-    later = [(2, 3, random.randint(1, 99))]
-    recovering, going_on = _Machine([]), _Machine(later)
+    pairs = (0, 1), (3, 2), (1, 3), (2, 0), (0, 3)
+    transfers = [(*pair, (-1) ** at * random.randint(1, 1 << 40)) for at, pair in enumerate(pairs)]
+    later = [(2, 1, random.randint(1, 99))]
+    recover, going_on = cache(_Machine([]).run), _Machine(later)
     states = list(_after([0] * 4, transfers))
     for crash in _Machine(transfers).run((bytes(LINE),) * 6)[1]:
         is_between = crash.story == "just after that"
@@ -169,17 +170,16 @@ def survives(depth: int, random: Random) -> None:
         story = f"Of the transfers (from, to, amount) {transfers}, {crash.returned} had returned.\n"
         story += f"Then {_told(crash)}"
         allowed = states[crash.returned : crash.returned + 2 - is_between]
-        found, cut_short = recovering.run(crash.image)
+        found, cut_short = recover(crash.image)
         _require(found, allowed, story)
         if depth < 2:
             continue
         for again in cut_short:
-            _require(
-                recovering.run(again.image)[0], allowed, f"{story}\nIn recover, {_told(again)}"
-            )
-        for again in (each for each in going_on.run(crash.image)[1] if each.returned):
-            more = f"{story}\nThe next run makes the transfer {later[0]}, and {_told(again)}"
-            _require(recovering.run(again.image)[0], list(_after(found, later))[1:], more)
+            _require(recover(again.image)[0], allowed, f"{story}\nIn recover, {_told(again)}")
+        for again in going_on.run(crash.image)[1] if crash.returned in (1, 2) else ():
+            more = f"{story}\nThe next run starts the transfer {later[0]}, and {_told(again)}"
+            outcomes = list(_after(found, later))[1:] + ([] if again.returned else allowed)
+            _require(recover(again.image)[0], outcomes, more)
 
 
 LAB = Lab(

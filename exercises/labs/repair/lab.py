@@ -108,7 +108,9 @@ def moves_freely(name: str, random: Random) -> None:
         raise Wrong(
             f"with 24 items, globals and heap take {held:,} bytes, and may take {_MOST_BYTES:,}"
         )
-    _checked(name, _calls(name, _MANY, Random(0)), 9973)
+    blocks = _checked(name, _calls(name, _MANY, Random(0)), 9973).allocations()
+    if name != "set" and (kept := sum(each.kind == "heap" for each in blocks) - _MANY) > 8:
+        raise Wrong(f"after {_MANY:,} items went in and came out, {kept:,} blocks were never freed")
 
 
 LAB = Lab(

@@ -34,7 +34,7 @@ _PREAMBLE = """
 from random import Random
 kept = {"history": None}
 
-def victim(module, name, since, history, news, busy):
+def policy(module, name, since, history, news, busy):
     if since is None:
         if not hasattr(module, name):
             raise NotImplementedError(f"there is no class named {name}")
@@ -73,8 +73,8 @@ class Theirs:
     def victim(self, busy: Set[int]) -> int:
         news = self._events[self._sent :]
         history = crc32(f"{self.name} {self._history} {news} {sorted(busy)}".encode())
-        answer = student("victim", self.name, self._history, history, news, set(busy))
-        (page,) = answer or student("victim", self.name, None, history, self._events, set(busy))
+        answer = student("policy", self.name, self._history, history, news, set(busy))
+        (page,) = answer or student("policy", self.name, None, history, self._events, set(busy))
         self._events.append(("victim", frozenset(busy)))
         self._sent, self._history = len(self._events), history
         if not isinstance(page, int) or page in busy or page not in self._resident:
@@ -121,12 +121,12 @@ def _agrees(theirs: Theirs, ours: replacement.Policy, events: list[Event]) -> No
             tell(hook, page)
 
 
-def is_lru(events: list[Event]) -> None:
-    _agrees(TheirLru(), replacement.Lru(Random(0)), events)
+def is_lru(_events: list[Event]) -> None:
+    _agrees(TheirLru(), replacement.Lru(Random(0)), _events)
 
 
-def is_clock(events: list[Event]) -> None:
-    _agrees(Theirs(), replacement.Clock(Random(0)), events)
+def is_clock(_events: list[Event]) -> None:
+    _agrees(Theirs(), replacement.Clock(Random(0)), _events)
 
 
 def _swaps_alike(theirs: Simulator, usual: Simulator) -> None:
