@@ -73,7 +73,7 @@ static void *take(Block *block, size_t size) {
         after(block)->tag = spare | USED | FOLLOWS_USED;
         release(after(block));
     }
-    return &block->next;
+    return (void *)&block->next;
 }
 
 static Block *grow(size_t size) {

@@ -88,8 +88,11 @@ Exit dispatch(Cpu *cpu) {
         if (cpu->counts.instructions >= cpu->next_sample) {
             cpu->next_sample = cpu->counts.instructions + SAMPLE_PERIOD;
             steps = false;
-            if (routine->samples_left && !--routine->samples_left)
-                return EXIT_HOT;
+            if (routine->samples_left) {
+                routine->samples_left--;
+                if (!routine->samples_left)
+                    return EXIT_HOT;
+            }
         }
         if (steps && !routine->stepwise)
             return EXIT_NO_ENTRY;
