@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import assert_native_output, corpus, load_text, run
 
-BUGS = """int table[8], after[8];
+BUGS = """int table[8], after[8], fork(void), wait(int *);
 static int *leak(int n) { int mine[3] = {n}; int *volatile p = mine; return p; }
 __attribute__((noinline)) static void fill(volatile int *p, int n) { for (int i = 0; i < n; i++) p[i] = i; }
 struct holder { int *p; } held;
@@ -22,6 +22,9 @@ int main(int count, char **v) { int a[4], b[4]; char text[8];
   case 'p': sprintf(text, "%s!", v[1]); puts(text); break;
   case 'r': { int *(*volatile f)(int) = leak; fill(f(count), 1); break; }
   case 'f': { int *p = malloc(40); free(p); fill(malloc(40), 10); fill(p, 1); break; }
+  case 'u': { volatile long past = 16; fill((int *)((uintptr_t)a + past), 1); break; }
+  case 'c': if (!fork()) fill(b, 4), fill(a, 5), exit(0); wait(0); break;
+  case 'i': { short small; fill((int *)&small, 1); break; }
   case 'n': { int *p = malloc(40), *q = malloc(40); volatile long far = q - p; fill(p + far, 1); }
   } }"""
 
@@ -38,12 +41,15 @@ def test_each_kind_of_bug_is_caught_and_named(level, engine):
         ("printing", "the local variable 'text' of main (8 bytes", 5),
         ("r", "the local variable 'mine' of leak (12 bytes", 2),
         ("f", "which has been freed", 18),
-        ("n", "past the end of heap block", 19),
+        ("u", "0 bytes past the end of the local variable 'a' of main", 5),
+        ("child", "0 bytes past the end of the local variable 'a' of main", 5),
+        ("int", "the local variable 'small' of main (2 bytes", 21),
+        ("n", "past the end of heap block", 22),
     ):
         program, settings = load_text(BUGS, level), {"machine.engine": engine}
         simulator = run(program, settings, args=[choice], backend="bounds", move_every=37)
         about, made = simulator.faults[0].notes[:2]
-        assert simulator.status == 139 and named in about.text
+        assert simulator.faults[0].status == 139 and named in about.text
         assert made.stack[0].line == line
         if len(choice) == 1:  # the others overwrite too much to go unnoticed
             assert run(program, settings, args=[choice], backend="none").status == 0

@@ -54,6 +54,41 @@ def test_it_finds_the_one_event_and_records_it(source, config, event, status, ou
     assert session.status == status and session.transcript.startswith(output)
 
 
+@pytest.mark.parametrize(
+    "body, rounds, events",
+    [
+        ("for (int i = 0; i < 200; i++) { if (i < 199) L(0);\n n[0]++;\n if (i < 199) U(0); }", 1, 1),
+        ("for (int i = 0; i < 50; i++) { L(0); add(); U(0); }\n add();", 1, 1),
+        ("n[turn == 5 ? 0 : me]++;", 6, 1),
+        ("L(me);\n L((me + 1) % 3); U(me); U((me + 1) % 3);", 1, 2),
+    ],
+    ids=["last iteration", "another caller", "last round", "philosophers"],
+)  # fmt: skip
+def test_it_finds_a_race_on_a_line_that_has_run_safely(body, rounds, events):
+    source = """pthread_mutex_t m[3]; int n[3], turn;
+    static void L(int i) { pthread_mutex_lock(m + i); }
+    static void U(int i) { pthread_mutex_unlock(m + i); }
+    __attribute__((noinline)) static void add(void) { n[0]++; }
+    static void *work(void *a) { long me = (long)a;\n BODY\n return 0; }
+    int main(void) { pthread_t t[3]; for (turn = 0; turn < ROUNDS; turn++) {
+      for (long i = 0; i < 3; i++) pthread_create(t + i, 0, work, (void *)i);
+      for (int i = 0; i < 3; i++) pthread_join(t[i], 0); }
+      printf("%d", n[0]); }"""
+    found = explore(load_text(source.replace("BODY", body).replace("ROUNDS", str(rounds))))
+    assert 1 <= len(found.schedule) <= events
+
+
+def test_a_plug_in_may_hold_a_file_but_not_a_generator(cli):
+    for kept, status, said in (("open('log', 'w')", 0, ""), ("(n for n in [])", 2, "generator")):
+        Path(f"p{status}.py").write_text(
+            f"class P:\n def __init__(self, random): self.kept = {kept}\n"
+            " loaded = used = removed = victim = lambda *_: None"
+        )
+        policy = f"kernel.replacement=p{status}.py:P"
+        found, _, errors = cli("explore", "example:hello", "--set", policy, "--runs", "2")
+        assert found == status and said in errors
+
+
 def test_addresses_are_no_difference_and_a_seed_fixes_the_search():
     source = """int main(void) { for (int i = 0; i < 3; i++) { char *p = malloc(9000);
       printf("%p %lx %lu\\n", p, (long)p, (long)p + 8); } }"""

@@ -50,6 +50,12 @@ class Bindings:
         )
         self._at_top = solve(flow, analysis)
 
+    def variable_at(self, address: Value) -> Variable | None:
+        """The one whose storage starts there."""
+        changes = (each for changes in self._changes.values() for each in changes)
+        every = (*self._declared.items(), *changes)
+        return next((each for each, held in every if held == Binding(address, True)), None)
+
     def _note(self, instruction: Instruction, record: str) -> None:
         if not (found := _RECORD.fullmatch(record)):
             return

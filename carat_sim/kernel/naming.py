@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from carat_sim.compiler.program import is_users_file
+from carat_sim.ir.bindings import Bindings
 from carat_sim.ir.debug import DebugInfo, Location, Node
 from carat_sim.ir.demangle import demangle
 from carat_sim.ir.types import PTR
@@ -135,12 +136,13 @@ class Names:
         """The name of what an alloca makes, and where the source asks for it."""
         code, debug = self.codes[stack.process], self._debug(stack)
         routine = code.routine(number)
-        variable = routine.function.variables.get(routine.steps[pc].instruction.result.name)
+        bindings = Bindings(code.program.module, routine.flow)
+        variable = bindings.variable_at(routine.steps[pc].instruction.result)
         function, place = code.program.shown(routine.name), locations_of(code, routine, pc)[0]
         if variable is None:
             return f"a block in the frame of {function}", place
-        declared = debug.declared_at(variable) or place
-        name = f"the local variable '{debug.name(variable)}' of {function}"
+        declared = debug.declared_at(variable.node) or place
+        name = f"the local variable '{debug.name(variable.node)}' of {function}"
         return name, Location("", declared.file, declared.line)
 
     def part(

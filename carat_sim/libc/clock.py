@@ -180,5 +180,16 @@ def asctime(c: Libc, tm: Ptr) -> Ptr:
 
 
 @export()
+def asctime_r(c: Libc, tm: Ptr, target: Ptr) -> Ptr:
+    c.memory.write(target, _format("%c\n\0", _fields(c, tm)).encode())
+    return target
+
+
+@export()
+def ctime_r(c: Libc, source: Ptr, target: Ptr) -> Ptr:
+    return asctime_r(c, gmtime(c, source), target)
+
+
+@export()
 def ctime(c: Libc, source: Ptr) -> Ptr:
     return asctime(c, gmtime(c, source))

@@ -21,27 +21,45 @@ static void double_locals(State *state, Locals *locals) {
     locals->capacity = capacity;
 }
 
-/* An alloca has just made a variable in the newest block of the stack. Returns its identity. */
-Identity local_begin(Cpu *cpu, u64 address, u64 size, u32 routine, u32 pc) {
+/* Gives a local its tag, as the newest of a context's. */
+static u32 add_local(Cpu *cpu, Context *context, Local local) {
     Locals *locals = cpu->locals;
     if (2 * locals->live >= locals->capacity)
         double_locals(cpu->state, locals);
-    Local *local;
+    Local *record;
     do {
         locals->last_tag = locals->last_tag % INT32_MAX + 1;
-        local = &locals->records[locals->last_tag & (locals->capacity - 1)];
-    } while (local->is_live);
+        record = &locals->records[locals->last_tag & (locals->capacity - 1)];
+    } while (record->is_live);
 
-    Context *context = cpu->context;
-    const Allocation *stack = allocation_of(cpu->table, context->stack.block.identity);
-    u64 depth = stack->address + context->stack.origin - address;
-    u64 from_end = stack->address + stack->size - address;
-    *local =
-        (Local){locals->last_tag, context->last_local, routine, pc, depth, from_end, size, true};
-    context->last_local = local->tag;
+    *record = local;
+    record->tag = locals->last_tag;
+    record->earlier = context->last_local;
+    context->last_local = record->tag;
     locals->live++;
     locals->total++;
-    return (Identity)local->tag << TAG_SHIFT | stack->identity;
+    return record->tag;
+}
+
+/* An alloca has just made a variable in the newest block of the stack. Returns its identity. */
+Identity local_begin(Cpu *cpu, u64 address, u64 size, u32 routine, u32 pc) {
+    Context *context = cpu->context;
+    const Allocation *stack = allocation_of(cpu->table, context->stack.block.identity);
+    Local local = {.routine = routine, .pc = pc, .size = size, .is_live = true};
+    local.depth = stack->address + context->stack.origin - address;
+    local.from_end = stack->address + stack->size - address;
+    return (Identity)add_local(cpu, context, local) << TAG_SHIFT | stack->identity;
+}
+
+/* For a forked child. Returns the copy's tag. */
+u32 local_copy(Cpu *cpu, Context *child, const Local *local) {
+    return add_local(cpu, child, *local);
+}
+
+void local_compared(Cpu *cpu, Identity identity) {
+    Local *local = identity >> TAG_SHIFT ? local_of(cpu, identity) : NULL;
+    if (local)
+        local->is_compared = true;
 }
 
 /* The part of a stack that is deeper than this has died. */

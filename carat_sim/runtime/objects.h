@@ -18,6 +18,7 @@ typedef struct {
     u64 from_end; /* of its stack, which grows at the other end */
     u64 size;
     bool is_live;
+    bool is_compared; /* its address, with that of another object in its stack */
 } Local;
 
 /* A table by the low bits of a tag. A dead local stays until its place is needed, for reports. */
@@ -57,4 +58,5 @@ static inline Identity untagged(Identity identity) {
     return identity & ((1ULL << TAG_SHIFT) - 1);
 }
 
+void local_compared(Cpu *cpu, Identity identity);
 void locals_end(Cpu *cpu, Context *context, i64 depth);

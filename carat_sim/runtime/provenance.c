@@ -76,9 +76,18 @@ void observe_masking(Cpu *cpu, Identity identity, u64 mask) {
         observe_because(cpu, identity, "its address was masked");
 }
 
+/* A program that knows how far apart two locals are may reach one from the other. */
+static void note_comparison(Cpu *cpu, Identity first, Identity second) {
+    if ((first ^ second) >> TAG_SHIFT) {
+        local_compared(cpu, first);
+        local_compared(cpu, second);
+    }
+}
+
 Identity identity_of_sum(Cpu *cpu, Identity first, Identity second) {
     if (!first || !second)
         return first | second;
+    note_comparison(cpu, first, second);
     if (untagged(first ^ second) != NEGATED) {
         observe_because(cpu, first, "its address was combined with another allocation's");
         observe_because(cpu, second, "its address was combined with another allocation's");
@@ -141,6 +150,8 @@ enum { ORDER_SIGNED = 1, ORDER_POINTERS = 2 };
 /* Negative, zero or positive, as `a` is below, at or above `b`. */
 i64 order(Cpu *cpu, u64 a, Identity first, u64 b, Identity second, u64 how) {
     u64 flip = how & ORDER_SIGNED ? SIGN_BIT : 0;
+    if (first && second)
+        note_comparison(cpu, first, second);
     if (untagged(first) == untagged(second)) {
         /* Our addresses are small, so a step below zero must not wrap where natively none would. */
         if (first && ((how & ORDER_POINTERS) || !is_plain_number(cpu, first)))
@@ -162,6 +173,9 @@ Identity identity_as_pointer(Cpu *cpu, u64 bits, Identity identity) {
     if (identity != untagged(identity)) {
         Object local = object_of(cpu, identity);
         if (!local.is_live || bits - local.start < local.end - local.start)
+            return identity;
+        const Local *record = local_of(cpu, identity);
+        if (record && !record->is_compared && !is_plain_number(cpu, identity))
             return identity;
         identity = untagged(identity); /* the arithmetic may have been to reach another */
     }

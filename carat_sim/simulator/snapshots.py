@@ -8,6 +8,7 @@ import pickle
 from dataclasses import dataclass, field
 from typing import Any
 
+from carat_sim.errors import UsageError
 from carat_sim.ir.model import Signature
 from carat_sim.libc.mount import Mount
 from carat_sim.libc.terminal import Host
@@ -17,7 +18,8 @@ from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
 from carat_sim.simulator.guest_programs import GuestPrograms
 
-# What a snapshot only refers to. So it does for a C pointer, since the flat state never moves.
+# What a snapshot only refers to. So it does for a C pointer, since the flat state never moves,
+# and for a file that a plug-in has open.
 _SHARED = (Machine, memory.Memory, state.State, Host, Code, Signature, Mount, GuestPrograms)
 
 
@@ -52,7 +54,10 @@ class Snapshot:
 
 def take(objects: object, machine: Machine) -> Snapshot:
     pickler = _Pickler(buffer := io.BytesIO())
-    pickler.dump((objects, machine.handlers))
+    try:
+        pickler.dump((objects, machine.handlers))
+    except (TypeError, AttributeError, pickle.PicklingError) as error:
+        raise UsageError(f"a plug-in holds what a snapshot cannot copy: {error}") from None
     images = machine.memory.save(), machine.state.save()
     return Snapshot(machine.instructions(), buffer.getvalue(), pickler.shared, machine, *images)
 
@@ -63,7 +68,7 @@ class _Pickler(pickle.Pickler):
         self.shared: list[object] = []
 
     def reducer_override(self, value: object) -> Any:
-        if not isinstance(value, (*_SHARED, c.ffi.CData)):
+        if not isinstance(value, (*_SHARED, c.ffi.CData, io.IOBase)):
             return NotImplemented
         self.shared.append(value)
         return _shared_object, (len(self.shared) - 1,)

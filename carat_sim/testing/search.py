@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from random import Random
@@ -16,6 +17,8 @@ from carat_sim.config import Config, choose
 from carat_sim.debugger import Moment, Session, record
 from carat_sim.errors import UsageError
 from carat_sim.kernel.process.faults import STATUSES
+from carat_sim.machine.events import Event
+from carat_sim.machine.probes import Site
 from carat_sim.simulator.simulator import Simulator
 from carat_sim.testing.outcomes import Outcome, difference
 from carat_sim.testing.schedules import LEAST_PAUSE, MEMORY_ACTIONS, Done, Interference, play
@@ -77,15 +80,19 @@ class _Search:
         self._deadline = self._started + seconds
         self.result = Exploration()
         self.best: list[Done] | None = None
+        self._thread_ends: list[int] = []
         self.plain = self._plain_run()
         self._checks_output = checks_output and self.plain.status != STATUSES["steps"]
         self._pause = max(LEAST_PAUSE, self.plain.instructions)
         self._simulator = inputs.start(inputs.config)
         self._start = self._simulator.snapshot()
+        self._probed = inputs.start(inputs.config, _Probed)
+        self._probed_start = self._probed.snapshot()
 
     def _plain_run(self) -> Outcome:
         simulator = self._inputs.start(replace(self._inputs.config, move_every=None))
         outcome = Outcome(simulator)
+        simulator.subscribe(self._note_thread, "thread")
         simulator._kernel.loop.run(None, deadline=self._deadline)
         if simulator.status is None:
             raise UsageError(
@@ -94,14 +101,17 @@ class _Search:
             )
         return outcome.complete()
 
-    def _survey(self) -> Survey:
-        kernel = self._inputs.start(self._inputs.config, _Probed)._kernel
-        survey = kernel.machine.probes.listener = Survey(kernel)
-        kernel.machine.events.subscribe(survey.begin_stretch, ["thread"])
-        deadline = monotonic() + self._seconds / 4
-        for stretch in range(1, _STRETCHES + 1):
-            survey.begin_stretch()
-            kernel.loop.run(self.plain.instructions * stretch // _STRETCHES, deadline=deadline)
+    def _note_thread(self, event: Event) -> None:
+        if event.data["state"] == "ended":
+            self._thread_ends.append(event.instruction)
+
+    def _survey(self, after: Schedule) -> Survey:
+        self._probed.restore(self._probed_start)
+        play(self._probed, after)
+        survey, deadline = Survey(self._probed._kernel), monotonic() + self._seconds / 4
+        ends = [self.plain.instructions * (each + 1) // _STRETCHES for each in range(_STRETCHES)]
+        ends += self._thread_ends[-_STRETCHES:]
+        survey.cover(sorted(ends), deadline, is_thorough=not after)
         return survey
 
     def differs(self, schedule: Schedule) -> bool:
@@ -133,19 +143,49 @@ class _Search:
             random = Random(self._inputs.config.seed)
             hypothesis.find(strategy, self.differs, settings=how, random=random)
 
+    def _switch(self, at: int) -> Interference:
+        return Interference(at, "switch", 0, self._pause)
+
+    def _try_one_switch(self, moments: Iterable[int], runs: int) -> None:
+        """Most bugs of concurrency need no more."""
+        switches = [[self._switch(at)] for at in sorted(set(moments))]
+        if switches and self.best is None:
+            self._find(st.sampled_from(switches), min(len(switches), runs))
+
+    def _try_each_thread(self, first: Survey, site: Site) -> None:
+        """Stop one thread after another at the same place, as a ring of philosophers needs."""
+        survey, schedule, stopped = first, Schedule(), set[int]()
+        while self.best is None and len(schedule) < _MOST_EVENTS:
+            arrivals = [
+                (at, place.thread)
+                for place, at in survey.switches.items()
+                if place.site is site and place.thread not in stopped
+            ]
+            if not arrivals:
+                return
+            at, thread = min(arrivals)
+            schedule.append(self._switch(at))
+            stopped.add(thread)
+            if not self.differs(schedule):
+                survey = self._survey(schedule)
+
     def run(self, runs: int) -> None:
         if self.differs([]):
             return
-        survey = self._survey()
-        # First, one switch at each place. Most bugs of concurrency need no more.
-        switches = [[Interference(at, "switch", 0, self._pause)] for at in survey.switches.values()]
-        if switches:
-            self._find(st.sampled_from(switches), min(len(switches), runs // 2))
+        survey = self._survey([])
+        firsts = set(survey.switches.values())
+        self._try_one_switch(firsts, runs // 3)
+        self._try_one_switch(set(survey.ways.values()) - firsts, runs // 4)
+        threads = Counter(each.site for each in survey.switches if each.site.follows_call)
+        limit = self.result.runs + runs // 10
+        for site, count in threads.items():
+            if count > 1 and self.result.runs < limit:
+                self._try_each_thread(survey, site)
         if self.best is None:
             moments = st.integers(0, self.plain.instructions)
             if places := list(survey.moments.values()):
                 moments = st.sampled_from(places).flatmap(st.sampled_from) | moments
-            actions = (*MEMORY_ACTIONS, *["switch"] * (3 if switches else 0))
+            actions = (*MEMORY_ACTIONS, *["switch"] * (3 if firsts else 0))
             mixed = schedules(moments, actions=actions, max_size=_MOST_EVENTS, pause=self._pause)
             self._find(mixed, runs - self.result.runs)
 

@@ -12,7 +12,9 @@ from carat_sim.kernel.process.fork_seam import ask_fork_patcher
 from carat_sim.kernel.process.forks import Fork
 from carat_sim.kernel.process.loader import LibraryMaker, Loader
 from carat_sim.kernel.process.process import Process, Thread
-from carat_sim.machine.pointers import NEGATED, WORD, Pointer, storage
+from carat_sim.machine.frames import Context
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import NEGATED, TAG_SHIFT, WORD, Pointer, storage
 from carat_sim.machine.traps import Shortage
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.runtime.escapes import EscapePatch, EscapePatches, RegisterPatch
@@ -31,6 +33,7 @@ class CopyingFork(Fork, PatchingMove):
         assert isinstance(moves.allocator.space, FlatSpace)
         self._space = moves.allocator.space
         self._twins: dict[int, Allocation] = {}
+        self._twin_tags: dict[int, int] = {}
 
     def twin(self, block: Allocation) -> Allocation:
         return self._twins.get(block.identity, block)
@@ -93,6 +96,17 @@ class CopyingFork(Fork, PatchingMove):
             self._refuse("there is no room for a copy")
             return
         self._copy_thread(child)
+        for key, context in child.contexts.items():
+            self._copy_locals(self.parent.contexts[key], context)
+
+    def _copy_locals(self, old: Context, new: Context) -> None:
+        """Only a back end that checks objects has any."""
+        machine, tags = self._space.machine, [old.raw.last_local]
+        while tags[-1]:
+            tags.append(machine.call(c.local_find, tags[-1] << TAG_SHIFT).earlier)
+        for tag in reversed(tags[:-1]):
+            local = machine.call(c.local_find, tag << TAG_SHIFT)
+            self._twin_tags[tag] = machine.call(c.local_copy, new.raw, local)
 
     def _copy_block(self, block: Allocation, child: Process) -> Allocation:
         twin = self._moves.allocate_now(
@@ -138,6 +152,7 @@ class CopyingFork(Fork, PatchingMove):
 
     def _retargeted(self, patch: EscapePatch | RegisterPatch) -> Pointer:
         identity = self._twins[patch.old.target].identity | patch.old.identity & NEGATED
+        identity |= self._twin_tags.get(patch.old.identity >> TAG_SHIFT, 0) << TAG_SHIFT
         return Pointer(patch.old.moved(patch.delta).address, identity)
 
     def _patch_slots(self, patches: EscapePatches) -> None:
