@@ -108,6 +108,11 @@ def start(case, program=None, **settings):
     )
 
 
+def with_released_title(table):
+    right, wrong = "dirty lines, which a crash may keep or lose", "lines that a crash would lose"
+    return table._replace(title=table.title.replace(right, wrong))
+
+
 def outcome(simulator):
     events = []
     simulator.subscribe(lambda event: events.append((event.kind, event.instruction, event.data)))
@@ -116,7 +121,7 @@ def outcome(simulator):
         "stats": simulator.stats(),
         "output": digest(simulator.output.hex()),
         "events": digest(json.loads(_ADDED_PART.sub("", json.dumps(events)))),
-        "tables": digest(simulator.describe()),
+        "tables": digest([with_released_title(each) for each in simulator.describe()]),
         "addresses": digest([(each.id, each.address) for each in simulator.allocations()]),
     }
 

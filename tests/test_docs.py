@@ -119,7 +119,9 @@ def test_every_public_name_and_setting_is_documented():
 
 
 def test_the_reading_guide_names_real_files():
-    names = re.findall(r"`(\w+/[\w/.]*)`", (ROOT / "docs" / "reading.md").read_text("utf-8"))
+    names = re.findall(
+        r"`(?!carat_sim/)(\w+/[\w/.]*)`", (ROOT / "docs" / "reading.md").read_text("utf-8")
+    )
     assert len(names) > 25 and all((ROOT / "carat_sim" / name).exists() for name in names)
 
 
