@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from hypothesis import Phase
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
@@ -141,13 +142,21 @@ class _Contract(RuleBasedStateMachine):
 
 
 def check_contract(backend: str, settings: Mapping[str, object] | None = None) -> None:
-    """Raises AssertionError, with the shortest failing sequence, if a back end breaks it."""
+    """Raises AssertionError, with a failing sequence, if a back end breaks it."""
     config = Config(backend=backend, memory=_MEMORY, settings=settings or {})
 
     class Contract(_Contract):
         def __init__(self) -> None:
             super().__init__(config)
 
-    run_state_machine_as_test(
-        Contract, settings=hypothesis_settings(stateful_step_count=20, deadline=None)
-    )
+    # Short sequences come first, because shrinking a long one would take minutes.
+    examples = hypothesis_settings().max_examples
+    for steps, share in ((1, 4), (3, 4), (20, 1)):
+        how = hypothesis_settings(
+            stateful_step_count=steps,
+            max_examples=max(examples // share, 1),
+            phases=[Phase.generate],
+            report_multiple_bugs=False,
+            deadline=None,
+        )
+        run_state_machine_as_test(Contract, settings=how)
