@@ -59,17 +59,13 @@ def _frame_at(context: Context, place: Place) -> Frame | None:
     return frame if is_same and is_saving and frame.depth <= place.sp <= frame.sp else None
 
 
-def _is_running(c: Libc, context: Context) -> bool:
-    return any(each.context is context for each in c.process.threads.values())
-
-
 def _go_to(c: Libc, place: Place, result: int, complaint: str) -> None:
     """The call that saved the place returns again."""
     thread, context = c.thread, c.process.contexts.get(place.key)
     if not context or not (frame := _frame_at(context, place)):
         raise Fatal("protection", complaint)
     if context is not thread.context:
-        if _is_running(c, context):
+        if c.process.is_running(context):
             raise Fatal("protection", "a jump into a context that another thread is running")
         if c.kernel.stacks.has_lost_stack(context):
             raise Fatal("protection", "a jump into a context whose stack has been freed")
@@ -172,7 +168,7 @@ def __sim_end_context(c: Libc, link: Ptr) -> None:
 
 
 def _discard(c: Libc, context: Context | None) -> None:
-    if context and context.key > _FIRST_KEY and not _is_running(c, context):
+    if context and context.key > _FIRST_KEY and not c.process.is_running(context):
         c.kernel.stacks.discard(c.process, context)
 
 

@@ -8,7 +8,6 @@ import textwrap
 import carat_sim
 from carat_sim import Simulator
 from carat_sim.simulator.moves import Patch
-from visualize.narration import sentence
 
 _WIDTH = 88
 _MOST_ROWS = 14
@@ -25,6 +24,8 @@ def _print_patches(patches: list[Patch], heading: str) -> None:
 
 
 def command(options: argparse.Namespace) -> int:
+    from visualize.narration import sentence  # it imports the debugger, which `run` does without
+
     program = carat_sim.load("example:list")
     undisturbed = Simulator(program)
     undisturbed.run()

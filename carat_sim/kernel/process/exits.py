@@ -35,7 +35,7 @@ class Exits:
         keeps_stack = thread.starts_process and process.status is None
         keeps_stack &= self._allocator.settings["kernel.main_stack"] == "kept"
         for context in dict.fromkeys((thread.context, thread.home)):
-            if all(context is not other.context for other in process.threads.values()):
+            if not process.is_running(context):
                 self._stacks.discard(process, context, keeps_stack)
         for variable in thread.locals.values():
             if not variable.shared_with:

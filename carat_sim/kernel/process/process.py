@@ -88,6 +88,10 @@ class Process:
     # By a context's key, and the depth of the frame that was interrupted.
     interruptions: dict[tuple[int, int], Interruption] = field(default_factory=dict)
 
+    def is_running(self, context: Context) -> bool:
+        latest = self.threads.get(context.number)
+        return latest is not None and latest.context is context
+
 
 @dataclass(eq=False)
 class Thread:

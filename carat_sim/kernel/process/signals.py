@@ -59,20 +59,21 @@ class Signals:
         if number >= sig.FIRST_REAL_TIME or all(each.number != number for each in pending):
             pending.append(signal)
         self._scheduler.wake(("signal", process.pid))
-        self.route(process)
+        self.route(process, thread)
 
-    def route(self, process: Process) -> None:
+    def route(self, process: Process, changed: Thread | None = None) -> None:
         """See that some thread attends to each signal that can be delivered."""
         unclaimed = {each.number for each in process.pending}
-        for thread in process.threads.values():
-            claimed = {number for number in unclaimed if not thread.mask & bit(number)}
-            unclaimed -= claimed
-            if claimed or any(not thread.mask & bit(each.number) for each in thread.pending):
+        for thread in process.threads.values() if unclaimed else ():
+            if claimed := {number for number in unclaimed if not thread.mask & bit(number)}:
+                unclaimed -= claimed
                 self._scheduler.alert(thread)
+        if changed and first_pending(changed, ~changed.mask) in changed.pending:
+            self._scheduler.alert(changed)
 
     def set_mask(self, thread: Thread, mask: int) -> None:
         thread.mask = mask & ~sig.UNBLOCKABLE
-        self.route(thread.process)
+        self.route(thread.process, thread)
 
     # Job control
 
