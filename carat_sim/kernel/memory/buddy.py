@@ -20,13 +20,19 @@ class Buddy:
 
     def allocate(self, size: int, align: int = PAGE, lowest: int = 0) -> int | None:
         block = 1 << (max(size, align) - 1).bit_length()
-        while not (start := next((at for at in reversed(self._free[block]) if at >= lowest), None)):
+        while not (start := self._newest(block, lowest)):
             if (block := 2 * block) > self._end:
                 return None
         del self._free[block][start]
         self.total -= block
         self.release(start + size, start + block)
         return start
+
+    def _newest(self, size: int, lowest: int) -> int | None:
+        for start in reversed(self._free[size]):
+            if start >= lowest:
+                return start
+        return None
 
     def release(self, start: int, end: int) -> None:
         self.total += end - start

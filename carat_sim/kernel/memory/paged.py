@@ -213,6 +213,14 @@ class PagedSpace(AddressSpace):
             if process.regions.greatest(start, end) and self._map_for(start, number) is pages:
                 self._publish(number, start, end)
 
+    def _publish_new_page(self, pages: PageMap, page: int, frame: int) -> None:
+        """Its frame is not yet shared, so the regions alone give its permission."""
+        end, permit = page + PAGE, self.bus.raw.permit
+        for number, process in self.processes.items():
+            level = process.regions.greatest(page, end)
+            if level and self._map_for(page, number) is pages:
+                self.machine.call(permit, number, page, end, level, frame - page)
+
     # Page faults
 
     def _page_fault(self, address: int, access: int) -> bool:
@@ -239,7 +247,7 @@ class PagedSpace(AddressSpace):
         at = pages.place_of(page)
         if at is None and (at := self._map_large_page(page, process)) is None:
             self._install(pages, page, PAGE, at := self._frame())
-            self._publish_map(pages, page, page + PAGE)
+            self._publish_new_page(pages, page, at)
         elif at >= self._memory.size:
             self.transfer(at, at := self._frame())
             self.tally.update({"swap-in": 1, "swap_bytes": PAGE})

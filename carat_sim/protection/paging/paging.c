@@ -30,17 +30,27 @@ HOT static inline Mapping translate(Cpu *cpu, PageTable *table, u64 address, Acc
     return found->mapping;
 }
 
+/* A hit does what the shortcut does, with the TLB's clock kept in a register. */
 void paging_catch_up(Cpu *cpu) {
     Paging *paging = cpu->scheme;
     OpenPages *open = &cpu->bus->open;
     if (!open->logged)
         return;
     PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, paging->domain);
-    for (u64 i = 0; i < open->logged; i++) {
-        u64 address = logged_address(open->log[i]);
-        if (paging_shortcut(cpu, address, 1, READ, 0) == NOWHERE)
-            translate(cpu, table, address, logged_access(open->log[i]));
+    u64 *lookups = &paging->mmu->tlbs[0].cache.lookups;
+    u64 now = *lookups;
+    for (const u64 *entry = open->log, *end = entry + open->logged; entry < end; entry++) {
+        u64 address = logged_address(*entry);
+        const Translation *hint = paging->hints[address / PAGE % PAGE_HINTS];
+        if (covers(hint->mapping.start, hint->mapping.end, address, 1)) {
+            *hint->stamp = ++now;
+            continue;
+        }
+        *lookups = now;
+        translate(cpu, table, address, logged_access(*entry));
+        now = *lookups;
     }
+    *lookups = now;
     open->logged = 0;
 }
 
