@@ -14,7 +14,7 @@ from visualize.tui.tour import CHAPTERS
 
 async def screenshot() -> str:
     app = CaratSim(CHAPTERS[0].session())
-    async with app.run_test(size=(132, 38)) as pilot:
+    async with app.run_test(size=(132, 49)) as pilot:
         await pilot.press(*"3msssss")
         await pilot.pause()
         # Rich's page asks for a font from the web, which a README may not.
