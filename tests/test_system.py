@@ -35,7 +35,10 @@ def unix(source):
 
 
 def check(path, level, backend, settings=None, **options):
-    if backend != "none" or not path.stem.startswith("sigsegv"):
+    if (backend, path.stem) == ("bounds", "conservative_stack_scan"):  # it walks off a local
+        (fault,) = run(load_file(path, level), settings, backend=backend, **options).faults
+        assert "outside its pointer's object" in fault.message
+    elif backend != "none" or not path.stem.startswith("sigsegv"):
         assert assert_native_output(path, level, settings, backend=backend, **options).status == 0
 
 
