@@ -305,3 +305,10 @@ def test_only_a_loop_that_changes_nothing_lets_the_clock_skip():
     idle, counting = (run(unix(source % body)) for body in ("", "n++"))
     assert idle.instructions < 20_000 and counting.instructions > 3_000_000 and counting.status == 1
     assert run(unix(source % ""), {"kernel.busy_waits": "run"}).instructions > 3_000_000
+
+
+def test_times_as_text_go_into_the_callers_buffer():
+    source = """#include <time.h>
+    int main(void) { time_t day = 86400; char a[26], b[26];
+      printf("%s%s", asctime_r(gmtime(&day), a), ctime_r(&day, b)); }"""
+    assert run(source).output == b"Fri Jan  2 00:00:00 1970\n" * 2

@@ -16,6 +16,8 @@ from carat_sim.machine.integers import signed
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c, text_of
 from carat_sim.machine.pointers import Access
+from carat_sim.machine.ranges import RangeMap
+from carat_sim.machine.state import numbers_in
 from carat_sim.machine.traps import Denied
 from carat_sim.protection.tables import TableMemory
 
@@ -157,6 +159,14 @@ class BackendInC(Backend):
 
     def meters(self) -> dict[str, Any]:
         return self.hardware.tables.meters()
+
+    def _regions_table(self, lists: Any) -> Table:
+        """For a scheme that keeps a list of regions for each domain."""
+        state, rows = self.hardware.machine.state, list[tuple[str, ...]]()
+        for domain in numbers_in(lists):
+            for start, end, level in RangeMap(state, self._operation("regions", domain)[0]):
+                rows.append((str(domain), f"{start:#x}", f"{end:#x}", Access(level).label))
+        return Table("Regions", ("process", "start", "end", "permission"), rows)
 
     def _own_state(self, struct: str) -> Any:
         machine = self.hardware.machine

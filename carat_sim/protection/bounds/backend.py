@@ -8,9 +8,6 @@ loading or storing a pointer takes a second reference. A list of regions gives t
 from __future__ import annotations
 
 from carat_sim.config import Settings
-from carat_sim.machine.pointers import Access
-from carat_sim.machine.ranges import RangeMap
-from carat_sim.machine.state import numbers_in
 from carat_sim.protection.backend import BackendInC, Hardware, Table, nonzero, price
 
 _ENTRY_BYTES = 24  # a start, an end, and whether it lives
@@ -52,8 +49,4 @@ class Bounds(BackendInC):
         return totals | nonzero(references | {"bounds_checks": self._raw.checks})
 
     def describe(self) -> list[Table]:
-        state, rows = self.hardware.machine.state, list[tuple[str, ...]]()
-        for domain in numbers_in(self._raw.lists):
-            for start, end, level in RangeMap(state, self._operation("regions", domain)[0]):
-                rows.append((str(domain), f"{start:#x}", f"{end:#x}", Access(level).label))
-        return [Table("Regions", ("process", "start", "end", "permission"), rows)]
+        return [self._regions_table(self._raw.lists)]

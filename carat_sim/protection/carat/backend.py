@@ -19,9 +19,6 @@ from typing import Any
 from carat_sim.compiler.optimise import OPTIMISATIONS
 from carat_sim.config import Setting, Settings
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import Access
-from carat_sim.machine.ranges import RangeMap
-from carat_sim.machine.state import numbers_in
 from carat_sim.protection.backend import BackendInC, Hardware, Table, nonzero
 
 _FORMS = ("search", "if-tree", "mpx")
@@ -106,8 +103,4 @@ class Carat(BackendInC):
         return meters
 
     def describe(self) -> list[Table]:
-        state, rows = self.hardware.machine.state, list[tuple[str, ...]]()
-        for domain in numbers_in(self._raw.lists):
-            for start, end, level in RangeMap(state, self._operation("regions", domain)[0]):
-                rows.append((str(domain), f"{start:#x}", f"{end:#x}", Access(level).label))
-        return [Table("Regions", ("process", "start", "end", "permission"), rows)]
+        return [self._regions_table(self._raw.lists)]
