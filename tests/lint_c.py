@@ -23,6 +23,7 @@ GUESTS = {
     "solutions": "malloc profile",
     "tests/programs/shell": "*",
     "tests/programs/system": "*",
+    "tests/programs/threads": "contention",
 }
 HEADERS = (
     "include",

@@ -69,6 +69,25 @@ def test_stepwise_code_switches_threads_as_the_interpreter_does(seed, monkeypatc
     assert_tiers_agree(load_file("example:threads", "g2"[seed % 2]), random.Random(seed))
 
 
+@pytest.mark.parametrize("engine", ["interpreter", "native", "auto"])
+def test_waiting_for_locks_gives_the_first_releases_schedule(engine, monkeypatch):
+    monkeypatch.setattr(processor, "COMPILING_COST", 20)
+    monkeypatch.setattr(processor, "COST_PER_INSTRUCTION", 0)
+    program = load_file(PROGRAMS / "threads" / "contention.c", "g")
+    settings = {"machine.engine": engine, "kernel.quantum": 7}
+    simulator = start(program, settings, move_every=301, seed=7)
+    assert simulator.run() == 0
+    assert (simulator.instructions, simulator.stats()["threads"]["switches"]) == (11495, 1336)
+
+
+@pytest.mark.parametrize("engine", ["interpreter", "native"])
+def test_a_full_semaphore_cannot_be_posted(engine):
+    source = """#include <errno.h>
+    #include <semaphore.h>
+    int main(void) { sem_t s; sem_init(&s, 0, 0x7FFFFFFF); return sem_post(&s) + (errno == EOVERFLOW); }"""
+    assert run(source, {"machine.engine": engine}).status == 0
+
+
 def test_only_hot_functions_are_compiled():
     source = """__attribute__((noinline)) int cold(int n) { return n + 4321; }
     __attribute__((noinline)) int hot(int n) { return n * 3; }

@@ -96,7 +96,7 @@ class CodeView:
                 thread.number,
                 thread.process.number,
                 thread is scheduler.current,
-                thread.waiting.what if thread.waiting else None,
+                self._kernel.names.awaited_by(thread.context),
                 thread.context.depth,
                 [
                     self._frame(thread.context.code, f)

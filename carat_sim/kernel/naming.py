@@ -9,7 +9,9 @@ from carat_sim.ir.demangle import demangle
 from carat_sim.ir.types import PTR
 from carat_sim.kernel.memory.space import AddressSpace
 from carat_sim.machine.code import Code
-from carat_sim.machine.frames import Contexts, Frame
+from carat_sim.machine.frames import Context, Contexts, Frame
+from carat_sim.machine.mechanisms import text_of
+from carat_sim.machine.pointers import Pointer
 from carat_sim.machine.routine import Routine
 from carat_sim.runtime.allocations import Allocation, AllocationTable, Trace
 
@@ -114,6 +116,18 @@ class Names:
         assert pin
         where = self.place(pin.trace) or "load time"
         return f"{self.allocation(pinned)} is pinned: {pin.reason} at {where}"
+
+    def awaited_by(self, context: Context) -> str | None:
+        """What a thread is waiting for, if it is."""
+        if not (waiter := context.raw.waiter):
+            return None
+        what = text_of(waiter.what)
+        if not (handle := Pointer(waiter.lock.bits, waiter.lock.identity)):
+            return what
+        lock = self._table.from_handle(handle)
+        if origin := self._table.owner(lock):
+            return f"the {what} in {self.pointer(origin, lock.address)}"
+        return f"the {what} in {lock.address:#x}"
 
     def local_variable(self, stack: Allocation, address: int) -> tuple[str, int, Node] | None:
         """The local variable at an address: its name, the offset into it, and its type."""

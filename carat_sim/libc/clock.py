@@ -65,7 +65,7 @@ def _sleep(c: Libc, nanoseconds: int) -> int:
     if is_beginning:
         thread.progress = min(now + nanoseconds, SIGN)
     if is_beginning or (not c.take_interruption() and now < thread.progress):
-        raise Blocked("sleep", "its sleep to end", None, thread.progress, OnSignal.FAILS)
+        raise Blocked("sleep", "its sleep to end", 0, thread.progress, OnSignal.FAILS)
     left, thread.progress = max(thread.progress - now, 0), None
     return int(left)
 

@@ -51,12 +51,25 @@ Long mrand48
 Int pthread_mutex_trylock Ptr
 Int pthread_mutex_lock Ptr
 Int pthread_mutex_unlock Ptr
+Int pthread_rwlock_tryrdlock Ptr
+Int pthread_rwlock_trywrlock,pthread_spin_trylock Ptr
+Int pthread_rwlock_rdlock Ptr
+Int pthread_rwlock_wrlock,pthread_spin_lock Ptr
+Int pthread_rwlock_unlock,pthread_spin_unlock Ptr
+Int sem_post Ptr
+Int __sim_cond_wait Ptr Ptr Size Int
+Int pthread_cond_signal Ptr
+Int pthread_cond_broadcast Ptr
+Int pthread_barrier_wait Ptr
 Long clock
 Long time Ptr
 Int gettimeofday Ptr Ptr
 Int clock_gettime Int Ptr
 """
-_SYMBOLS: dict[str, str] = {}
+# threads.py wraps these, for the programs in which a wait can be interrupted.
+_WAITS = ("sem_wait", "pthread_cond_wait")
+_INTERRUPTERS = ("__sim_sigaction", "__sim_cancel")
+_SYMBOLS = {name: f"libc_{name}" for name in _WAITS}
 
 
 def call(name: str, c: Libc, *arguments: int | Pointer) -> Any:
@@ -77,7 +90,10 @@ def call(name: str, c: Libc, *arguments: int | Pointer) -> Any:
 def offered_to_native_code(declared: list[str]) -> tuple[tuple[str, Signature, str], ...]:
     """Each with its type, and its C function or the name of its mathematics."""
     offered = []
+    can_be_interrupted = any(each in declared for each in _INTERRUPTERS)
     for name in declared:
+        if name in _WAITS and can_be_interrupted:
+            continue
         stem = name if name in IN_NATIVE_CODE else name.removesuffix("f")
         symbol = _SYMBOLS.get(name) or (stem if stem in IN_NATIVE_CODE else "")
         if symbol and (exported := EXPORTS.get(name)):

@@ -13,9 +13,7 @@ typedef struct Library {
     u32 random[RANDOM_WORDS];
     u32 random_next;
     bool has_random;
-    /* Upcalls, with the address and the identity of a mutex: */
-    void (*wait_for_mutex)(u64, u64, u32 holder);
-    void (*mutex_is_free)(u64, u64);
+    void (*set_errno)(u32 number);
 } Library;
 
 static inline u64 argument(const Cpu *cpu, u32 position) {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -31,7 +31,7 @@ from carat_sim.machine.integers import signed
 from carat_sim.machine.interpreter.casts import adapt
 from carat_sim.machine.pointers import WORD, Pointer
 from carat_sim.machine.slots import Datum, pointer_of, word_of
-from carat_sim.machine.traps import Blocked, Postponed, Syscall, unsupported
+from carat_sim.machine.traps import Postponed, Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 
 _ERRNO = "__sim_errno"  # the thread-local, which is linked only if the program reads errno
@@ -81,15 +81,6 @@ class Programs(Protocol):
     def load(self, files: FileSystem, path: str, running: Code) -> Code: ...
 
 
-@dataclass(eq=False)
-class Ticket:
-    """A thread's place in line at a condition variable or a barrier."""
-
-    thread: Thread
-    deadline: int | None = None
-    is_called: bool = False
-
-
 @dataclass
 class Services:
     """What every process's library shares."""
@@ -104,7 +95,6 @@ class Services:
     gates: list[tuple[int, int]] = field(default_factory=list)  # (domain, entry)
     named_blocks: dict[bytes, Allocation] = field(default_factory=dict)
     fifos: dict[File, Pipe] = field(default_factory=dict)
-    lines: dict[Hashable, list[Ticket]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -135,8 +125,7 @@ class Libc:
         self.at_close: list[Callable[[Libc, bool], None]] = []
         self._statics: dict[str, Allocation] = {}
         self._errno = 0
-        self.machine.connect(self.raw, "wait_for_mutex", self._wait_for_mutex)
-        self.machine.connect(self.raw, "mutex_is_free", self._mutex_is_free)
+        self.machine.connect(self.raw, "set_errno", self._set_errno)
 
     def inherit(self, parent: Libc, twin_of: Callable[[Pointer], Pointer]) -> None:
         def twin(block: Allocation) -> Allocation:
@@ -159,9 +148,9 @@ class Libc:
         self.state = {topic: copy(kept) for topic, kept in parent.state.items()}
         unwinding = parent.state.get("handlers of", {})
         self.state["handlers of"] = {twin_of(handle): each for handle, each in unwinding.items()}
-        upcalls = self.raw.wait_for_mutex, self.raw.mutex_is_free
+        upcall = self.raw.set_errno
         self.raw[0] = parent.raw[0]
-        self.raw.wait_for_mutex, self.raw.mutex_is_free = upcalls
+        self.raw.set_errno = upcall
 
     def discard_output(self) -> None:
         for stream in self.streams.values():
@@ -210,6 +199,9 @@ class Libc:
                 self.process.number, variable.address, value.to_bytes(4, "little")
             )
 
+    def _set_errno(self, value: int) -> None:
+        self.errno = value
+
     def allocate(self, kind: str, size: int, align: int = 1, zero: bool = False) -> Allocation:
         return self.kernel.allocator.allocate(self.process.number, kind, size, align, zero)
 
@@ -220,32 +212,6 @@ class Libc:
             self.table.symbols[block.identity] = f"<{name}>"
         self.memory.write(self._statics[name].pointer, data)
         return self._statics[name].pointer
-
-    # Waiting for a lock of any kind
-
-    def key_of(self, lock: Pointer) -> Hashable:
-        """No move changes it. A forked child's lock differs from its parent's at that address."""
-        origin = self.table.owner(lock)
-        is_inherited = origin and origin.has_holders and not origin.shared_with
-        is_own = not origin or not is_inherited or origin.process == self.process.number
-        return self.table.handle(lock), 0 if is_own else self.process.number
-
-    def blocked(
-        self, kind: str, lock: Pointer, holder: int | None = None, deadline: int | None = None
-    ) -> Blocked:
-        origin = self.table.owner(lock)
-        name = self.kernel.names.pointer(origin, lock.address) if origin else f"{lock.address:#x}"
-        return Blocked(self.key_of(lock), f"the {kind} in {name}", holder, deadline)
-
-    def wake(self, lock: Pointer) -> int:
-        self.kernel.scheduler.wake(self.key_of(lock))
-        return 0
-
-    def _wait_for_mutex(self, address: int, identity: int, holder: int) -> None:
-        raise self.blocked("mutex", Pointer(address, identity), holder)
-
-    def _mutex_is_free(self, address: int, identity: int) -> None:
-        self.wake(Pointer(address, identity))
 
     # Signals and cancellation
 

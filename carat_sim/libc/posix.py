@@ -248,4 +248,4 @@ def poll(c: Libc, requests: Ptr, count: Size, milliseconds: Int) -> Int:
         c.kernel.busy_waits.poll()
         return ready
     thread.progress, until = deadline, deadline if milliseconds >= 0 else None
-    raise Blocked(ANY_PIPE, "a descriptor to be ready", None, until, OnSignal.FAILS)
+    raise Blocked(ANY_PIPE, "a descriptor to be ready", 0, until, OnSignal.FAILS)

@@ -111,7 +111,7 @@ def __sim_take_signal(c: Libc, wanted: Ptr, facts: Ptr, timeout: Ptr) -> Int:
     if deadline is not None and deadline <= now:
         raise CError(Errno.EAGAIN)
     thread.progress = deadline
-    raise Blocked(("signal", c.process.pid), "a signal", None, deadline, OnSignal.FAILS)
+    raise Blocked(("signal", c.process.pid), "a signal", 0, deadline, OnSignal.FAILS)
 
 
 # Sending

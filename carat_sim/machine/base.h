@@ -5,6 +5,7 @@
 #ifdef DECLARING
 #define SHORTCUT
 #define HOT
+#define APART
 #define RARE
 #else
 #include <stdbool.h>
@@ -14,8 +15,9 @@
 /* A shortcut is inlined into native code. It calls nothing but other shortcuts. */
 #define SHORTCUT __attribute__((always_inline))
 
-/* A step that every miss takes. It is inlined into the others, and a RARE one is kept out. */
+/* A step that every miss takes is inlined into the others. What is APART or RARE is kept out. */
 #define HOT __attribute__((always_inline))
+#define APART __attribute__((noinline))
 #define RARE __attribute__((noinline, cold))
 
 /* The host's C library, whose headers the user need not have. */
@@ -47,6 +49,7 @@ typedef struct {
 
 #define NOWHERE UINT64_MAX
 #define EVERYTHING UINT64_MAX
+#define NEVER UINT64_MAX
 
 static inline u64 min(u64 a, u64 b) {
     return a < b ? a : b;

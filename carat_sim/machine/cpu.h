@@ -75,6 +75,8 @@ typedef struct {
     bool on_accelerator;
     bool needs_kernel; /* before it runs again: a signal may be due */
     struct Library *library;
+    struct Waiter *waiter; /* NULL unless it is waiting */
+    struct Ticket *ticket; /* its place in line at a condition variable or a barrier */
 } Context;
 
 typedef struct {
@@ -87,7 +89,7 @@ typedef struct {
     u8 loads, stores, tracking, calls;
 } Unpaid;
 
-typedef enum { NO_TRAP, DENIED, EARLIER_BLOCK, UNPINNABLE, FATAL, RAISED } TrapKind;
+typedef enum { NO_TRAP, DENIED, EARLIER_BLOCK, UNPINNABLE, BLOCKED, FATAL, RAISED } TrapKind;
 
 /* Why an instruction cannot complete. traps.py explains each kind. RAISED means that an upcall
  * into Python raised an exception. */
@@ -97,6 +99,8 @@ typedef struct {
     Value pointer;
     u64 size;
     u64 first_bad;
+    u32 holder; /* of BLOCKED: the thread that has the lock */
+    u64 deadline;
     const char *fault; /* of FATAL: its kind */
     const char *reason;
 } Trap;
@@ -122,7 +126,6 @@ typedef struct Cpu {
     u64 pointers_moved; /* to or from memory, where each has bounds to take along */
     u64 late_guards;    /* those of the guards that no instruction is sure to make */
     u64 idle;           /* nanoseconds in which no instruction ran */
-    u64 lock_waiters;   /* how many threads wait for a lock in guest memory */
     u64 spun; /* those of them that stand for a busy wait, and so count as processor time */
     Trap trap;
     Value arguments[MOST_ARGUMENTS]; /* of a library call; the first becomes its result */

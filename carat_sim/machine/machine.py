@@ -11,10 +11,10 @@ from carat_sim.machine.counts import Counts
 from carat_sim.machine.events import Events
 from carat_sim.machine.mechanisms import c, text_of
 from carat_sim.machine.memory import Memory
-from carat_sim.machine.pointers import Access, Pointer
+from carat_sim.machine.pointers import WORD, Access, Pointer
 from carat_sim.machine.probes import Probes
 from carat_sim.machine.state import State
-from carat_sim.machine.traps import Denied, EarlierBlock, Fatal, Unpinnable
+from carat_sim.machine.traps import Blocked, Denied, EarlierBlock, Fatal, Unpinnable
 
 _ANNOUNCED = ("allocate", "free", "escape", "pin")  # by C, in the order of their bits
 
@@ -108,6 +108,9 @@ class Machine:
             return Unpinnable(pointer.target)
         if kind == c.EARLIER_BLOCK:
             return EarlierBlock()
+        if kind == c.BLOCKED:
+            deadline = None if trap.deadline == WORD else trap.deadline
+            return Blocked(pointer, text_of(trap.reason), trap.holder, deadline)
         if kind == c.FATAL:
             return Fatal(text_of(trap.fault), text_of(trap.reason), pointer)
         raised, self._raised = self._raised, None

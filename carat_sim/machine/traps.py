@@ -65,9 +65,9 @@ class OnSignal(Enum):
 class Blocked(Trap):
     """The thread must wait until `key` is signalled or the clock reaches `deadline`."""
 
-    key: Hashable
+    key: Hashable  # a Pointer, if it waits for a lock
     what: str
-    holder: int | None = None  # the thread that it waits for, if there is one
+    holder: int = 0  # the thread that has that lock, if one does
     deadline: int | None = None
     on_signal: OnSignal = OnSignal.WAITS_ON
 

@@ -60,8 +60,12 @@ void bus_pieces(Cpu *cpu, u64 address, u64 size, Access access, i64 reg, Buffer 
     }
 }
 
-void bus_guard(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    bus_pieces(cpu, address, size, access, reg, NULL);
+HOT void bus_guard(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
+    u64 done = size && address < SWAPPED ? bus_consult(cpu, address, size, access, reg).length : 0;
+    if (done < size && !has_trapped(cpu)) {
+        bus_pieces(cpu, address + done, size - done, access, reg, NULL);
+        bus_blame(cpu, address, size);
+    }
 }
 
 /* An early guard: the epoch if the range is allowed, and otherwise 0. It never faults. */

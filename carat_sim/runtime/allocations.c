@@ -233,6 +233,21 @@ Allocation *table_owner(AllocationTable *table, Value pointer) {
     return is_inside ? pinned : table_containing(table, pointer.bits);
 }
 
+/* How far an allocation has moved since it was made. */
+i64 shift_of(Cpu *cpu, Identity identity) {
+    Allocation *allocation = allocation_of(cpu->table, identity);
+    return allocation && allocation->has_history ? history_of(cpu->table, allocation)->shift : 0;
+}
+
+/* A form of a pointer that no move changes, for the kernel and the library to keep. */
+Value handle_of(Cpu *cpu, Value pointer) {
+    Allocation *owner = table_owner(cpu->table, pointer);
+    if (!owner)
+        return pointer;
+    i64 shift = owner->has_history ? history_of(cpu->table, owner)->shift : 0;
+    return (Value){pointer.bits - shift, owner->identity};
+}
+
 /* The allocation in memory that has the most escapes. */
 Identity table_most_escaped(AllocationTable *table) {
     bool was_ranked = table->is_ranked;

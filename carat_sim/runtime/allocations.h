@@ -101,5 +101,6 @@ void table_list_between(Cpu *cpu, u64 start, u64 end, Buffer *identities);
 Range *table_listed_from(AllocationTable *table, u64 address);
 Allocation *table_pinned_at(AllocationTable *table, u64 address);
 Allocation *table_owner(AllocationTable *table, Value pointer);
+Value handle_of(Cpu *cpu, Value pointer);
 void table_unlist(AllocationTable *table, Allocation *allocation);
 void table_list(AllocationTable *table, Allocation *allocation);

@@ -209,10 +209,8 @@ class AllocationTable:
 
     def handle(self, pointer: Pointer) -> Pointer:
         """A form of a pointer that no move changes, for the kernel and the library to keep."""
-        if not (allocation := self.owner(pointer)):
-            return pointer
-        shift: int = c.shift_of(self._machine.cpu, allocation.identity)
-        return Pointer(pointer.address, allocation.identity) + -shift
+        handle = c.handle_of(self._machine.cpu, (pointer.address, pointer.identity))
+        return Pointer(handle.bits, handle.identity)
 
     def from_handle(self, handle: Pointer) -> Pointer:
         return handle + int(c.shift_of(self._machine.cpu, handle.identity))

@@ -161,8 +161,7 @@ static inline bool is_unmarked(const Cpu *cpu, u64 start, u64 size) {
     return size - 1 < 8 && !(shadow[start / 8] | shadow[(start + size - 1) / 8]);
 }
 
-/* These bytes are being overwritten, or have died. */
-void escapes_clobber(Cpu *cpu, u64 start, u64 size) {
+APART static void clobber_each(Cpu *cpu, u64 start, u64 size) {
     Scan scan = scan_of(start, size);
     Escape escape;
     while (next_escape(cpu, &scan, &escape)) {
@@ -175,17 +174,28 @@ void escapes_clobber(Cpu *cpu, u64 start, u64 size) {
     }
 }
 
+/* These bytes are being overwritten, or have died. */
+HOT void escapes_clobber(Cpu *cpu, u64 start, u64 size) {
+    if (!is_unmarked(cpu, start, size))
+        clobber_each(cpu, start, size);
+}
+
 static void observe_escape(Cpu *cpu, Escape escape, const char *reason) {
     if (escape.bytes == WHOLE || can_still_move(cpu, escape.pointer.identity))
         observe_because(cpu, escape.pointer.identity, reason);
 }
 
-/* These bytes are being read as something other than a pointer. */
-void escapes_expose(Cpu *cpu, u64 start, u64 size) {
+APART static void expose_each(Cpu *cpu, u64 start, u64 size) {
     Scan scan = scan_of(start, size);
     Escape escape;
     while (next_escape(cpu, &scan, &escape))
         observe_escape(cpu, escape, "the bytes of a pointer to it were read");
+}
+
+/* These bytes are being read as something other than a pointer. */
+HOT void escapes_expose(Cpu *cpu, u64 start, u64 size) {
+    if (!is_unmarked(cpu, start, size))
+        expose_each(cpu, start, size);
 }
 
 static bool lies_within(Escape escape, u64 start, u64 size) {
@@ -301,8 +311,7 @@ u64 peek_bits(Cpu *cpu, u64 at, u64 size) {
 }
 
 HOT u64 read_bits(Cpu *cpu, u64 at, u64 size) {
-    if (!is_unmarked(cpu, at, size))
-        escapes_expose(cpu, at, size);
+    escapes_expose(cpu, at, size);
     return peek_bits(cpu, at, size);
 }
 
@@ -319,8 +328,7 @@ HOT Identity read_identity(Cpu *cpu, u64 slot) {
 }
 
 void write_bits(Cpu *cpu, u64 at, u64 size, u64 bits) {
-    if (!is_unmarked(cpu, at, size))
-        escapes_clobber(cpu, at, size);
+    escapes_clobber(cpu, at, size);
     memory_will_write(&cpu->memory, at, size);
     for (u64 i = 0; i < size; i++)
         cpu->memory.data[at + i] = bits >> 8 * i;

@@ -103,9 +103,3 @@ void readdress(Cpu *cpu, u64 start, u64 end, u64 delta, u64 move_number) {
         table_list(table, allocation);
     }
 }
-
-/* How far an allocation has moved since it was made. */
-i64 shift_of(Cpu *cpu, Identity identity) {
-    Allocation *allocation = allocation_of(cpu->table, identity);
-    return allocation && allocation->has_history ? history_of(cpu->table, allocation)->shift : 0;
-}

@@ -256,7 +256,10 @@ class Simulator:
         ]
 
     def threads(self) -> list[ThreadInfo]:
-        return [views.thread_info(each) for each in self._kernel.scheduler.threads.values()]
+        return [
+            views.thread_info(self._kernel, each)
+            for each in self._kernel.scheduler.threads.values()
+        ]
 
     def read(self, address: int, size: int, process: int | None = None) -> bytes:
         """Memory as the kernel sees it: nothing is checked, counted or pinned."""

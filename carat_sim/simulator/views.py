@@ -74,14 +74,14 @@ def shown(value: Datum, type_: Type) -> object:
     return take(iter(scalars_of(value)), type_)
 
 
-def thread_info(thread: Thread) -> ThreadInfo:
+def thread_info(kernel: Kernel, thread: Thread) -> ThreadInfo:
     frames = []
     for frame in thread.context.frames():
         routine = frame.routine
         values = {n: shown(value, routine.slots[n].type) for n, value in frame.registers().items()}
         place = users_place(locations_of(thread.context.code, routine, frame.pc))
         frames.append(FrameInfo(routine.name, place, print_instruction(frame.instruction), values))
-    waiting = thread.waiting.what if thread.waiting else None
+    waiting = kernel.names.awaited_by(thread.context)
     return ThreadInfo(thread.number, thread.process.number, waiting, tuple(frames))
 
 

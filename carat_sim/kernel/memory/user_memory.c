@@ -19,7 +19,7 @@ static inline void touch(Cpu *cpu, u64 at, u64 size) {
 }
 
 /* Where a range is, if the back end does not translate. A guard may have checked it already. */
-static inline u64 reach_range(Cpu *cpu, u64 address, u64 size, Access access, bool is_guarded) {
+HOT static inline u64 reach_range(Cpu *cpu, u64 address, u64 size, Access access, bool is_guarded) {
     if (has_trapped(cpu) || !size)
         return 0;
     count_words(cpu, size);
@@ -54,16 +54,8 @@ static void ask_about_forbidden_page(Cpu *cpu, u64 address, u64 size) {
 
 /* Under paging each piece is used at once, since a fault on the next may evict it. Otherwise all
  * of the range is checked before any of it is used, so that a call can start again. */
-static inline void each_piece(Cpu *cpu, u64 address, u64 size, Access access, bool is_guarded,
-                              Visit visit, void *job) {
-    if (has_trapped(cpu) || !size)
-        return;
-    if (!cpu->bus->translates) {
-        Piece whole = {reach_range(cpu, address, size, access, is_guarded), size};
-        if (!has_trapped(cpu))
-            visit(cpu, whole, 0, job);
-        return;
-    }
+static void each_translated(Cpu *cpu, u64 address, u64 size, Access access, Visit visit,
+                            void *job) {
     count_words(cpu, size);
     BUFFER(checked);
     if (!cpu->bus->page_fault)
@@ -82,6 +74,19 @@ static inline void each_piece(Cpu *cpu, u64 address, u64 size, Access access, bo
         done += piece.length;
     }
     traffic_trace_words(cpu, address, size, access);
+}
+
+HOT static inline void each_piece(Cpu *cpu, u64 address, u64 size, Access access, bool is_guarded,
+                                  Visit visit, void *job) {
+    if (has_trapped(cpu) || !size)
+        return;
+    if (cpu->bus->translates) {
+        each_translated(cpu, address, size, access, visit, job);
+        return;
+    }
+    Piece whole = {reach_range(cpu, address, size, access, is_guarded), size};
+    if (!has_trapped(cpu))
+        visit(cpu, whole, 0, job);
 }
 
 static void note_piece(Cpu *cpu, Piece piece, u64 done, void *first) {
@@ -106,6 +111,16 @@ static void read_piece(Cpu *cpu, Piece piece, u64 done, void *bytes) {
 /* `bytes` is NULL if the caller has looked at them already. */
 void user_read(Cpu *cpu, u64 address, u64 size, Buffer *bytes) {
     each_piece(cpu, address, size, READ, false, read_piece, bytes);
+}
+
+static void load_piece(Cpu *cpu, Piece piece, u64 done, void *target) {
+    escapes_expose(cpu, piece.at, piece.length);
+    memcpy((u8 *)target + done, cpu->memory.data + piece.at, piece.length);
+}
+
+/* The same, for a value whose size is known to be small. */
+HOT void user_load(Cpu *cpu, u64 address, void *target, u64 size) {
+    each_piece(cpu, address, size, READ, false, load_piece, target);
 }
 
 static void write_piece(Cpu *cpu, Piece piece, u64 done, void *bytes) {

@@ -38,6 +38,10 @@ class BusyWaits:
         self._written: dict[Hashable, Hashable] = {}  # the last value stored at each place
         self._spinning: set[int] = set()
 
+    @property
+    def is_looking(self) -> bool:
+        return self._awaited is not None
+
     def _next_event(self) -> int | None:
         if not self._is_on:
             return None
@@ -61,6 +65,7 @@ class BusyWaits:
         """The instruction count that a thread may run to, before the kernel looks again."""
         now, event = self._machine.instructions(), self._next_event()
         if event is None:
+            self._awaited = None
             return WORD
         if now < self._look_at:
             return self._look_at

@@ -12,13 +12,13 @@ from carat_sim.ir.types import I32, I64, PTR, VOID
 from carat_sim.kernel.process import signal_numbers as sig
 from carat_sim.kernel.process import signals
 from carat_sim.kernel.process.exits import Exits
-from carat_sim.kernel.process.process import Call, Interruption, Thread, Wait
+from carat_sim.kernel.process.process import Call, Interruption, Thread
 from carat_sim.kernel.process.scheduler import Scheduler
 from carat_sim.kernel.process.signal_numbers import Signal
 from carat_sim.kernel.process.signals import Signals
 from carat_sim.kernel.process.thread_stacks import ThreadStacks
 from carat_sim.machine.pointers import Pointer
-from carat_sim.machine.traps import Fatal, OnSignal
+from carat_sim.machine.traps import Blocked, Fatal, OnSignal
 
 # The handler, its flags, the mask to go back to, and the signal's number, code, sender and value.
 _TRAMPOLINE = Signature(VOID, (PTR, I32, I64, I32, I32, I32, PTR))
@@ -50,12 +50,12 @@ class Delivery:
             if process.status is not None:
                 return None
         if process.is_stopped:
-            self._scheduler.block(thread, Wait(("stopped", process.pid), "SIGCONT", None, None))
+            self._scheduler.block(thread, Blocked(("stopped", process.pid), "SIGCONT"))
             return None
         thread.context.raw.needs_kernel = False
         if thread.cancellation.is_due and thread.cancellation.is_asynchronous:
-            thread.cancellation.is_enabled = thread.must_retry = thread.is_interrupted = False
-            thread.progress = None
+            thread.cancellation.is_enabled = thread.must_retry = False
+            thread.forget_call()
             return Call(thread.cancellation.entry, Signature(VOID, ()))
         return None
 
@@ -78,9 +78,9 @@ class Delivery:
 
         restarts = on_signal is OnSignal.MAY_RESTART and action.flags & sig.SA_RESTART
         fails = thread.is_interrupted or (on_signal is not OnSignal.WAITS_ON and not restarts)
-        interruption = Interruption(signal, thread.progress, fails)
+        interruption = Interruption(signal, thread.progress, context.raw.ticket, fails)
         process.interruptions[context.key, context.depth] = interruption
-        thread.progress, thread.is_interrupted = None, False
+        thread.forget_call()
 
         old_mask = thread.mask if thread.mask_to_restore is None else thread.mask_to_restore
         thread.mask_to_restore = None
@@ -119,6 +119,7 @@ class Delivery:
             raise Fatal("protection", "a return from a signal's handler, but none is running")
         self._stacks.unwind(context, frame, frame.sp)
         thread.progress, thread.is_interrupted = interruption.progress, interruption.call_fails
+        context.raw.ticket = interruption.ticket
         if interruption.signal.is_fault and interruption.signal.number == sig.SIGABRT:
             process.dispositions.pop(sig.SIGABRT, None)  # abort starts again, and this time ends it
         self._signals.set_mask(thread, mask)

@@ -89,12 +89,6 @@ def _stack(thread: Thread) -> tuple[tuple[Location, ...], int]:
     return tuple(places), omitted
 
 
-def _waiting(thread: Thread) -> Note:
-    assert thread.waiting
-    held = f", which thread {thread.waiting.holder} holds" if thread.waiting.holder else ""
-    return Note(f"thread {thread.number} waits for {thread.waiting.what}{held}", _stack(thread)[0])
-
-
 class Investigator:
     def __init__(self, moves: Moves, scheduler: Scheduler, names: Names) -> None:
         self._stale = moves.stale
@@ -109,12 +103,18 @@ class Investigator:
     ) -> Fault:
         notes = [] if pointer is None else self._about_pointer(thread, pointer)
         if kind == "deadlock":
-            notes = list(map(_waiting, self._scheduler.threads.values()))
+            notes = list(map(self._waiting, self._scheduler.threads.values()))
         elif kind not in ("steps", "interrupt", "unsupported", "crash"):
             notes += self._stale_pointers(0 if pointer is None else pointer.identity)
         address = None if pointer is None else pointer.address
         place = thread.process.number, thread.number, self._machine.instructions(), address
         return Fault(kind, message, *place, *_stack(thread), tuple(notes))
+
+    def _waiting(self, thread: Thread) -> Note:
+        text = f"thread {thread.number} waits for {self._names.awaited_by(thread.context)}"
+        if holder := thread.context.raw.waiter.holder:
+            text += f", which thread {holder} holds"
+        return Note(text, _stack(thread)[0])
 
     def denial(self, thread: Thread, denied: Denied) -> Fault:
         verb = "write" if denied.access == Access.WRITE else "read"

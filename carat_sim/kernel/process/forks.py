@@ -14,6 +14,7 @@ from carat_sim.kernel.moves.phases import PhasedMove, Request
 from carat_sim.kernel.naming import Names
 from carat_sim.kernel.process.loader import LibraryMaker, Loader
 from carat_sim.kernel.process.process import Call, Cancellation, GuestStack, Process, Thread
+from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import Pointer
 from carat_sim.runtime.allocations import KINDS, Allocation
 
@@ -64,7 +65,8 @@ class Fork(PhasedMove):
         self.child = child = self._loader.new_process(self.parent.image, self._make_library)
         child.is_forked, child.parent, child.group = True, self.parent.pid, self.parent.group
         child.dispositions = dict(self.parent.dispositions)
-        child.interruptions = dict(self.parent.interruptions)
+        for key, each in self.parent.interruptions.items():  # a place in line is the parent's own
+            child.interruptions[key] = replace(each, ticket=c.ffi.NULL)
         return child
 
     def _share(self, block: Allocation, child: Process) -> None:

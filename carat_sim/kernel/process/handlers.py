@@ -13,7 +13,7 @@ from carat_sim.kernel.process import delivery
 from carat_sim.kernel.process import signal_numbers as sig
 from carat_sim.kernel.process.exits import Exits
 from carat_sim.kernel.process.faults import Fault, Investigator
-from carat_sim.kernel.process.process import Thread, Wait
+from carat_sim.kernel.process.process import Thread
 from carat_sim.kernel.process.scheduler import Scheduler
 from carat_sim.kernel.process.thread_stacks import ThreadStacks
 from carat_sim.machine.interpreter import interpreter, linkage
@@ -89,9 +89,9 @@ class TrapHandler:
                 thread.on_signal = on_signal
                 self._scheduler.alert(thread)
                 return []
-            case Blocked(key, what, holder, deadline, on_signal):
+            case Blocked(on_signal=on_signal):
                 thread.must_retry = on_signal is not OnSignal.WAITS_ON
-                self._scheduler.block(thread, Wait(key, what, holder, deadline))
+                self._scheduler.block(thread, trap)
                 return []
             case Postponed(for_input):
                 self.awaits_input = for_input

@@ -121,7 +121,7 @@ class MainLoop:
             if thread.context.has_frames:
                 self._traps.attempt(lambda: self._attend_to(self._scheduler.thread), int)
             self._carry_on(thread)
-            if thread.must_retry and not thread.waiting and self._is_alive(thread):
+            if thread.must_retry and not thread.is_waiting and self._is_alive(thread):
                 return thread
         return None
 
@@ -178,7 +178,8 @@ class MainLoop:
 
     def _take_turn(self, thread: Thread, stop_at: int, stepping: bool, deadline: float) -> None:
         self._switch_to(thread)
-        self._scheduler.begin_turn(stop_at)
+        is_watched = thread.context.raw.needs_kernel or self._busy_waits.is_looking
+        self._scheduler.begin_turn(stop_at, may_block=not is_watched and not thread.process.pending)
         self._traps.attempt(lambda: self._processor.run(stepping, deadline), self._retry)
         thread = self._scheduler.thread  # native code may have gone on to another
         if not thread.has_begun:

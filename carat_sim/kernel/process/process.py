@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 from carat_sim.ir.model import Signature
 from carat_sim.kernel.process.signal_numbers import Disposition, Signal
 from carat_sim.machine.frames import Context, Image, Library
+from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import Pointer
 from carat_sim.machine.slots import Word
 from carat_sim.machine.traps import OnSignal
@@ -25,14 +25,6 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Wait:
-    key: Hashable
-    what: str
-    holder: int | None
-    deadline: int | None
-
-
-@dataclass(frozen=True)
 class GuestStack:
     """Memory that the program has given the kernel to use as a stack."""
 
@@ -46,6 +38,7 @@ class Interruption:
 
     signal: Signal
     progress: Any
+    ticket: Any
     call_fails: bool  # with EINTR
 
 
@@ -102,7 +95,6 @@ class Thread:
     locals: dict[str, Allocation]
     starts_process: bool = False  # the result of its last call is then the exit status
     has_begun: bool = False
-    waiting: Wait | None = None
     progress: Any = None  # how far a blocking call had got, for when it restarts
     exit_status: int | None = None  # set while it runs the process's exit handlers
     result: Word = 0  # a pointer is kept as a handle
@@ -122,6 +114,15 @@ class Thread:
 
     def __post_init__(self) -> None:
         self.home, self.self_id = self.context, self.number
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self.context.raw.waiter)
+
+    def forget_call(self) -> None:
+        """Another call interrupts the one that it was making."""
+        self.progress, self.is_interrupted = None, False
+        self.context.raw.ticket = c.ffi.NULL
 
     def abandon_frames(self) -> None:
         """Stop running its frames, but keep their memory: exit handlers may still use it."""

@@ -1,19 +1,5 @@
 /* The scheduler's choice, which the timer interrupt makes without leaving native code. */
-#include "machine/cpu.h"
-#include "machine/twister.h"
-
-typedef struct Scheduler {
-    Twister *random;
-    u64 quantum;
-    u64 slice_end;
-    u64 switches;
-    Context **ready; /* in order of their numbers */
-    u64 ready_count, capacity;
-    u64 next_wake; /* in nanoseconds: when a sleeper must be looked at */
-    u64 stop_at;   /* in instructions: when the kernel has something else to do */
-    u32 paused;    /* a thread that runs only if no other can, */
-    u64 pause_end; /* until this many instructions have run */
-} Scheduler;
+#include "kernel/process/scheduler.h"
 
 /* Where a thread is, or would go, in the list of those that are ready. */
 static u64 place_in_line(const Scheduler *scheduler, const Context *context) {
@@ -63,12 +49,19 @@ void scheduler_choose(Cpu *cpu) {
     cpu->context = chosen;
 }
 
-/* Returns whether native code can simply go on with the next thread. */
+/* The running thread's slice has ended, or it has trapped to wait for a lock. Returns whether
+ * native code can simply go on with the next thread. */
 bool scheduler_next_turn(Cpu *cpu) {
     Scheduler *scheduler = cpu->scheduler;
     u64 now = cpu->counts.instructions;
     if (now >= scheduler->stop_at || now + cpu->idle >= scheduler->next_wake)
         return false;
+    if (cpu->trap.kind == BLOCKED) {
+        if (!scheduler->may_block || scheduler->ready_count == 1)
+            return false;
+        cpu->trap.kind = NO_TRAP;
+        block_for_lock(cpu, cpu->trap.pointer, cpu->trap.reason, cpu->trap.holder, NEVER);
+    }
     const Context *last = cpu->context;
     scheduler_choose(cpu);
     const Context *next = cpu->context;

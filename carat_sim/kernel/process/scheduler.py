@@ -5,19 +5,15 @@ Slices end at instruction counts, so how a run is cut into calls changes nothing
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable
 from heapq import heappop, heappush
 
 from carat_sim.kernel.memory.allocator import Allocator
-from carat_sim.kernel.process.process import Process, Thread, Wait
+from carat_sim.kernel.process.process import Process, Thread
 from carat_sim.machine.frames import Context, Contexts
-from carat_sim.machine.mechanisms import c
+from carat_sim.machine.mechanisms import c, c_string
 from carat_sim.machine.pointers import SIGN, WORD, Pointer
-
-
-def _is_lock(key: Hashable) -> bool:
-    return isinstance(key, tuple) and isinstance(key[0], Pointer)
+from carat_sim.machine.traps import Blocked
 
 
 class Scheduler:
@@ -31,7 +27,8 @@ class Scheduler:
         self.finished: dict[int, Thread] = {}  # and have not been joined
         self.started = 0  # how many threads ever have
         self._current: Thread | None = None
-        self._waiters: dict[Hashable, set[int]] = defaultdict(set)
+        self._channels: dict[Hashable, int] = {}  # for what is waited for, apart from locks
+        self._last_channel = SIGN
         self._alarms: list[tuple[int, int]] = []  # a heap of deadlines, each with its thread
         self._raw = machine.cpu.scheduler = machine.state.take("Scheduler")
         self._raw.random = machine.twister("scheduler")
@@ -69,7 +66,7 @@ class Scheduler:
     def pick(self, next_timer: Callable[[], int | None]) -> Thread | None:
         """The thread to run now, or None if every thread waits for another or for a timer."""
         current, now = self.current, self._machine.instructions()
-        is_ready = current and not current.waiting and current.number in self.threads
+        is_ready = current and not current.is_waiting and current.number in self.threads
         if is_ready and (now < self._raw.slice_end or len(self.threads) == 1):
             return current
         self._wake_sleepers(next_timer)
@@ -87,9 +84,10 @@ class Scheduler:
         self._machine.call(c.scheduler_choose)
         return True
 
-    def begin_turn(self, stop_at: int) -> None:
+    def begin_turn(self, stop_at: int, may_block: bool) -> None:
         """The current thread may run until its slice ends, and others after it, up to a count."""
         self._raw.stop_at = stop_at = min(stop_at, WORD)
+        self._raw.may_block = may_block
         self._raw.next_wake = min(self._alarms[0][0], WORD) if self._alarms else WORD
         is_alone = len(self.threads) == 1
         self._machine.cpu.turn_end = stop_at if is_alone else min(stop_at, self._raw.slice_end)
@@ -99,7 +97,7 @@ class Scheduler:
         while self._alarms:
             deadline, number = self._alarms[0]
             thread = self.threads.get(number)
-            if thread and thread.waiting and thread.waiting.deadline == deadline:
+            if thread and thread.is_waiting and thread.context.raw.waiter.deadline == deadline:
                 return deadline
             heappop(self._alarms)
         return None
@@ -112,7 +110,7 @@ class Scheduler:
             wait = min(deadlines, default=0) - machine.nanoseconds()
             machine.cpu.idle = min(machine.cpu.idle + max(wait, 0), SIGN)
         while (deadline := self.next_alarm()) is not None:
-            if min(deadline, SIGN) > machine.nanoseconds():
+            if deadline > machine.nanoseconds():
                 return
             self.unblock(self.threads[heappop(self._alarms)[1]])
 
@@ -120,8 +118,7 @@ class Scheduler:
         """The kernel must attend to a thread before it runs on. If it waits, it will try again."""
         thread.context.raw.needs_kernel = True
         self._machine.cpu.turn_end = 0
-        if thread.waiting:
-            self.unblock(thread)
+        self.unblock(thread)
 
     def switch_context(self, thread: Thread, context: Context) -> None:
         """The running thread leaves its context suspended, and goes on with another."""
@@ -133,33 +130,31 @@ class Scheduler:
         thread.context = self._contexts.by_thread[thread.number] = context
         self._machine.cpu.context = new
 
-    # Waiting
+    # Waiting. See `waiting.c`.
 
-    def block(self, thread: Thread, wait: Wait) -> None:
-        thread.waiting = wait
-        self._waiters[wait.key].add(thread.number)
-        self._machine.cpu.lock_waiters += _is_lock(wait.key)
+    def block(self, thread: Thread, wait: Blocked) -> None:
+        """It must be the running thread."""
+        what, deadline = c_string(wait.what), WORD
         if wait.deadline is not None:
-            heappush(self._alarms, (wait.deadline, thread.number))
-        self._machine.call(c.scheduler_remove, thread.context.raw)
+            deadline = min(max(wait.deadline, 0), SIGN)
+            heappush(self._alarms, (deadline, thread.number))
+        if isinstance(wait.key, Pointer):
+            lock = wait.key.address, wait.key.identity
+            self._machine.call(c.block_for_lock, lock, what, wait.holder, deadline)
+            return
+        if wait.key not in self._channels:
+            self._last_channel += 1
+            self._channels[wait.key] = self._last_channel
+        self._machine.call(c.block, thread.context.raw, self._channels[wait.key], what, deadline)
 
     def unblock(self, thread: Thread) -> None:
-        assert thread.waiting
-        waiters = self._waiters[thread.waiting.key]
-        waiters.remove(thread.number)
-        self._machine.cpu.lock_waiters -= _is_lock(thread.waiting.key)
-        if not waiters:
-            del self._waiters[thread.waiting.key]
-        thread.waiting = None
-        self._machine.call(c.scheduler_add, thread.context.raw)
-
-    def waiting_for(self, key: Hashable) -> list[Thread]:
-        return [self.threads[number] for number in sorted(self._waiters.get(key, ()))]
+        if thread.is_waiting:
+            self._machine.call(c.unblock, thread.context.raw)
 
     def wake(self, key: Hashable) -> None:
         """Let the threads that wait for `key` try their call again."""
-        for thread in self.waiting_for(key):
-            self.unblock(thread)
+        if key in self._channels:
+            self._machine.call(c.wake, self._channels.pop(key))
 
     # Beginning and ending
 
@@ -171,8 +166,7 @@ class Scheduler:
 
     def remove(self, thread: Thread) -> None:
         self._current = self.current  # which may be about to leave `threads`
-        if thread.waiting:
-            self.unblock(thread)
+        self.unblock(thread)
         self._machine.call(c.scheduler_remove, thread.context.raw)
         del self.threads[thread.number], thread.process.threads[thread.number]
         del self._contexts.by_thread[thread.number]

@@ -76,7 +76,7 @@ Exit dispatch(Cpu *cpu) {
     u64 pause_at = cpu->counts.instructions + LONGEST_RUN;
     bool steps = false;
     for (;;) {
-        if (cpu->counts.instructions >= cpu->turn_end) {
+        if (cpu->counts.instructions >= cpu->turn_end || cpu->trap.kind == BLOCKED) {
             if (!cpu->next_turn(cpu))
                 return EXIT_PAUSE;
             steps = false;
@@ -101,7 +101,8 @@ Exit dispatch(Cpu *cpu) {
         while (outcome >= 0) {
             outcome = resume_caller(cpu, limit);
         }
-        if (outcome == EXIT_INTERPRET || outcome == EXIT_TRAP || outcome == EXIT_RETURN)
+        bool has_failed = outcome == EXIT_TRAP && cpu->trap.kind != BLOCKED;
+        if (has_failed || outcome == EXIT_INTERPRET || outcome == EXIT_RETURN)
             return outcome;
         steps = outcome != EXIT_AGAIN;
     }

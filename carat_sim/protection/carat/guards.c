@@ -141,8 +141,7 @@ void carat_probe_list(Cpu *cpu, const Range *region) {
     }
 }
 
-Answer carat_check(Cpu *cpu, u64 address, u64 size, Access access, i64 guard) {
-    Carat *carat = cpu->scheme;
+APART static Answer look_up(Cpu *cpu, Carat *carat, u64 address, Access access, i64 guard) {
     Range **hint = &carat->hints[guard & carat->hint_mask];
     Range *region = find_region(cpu, carat, address, hint);
     if (!region)
@@ -168,6 +167,14 @@ SHORTCUT u64 carat_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 
     const Range *region = carat->hints[guard & carat->hint_mask];
     bool permits = access == READ || region->value == WRITE;
     return covers(region->start, region->end, address, size) && permits ? address : NOWHERE;
+}
+
+Answer carat_check(Cpu *cpu, u64 address, u64 size, Access access, i64 guard) {
+    Carat *carat = cpu->scheme;
+    if (cpu->bus->caches || carat_shortcut(cpu, address, 1, access, guard) == NOWHERE)
+        return look_up(cpu, carat, address, access, guard);
+    const Range *region = carat->hints[guard & carat->hint_mask];
+    return (Answer){region->start, region->end};
 }
 
 /* The same, when the data caches are to see each search. */

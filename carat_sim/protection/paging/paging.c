@@ -54,9 +54,11 @@ void paging_catch_up(Cpu *cpu) {
     open->logged = 0;
 }
 
-Mapping paging_translate(Cpu *cpu, u64 address, Access access) {
+HOT Mapping paging_translate(Cpu *cpu, u64 address, Access access) {
     Paging *paging = cpu->scheme;
     paging_catch_up(cpu);
+    if (paging_shortcut(cpu, address, 1, READ, 0) != NOWHERE)
+        return paging->hints[address / PAGE % PAGE_HINTS]->mapping;
     PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, paging->domain);
     return translate(cpu, table, address, access);
 }
