@@ -4,12 +4,14 @@ import random
 import signal
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
 import carat_sim
 from carat_sim import files
 from carat_sim.machine import processor
+from carat_sim.machine.interpreter import interpreter
 from carat_sim.machine.native import objects
 from tests.released import TINY, VARIANTS
 from tests.support import PROGRAMS, corpus, kernel_of, load_file, load_text, run, start, state
@@ -86,6 +88,30 @@ def test_a_full_semaphore_cannot_be_posted(engine):
     #include <semaphore.h>
     int main(void) { sem_t s; sem_init(&s, 0, 0x7FFFFFFF); return sem_post(&s) + (errno == EOVERFLOW); }"""
     assert run(source, {"machine.engine": engine}).status == 0
+
+
+OLD_C = """char *malloc(unsigned); int free(char *);
+int main() { char *volatile p; for (int i = 0; i < 99; i++) { p = malloc(i); free(p); } }"""
+
+
+@pytest.mark.parametrize("level", "g2")
+@pytest.mark.parametrize("name", ["libc/hot_calls", "old"])
+def test_common_calls_do_not_leave_native_code(name, level, monkeypatch, tmp_path):
+    (tmp_path / "old.c").write_text(OLD_C)
+    (tmp_path / "old.expected").touch()
+    path = (tmp_path if name == "old" else PROGRAMS) / f"{name}.c"
+    program = load_file(path, level)
+    left_for, step = Counter(), interpreter.step
+
+    def counted(machine, context):
+        left_for[context.top.instruction.callee or context.top.instruction.opcode] += 1
+        step(machine, context)
+
+    monkeypatch.setattr(interpreter, "step", counted)
+    simulator = start(program, NATIVE)
+    assert simulator.run() == 0
+    assert simulator.output == path.with_suffix(".expected").read_bytes()
+    assert max(left_for.values(), default=0) < 10, left_for
 
 
 def test_only_hot_functions_are_compiled():

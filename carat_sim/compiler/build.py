@@ -96,7 +96,7 @@ def from_ir(name: str, ir: str, sources: dict[str, str]) -> Program:
     if not (text := cache.read(key)):
         cache.write(key, text := link_apart([Unit(name, ir)], None).encode())
     program = Program(name, text.decode(), sources)
-    return replace(program, violations=restrictions.violations(program))
+    return replace(program, violations=restrictions.violations(program, is_foreign=True))
 
 
 def _resolve(name: str) -> Path:
@@ -153,7 +153,7 @@ def _link(name: str, units: list[Unit], foreign: bool, is_cpp: bool) -> Program:
         ir, violations = json.loads(entry)
         return Program(name, ir, {}, tuple(violations))
     program = Program(name, (link_apart if foreign else link)(units, library), {})
-    violations = restrictions.violations(program)
+    violations = restrictions.violations(program, foreign)
     cache.write(key, json.dumps([program.ir, violations]).encode())
     return replace(program, violations=violations)
 

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from carat_sim.ir.debug import Location
 from carat_sim.ir.demangle import demangle
 from carat_sim.ir.module import Module
 
 LIBRARY_PREFIX = "<libc>"  # stands for the folder of the C library's own source
+
+
+_module_of = lru_cache(maxsize=1)(Module)  # loading makes several programs from one text
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,7 @@ class Program:
 
     @cached_property
     def module(self) -> Module:
-        return Module(self.ir)
+        return _module_of(self.ir)
 
     def source_line(self, location: Location) -> str | None:
         lines = re.split("\r\n|\r|\n", self.sources.get(location.file, ""))

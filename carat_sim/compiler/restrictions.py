@@ -7,6 +7,7 @@ through a pointer reaches only a function's entry.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from carat_sim.compiler.guards import accesses
@@ -23,7 +24,9 @@ from carat_sim.ir.model import (
     Value,
 )
 from carat_sim.ir.module import Module
+from carat_sim.ir.tokens import name_of
 
+_MENTION = re.compile(r'(@(?:"[^"]*"|[-\w.$]+))(\()?')
 _CASTS = ("ptrtoint", "inttoptr", "bitcast", "freeze", "addrspacecast")
 _ARITHMETIC = ("getelementptr", "add", "sub")
 
@@ -33,10 +36,13 @@ def enforce(program: Program) -> None:
         raise LoadError("\n".join(("CARAT cannot protect this program:", *program.violations)))
 
 
-def violations(program: Program) -> tuple[str, ...]:
+def violations(program: Program, is_foreign: bool) -> tuple[str, ...]:
+    """All of IR from elsewhere is decoded, so that what cannot be read is refused at once."""
     module = program.module
     found = ["  file-scope inline assembly"] * ("\nmodule asm " in module.text)
     for name in program.own_functions():
+        if not is_foreign and not _is_suspect(module, name):
+            continue
         function = module.decode(name)
         checker = _Checker(module, function.definitions())
         for instruction in function.instructions:
@@ -49,6 +55,18 @@ def violations(program: Program) -> tuple[str, ...]:
             for problem in _Checker(module, {}).problems_in(variable.initializer):
                 found.append(f"  {place}: {problem}")
     return tuple(dict.fromkeys(found))
+
+
+def _is_suspect(module: Module, function: str) -> bool:
+    """Decoding is slow, and most functions only call other functions and use variables."""
+    body = module.bodies[function]
+    text = "\n".join(module.lines[body.start : body.stop])
+    for symbol, is_called in _MENTION.findall(text):
+        name = name_of(symbol)
+        is_function = name in module.bodies or name in module.declared
+        if not (is_function if is_called else name in module.variables):
+            return True
+    return " asm " in text
 
 
 class _Checker:

@@ -1,4 +1,4 @@
-"""<ctype.h>, in the C locale."""
+"""<wctype.h>. `ctype.c` has the classes of bytes."""
 
 from __future__ import annotations
 
@@ -36,19 +36,13 @@ _CATEGORIES = {  # Unicode's, beyond ASCII
 }  # fmt: skip
 
 
-def _is_in(members: frozenset[int], c: Libc, character: int) -> bool:
-    return character in members
-
-
 def _is_wide(name: str, c: Libc, character: int) -> bool:
     if not 128 <= character <= sys.maxunicode:
         return character < 128 and chr(character) in _CLASSES[name]
     return unicodedata.category(chr(character)).startswith(_CATEGORIES.get(name, ()))
 
 
-for _name, _members in _CLASSES.items():
-    if _name not in ("alpha", "digit", "alnum", "space", "punct"):  # those are in ctype.c
-        define(f"is{_name}", partial(_is_in, frozenset(_members.encode())), ["Int"], "Int")
+for _name in _CLASSES:
     define(f"isw{_name}", partial(_is_wide, _name), ["UInt"], "Int")
 
 

@@ -22,27 +22,52 @@ Ptr realloc Ptr Size
 None free,__sim_free Ptr
 Size malloc_usable_size Ptr
 Ptr memmove,memcpy Ptr Ptr Size
+Ptr mempcpy Ptr Ptr Size
+None bcopy Ptr Ptr Size
 Ptr memset Ptr Int Size
+None bzero,explicit_bzero Ptr Size
 Int memcmp,bcmp Ptr Ptr Size
 Ptr memchr Ptr Int Size
+Ptr memrchr Ptr Int Size
 Size strlen Ptr
 Size strnlen Ptr Size
 Ptr strchr,index Ptr Int
+Ptr strchrnul Ptr Int
+Ptr strrchr,rindex Ptr Int
+Ptr strstr Ptr Ptr
+Size strspn Ptr Ptr
+Size strcspn Ptr Ptr
+Ptr strpbrk Ptr Ptr
 Int strcmp,strcoll Ptr Ptr
 Int strncmp Ptr Ptr Size
+Int strcasecmp Ptr Ptr
+Int strncasecmp Ptr Ptr Size
 Ptr strcpy Ptr Ptr
+Ptr strncpy Ptr Ptr Size
+Ptr stpncpy Ptr Ptr Size
 Ptr stpcpy Ptr Ptr
 Ptr strcat Ptr Ptr
+Ptr strncat Ptr Ptr Size
 Ptr strdup Ptr
+Ptr strndup Ptr Size
 Int isalpha Int
 Int isdigit Int
 Int isalnum Int
 Int isspace Int
 Int ispunct Int
+Int islower Int
+Int isupper Int
+Int isxdigit Int
+Int isblank Int
+Int isgraph Int
+Int isprint Int
+Int iscntrl Int
+Int isascii Int
 Int tolower Int
 Int toupper Int
 None srand UInt
 Int rand
+Int rand_r Ptr
 None srandom UInt
 Long random
 Double drand48

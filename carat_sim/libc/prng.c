@@ -1,5 +1,6 @@
 /* Random numbers, in the same sequences as musl's. They ignore the run's seed. */
 #include "libc/library.h"
+#include "machine/twister.h"
 
 static u64 next_of_64(u64 state) {
     return 6364136223846793005ULL * state + 1;
@@ -13,6 +14,14 @@ void libc_rand(Cpu *cpu) {
     Library *library = cpu->context->library;
     library->rand = next_of_64(library->rand);
     give(cpu, library->rand >> 33);
+}
+
+void libc_rand_r(Cpu *cpu) {
+    u32 value = 0;
+    user_load(cpu, reach_by(cpu, 0, 0, sizeof value, READ), &value, sizeof value);
+    value = value * 1103515245 + 12345;
+    write_by(cpu, 0, 0, &value, sizeof value);
+    give(cpu, twister_temper(value) >> 1);
 }
 
 static void seed_random(Library *library, u64 seed) {

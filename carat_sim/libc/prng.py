@@ -10,16 +10,6 @@ from carat_sim.machine.pointers import Access
 
 
 @export()
-def rand_r(c: Libc, seed: Ptr) -> Int:
-    value = (c.memory.read_int(seed, 4) * 1103515245 + 12345) % 2**32
-    c.memory.write_int(seed, 4, value)
-    value ^= value >> 11  # the Mersenne Twister's tempering
-    value ^= value << 7 & 0x9D2C5680
-    value ^= value << 15 & 0xEFC60000
-    return (value ^ value >> 18) >> 1
-
-
-@export()
 def srand48(c: Libc, seed: Long) -> None:
     c.raw.rand48 = seed % 2**32 << 16 | 0x330E
 

@@ -1,14 +1,10 @@
-"""The rest of <string.h>, beside `strings.c`."""
+"""The rest of <string.h>, beside `strings.c` and `searches.c`."""
 
 from __future__ import annotations
 
-import re
-from functools import lru_cache
-
-from carat_sim.libc import heap
 from carat_sim.libc.abi import Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
-from carat_sim.machine.pointers import NULL, WORD, Access
+from carat_sim.machine.pointers import NULL
 
 _MESSAGES: dict[int, str] = {
     0: "No error information",
@@ -64,32 +60,10 @@ def strerror_r(c: Libc, errno: Int, buffer: Ptr, size: Size) -> Int:
 
 
 @export()
-def mempcpy(c: Libc, target: Ptr, source: Ptr, size: Size) -> Ptr:
-    c.memory.copy(target, source, size)
-    return target + size
-
-
-@export()
-def bcopy(c: Libc, source: Ptr, target: Ptr, size: Size) -> None:
-    c.memory.copy(target, source, size)
-
-
-@export()
 def memccpy(c: Libc, target: Ptr, source: Ptr, byte: Int, size: Size) -> Ptr:
     length = c.memory.span(source, byte & 255, size)
     c.memory.copy(target, source, min(length + 1, size))
     return target + length + 1 if length < size else NULL
-
-
-@export("explicit_bzero")
-def bzero(c: Libc, target: Ptr, size: Size) -> None:
-    c.memory.fill(target, 0, size)
-
-
-def _difference(a: bytes, b: bytes) -> int:
-    return (
-        0 if a == b else next(x - y for x, y in zip(a + b"\0", b + b"\0", strict=False) if x != y)
-    )
 
 
 def _at(start: Ptr, offset: int) -> Ptr:
@@ -97,27 +71,8 @@ def _at(start: Ptr, offset: int) -> Ptr:
 
 
 @export()
-def memrchr(c: Libc, start: Ptr, byte: Int, size: Size) -> Ptr:
-    return _at(start, c.memory.read(start, size).rfind(byte & 255))
-
-
-@export()
 def memmem(c: Libc, start: Ptr, size: Size, needle: Ptr, length: Size) -> Ptr:
     return _at(start, c.memory.read(start, size).find(c.memory.read(needle, length)))
-
-
-@export()
-def stpncpy(c: Libc, target: Ptr, source: Ptr, size: Size) -> Ptr:
-    text = c.memory.string(source, size)
-    c.memory.probe(target, size, Access.WRITE)
-    c.memory.write(target, text.ljust(size, b"\0"))
-    return target + len(text)
-
-
-@export()
-def strncpy(c: Libc, target: Ptr, source: Ptr, size: Size) -> Ptr:
-    stpncpy(c, target, source, size)
-    return target
 
 
 def _copy_bounded(c: Libc, target: Ptr, text: bytes, size: int) -> int:
@@ -138,83 +93,5 @@ def strlcat(c: Libc, target: Ptr, source: Ptr, size: Size) -> Size:
 
 
 @export()
-def strncat(c: Libc, target: Ptr, source: Ptr, limit: Size) -> Ptr:
-    c.memory.write(target + len(c.memory.string(target)), c.memory.string(source, limit) + b"\0")
-    return target
-
-
-def _compare_without_case(c: Libc, a: Ptr, b: Ptr, limit: int) -> int:
-    """Only the bytes up to the first difference are read."""
-    size = 32
-    while True:
-        size = min(size * 4, limit)
-        x, y = (c.memory.peek_string(each, size).lower() for each in (a, b))
-        if x != y or len(x) < size or size == limit:
-            break
-    same = len(x) if x == y else next(i for i in range(size) if x[i : i + 1] != y[i : i + 1])
-    for each in (a, b):
-        c.memory.read(each, min(same + 1, limit))
-    return _difference(x[same : same + 1], y[same : same + 1])
-
-
-@export()
-def strcasecmp(c: Libc, a: Ptr, b: Ptr) -> Int:
-    return _compare_without_case(c, a, b, WORD)
-
-
-@export()
-def strncasecmp(c: Libc, a: Ptr, b: Ptr, limit: Size) -> Int:
-    return _compare_without_case(c, a, b, limit)
-
-
-@lru_cache(maxsize=256)
-def _run_of(members: bytes, inside: bool) -> re.Pattern[bytes]:
-    allowed = bytes(byte for byte in range(1, 256) if (byte in members) == inside)
-    return re.compile(b"[" + re.escape(allowed) + b"]*" if allowed else b"")
-
-
-def _scan(c: Libc, text: Ptr, pattern: re.Pattern[bytes]) -> tuple[int, int]:
-    """How far a pattern matches, and the byte that stops it."""
-    length = len(c.memory.look(text, pattern))
-    return length, c.memory.read(text, length + 1)[-1]
-
-
-@export()
-def strspn(c: Libc, text: Ptr, members: Ptr) -> Size:
-    return _scan(c, text, _run_of(c.memory.string(members), True))[0]
-
-
-@export()
-def strcspn(c: Libc, text: Ptr, members: Ptr) -> Size:
-    return _scan(c, text, _run_of(c.memory.string(members), False))[0]
-
-
-@export()
-def strpbrk(c: Libc, text: Ptr, members: Ptr) -> Ptr:
-    length, stop = _scan(c, text, _run_of(c.memory.string(members), False))
-    return text + length if stop else NULL
-
-
-@export()
-def strchrnul(c: Libc, text: Ptr, byte: Int) -> Ptr:
-    return text + _scan(c, text, _run_of(bytes([byte & 255]), False))[0]
-
-
-@export("rindex")
-def strrchr(c: Libc, text: Ptr, byte: Int) -> Ptr:
-    return _at(text, (c.memory.string(text) + b"\0").rfind(byte & 255))
-
-
-@export()
-def strstr(c: Libc, text: Ptr, needle: Ptr) -> Ptr:
-    return _at(text, c.memory.string(text).find(c.memory.string(needle)))
-
-
-@export()
 def strcasestr(c: Libc, text: Ptr, needle: Ptr) -> Ptr:
     return _at(text, c.memory.string(text).lower().find(c.memory.string(needle).lower()))
-
-
-@export()
-def strndup(c: Libc, text: Ptr, limit: Size) -> Ptr:
-    return heap.duplicate(c, c.memory.string(text, limit))

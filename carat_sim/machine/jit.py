@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ctypes import CFUNCTYPE, c_double
 from functools import cache
 from typing import Any
 
@@ -42,3 +43,11 @@ def load(machine_code: bytes) -> None:
 def address_of(symbol: str) -> int:
     """Or 0, if it has not been loaded."""
     return int(_engine().get_function_address(symbol))
+
+
+@cache
+def host_function(name: str, operands: int) -> Any:
+    """One of libm's that takes doubles and gives one. Native code finds it in the same way."""
+    _engine()
+    prototype = CFUNCTYPE(c_double, *[c_double] * operands)
+    return prototype(llvm().address_of_symbol(name))

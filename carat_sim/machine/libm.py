@@ -9,65 +9,27 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache
+from functools import cache, partial
 
-from carat_sim.machine import floats
+from carat_sim.machine import floats, jit
 from carat_sim.machine.floats import INVALID, Real, is_finite, is_negative, round_to
 
-
-def _total(
-    function: Callable[[float], float], poles: dict[float, float] | None = None, odd: bool = False
-) -> Callable[[float], float]:
-    """Python raises where C returns an infinity or NaN."""
-
-    def total(x: float) -> float:
-        try:
-            return function(x)
-        except OverflowError:
-            return math.copysign(math.inf, x) if odd else math.inf
-        except ValueError:
-            return (poles or {}).get(x, INVALID)
-
-    return total
+# The host's libm has these, and both tiers call it.
+_OF_ONE = (
+    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
+    "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt", "erf", "erfc",
+    "lgamma", "tgamma",
+)  # fmt: skip
+_OF_TWO = ("pow", "atan2", "hypot")
 
 
-def _pow(x: float, y: float) -> float:
-    try:
-        return math.pow(x, y)
-    except (OverflowError, ValueError):
-        if x < 0 and y != int(y):
-            return INVALID
-        return math.copysign(math.inf, x) if y % 2 == 1 else math.inf
-
-
-def _lgamma(x: float) -> float:
-    return math.inf if x <= 0 and x % 1 == 0 else math.lgamma(x)
-
-
-def _tgamma(x: float) -> float:
-    return math.gamma(x) if x else math.copysign(math.inf, x)
-
-
-_LOG_POLE = {0.0: -math.inf}
-_APPROXIMATE: dict[str, Callable[..., float]] = {
-    **{
-        name: _total(getattr(math, name))
-        for name in (
-            "sin", "cos", "tan", "asin", "acos", "atan", "cosh", "tanh", "asinh", "acosh",
-            "exp", "exp2", "expm1", "cbrt", "erf", "erfc",
-        )
-    },
-    **{name: _total(getattr(math, name), _LOG_POLE) for name in ("log", "log2", "log10")},
-    "sinh": _total(math.sinh, odd=True),
-    "atanh": _total(math.atanh, {1.0: math.inf, -1.0: -math.inf}),
-    "log1p": _total(math.log1p, {-1.0: -math.inf}),
-    "exp10": lambda x: _pow(10.0, x),
-    "lgamma": _total(_lgamma),
-    "tgamma": _total(_tgamma),
-    "pow": _pow,
-    "atan2": math.atan2,
-    "hypot": math.hypot,
-}  # fmt: skip
+def _from_host(name: str, *values: float) -> float:
+    """Hosts differ in which NaN they make, so a new one is always x86's."""
+    if name == "exp10":  # which some hosts lack
+        name, values = "pow", (10.0, *values)
+    result: float = jit.host_function(name, len(values))(*values)
+    is_new_nan = math.isnan(result) and not any(map(math.isnan, values))
+    return INVALID if is_new_nan else result
 
 
 def _copysign(x: Real, y: Real) -> Real:
@@ -149,7 +111,7 @@ _EXACT: dict[str, Callable[..., Real]] = {
     "logb": _logb,
     "ldexp": _ldexp,
 }
-NAMES = frozenset((*_EXACT, *_APPROXIMATE))
+NAMES = frozenset((*_EXACT, *_OF_ONE, *_OF_TWO, "exp10"))
 
 # Native code leaves what has an exact answer to LLVM, under its own name for it.
 LLVM_NAMES = {
@@ -159,12 +121,8 @@ LLVM_NAMES = {
 LLVM_NAMES |= dict.fromkeys(("fmin", "minnum", "minimum"), "minimum")
 LLVM_NAMES |= dict.fromkeys(("fmax", "maxnum", "maximum"), "maximum")
 LLVM_NAMES |= {"nearbyint": "rint", "roundeven": "rint"}
-# Python's `math` calls the host's libm for these too, so the last bits agree.
-_FROM_HOST = (
-    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "exp2", "expm1",
-    "log", "log2", "log10", "log1p", "pow", "atan2", "cbrt", "erf", "erfc", "fmod",
-)  # fmt: skip
-IN_NATIVE_CODE = (*LLVM_NAMES, *_FROM_HOST)
+TO_INTEGER = {"lround": "round", "llround": "round", "lrint": "rint", "llrint": "rint"}
+IN_NATIVE_CODE = (*LLVM_NAMES, *_OF_ONE, *_OF_TWO, *TO_INTEGER, "fmod", "ldexp")
 
 
 @cache
@@ -175,14 +133,14 @@ def function(name: str, bits: int) -> Callable[..., Real]:
         if bits == 64 and name not in ("fma", "remainder", "ldexp"):
             return exact
         return lambda *values: round_to(exact(*values), bits)
-    host = _APPROXIMATE[name]
+    host = partial(_from_host, name)
     if bits == 64:
         return host
 
     def rounded(*values: Real) -> Real:
         if name == "pow" and bits > 64 and _is_whole_power(*values):
             return round_to(Fraction(values[0]) ** int(values[1]), bits)
-        return round_to(host(*(round_to(each, 64) for each in values)), bits)
+        return round_to(host(*(float(round_to(each, 64)) for each in values)), bits)
 
     return rounded
 

@@ -13,14 +13,17 @@ static void twist(Twister *twister) {
     twister->used = 0;
 }
 
-static u32 next_word(Twister *twister) {
-    if (twister->used == TWISTER_WORDS)
-        twist(twister);
-    u32 word = twister->words[twister->used++];
+u32 twister_temper(u32 word) {
     word ^= word >> 11;
     word ^= (word << 7) & 0x9D2C5680;
     word ^= (word << 15) & 0xEFC60000;
     return word ^ (word >> 18);
+}
+
+static u32 next_word(Twister *twister) {
+    if (twister->used == TWISTER_WORDS)
+        twist(twister);
+    return twister_temper(twister->words[twister->used++]);
 }
 
 static u64 next_bits(Twister *twister, u32 count) {

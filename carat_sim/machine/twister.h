@@ -8,5 +8,6 @@ typedef struct {
     u32 used;
 } Twister;
 
+u32 twister_temper(u32 word);
 u64 twister_below(Twister *twister, u64 limit);
 double twister_fraction(Twister *twister);

@@ -2,6 +2,8 @@
  * address. */
 #include "runtime/allocations.h"
 
+enum { BATCHES_TOGETHER = 5 }; /* so many nearly fill a power of two bytes */
+
 static u32 *bucket_for(AllocationTable *table, Identity identity) {
     return &table->buckets[identity & (table->bucket_count - 1)];
 }
@@ -42,8 +44,10 @@ static u32 take_index(AllocationTable *table) {
     u64 needed = (index / BATCH + 1) * sizeof(Batch);
     table->batches = state_fit(table->state, table->batches, &table->batches_capacity, needed);
     Batch *batch = &table->batches[index / BATCH];
-    if (!batch->entries)
-        batch->entries = state_take(table->state, BATCH * sizeof(Allocation));
+    if (!batch->entries && index / BATCH % BATCHES_TOGETHER)
+        batch->entries = batch[-1].entries + BATCH;
+    else if (!batch->entries)
+        batch->entries = state_take(table->state, sizeof(Allocation) * BATCH * BATCHES_TOGETHER);
     return index;
 }
 

@@ -208,12 +208,12 @@ bool user_may_look(Cpu *cpu, u64 address, u64 limit) {
     return !has_trapped(cpu);
 }
 
-Sight user_look(Cpu *cpu, u64 address) {
+HostBytes user_look(Cpu *cpu, u64 address) {
     static const u8 zeros[64];
     Piece piece = space_view(cpu, cpu->context->process, address);
     if (piece.at == NOWHERE)
-        return (Sight){zeros, min(piece.length, sizeof zeros)};
-    return (Sight){cpu->memory.data + piece.at, piece.length};
+        return (HostBytes){zeros, min(piece.length, sizeof zeros)};
+    return (HostBytes){cpu->memory.data + piece.at, piece.length};
 }
 
 /* How many bytes come before `stop`, at most `limit`. No search goes on past all of memory. */
@@ -222,11 +222,11 @@ u64 user_span(Cpu *cpu, u64 address, u8 stop, u64 limit) {
         return 0;
     limit = min(limit, cpu->memory.total + PAGE);
     for (u64 done = 0; done < limit;) {
-        Sight sight = user_look(cpu, address + done);
-        u64 length = min(sight.length, limit - done);
-        const u8 *found = memchr(sight.bytes, stop, length);
+        HostBytes ahead = user_look(cpu, address + done);
+        u64 length = min(ahead.length, limit - done);
+        const u8 *found = memchr(ahead.bytes, stop, length);
         if (found)
-            return done + (found - sight.bytes);
+            return done + (found - ahead.bytes);
         done += length;
     }
     return limit;

@@ -95,6 +95,3 @@ class UserMemory:
             if not (match := pattern.match(data)) or match.end() + 4 < len(data):
                 break
         return match[0] if match else b""
-
-    def peek_string(self, pointer: Pointer, limit: int) -> bytes:
-        return self._space.peek(pointer.address, self.span(pointer, 0, limit))

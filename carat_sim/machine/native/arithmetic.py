@@ -59,7 +59,7 @@ def calculate(out: Emitter, opcode: str, a: Word, b: Word) -> Word:
     if opcode in ("shl", "lshr", "ashr"):
         return _shift(out, opcode, a, b)
     if opcode[1:] in ("div", "rem"):
-        _require_quotient(out, opcode, a, b)
+        return _divide(out, opcode, a, b)
     return Word(a.type, out.let(f"{opcode} {a}, {b.bits}"))
 
 
@@ -110,8 +110,21 @@ def _shift(out: Emitter, opcode: str, a: Word, b: Word) -> Word:
     return resize(out, Word(wide, shifted), a.type)
 
 
+def _divide(out: Emitter, opcode: str, a: Word, b: Word) -> Word:
+    if a.type.bits > 128:
+        raise TooRare
+    _require_quotient(out, opcode, a, b)
+    if a.type.bits <= 64:
+        return Word(a.type, out.let(f"{opcode} {a}, {b.bits}"))
+    wide, is_signed, pair = int_type(128), opcode[0] == "s", out.scratch(32)
+    out.store("i128", resize(out, a, wide, is_signed).bits, pair)
+    out.store("i128", resize(out, b, wide, is_signed).bits, pair, 16)
+    out.call("divide_wide", pair, is_signed)
+    result = out.load("i128", pair, 16 if opcode.endswith("rem") else 0)
+    return resize(out, Word(wide, result), a.type)
+
+
 def _require_quotient(out: Emitter, opcode: str, a: Word, b: Word) -> None:
-    require_host_type(a.type)
     minus_one = (1 << a.type.bits) - 1
     if b.bits.isdigit() and int(b.bits) not in (0, minus_one):
         return
@@ -226,7 +239,7 @@ def cast(out: Emitter, instruction: Instruction) -> Words:
     mask = None
     if operand.type in (PTR, I64) and isinstance(to, IntType) and to.bits < 64:
         mask = out.routine.bits_used(instruction) if instruction.name else (1 << to.bits) - 1
-    return [_convert(out, opcode, word, to) for word in out.number(operand, mask)]
+    return [convert(out, opcode, word, to) for word in out.number(operand, mask)]
 
 
 def _as_pointer(out: Emitter, word: Word) -> Word:
@@ -241,7 +254,7 @@ def _as_pointer(out: Emitter, word: Word) -> Word:
     return Word(PTR, bits, detour.merge("i64", word.identity, identity))
 
 
-def _convert(out: Emitter, opcode: str, word: Word, to: Scalar) -> Word:
+def convert(out: Emitter, opcode: str, word: Word, to: Scalar) -> Word:
     if not isinstance(word.type, FloatType) and not isinstance(to, FloatType):
         return resize(out, word, to, is_signed=opcode == "sext")
     require_host_type(word.type)

@@ -65,6 +65,12 @@ class Builder:
         self.emit(f"br i1 {condition}, label %{label}, label %{otherwise}, {UNLIKELY}")
         self.begin(label)
 
+    def scratch(self, size: int) -> str:
+        """Some bytes on the host's stack."""
+        name = f"%{self.fresh()}"
+        self.allocas.append(f"{name} = alloca [{size // 8} x i64]")
+        return name
+
     def equal(self, a: object, b: object) -> str:
         return self.let(f"icmp eq i64 {a}, {b}")
 

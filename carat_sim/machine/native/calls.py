@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from carat_sim.ir.model import Instruction, Signature
+from operator import is_
+
+from carat_sim.ir.model import Instruction
 from carat_sim.ir.stack import LINK_SIZE
-from carat_sim.ir.types import PTR, VOID, Scalar
+from carat_sim.ir.types import I32, I64, PTR, VOID, Scalar, Type
 from carat_sim.machine.code import signature_hash
+from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.libm import IN_NATIVE_CODE
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import guards, intrinsics
@@ -15,19 +18,30 @@ from carat_sim.machine.native.accesses import (
     has_room,
     in_stack,
     narrow,
-    widen,
 )
-from carat_sim.machine.native.emitter import Emitter, TooRare, Words, require_small
+from carat_sim.machine.native.arithmetic import resize
+from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words, require_small
 from carat_sim.machine.pointers import ENTRY_SIZE, Access
 from carat_sim.machine.slots import convention
 
 
+def _passes_as(given: Type, proper: Type) -> bool:
+    """Old C declares `malloc(unsigned)`, and takes `free` to return an int."""
+    return given is proper or {given, proper} == {I32, I64}
+
+
 def call_library(out: Emitter, call: Instruction) -> Words:
-    """Only what is written in C, or is mathematics, and is called with its proper types."""
+    """Only what is written in C, or is mathematics, and is called with about the right types."""
     assert call.signature
     offered = {name: (signature, symbol) for name, signature, symbol in out.code.wiring.library}
-    signature, symbol = offered.get(call.callee, (None, ""))
-    if signature != Signature(call.signature.result, call.signature.parameters):
+    if call.callee not in offered:
+        raise TooRare
+    (proper, symbol), given = offered[call.callee], call.signature.parameters
+    agrees = is_ if symbol in IN_NATIVE_CODE else _passes_as
+    has_no_result = call.type is VOID or (proper.result is VOID and call.type is I32)
+    if len(given) != len(proper.parameters) or not all(map(agrees, given, proper.parameters)):
+        raise TooRare
+    if not has_no_result and not agrees(call.type, proper.result):
         raise TooRare
     out.require(has_room(out, out.add(out.sp(), LINK_SIZE)))
     arguments = [out.scalar(each) for each in call.arguments]
@@ -37,14 +51,17 @@ def call_library(out: Emitter, call: Instruction) -> Words:
         return [result]
     guards.before(out, call)
     arguments = [each if each.type is PTR else out.observe(each) for each in arguments]
-    for position, word in enumerate(arguments):
+    for position, (word, type_) in enumerate(zip(arguments, proper.parameters, strict=True)):
         place = out.offset("%cpu", argument_offset(position))
-        out.set(place, "Value.bits", widen(out, word))
+        passed = resize(out, word, lane_type(type_))
+        out.set(place, "Value.bits", resize(out, passed, I64, is_signed=True).bits)
         out.set(place, "Value.identity", word.identity)
     out.save()
     out.ask(symbol)
     if not isinstance(call.type, Scalar):
         return []
+    if proper.result is VOID:
+        return [Word(call.type, "0")]
     place = out.offset("%cpu", argument_offset(0))
     result = narrow(out, out.get(place, "Value.bits"), call.type)
     return [

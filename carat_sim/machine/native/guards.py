@@ -138,8 +138,7 @@ def _early_guard(out: Emitter, call: Instruction, spans: Spans, number: int) -> 
 
 
 def _span(out: Emitter, call: Instruction, spans: Spans) -> str:
-    result = f"%{out.fresh()}"
-    out.allocas.append(f"{result} = alloca [2 x i64]")
+    result = out.scratch(c.ffi.sizeof("Span"))
     if call.callee.startswith(f"{hooks.SPAN}of."):
         word = out.scalar(call.arguments[0])
         require_host_type(word.type)

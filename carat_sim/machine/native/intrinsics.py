@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import partial
 
 from carat_sim.ir.model import InlineAssembly, Instruction
-from carat_sim.ir.types import DOUBLE, I1, I64, VOID, Scalar
+from carat_sim.ir.types import DOUBLE, FLOAT, I1, I32, I64, VOID, Scalar
 from carat_sim.machine.interpreter import intrinsics
 from carat_sim.machine.interpreter.operands import lane_type
-from carat_sim.machine.libm import IN_NATIVE_CODE, LLVM_NAMES
+from carat_sim.machine.libm import IN_NATIVE_CODE, LLVM_NAMES, TO_INTEGER
 from carat_sim.machine.native import accesses, arithmetic
 from carat_sim.machine.native.arithmetic import lanewise, require_host_type, resize
 from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words
@@ -18,15 +18,18 @@ from carat_sim.machine.slots import FIXED
 def mathematics(out: Emitter, name: str, *operands: Word) -> Word:
     type_ = operands[0].type
     require_host_type(type_)
+    if name in TO_INTEGER:
+        return arithmetic.convert(out, "fptosi", mathematics(out, TO_INTEGER[name], *operands), I64)
     if name in LLVM_NAMES:
         result = _llvm(out, f"{LLVM_NAMES[name]}.f{type_.bits}", *operands)
     else:
-        wide = [w.bits if type_ is DOUBLE else out.let(f"fpext {w} to double") for w in operands]
-        bits = out.call_external(name, "double", [("double", each) for each in wide])
+        wide = [
+            arithmetic.convert(out, "fpext", w, DOUBLE) if w.type is FLOAT else w for w in operands
+        ]
+        result = Word(DOUBLE, out.call_external(name, "double", [(w.llvm, w.bits) for w in wide]))
         out.lines[-1] += " nobuiltin"
-        result = Word(
-            type_, bits if type_ is DOUBLE else out.let(f"fptrunc double {bits} to float")
-        )
+        if type_ is FLOAT:
+            result = arithmetic.convert(out, "fptrunc", result, FLOAT)
     return arithmetic.require_number(out, result)
 
 
@@ -103,6 +106,10 @@ def intrinsic(out: Emitter, call: Instruction) -> Words:
         return lanewise(partial(_integer, out, name), *map(out.number, arguments))
     if name.endswith(".with.overflow") and isinstance(arguments[0].type, Scalar):
         return _with_overflow(out, name, *(out.number(each)[0] for each in arguments))
+    if (name in TO_INTEGER and call.type is not I64) or (
+        name == "ldexp" and arguments[1].type is not I32
+    ):
+        raise TooRare
     if name in IN_NATIVE_CODE:
         return lanewise(partial(mathematics, out, name), *map(out.value, arguments))
     if name == "fmuladd":
