@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from carat_sim.backends import Access, Backend, Denied, Hardware, Reach, Table
-from carat_sim.protection.regions import RegionList
+from exercises.regions import RegionList
 from exercises.submission import Wrong
 
 

@@ -9,8 +9,8 @@ from carat_sim.kernel.memory.extents import Extents
 from carat_sim.kernel.moves.mover import PHASES
 from carat_sim.machine.pointers import Access
 from carat_sim.machine.state import State
-from carat_sim.protection.regions import RegionList
 from carat_sim.testing import check_invariants
+from exercises.regions import RegionList
 from tests.support import layout, load_file, run, start, state
 
 NO_SWAP = {"kernel.swap": 0}

@@ -27,14 +27,14 @@ MUTATIONS = [
     ("runtime/allocations.c", "target->escapes -= counts;", "", MODELS),
     ("runtime/provenance.c", "return pinned ? pinned->identity : identity;", "return identity;", "test_numbers.py"),
     ("machine/native/function.py", "out.spill(pc + 1)", "pass", TIERS),
-    ("machine/native/function.py", "out.path.unpaid.instructions + 1", "1", TIERS),
-    ("machine/native/accesses.py", "detour.unless(is_quiet)", "pass", "test_numbers.py test_engines.py"),
+    ("machine/native/function.py", "out.path.uncounted.instructions + 1", "1", TIERS),
+    ("machine/native/accesses.py", "slow_path.unless(is_quiet)", "pass", "test_numbers.py test_engines.py"),
     ("reports/timing.py", 'late_faults) * cost(', 'late_faults) * 2 * cost(', COUNTS),
     ("reports/timing.py", '("l1", "l2")', '("l1",)', COUNTS),
     ("reports/timing.py", 'cost("cost.swap_page") // PAGE', 'cost("cost.swap_page")', COUNTS),
     ("reports/timing.py", "uses_guards or has_patched", "uses_guards", "test_timing.py"),
     ("protection/mondrian/supervisor.c", "left.end == old_end ?", "true ?", "test_worked_examples.py"),
-    ("kernel/moves/phases.py", "-(-size // _LINE)", "(size // _LINE)", COUNTS),
+    ("kernel/moves/phases.py", "align_up(size, _LINE) // _LINE", "size // _LINE", COUNTS),
     ("kernel/moves/mover.py", "agreed.count + len(agreed.straddlers)", "agreed.count", COUNTS),
 ]  # fmt: skip
 

@@ -6,7 +6,7 @@ from carat_sim.ir.model import Constant, Global, Instruction, Value
 from carat_sim.ir.types import I64, VOID, Type
 
 GUARD = "carat.guard."  # + load, store or call: check now, and fault
-RECHECK = "carat.recheck."  # + the same: check only if an early guard does not vouch for it
+RECHECK = "carat.recheck."  # + the same: check only if an early guard does not cover it
 BOUND = "carat.bound."  # + load or store: no guard is left, but physical memory still ends
 EARLY = "carat.early."  # + the same: check a whole range ahead of time, and never fault
 SPAN = "carat.span."  # + an operation: work out that range

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from carat_sim.compiler.carriers import find_carriers
 from carat_sim.compiler.collectors import has_collector, spill_size
 from carat_sim.compiler.guards import Guard, inject_guards
 from carat_sim.compiler.objects import inject_object_checks
 from carat_sim.compiler.optimise import optimise_guards
 from carat_sim.compiler.optimise.plug_in import run_plug_in
+from carat_sim.compiler.pointer_integers import find_pointer_integers
 from carat_sim.compiler.program import Program
 from carat_sim.compiler.range_tests import mark_range_tests
 from carat_sim.compiler.tracking import inject_tracking
@@ -35,7 +35,7 @@ class Instrumented:
     function: Function
     flow: ControlFlow
     layout: FrameLayout
-    carriers: frozenset[str]
+    pointer_integers: frozenset[str]
     guards: list[Guard]
 
 
@@ -68,7 +68,7 @@ class Pipeline:
     def function(self, name: str) -> Instrumented:
         if name not in self._done:
             function, layout = self._decode(name)
-            flow, carriers = ControlFlow(function), find_carriers(function)
+            flow, pointer_integers = ControlFlow(function), find_pointer_integers(function)
             for lower in self.passes.lowerings:
                 lower(function)
             guards = inject_guards(function, self.frame_size) if self.passes.guards else []
@@ -78,9 +78,11 @@ class Pipeline:
                 optimise_guards(flow, layout, guards, self.passes.optimisations, self.program)
             if self.passes.checks_objects:
                 inject_object_checks(function, layout)
-            inject_tracking(function, carriers, self.passes.exact_tracking, bool(layout.spill_size))
-            mark_range_tests(function, carriers)
-            self._done[name] = Instrumented(function, flow, layout, carriers, guards)
+            inject_tracking(
+                function, pointer_integers, self.passes.exact_tracking, bool(layout.spill_size)
+            )
+            mark_range_tests(function, pointer_integers)
+            self._done[name] = Instrumented(function, flow, layout, pointer_integers, guards)
         return self._done[name]
 
     def guards(self) -> list[Guard]:

@@ -30,14 +30,14 @@ _MAX_PLAUSIBLE_SIZE = 1 << 40
 _IN_REGISTER = -1
 
 
-def mark_range_tests(function: Function, carriers: frozenset[str]) -> None:
-    _Marker(function, carriers).run()
+def mark_range_tests(function: Function, pointer_integers: frozenset[str]) -> None:
+    _Marker(function, pointer_integers).run()
 
 
 class _Marker:
-    def __init__(self, function: Function, carriers: frozenset[str]) -> None:
+    def __init__(self, function: Function, pointer_integers: frozenset[str]) -> None:
         self._function = function
-        self._carriers = carriers
+        self._pointer_integers = pointer_integers
         self._definitions = function.definitions()
         self._block_of = {
             each: block for block in function.blocks.values() for each in block.instructions
@@ -50,7 +50,7 @@ class _Marker:
                 if isinstance(operand, Local):
                     users[operand.name].append(instruction)
         for instruction in self._function.instructions:
-            if instruction.opcode == "sub" and instruction.name in self._carriers:
+            if instruction.opcode == "sub" and instruction.name in self._pointer_integers:
                 self._mark_offset_test(instruction, users)
             elif first := self._ordering(instruction):
                 readers = users[first.result.name]
@@ -73,7 +73,7 @@ class _Marker:
 
     def _is_address(self, value: Value) -> bool:
         if isinstance(value, Local):
-            return value.type is PTR or (value.type is I64 and value.name in self._carriers)
+            return value.type is PTR or (value.type is I64 and value.name in self._pointer_integers)
         return value.type in (PTR, I64) and not isinstance(value, Constant)
 
     def _mark_offset_test(self, sub: Instruction, users: dict[str, list[Instruction]]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from carat_sim.compiler import hooks
-from carat_sim.compiler.carriers import may_carry
+from carat_sim.compiler.pointer_integers import may_be_pointer
 from carat_sim.ir.model import Constant, Function, Instruction, Value
 from carat_sim.ir.types import PTR, contains
 
@@ -11,7 +11,7 @@ _ALLOCATORS = ("malloc", "calloc", "realloc", "aligned_alloc", "strdup", "strndu
 
 
 def inject_tracking(
-    function: Function, carriers: frozenset[str], exact: bool, has_spills: bool = False
+    function: Function, pointer_integers: frozenset[str], exact: bool, has_spills: bool = False
 ) -> None:
     """The paper tracks stores of pointer type; `exact` adds integers that may be pointers."""
     has_locals = bool(
@@ -20,7 +20,9 @@ def inject_tracking(
     for instruction in function.instructions:
         if written := _written(instruction):
             slot, value = written
-            is_tracked = may_carry(value, carriers) if exact else contains(value.type, PTR)
+            is_tracked = (
+                may_be_pointer(value, pointer_integers) if exact else contains(value.type, PTR)
+            )
             if is_tracked and not isinstance(value, Constant):
                 # The proxy tracks a typed slot, whose type the call could not name.
                 instruction.after.append(

@@ -127,7 +127,7 @@ class Instruction:
     @property
     def callee(self) -> str:
         """The name that a direct call names, and otherwise the empty string."""
-        if self.is_call and isinstance(self.operands[-1], Global):
+        if self.opcode == "call" and isinstance(self.operands[-1], Global):
             return self.operands[-1].name
         return ""
 

@@ -25,7 +25,7 @@ RETURN_TWICE = (*SETJMPS, "getcontext", "swapcontext")
 class FrameLayout:
     size: int
     slots: dict[str, tuple[int, int]]  # fixed alloca -> (offset from the stack pointer, size)
-    elastic: bool  # whether its size is known only at run time
+    is_dynamic: bool  # whether its size is known only at run time
     calls_setjmp: bool
     spill_size: int
 
@@ -42,10 +42,10 @@ def lay_out(function: Function, spill_size: int = 0) -> FrameLayout:
             start, size = align_up(end, alloca.align), alloca.element.size * count.bits
             slots[alloca.result.name] = (start, size)
             end = start + max(size, 1)
-    dynamic = any(
+    grows = any(
         each.opcode == "alloca" and each.name not in slots for each in function.instructions
     )
-    elastic = dynamic or function.signature.variadic or bool(function.signature.by_value)
+    is_dynamic = grows or function.signature.variadic or bool(function.signature.by_value)
     calls_setjmp = any(each.callee in RETURN_TWICE for each in function.instructions)
     size = align_up(end, STACK_ALIGNMENT) + LINK_SIZE
-    return FrameLayout(size, slots, elastic, calls_setjmp, spill_size)
+    return FrameLayout(size, slots, is_dynamic, calls_setjmp, spill_size)

@@ -5,6 +5,7 @@ No part knows of this class. It is for those outside the kernel: the library and
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from carat_sim.config import Config, Settings
@@ -21,6 +22,7 @@ from carat_sim.kernel.process.copying_fork import CopyingFork
 from carat_sim.kernel.process.delivery import Delivery
 from carat_sim.kernel.process.exits import Exits
 from carat_sim.kernel.process.faults import Investigator
+from carat_sim.kernel.process.forks import Fork
 from carat_sim.kernel.process.handlers import TrapHandler
 from carat_sim.kernel.process.loader import Loader
 from carat_sim.kernel.process.main_loop import MainLoop
@@ -50,16 +52,17 @@ class Kernel:
         self.profiler = Profiler(bus, self.contexts) if has_profile else None
         self.tally = tally_for(self.profiler)  # the kernel's own counters
 
-        remaps = bus.backend.moves_by == "remapping"
-        kind = PagedSpace if remaps else FlatSpace
-        self.space: AddressSpace = kind(bus, self.escapes, self.tally, swap_size)
-        self.allocator = Allocator(self.space, self.table, settings)
-        self.names = Names(self.table, self.space, self.contexts)
-        self.moves: Moves = (
-            Remapping(self.allocator, self.contexts)
-            if remaps
-            else Patching(self.allocator, self.contexts, self.names)
-        )
+        kind = PagedSpace if bus.backend.moves_by == "remapping" else FlatSpace
+        space = kind(bus, self.escapes, self.tally, swap_size)
+        self.space: AddressSpace = space
+        self.allocator = Allocator(space, self.table, settings)
+        self.names = Names(self.table, space, self.contexts)
+        if isinstance(space, PagedSpace):
+            self.moves: Moves = Remapping(self.allocator, space, self.contexts)
+            fork: Callable[..., Fork] = SharingFork
+        else:
+            self.moves = Patching(self.allocator, space, self.contexts, self.names)
+            fork = partial(CopyingFork, space)
 
         self.stacks = ThreadStacks(self.moves, self.contexts)
         self.scheduler = Scheduler(self.allocator, self.contexts)
@@ -69,9 +72,7 @@ class Kernel:
         self.delivery = Delivery(self.scheduler, self.signals, self.exits, self.stacks)
         self.busy_waits = BusyWaits(self.allocator, self.scheduler, self.timers)
         self.loader = Loader(self.moves, self.stacks, self.scheduler, self.exits, self.names)
-        self.begin_fork = partial(
-            SharingFork if remaps else CopyingFork, self.moves, self.loader, self.names
-        )
+        self.begin_fork = partial(fork, self.moves, self.loader, self.names)
 
         investigator = Investigator(self.moves, self.scheduler, self.names)
         self.traps = TrapHandler(

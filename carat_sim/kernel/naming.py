@@ -157,7 +157,7 @@ class Names:
             return f"a block in the frame of {function}", place
         declared = debug.declared_at(variable.node) or place
         name = f"the local variable '{debug.name(variable.node)}' of {function}"
-        return name, Location("", declared.file, declared.line)
+        return name, declared
 
     def part(
         self, holder: Allocation, address: int, is_brief: bool = False, seen: set[int] | None = None

@@ -245,7 +245,8 @@ class Libc:
         if name in _CANCELLATION_POINTS:
             self.test_cancel()
         # A call that had got some of the way sees to an interruption itself.
-        if thread.progress is None and self.take_interruption():
+        if thread.is_interrupted and thread.progress is None:
+            thread.is_interrupted = False
             for stream in self.streams.values():
                 stream.failed, stream.is_awaited = stream.failed or stream.is_awaited, False
             return self._failure(exported, signature.result, Errno.EINTR)

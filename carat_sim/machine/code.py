@@ -62,6 +62,7 @@ class Code:
         for each in self.table:
             each.fast = c.dispatch_uncompiled
         self.routines: dict[int, Routine] = {}  # those that have been decoded
+        self.compiled: set[int] = set()  # those that have native code
         self.heat: Counter[int] = Counter()  # the instructions of each that have been interpreted
         self.armed_for: object = None  # the wish that the probes in the table are set for
         self._arrays: list[Any] = []  # what the table points to
@@ -85,7 +86,7 @@ class Code:
 
     def _describe(self, routine: Routine, described: Any) -> None:
         layout = routine.layout
-        if not layout.elastic and not layout.calls_setjmp:
+        if not layout.is_dynamic and not layout.calls_setjmp:
             described.signature = signature_hash(routine.function.signature)
         described.stack_size = layout.size
         described.reach = routine.reach

@@ -14,11 +14,11 @@ void cpu_fatal(Cpu *cpu, const char *fault, const char *reason, Value pointer) {
 Counts cpu_counts(Cpu *cpu) {
     Counts counts = cpu->counts;
     counts.instructions = instructions_now(cpu);
-    counts.loads += cpu->unpaid.loads;
-    counts.stores += cpu->unpaid.stores;
-    counts.guards += cpu->unpaid.guards;
-    counts.tracking += cpu->unpaid.tracking;
-    counts.calls += cpu->unpaid.calls;
+    counts.loads += cpu->uncounted.loads;
+    counts.stores += cpu->uncounted.stores;
+    counts.guards += cpu->uncounted.guards;
+    counts.tracking += cpu->uncounted.tracking;
+    counts.calls += cpu->uncounted.calls;
     return counts;
 }
 

@@ -87,7 +87,7 @@ typedef struct {
 typedef struct {
     u16 instructions, guards;
     u8 loads, stores, tracking, calls;
-} Unpaid;
+} Uncounted;
 
 typedef enum { NO_TRAP, DENIED, EARLIER_BLOCK, UNPINNABLE, BLOCKED, FATAL, RAISED } TrapKind;
 
@@ -132,7 +132,7 @@ typedef struct Cpu {
 
     /* For native code: */
     i64 granted, left;
-    Unpaid unpaid;
+    Uncounted uncounted;
     u8 *frame_limit;
     u64 next_sample;                    /* the instruction count at which to see what is running */
     u64 turn_end;                       /* the instruction count at which to stop */
@@ -165,7 +165,7 @@ static inline bool has_trapped(const Cpu *cpu) {
 }
 
 static inline u64 instructions_now(const Cpu *cpu) {
-    return cpu->counts.instructions + (cpu->granted - cpu->left) + cpu->unpaid.instructions;
+    return cpu->counts.instructions + (cpu->granted - cpu->left) + cpu->uncounted.instructions;
 }
 
 static inline void count_late_guard(Cpu *cpu) {

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 from carat_sim.ir.model import Instruction, Signature
 from carat_sim.machine.code import Code, Entry
 from carat_sim.machine.machine import Machine
-from carat_sim.machine.mechanisms import c
+from carat_sim.machine.mechanisms import c, c_field
 from carat_sim.machine.pointers import ENTRY_SIZE, NULL, WORD, Pointer
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import FIXED, Datum
@@ -56,6 +56,8 @@ class Library(Protocol):
 class Image:
     """A program's code region. It never moves, and no region lets it be read or written."""
 
+    start: int = c_field("start")
+
     def __init__(self, machine: Machine, code: Code) -> None:
         self.code = code
         self.size = ENTRY_SIZE * len(code.entries)
@@ -66,10 +68,6 @@ class Image:
         self.raw.trace_depth = TRACE_DEPTH * (4 if code.program.module.is_cpp else 1)
         if code.wiring.meters:
             self.raw.ledgers = machine.state.take("u8 *", 2 * len(code.entries))
-
-    @property
-    def start(self) -> int:
-        return int(self.raw.start)
 
     def address_of(self, entry: Entry) -> int:
         """A weak symbol that nothing defines is null."""
@@ -88,6 +86,8 @@ class Frame:
     """One call of a function. The view holds until another frame is pushed."""
 
     __slots__ = ("is_calling", "raw", "routine", "words")
+    pc: int = c_field("pc")
+    sp: int = c_field("sp")  # the bytes of stack in use: a depth, which no move changes
 
     def __init__(self, code: Code, raw: Any, is_newest: bool = True) -> None:
         self.raw = raw
@@ -97,26 +97,17 @@ class Frame:
         self.words = c.ffi.cast("u64 *", raw)
 
     @property
-    def pc(self) -> int:
-        return int(self.raw.pc)
-
-    @property
-    def sp(self) -> int:
-        """The bytes of stack in use: a depth, so it stays right when the stack moves."""
-        return int(self.raw.sp)
-
-    @property
     def instruction(self) -> Instruction:
         return self.routine.steps[self.pc].instruction
 
-    def elastic(self, which: int) -> int:
-        """One of the three depths that an elastic frame keeps."""
+    def saved_depth(self, which: int) -> int:
+        """One of the three depths that a dynamic frame keeps."""
         return int(self.words[self.routine.convention.end + which])
 
     @property
     def depth(self) -> int:
         """How deep in its stack it is, whatever it has allocated since it began."""
-        return self.elastic(FIXED) if self.routine.layout.elastic else self.sp
+        return self.saved_depth(FIXED) if self.routine.layout.is_dynamic else self.sp
 
     def registers(self) -> dict[str, Datum]:
         """Those that are live."""
@@ -133,6 +124,8 @@ class StackBlock(NamedTuple):
 
 
 class Context:
+    number: int = c_field("thread")  # of the thread that runs it, or that ran it last
+
     def __init__(self, machine: Machine, image: Image, library: Library, key: int) -> None:
         self.key = key  # what a jmp_buf calls it. A forked child's copy has the same
         self.image = image
@@ -145,11 +138,6 @@ class Context:
         self.raw = machine.state.take("Context")
         self.raw.image = image.raw
         self.raw.library = library.raw
-
-    @property
-    def number(self) -> int:
-        """Of the thread that runs it, or that ran it last."""
-        return int(self.raw.thread)
 
     # Frames
 

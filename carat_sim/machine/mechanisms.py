@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -150,3 +151,8 @@ def c_string(text: str) -> Any:
 
 def text_of(string: Any) -> str:
     return str(c.ffi.string(string).decode())
+
+
+def c_field(name: str) -> Any:
+    """An attribute that reads a field of the struct that its object has as `raw`."""
+    return property(attrgetter(f"raw.{name}"))

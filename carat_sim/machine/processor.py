@@ -20,6 +20,7 @@ from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import objects
 from carat_sim.machine.native.objects import Version
+from carat_sim.machine.routine import Routine
 
 ENGINE = Setting(
     "machine.engine",
@@ -29,6 +30,7 @@ ENGINE = Setting(
 )
 # What a draft costs, in interpreted instructions: for any function, and for each instruction.
 COMPILING_COST, COST_PER_INSTRUCTION = 400, 12
+_ALWAYS_FIRES = 0, 0, 1  # a Watch whose mask leaves nothing that could match its bits
 
 
 class Processor:
@@ -65,53 +67,51 @@ class Processor:
         """Run native code if there is any, and say why it has stopped."""
         code, cpu = context.code, self._machine.cpu
         stop: int = c.EXIT_NO_ENTRY
-        if code.table[context.raw.top.routine].fast != c.dispatch_uncompiled:
+        if context.raw.top.routine in code.compiled:
             if code.wiring.has_probes:
-                self._arm_probes(code)
+                arm_probes(self._machine, code)
             stop = self._machine.call(c.dispatch)
         if stop == c.EXIT_HOT:
             objects.compile_routine(code, code.routine(cpu.context.top.routine), Version.OPTIMISED)
             return int(c.EXIT_PAUSE)
-        if stop == c.EXIT_NO_ENTRY and self._warm(code, cpu.context.top.routine):
+        if stop == c.EXIT_NO_ENTRY and self._warm(code, code.routine(cpu.context.top.routine)):
             return self._try_native(self._contexts[cpu.context.thread])
         return stop
 
-    def _warm(self, code: Code, number: int) -> bool:
+    def _warm(self, code: Code, routine: Routine) -> bool:
         """An instruction is about to be interpreted. Returns whether that has led to new code.
 
         If a function has native code and is still interpreted often, it is being stopped between
         that code's entries. It then gets a second version, which can stop and start anywhere.
         """
-        heat = code.heat[number] = code.heat[number] + 1
-        routine, wanted = code.routine(number), [Version.STEPWISE]
-        if code.table[number].fast == c.dispatch_uncompiled:
-            wanted = [Version.OPTIMISED, Version.DRAFT]
-        is_hot = heat > COMPILING_COST + COST_PER_INSTRUCTION * len(routine.steps)
-        if self._engine == "native" and Version.OPTIMISED in wanted:
+        heat = code.heat[routine.number] = code.heat[routine.number] + 1
+        has_code = routine.number in code.compiled
+        if self._engine == "native" and not has_code:
             objects.compile_routine(code, routine, Version.OPTIMISED)
-        elif is_hot:
-            objects.compile_routine(code, routine, wanted[-1])
-        elif heat > 1 or not any(objects.load_cached(code, routine, each) for each in wanted):
+        elif heat > COMPILING_COST + COST_PER_INSTRUCTION * len(routine.steps):
+            objects.compile_routine(code, routine, Version.STEPWISE if has_code else Version.DRAFT)
+        elif heat > 1 or not objects.load_best(code, routine):
             return False
-        code.heat[number] = 0
+        code.heat[routine.number] = 0
         return True
 
-    def _arm_probes(self, code: Code) -> None:
-        listener, cpu = self._machine.probes.listener, self._machine.cpu
-        if code.armed_for != (wish := listener and listener.wish):
-            code.armed_for = wish
-            for number, routine in code.routines.items():
-                depths = [listener.deepest(site) if listener else 0 for site in routine.sites]
-                code.table[number].probes[0 : len(depths)] = depths
-        watched = listener.watched() if listener else []
-        if len(watched) > c.MOST_WATCHES:
-            watched = [None]
-        cpu.watch_count = len(watched)
-        for index, place in enumerate(watched):
-            at, size = place or (0, 0)
-            bits = int.from_bytes(self._machine.memory.data[at : at + size], "little")
-            cpu.watches[index] = (
-                at,
-                (1 << 8 * size) - 1,
-                bits if place else 1,
-            )  # else it never matches
+
+def arm_probes(machine: Machine, code: Code) -> None:
+    """Tell native code which sites, and which words, a debugger wants to hear of."""
+    listener, cpu = machine.probes.listener, machine.cpu
+    if code.armed_for != (wish := listener and listener.wish):
+        code.armed_for = wish
+        for number, routine in code.routines.items():
+            depths = [listener.deepest(site) if listener else 0 for site in routine.sites]
+            code.table[number].probes[0 : len(depths)] = depths
+    watched = listener.watched() if listener else []
+    if len(watched) > c.MOST_WATCHES:
+        watched = [None]
+    cpu.watch_count = len(watched)
+    for index, place in enumerate(watched):
+        if place:
+            at, size = place
+            bits = int.from_bytes(machine.memory.data[at : at + size], "little")
+            cpu.watches[index] = at, (1 << 8 * size) - 1, bits
+        else:
+            cpu.watches[index] = _ALWAYS_FIRES

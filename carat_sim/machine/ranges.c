@@ -200,6 +200,13 @@ u64 ranges_greatest(RangeMap *map, u64 start, u64 end) {
     return greatest;
 }
 
+/* One of several maps. It starts empty. */
+RangeMap *ranges_numbered(State *state, Numbered *maps, u64 number) {
+    RangeMap *map = state_nth(state, maps, number, sizeof *map);
+    map->state = state;
+    return map;
+}
+
 /* For a list on a screen: how many ranges start below an address, and the range with a rank. */
 u64 ranges_rank(RangeMap *map, u64 address) {
     u64 rank = 0;

@@ -37,3 +37,4 @@ void ranges_drop(RangeMap *map, Range *range);
 void ranges_cut(RangeMap *map, u64 start, u64 end);
 void ranges_set(RangeMap *map, u64 start, u64 end, u64 value);
 u64 ranges_greatest(RangeMap *map, u64 start, u64 end);
+RangeMap *ranges_numbered(State *state, Numbered *maps, u64 number);

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import chain
 from operator import or_
 from zlib import crc32
 
 from carat_sim.compiler import hooks
-from carat_sim.compiler.guards import accesses
 from carat_sim.compiler.pipeline import Instrumented
 from carat_sim.ir.liveness import Liveness, uses
 from carat_sim.ir.model import (
@@ -24,18 +23,9 @@ from carat_sim.ir.model import (
 from carat_sim.ir.module import Module
 from carat_sim.ir.stack import RETURN_TWICE
 from carat_sim.ir.types import bits_of
-from carat_sim.machine.counts import Counts
 from carat_sim.machine.probes import Site, find_sites
-from carat_sim.machine.slots import ELASTIC_WORDS, Slot, convention, slot_at
-
-_TRACKING_CALLS = (hooks.ESCAPE, hooks.ALLOCATION, hooks.FREE)
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    instruction: Instruction
-    block: Block
-    cost: Counts
+from carat_sim.machine.slots import DYNAMIC_WORDS, Slot, convention, slot_at
+from carat_sim.machine.steps import Step, step_for
 
 
 class Routine:
@@ -48,7 +38,7 @@ class Routine:
         self.name = made.function.name
         self.convention = convention(self.function.signature)
         self._debug = module.debug
-        self._carriers = made.carriers
+        self._pointer_integers = made.pointer_integers
 
         self.steps: list[Step] = []  # a `pc` is an index into these
         self.starts: dict[str, int] = {}
@@ -56,7 +46,7 @@ class Routine:
             block = self.function.blocks[label]
             self.starts[label] = len(self.steps)
             for each in block.instructions:
-                self.steps.append(Step(each, block, _cost(each, is_entry=not self.steps)))
+                self.steps.append(step_for(each, block, number, len(self.steps)))
 
         kept = self.function.variables if keeps_variables else {}
         self.last_uses = {n: pc for n, pc in self._find_temporaries().items() if n not in kept}
@@ -95,12 +85,12 @@ class Routine:
         """Each block's temporaries share the end of the frame. Returns the number of words."""
         names = [each.name for each in self.function.parameters]
         self.slots.update(zip(names, self.convention.parameters, strict=True))
-        end = self.convention.end + (ELASTIC_WORDS if self.layout.elastic else 0)
+        end = self.convention.end + (DYNAMIC_WORDS if self.layout.is_dynamic else 0)
         temporaries = defaultdict(list)
         for step in self.steps:
-            for call in step.instruction.before:
-                if call.callee.startswith(hooks.EARLY) and verdict_of(call) not in self.verdicts:
-                    self.verdicts[verdict_of(call)] = end
+            for hook in chain.from_iterable(step.hooks.values()):
+                if hook.name == hooks.EARLY and hook.verdict not in self.verdicts:
+                    self.verdicts[hook.verdict] = end
                     end += 1
             if step.instruction.name in self.last_uses:
                 temporaries[step.block].append(step.instruction.result)
@@ -114,14 +104,16 @@ class Routine:
         return max(ends)
 
     def _give_slot(self, register: Local, word: int) -> int:
-        self.slots[register.name] = slot_at(word, register.type, register.name in self._carriers)
+        self.slots[register.name] = slot_at(
+            word, register.type, register.name in self._pointer_integers
+        )
         return self.slots[register.name].end
 
     @property
     def reach(self) -> int:
         """The bytes of its frame, and of as much of a callee's as a call fills in."""
         signatures = (step.instruction.signature for step in self.steps)
-        ends = (convention(each).end + ELASTIC_WORDS for each in signatures if each)
+        ends = (convention(each).end + DYNAMIC_WORDS for each in signatures if each)
         return self.size + 8 * max(ends, default=0)
 
     def location(self, pc: int) -> int | None:
@@ -154,10 +146,6 @@ class Routine:
         if isinstance(pointer, ConstantExpression):
             return self.base_register(pointer.instruction.operands[0])
         return crc32(pointer.name.encode()) if isinstance(pointer, Global) else 0
-
-    def guard_number(self, pc: int, position: int) -> int:
-        """A number for one of the calls before an instruction, which few other guards share."""
-        return 211 * self.number + 3 * pc + position
 
     @cached_property
     def _users(self) -> dict[str, list[Instruction]]:
@@ -210,23 +198,3 @@ class Routine:
             names.discard(self.steps[pc].instruction.name)
         names = (names | self._after_setjmp) & self.slots.keys()
         return sorted(names, key=self._register_numbers.__getitem__)
-
-
-def verdict_of(guard: Instruction) -> int:
-    """The number of the verdict that an early guard sets, or that a recheck tests."""
-    number = guard.arguments[-1]
-    assert isinstance(number, Constant)
-    return number.bits
-
-
-def _cost(instruction: Instruction, is_entry: bool) -> Counts:
-    kinds = [] if instruction.is_call else [kind for _, _, kind in accesses(instruction)]
-    added = [call.callee for call in (*instruction.before, *instruction.after) if not call.labels]
-    return Counts(
-        instructions=1,
-        loads=kinds.count("load"),
-        stores=kinds.count("store"),
-        guards=sum(name.startswith((hooks.GUARD, hooks.EARLY)) for name in added),
-        tracking=sum(name in _TRACKING_CALLS for name in added),
-        calls=int(is_entry),
-    )

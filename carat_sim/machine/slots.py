@@ -90,25 +90,25 @@ class Slot:
             place.write(words, scalar)
 
 
-def slot_at(word: int, type_: Type, may_carry: bool) -> Slot:
-    """`may_carry` says whether its 64-bit integers may be pointers."""
+def slot_at(word: int, type_: Type, may_be_pointer: bool) -> Slot:
+    """`may_be_pointer` says whether its 64-bit integers may be pointers."""
     places = []
     for _, scalar in scalars_in(type_) if type_.size <= MAX_REGISTER_BYTES else ():
-        has_identity = scalar is PTR or (scalar is I64 and may_carry)
+        has_identity = scalar is PTR or (scalar is I64 and may_be_pointer)
         places.append(Place(word, scalar, has_identity))
         word += (scalar.bits + 63) // 64 + has_identity
     return Slot(type_, tuple(places), word)
 
 
 class Convention(NamedTuple):
-    """What a caller and its callee agree on. An elastic frame has three depths after these."""
+    """What a caller and its callee agree on. a dynamic frame has three depths after these."""
 
     parameters: tuple[Slot, ...]
     result: Slot
     end: int
 
 
-ELASTIC_WORDS = 3
+DYNAMIC_WORDS = 3
 BASE, VARARGS, FIXED = range(3)  # those of its start, its variadic arguments and its fixed part
 
 
@@ -116,7 +116,7 @@ BASE, VARARGS, FIXED = range(3)  # those of its start, its variadic arguments an
 def convention(signature: Signature) -> Convention:
     parameters, end = [], HEADER_WORDS
     for type_ in signature.parameters:
-        parameters.append(slot_at(end, type_, may_carry=True))
+        parameters.append(slot_at(end, type_, may_be_pointer=True))
         end = parameters[-1].end
-    result = slot_at(HEADER_WORDS, signature.result, may_carry=True)
+    result = slot_at(HEADER_WORDS, signature.result, may_be_pointer=True)
     return Convention(tuple(parameters), result, max(end, result.end))

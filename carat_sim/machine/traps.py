@@ -28,6 +28,11 @@ class Denied(Trap):
     first_bad: int | None = None  # if the start of the access was allowed
     identity: int = 0  # of its pointer, if that was what the back end looked at
 
+    @property
+    def allowed(self) -> int:
+        """How many of its first bytes were."""
+        return (self.first_bad or self.address) - self.address
+
 
 @dataclass
 class StackFull(Trap):

@@ -164,7 +164,8 @@ class BackendInC(Backend):
         """For a scheme that keeps a list of regions for each domain."""
         state, rows = self.hardware.machine.state, list[tuple[str, ...]]()
         for domain in numbers_in(lists):
-            for start, end, level in RangeMap(state, self._operation("regions", domain)[0]):
+            regions = c.ranges_numbered(state.raw, c.ffi.addressof(lists), domain)
+            for start, end, level in RangeMap(state, regions[0]):
                 rows.append((str(domain), f"{start:#x}", f"{end:#x}", Access(level).label))
         return Table("Regions", ("process", "start", "end", "permission"), rows)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from carat_sim.config import Settings
 from carat_sim.machine.machine import Machine
-from carat_sim.machine.mechanisms import c, c_string
+from carat_sim.machine.mechanisms import c, c_field, c_string
 from carat_sim.machine.pointers import SIGN, WORD, Access
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.traps import Denied
@@ -28,11 +28,9 @@ def shortcut_of(backend: type[Backend], settings: Settings, has_profile: bool) -
     """A profile and the data caches must each see a miss when it happens, so they allow no log."""
     if issubclass(backend, BackendInC) and prefix_in_c(backend, "check"):
         may_log = not has_profile and settings["cache.model"] == "off"
-        return (
-            "logging_shortcut"
-            if may_log and backend.can_log(settings)
-            else backend.shortcut(settings)
-        )
+        if may_log and backend.can_log(settings):
+            return "logging_shortcut"
+        return backend.shortcut(settings)
     return "repeats_shortcut"
 
 
@@ -57,14 +55,8 @@ class Repeats:
         answer = self.raw.answer
         self._drop(index)
         if self.is_on and answer.start < SIGN:
-            end = min(answer.end, SIGN - 1)
-            self.raw.kept[index] = (
-                answer.start,
-                end,
-                answer.shift,
-                self._machine.cpu.epoch,
-                register,
-            )
+            end, epoch = min(answer.end, SIGN - 1), self._machine.cpu.epoch
+            self.raw.kept[index] = answer.start, end, answer.shift, epoch, register
             self._counters[index] = repeat
             for tag in tags:
                 self._tagged[tag].add(index)
@@ -93,6 +85,8 @@ class Repeats:
 
 
 class Bus:
+    domain: int = c_field("domain")
+
     def __init__(self, machine: Machine, kind: type[Backend], settings: Settings) -> None:
         self.machine, self.settings = machine, settings
         self.after_asking: Callable[[], None] | None = None  # a back end that is written in Python
@@ -126,14 +120,13 @@ class Bus:
     def _ask(self, index: int, address: int, size: int, access: int, register: int) -> None:
         answer = self.raw.repeats.answer
         try:
-            start, end, shift, repeat, tags = self.backend.check(
-                address, size, Access(access), register
-            )
+            reach = self.backend.check(address, size, Access(access), register)
         except Denied as denied:
             answer.refusal = c_string(str(denied.reason))
             return
         finally:
             self._has_asked()
+        start, end, shift, repeat, tags = reach
         answer.start, answer.end = min(max(start, 0), WORD), min(max(end, 0), WORD)
         answer.shift = shift & WORD
         if repeat is not None:
@@ -156,10 +149,6 @@ class Bus:
     def _has_asked(self) -> None:
         if self.after_asking:
             self.after_asking()
-
-    @property
-    def domain(self) -> int:
-        return int(self.raw.domain)
 
     def invalidate(self) -> None:
         """Something that was allowed may no longer be."""

@@ -16,7 +16,6 @@ from carat_sim.ir.demangle import demangle
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.machine.code import Code
 from carat_sim.machine.frames import Image
-from carat_sim.machine.interpreter.proxies import spaces_of
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.routine import Routine
 from carat_sim.protection.backend import ACCELERATOR, is_size
@@ -120,7 +119,7 @@ class _Ledgers:
         counts["guards"] += row.late_guards + counts["late_guards"]
         counts["accesses"] = counts["loads"] + counts["stores"] + counts["library_pieces"]
         counts["references"] = counts["loads"] + counts["stores"] + counts["library_words"]
-        counts["proxied"] = times if spaces_of(step.instruction) else 0
+        counts["proxied"] = times if step.spaces else 0
         for name in ("instructions", "library_words", "accesses", "references"):
             counts[side + name] = counts[name]
         line = _line_of(code, routine, pc)

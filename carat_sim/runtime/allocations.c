@@ -238,7 +238,7 @@ Allocation *table_owner(AllocationTable *table, Value pointer) {
 }
 
 /* How far an allocation has moved since it was made. */
-i64 shift_of(Cpu *cpu, Identity identity) {
+i64 distance_moved(Cpu *cpu, Identity identity) {
     Allocation *allocation = allocation_of(cpu->table, identity);
     return allocation && allocation->has_history ? history_of(cpu->table, allocation)->shift : 0;
 }

@@ -8,7 +8,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from carat_sim.machine.machine import Machine
-from carat_sim.machine.mechanisms import c, c_string, text_of
+from carat_sim.machine.mechanisms import c, c_field, c_string, text_of
 from carat_sim.machine.pointers import SWAPPED, Pointer
 from carat_sim.machine.ranges import RangeMap
 
@@ -38,6 +38,10 @@ class Allocation:
     """A view of an entry. Some time after it has been freed, only `is_freed` can be trusted."""
 
     __slots__ = ("_table", "identity", "raw")
+    address: int = c_field("address")
+    size: int = c_field("size")
+    process: int = c_field("process")
+    escape_count: int = c_field("escapes")
 
     def __init__(self, table: AllocationTable, raw: Any) -> None:
         self._table = table
@@ -49,14 +53,6 @@ class Allocation:
 
     def __hash__(self) -> int:
         return self.identity
-
-    @property
-    def address(self) -> int:
-        return int(self.raw.address)
-
-    @property
-    def size(self) -> int:
-        return int(self.raw.size)
 
     @property
     def end(self) -> int:
@@ -71,10 +67,6 @@ class Allocation:
         return 1 << int(self.raw.align_bits)
 
     @property
-    def process(self) -> int:
-        return int(self.raw.process)
-
-    @property
     def kind(self) -> str:
         return self._table.kinds[int(self.raw.kind)]
 
@@ -82,10 +74,6 @@ class Allocation:
     def symbol(self) -> str:
         """Of a global."""
         return self._table.symbols.get(self.identity, "")
-
-    @property
-    def escape_count(self) -> int:
-        return int(self.raw.escapes)
 
     @property
     def is_swapped(self) -> bool:
@@ -213,7 +201,7 @@ class AllocationTable:
         return Pointer(handle.bits, handle.identity)
 
     def from_handle(self, handle: Pointer) -> Pointer:
-        return handle + int(c.shift_of(self._machine.cpu, handle.identity))
+        return handle + int(c.distance_moved(self._machine.cpu, handle.identity))
 
     def observe(self, pointer: Pointer, reason: str = "its address was used as a number") -> int:
         """An address as a mere number, which pins its allocation."""

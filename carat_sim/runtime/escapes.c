@@ -236,7 +236,28 @@ void escapes_carry(Cpu *cpu, u64 slot, Escape escape) {
     announce_escape(cpu, escape);
 }
 
+/* A struct is most often copied over one like it. A word that keeps its identity keeps its escape,
+ * unless someone is counting each store of a pointer. */
+static bool changes_no_escape(Cpu *cpu, u64 target, u64 source, u64 size) {
+    if ((target | source | size) % 8 || size > PAGE)
+        return false;
+    const u32 *old = &cpu->memory.shadow[target / 8];
+    const u32 *new = &cpu->memory.shadow[source / 8];
+    bool is_counted =
+        !cpu->pins->is_exact || cpu->table->counts_every_escape || cpu->wanted & EVENT_ESCAPE;
+    for (u64 i = 0; i < size / 8; i++) {
+        if (old[i] != new[i] || new[i] == IRREGULAR || (new[i] && is_counted))
+            return false;
+    }
+    return true;
+}
+
 void escapes_copy(Cpu *cpu, u64 target, u64 source, u64 size) {
+    if (changes_no_escape(cpu, target, source, size)) {
+        memory_will_write(&cpu->memory, target, size);
+        memmove(cpu->memory.data + target, cpu->memory.data + source, size);
+        return;
+    }
     BUFFER(held);
     escapes_hold(cpu, source, size, target, &held);
     if (has_trapped(cpu))

@@ -11,7 +11,7 @@ from typing import Any
 from carat_sim.machine.frames import Context, Frame
 from carat_sim.machine.integers import signed
 from carat_sim.machine.machine import Machine
-from carat_sim.machine.mechanisms import c
+from carat_sim.machine.mechanisms import c, c_field
 from carat_sim.machine.pointers import WORD, Pointer
 from carat_sim.runtime.allocations import Allocation
 
@@ -73,13 +73,11 @@ def _in_fours(words: list[int]) -> Iterator[tuple[int, int, int, int]]:
 
 
 class EscapeMap:
+    peak: int = c_field("peak")
+
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
-        self._raw = machine.cpu.escapes = machine.state.take("EscapeMap")
-
-    @property
-    def peak(self) -> int:
-        return int(self._raw.peak)
+        self.raw = machine.cpu.escapes = machine.state.take("EscapeMap")
 
     def _escape_at(self, slot: int) -> Any:
         return c.escape_at(self._machine.cpu, slot)

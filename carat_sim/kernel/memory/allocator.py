@@ -27,9 +27,8 @@ class Allocator:
         self._age = 0  # of the newest arena
         self._retired: set[int] = set()  # the processes that have ended, but still have pools
         # The one size that the kernel hands out, or 0 if it hands out any.
-        self.block_size = (
-            settings.number("kernel.block_size") if settings["kernel.blocks"] == "on" else 0
-        )
+        has_blocks = settings["kernel.blocks"] == "on"
+        self.block_size = settings.number("kernel.block_size") if has_blocks else 0
         space.raw.block_size = self.block_size
         table.raw.counts_every_escape = settings["carat.histogram"] == "total"
         space.raw.leaves_room = settings["kernel.realloc"] == "roomy"
@@ -55,9 +54,8 @@ class Allocator:
     def _add_pool(
         self, process: int, kind: str, rules: Rules, is_heap: bool, space: int = 0
     ) -> None:
-        background = (
-            Access.NONE if is_heap and self.space.bus.backend.per_object else rules.permission
-        )
+        has_gaps = is_heap and self.space.bus.backend.per_object
+        background = Access.NONE if has_gaps else rules.permission
         pool = Pool(self._machine.state, kind, process, rules, background, space)
         memory = self.space.processes[process]
         pool.raw.kind = self.table.kinds.index(kind)
@@ -78,7 +76,7 @@ class Allocator:
             self._retired.remove(number)
             self.space.remove_process(number)
         for pool in memory.pools.values():
-            for arena in pool.spans() if self.space.is_virtual else ():
+            for arena in pool.spans():
                 if not any(each.shared_with for each in self.table.starting_in(*arena)):
                     self.space.discard(process, *arena)
 
@@ -229,10 +227,10 @@ class Allocator:
         self.space.vacated(allocation, end - start, is_freed)
 
     def _end_translations(self, source: Allocation) -> None:
-        shifts, bus = self.space.processes[source.process].shifts, self.space.bus
-        for start, end, shift in shifts:
+        translations, bus = self.space.processes[source.process].translations, self.space.bus
+        for start, end, shift in translations:
             if source.address <= start + signed(shift, 64) < source.end:
-                shifts.set(start, end, 0)
+                translations.set(start, end, 0)
                 bus.backend.permit(source.process, start, end, Access.READ, 0)
                 bus.invalidate()
 
@@ -242,7 +240,7 @@ class Allocator:
         """Change a process's permission for its own memory, if all of [start, end) is its own."""
         memory, changes, at = self.space.processes[process], [], start
         view = self.table.containing(start)
-        if view and memory.shifts.greatest(view.address, view.end):
+        if view and memory.translations.greatest(view.address, view.end):
             return False  # a mapping with translations stays read-only
         pools = list(memory.pools.values())
         if view and self.holds(process, view) and view.process != process:
@@ -271,7 +269,6 @@ class Allocator:
     ) -> None:
         """Give another process a permission for a block, or part of one. Constants stay so."""
         block.share_with(guest)
-        start, most = block.address + offset, self.pool_of(block).rules.permission
-        self.space.permit(
-            guest, start, block.end if size is None else start + size, min(level, most)
-        )
+        start = block.address + offset
+        end = block.end if size is None else start + size
+        self.space.permit(guest, start, end, min(level, self.pool_of(block).rules.permission))

@@ -8,6 +8,10 @@ from collections.abc import Iterator
 from carat_sim.machine.pointers import PAGE
 
 
+def _power_of_two_within(size: int) -> int:
+    return 1 << (size.bit_length() - 1)
+
+
 class Buddy:
     def __init__(self, start: int, end: int) -> None:
         self.total = 0
@@ -21,7 +25,8 @@ class Buddy:
     def allocate(self, size: int, align: int = PAGE, lowest: int = 0) -> int | None:
         block = 1 << (max(size, align) - 1).bit_length()
         while not (start := self._newest(block, lowest)):
-            if (block := 2 * block) > self._end:
+            block *= 2
+            if block > self._end:
                 return None
         del self._free[block][start]
         self.total -= block
@@ -37,9 +42,10 @@ class Buddy:
     def release(self, start: int, end: int) -> None:
         self.total += end - start
         while start < end:
-            size = min(start & -start, 1 << (end - start).bit_length() - 1)
+            alignment = start & -start
+            size = min(alignment, _power_of_two_within(end - start))
             block, start = start, start + size
-            while block ^ size in self._free[size]:
-                del self._free[size][block ^ size]
-                block, size = block & ~size, 2 * size
+            while (buddy := block ^ size) in self._free[size]:
+                del self._free[size][buddy]
+                block, size = min(block, buddy), 2 * size
             self._free[size][block] = None

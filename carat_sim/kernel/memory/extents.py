@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from carat_sim.machine.mechanisms import c
+from carat_sim.machine.mechanisms import c, c_field
 from carat_sim.machine.pointers import NOWHERE, WORD
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.state import State
@@ -14,33 +14,31 @@ FITS = ("best-fit", "first-fit", "next-fit")  # as in extents.h
 
 
 class Extents:
+    total: int = c_field("total")
+
     def __init__(self, state: State, inside: Any = None) -> None:
         """`inside` is the set, if it is part of a C struct."""
-        self._raw = state.take("Extents") if inside is None else c.ffi.addressof(inside)
-        self._holes = RangeMap(state, self._raw.places)
+        self.raw = state.take("Extents") if inside is None else c.ffi.addressof(inside)
+        self._holes = RangeMap(state, self.raw.places)
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return ((start, end) for start, end, _ in self._holes)
 
     @property
-    def total(self) -> int:
-        return int(self._raw.total)
-
-    @property
     def largest(self) -> int:
-        return int(c.extents_largest(self._raw))
+        return int(c.extents_largest(self.raw))
 
     def find(self, size: int, align: int, remainder: int = 0) -> int | None:
         """The best fit whose address leaves `remainder` when divided by `align`."""
-        found: int = c.extents_find(self._raw, min(size, WORD), align, remainder)
+        found: int = c.extents_find(self.raw, min(size, WORD), align, remainder)
         return None if found == NOWHERE else found
 
     def fit(self, name: str, size: int, align: int) -> int | None:
-        found: int = c.extents_fit(self._raw, FITS.index(name), min(size, WORD), align)
+        found: int = c.extents_fit(self.raw, FITS.index(name), min(size, WORD), align)
         return None if found == NOWHERE else found
 
     def is_free(self, start: int, end: int) -> bool:
-        return 0 <= start <= end <= WORD and bool(c.extents_are_free(self._raw, start, end))
+        return 0 <= start <= end <= WORD and bool(c.extents_are_free(self.raw, start, end))
 
     def within(self, start: int, end: int) -> list[tuple[int, int]]:
         holes = self._holes.overlapping(start, end)
@@ -48,8 +46,8 @@ class Extents:
 
     def claim(self, start: int, end: int) -> None:
         assert self.is_free(start, end), "only free space can be claimed"
-        c.extents_claim(self._raw, start, end)
+        c.extents_claim(self.raw, start, end)
 
     def release(self, start: int, end: int, fences: RangeMap | None = None) -> None:
         """Free a range, and join it to its neighbours unless one of the `fences` starts between."""
-        c.extents_release(self._raw, start, end, c.ffi.NULL if fences is None else fences.raw)
+        c.extents_release(self.raw, start, end, c.ffi.NULL if fences is None else fences.raw)

@@ -84,9 +84,8 @@ class PagedSpace(AddressSpace):
             self.replacer.tell()
         backend = self.bus.backend
         is_plentiful = min(self.frames.total, self._uncommitted) >= _PLENTY * size
-        maps_now = backend.identity_maps and (
-            commits or (backend.identity_maps_stacks and is_plentiful)
-        )
+        maps_stack = backend.identity_maps_stacks and is_plentiful
+        maps_now = backend.identity_maps and (commits or maps_stack)
         start = self._map_identically(size, align) if maps_now else None
         if start is None:
             align = max(align, backend.large_page if size >= backend.large_page else 0)
@@ -95,7 +94,8 @@ class PagedSpace(AddressSpace):
             self._virtual.claim(start, start + size)
             if backend.maps_eagerly and commits and (frame := self.frames.allocate(size, align)):
                 self._install(self._common, start, size, frame)
-        self._uncommitted -= size if commits or start < VIRTUAL_START else 0
+        if commits or start < VIRTUAL_START:
+            self._uncommitted -= size
         self.tally["reserved_bytes"] += size
         return start
 
@@ -115,8 +115,10 @@ class PagedSpace(AddressSpace):
     def release(self, start: int, end: int, commits: bool) -> None:
         self._take_back(start, end)
         self._empty(self._common, start, end)
-        (self._virtual if start >= VIRTUAL_START else self._identity).release(start, end)
-        self._uncommitted += end - start if commits or start < VIRTUAL_START else 0
+        addresses = self._virtual if start >= VIRTUAL_START else self._identity
+        addresses.release(start, end)
+        if commits or start < VIRTUAL_START:
+            self._uncommitted += end - start
 
     # Where pages are
 
@@ -160,7 +162,8 @@ class PagedSpace(AddressSpace):
         if self.replacer:
             self.replacer.removed(at, at + size)
         self.escapes.clobber(at, size)
-        (self.frames if at < self._memory.size else self._swap).release(at, at + size)
+        free = self.frames if at < self._memory.size else self._swap
+        free.release(at, at + size)
 
     def _empty(self, pages: PageMap, start: int, end: int) -> None:
         """Take a range out of one map. A frame is freed unless another map has it."""
@@ -245,13 +248,18 @@ class PagedSpace(AddressSpace):
         self._recent.append(page)
         pages = self._map_for(page, process)
         at = pages.place_of(page)
-        if at is None and (at := self._map_large_page(page, process)) is None:
-            self._install(pages, page, PAGE, at := self._frame())
-            self._publish_new_page(pages, page, at)
-        elif at >= self._memory.size:
-            self.transfer(at, at := self._frame())
+        if at is None:
+            at = self._map_large_page(page, process)
+        if at is not None and at < self._memory.size:
+            return at
+        frame = self._frame()
+        if at is None:
+            self._install(pages, page, PAGE, frame)
+            self._publish_new_page(pages, page, frame)
+        else:
+            self.transfer(at, frame)
             self.tally.update({"swap-in": 1, "swap_bytes": PAGE})
-        return at
+        return frame
 
     def _home_of(self, page: int, process: int) -> int:
         at = self.bring_in(page, process)
@@ -350,17 +358,17 @@ class PagedSpace(AddressSpace):
         self._publish_map(pages, page, page + PAGE)
         self.bus.invalidate()
         self.tally["copies_on_write"] += 1
-        self.tally["identity_pages_lost"] += source == page
+        if source == page:
+            self.tally["identity_pages_lost"] += 1
         return frame
 
     def _copy_frame(self, target: int, source: int) -> None:
         copy = partial(self.escapes.copy, size=PAGE)
         if not (name := self.bus.settings["kernel.copy_on_write"]):
             return copy(target, source)
+        sharers = 1 + self._sharers.greatest(source, source + 1)
         try:
-            return ask_copier(
-                name, source, 1 + self._sharers.greatest(source, source + 1), target, copy
-            )
+            return ask_copier(name, source, sharers, target, copy)
         except CaratSimError:
             self._give_back(target, PAGE)
             raise

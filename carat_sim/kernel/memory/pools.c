@@ -73,7 +73,8 @@ void pool_vacate(Cpu *cpu, Allocation *allocation, bool is_freed) {
         extents_release(&pool->free, start, end, &pool->arenas);
         space_permit(cpu, pool->process, start, end, pool->background);
     }
-    bool may_have_alias = allocation->is_pinned && memory_of(cpu, pool->process)->shifts.count;
+    bool may_have_alias =
+        allocation->is_pinned && memory_of(cpu, pool->process)->translations.count;
     if (start >= SWAPPED || allocation->is_shared || may_have_alias)
         cpu->space->vacated(allocation->identity, is_freed);
 }

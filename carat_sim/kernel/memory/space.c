@@ -22,10 +22,10 @@ Piece paged_locate(Cpu *cpu, u32 process, u64 address) {
 
 /* What a process sees at an address, which segment translation may have shifted. */
 Piece space_view(Cpu *cpu, u32 process, u64 address) {
-    RangeMap *shifts = &memory_of(cpu, process)->shifts;
-    if (!shifts->count)
+    RangeMap *translations = &memory_of(cpu, process)->translations;
+    if (!translations->count)
         return cpu->space->locate(cpu, process, address);
-    Run run = ranges_around(shifts, address);
+    Run run = ranges_around(translations, address);
     Piece piece = cpu->space->locate(cpu, process, address + run.value);
     piece.length = min(piece.length, max(run.end - address, 1));
     return piece;
@@ -67,7 +67,7 @@ void space_permit(Cpu *cpu, u32 process, u64 start, u64 end, Access permission) 
     if (!greatest && !permission)
         return;
     ranges_set(&memory->regions, start, end, permission);
-    ranges_cut(&memory->shifts, start, end);
+    ranges_cut(&memory->translations, start, end);
     if (cpu->space->publish)
         cpu->space->publish(process, start, end);
     else

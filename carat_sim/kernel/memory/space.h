@@ -22,10 +22,10 @@ typedef struct {
 typedef struct {
     RangeMap regions;
     Range *last_region;
-    RangeMap shifts;   /* segment translation */
-    RangeMap own;      /* under paging, the addresses that it has its own view of */
-    RangeMap own_runs; /* and where those pages are */
-    RangeMap held;     /* the identities of the allocations that it is one of the holders of */
+    RangeMap translations; /* segment translation */
+    RangeMap own;          /* under paging, the addresses that it has its own view of */
+    RangeMap own_runs;     /* and where those pages are */
+    RangeMap held;         /* the identities of the allocations that it is one of the holders of */
     Pool *pools[MOST_KINDS];
 } ProcessMemory;
 

@@ -25,7 +25,7 @@ from carat_sim.runtime.escapes import EscapeMap
 class ProcessMemory:
     raw: Any
     regions: RangeMap
-    shifts: RangeMap  # segment translation
+    translations: RangeMap  # segment translation
     private: RangeMap  # under paging, the addresses that it has its own view of
     pools: dict[str, Pool] = field(default_factory=dict)
 
@@ -85,11 +85,11 @@ class AddressSpace(ABC):
         state, size = self.machine.state, c.ffi.sizeof("ProcessMemory")
         record = c.state_nth(state.raw, c.ffi.addressof(self.raw.processes), number, size)
         raw = c.ffi.cast("ProcessMemory *", record)
-        regions, shifts, own = (
-            RangeMap(state, each) for each in (raw.regions, raw.shifts, raw.own)
+        regions, translations, own = (
+            RangeMap(state, each) for each in (raw.regions, raw.translations, raw.own)
         )
         raw.held.state = state.raw
-        self.processes[number] = ProcessMemory(raw, regions, shifts, own)
+        self.processes[number] = ProcessMemory(raw, regions, translations, own)
         return self.processes[number]
 
     def remove_process(self, number: int) -> None:

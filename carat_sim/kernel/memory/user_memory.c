@@ -146,22 +146,22 @@ void user_fill(Cpu *cpu, u64 address, u8 byte, u64 size, bool is_guarded) {
 typedef struct {
     Buffer *bytes, *held;
     u64 delivered; /* of the held escapes */
-} Parcel;
+} Copy;
 
 static void pack_piece(Cpu *cpu, Piece piece, u64 done, void *job) {
-    Parcel *parcel = job;
-    escapes_hold(cpu, piece.at, piece.length, done, parcel->held);
-    void *bytes = buffer_extend(cpu->state, parcel->bytes, piece.length);
+    Copy *copy = job;
+    escapes_hold(cpu, piece.at, piece.length, done, copy->held);
+    void *bytes = buffer_extend(cpu->state, copy->bytes, piece.length);
     memcpy(bytes, cpu->memory.data + piece.at, piece.length);
 }
 
 static void unpack_piece(Cpu *cpu, Piece piece, u64 done, void *job) {
-    Parcel *parcel = job;
-    write_piece(cpu, piece, done, parcel->bytes->bytes);
-    const Escape *held = (Escape *)parcel->held->bytes;
-    u64 count = parcel->held->size / sizeof *held;
-    while (parcel->delivered < count && held[parcel->delivered].slot < done + piece.length) {
-        Escape escape = held[parcel->delivered++];
+    Copy *copy = job;
+    write_piece(cpu, piece, done, copy->bytes->bytes);
+    const Escape *held = (Escape *)copy->held->bytes;
+    u64 count = copy->held->size / sizeof *held;
+    while (copy->delivered < count && held[copy->delivered].slot < done + piece.length) {
+        Escape escape = held[copy->delivered++];
         if (escape.slot + 8 <= done + piece.length)
             escapes_carry(cpu, piece.at + escape.slot - done, escape);
         else
@@ -179,9 +179,9 @@ void user_copy(Cpu *cpu, u64 target, u64 source, u64 size, bool is_guarded) {
     }
     BUFFER(bytes);
     BUFFER(held);
-    Parcel parcel = {&bytes, &held};
-    each_piece(cpu, source, size, READ, false, pack_piece, &parcel);
-    each_piece(cpu, target, size, WRITE, false, unpack_piece, &parcel);
+    Copy copy = {&bytes, &held};
+    each_piece(cpu, source, size, READ, false, pack_piece, &copy);
+    each_piece(cpu, target, size, WRITE, false, unpack_piece, &copy);
 }
 
 /* realloc's copy. Unless pages can fault it is unchecked, so the old block may be swapped out. */

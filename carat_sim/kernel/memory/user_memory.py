@@ -25,9 +25,8 @@ class UserMemory:
 
     def probe(self, pointer: Pointer, size: int, access: Access) -> None:
         """Check a range now, so that a later access to it cannot trap."""
-        self._machine.call(
-            c.user_probe, self._address(pointer, size, access), min(size, WORD), access
-        )
+        address = self._address(pointer, size, access)
+        self._machine.call(c.user_probe, address, min(size, WORD), access)
 
     def read(self, pointer: Pointer, size: int) -> bytes:
         address = self._address(pointer, size, Access.READ)
@@ -38,15 +37,13 @@ class UserMemory:
         self._machine.call(c.user_write, address, bytes(data), len(data))
 
     def fill(self, pointer: Pointer, byte: int, size: int) -> None:
-        self._machine.call(
-            c.user_fill, self._address(pointer, size, Access.WRITE), byte, size, False
-        )
+        address = self._address(pointer, size, Access.WRITE)
+        self._machine.call(c.user_fill, address, byte, size, False)
 
     def copy(self, target: Pointer, source: Pointer, size: int) -> None:
         origin = self._address(source, size, Access.READ)
-        self._machine.call(
-            c.user_copy, self._address(target, size, Access.WRITE), origin, size, False
-        )
+        address = self._address(target, size, Access.WRITE)
+        self._machine.call(c.user_copy, address, origin, size, False)
 
     def string(self, pointer: Pointer, limit: int = WORD) -> bytes:
         """A C string, or its first `limit` bytes."""

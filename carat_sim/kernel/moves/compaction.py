@@ -31,10 +31,9 @@ class Compactor:
         return self._space.frames.total + sum(pool.free.total for pool in self._allocator.pools())
 
     def _fragmentation(self) -> float:
-        longest = max(
-            self._space.frames.largest, *(p.free.largest for p in self._allocator.pools())
-        )
-        return round(1 - longest / free, 6) if (free := self.free_bytes()) else 0.0
+        holes = (pool.free.largest for pool in self._allocator.pools())
+        longest, free = max(self._space.frames.largest, *holes), self.free_bytes()
+        return round(1 - longest / free, 6) if free else 0.0
 
     def compact(self) -> Compaction:
         tally, before = self._space.tally, self._fragmentation()
@@ -62,16 +61,16 @@ class Compactor:
 
     def _pack_arenas(self) -> None:
         pieces, frames = [], self._space.frames
-        for start, end in sorted(
-            arena for pool in self._allocator.pools() for arena in pool.spans()
-        ):
+        arenas = [arena for pool in self._allocator.pools() for arena in pool.spans()]
+        for start, end in sorted(arenas):
             survey = self._space.machine.call(c.survey, start, end)
             align = max(PAGE, self._allocator.block_size, survey.align)
             pieces.append(Piece(start, end - start, align, bool(survey.first_pinned)))
         usable: list[Range] = []
         for start, end in sorted((*frames, *((each.start, each.end) for each in pieces))):
-            is_joined = usable and usable[-1][1] == start
-            usable.append((usable.pop()[0] if is_joined else start, end))
+            if usable and usable[-1][1] == start:
+                start = usable.pop()[0]
+            usable.append((start, end))
         self._carry_out("page", pieces, usable, frames, None)
 
     def _carry_out(
@@ -98,9 +97,11 @@ def _can_go(piece: Piece, target: int, free: Extents, pool: Pool | None) -> bool
     end = target + piece.size
     if target == piece.start or (target - piece.start) % piece.align:
         return False
-    wanted = (
-        (target, min(end, piece.start)) if target < piece.start else (max(target, piece.end), end)
-    )
-    if not free.is_free(*wanted):
-        return False
-    return not pool or bool((arena := pool.arena_of(target)) and end <= arena[1])
+    if target < piece.start:
+        is_free = free.is_free(target, min(end, piece.start))
+    else:
+        is_free = free.is_free(max(target, piece.end), end)
+    if not pool or not is_free:
+        return is_free
+    arena = pool.arena_of(target)
+    return arena is not None and end <= arena[1]

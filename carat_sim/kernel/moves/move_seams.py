@@ -32,13 +32,11 @@ def ask_patcher(
     registers: list[RegisterPatch],
 ) -> EscapePatches:
     """Replace the distance of each patch with the one that the patcher asks for."""
-    name, table, escapes = (
-        allocator.settings["kernel.patcher"],
-        allocator.table,
-        allocator.space.escapes,
-    )
+    name = allocator.settings["kernel.patcher"]
+    table, escapes = allocator.table, allocator.space.escapes
     patches = list(escapes_found)
-    (start, end, target), found = move, {patch.slot for patch in patches}
+    start, end, target = move
+    found = {patch.slot for patch in patches}
     inside = ((slot, escapes.at(slot)) for slot in escapes.overlapping(start, end - start))
     bystanders = [
         EscapePatch(slot, old, 0)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.memory.flat import FlatSpace, Permissions
-from carat_sim.kernel.moves import move_seams
+from carat_sim.kernel.moves.move_seams import ask_patcher
 from carat_sim.kernel.moves.negotiation import Agreement, Veto, negotiate
 from carat_sim.kernel.moves.phases import PatchingMove, Request
 from carat_sim.kernel.naming import Names
@@ -44,14 +44,14 @@ class Mover(PatchingMove):
     def __init__(
         self,
         allocator: Allocator,
+        space: FlatSpace,
         contexts: Contexts,
         names: Names,
         stale: StalePointers,
         request: Request,
     ) -> None:
         super().__init__(allocator, request)
-        assert isinstance(allocator.space, FlatSpace)
-        self._space = allocator.space
+        self._space = space
         self._contexts = contexts
         self._names = names
         self._stale = stale
@@ -96,14 +96,10 @@ class Mover(PatchingMove):
         self.escapes, self.missed, self._remains = found.tracked, found.missed, found.partial
         for context in self._contexts.all:
             self.registers += escapes.find_registers(context, *move)
-        if (
-            self._allocator.settings["kernel.patcher"]
-            and max(agreed.start, agreed.target) < SWAPPED
-        ):
+        is_in_memory = max(agreed.start, agreed.target) < SWAPPED
+        if is_in_memory and self._allocator.settings["kernel.patcher"]:
             places = agreed.start, agreed.end, agreed.target
-            self.escapes = move_seams.ask_patcher(
-                self._allocator, places, self.escapes, self.registers
-            )
+            self.escapes = ask_patcher(self._allocator, places, self.escapes, self.registers)
 
     def _patch_slots(self, patches: EscapePatches) -> None:
         self._space.escapes.patch(patches)
@@ -150,13 +146,14 @@ class Mover(PatchingMove):
 
     def _permissions(self, agreed: Agreement, guests: list[int]) -> Permissions:
         """Who may do what to each part of the range. That travels with the bytes."""
-        return [
-            (process, start - agreed.start, end - agreed.start, Access(level))
-            for process in sorted({agreed.pool.process, *guests})
-            for start, end, level in self._space.processes[process].regions.within(
-                agreed.start, agreed.end
-            )
-        ]
+        permissions = []
+        for process in sorted({agreed.pool.process, *guests}):
+            regions = self._space.processes[process].regions
+            for start, end, level in regions.within(agreed.start, agreed.end):
+                permissions.append(
+                    (process, start - agreed.start, end - agreed.start, Access(level))
+                )
+        return permissions
 
     def _rehouse_pages(self, agreed: Agreement, guests: list[int]) -> None:
         delta = self.delta
@@ -184,16 +181,10 @@ class Mover(PatchingMove):
         return is_first
 
     def _account(self, agreed: Agreement) -> None:
-        """The four parts of the paper's Table 3 and the stop, in modelled cycles."""
         tally, size = self._tally, agreed.end - agreed.start
         looked_at = agreed.count + len(agreed.straddlers) if self.request.unit == "page" else 0
-        self.cycles = {
-            "page_expand": self._cost("expand") * looked_at,
-            "patch_escapes": self._cost("patch_escape") * len(self.escapes),
-            "patch_registers": self._cost("patch_register") * len(self.registers),
-            "allocate_and_copy": self._copy_cycles(size),
-            "stop_world": self._cost("world_stops") if self._needs_own_stop() else 0,
-        }
+        stops = 1 if self._needs_own_stop() else 0
+        self._price(size, looked_at, len(self.escapes), len(self.registers), stops)
         if self.request.cause in ("swap-out", "swap-in"):
             tally[self.request.cause] += 1
             tally["swap_bytes"] += size
@@ -210,14 +201,8 @@ class Mover(PatchingMove):
             moving = self._allocator.table.starting_in(agreed.start, agreed.end)
             places = {"start": agreed.start, "end": agreed.end, "target": agreed.target}
             return {**places, "allocations": [each.identity for each in moving]}
-        facts: dict[str, dict[str, object]] = {
-            "find": {"escapes": len(self.escapes), "registers": len(self.registers)},
-            "patch escapes": {
-                "patched": len(self.escapes),
-                "stale": [each.slot for each in self.missed],
-            },
-            "patch registers": {"patched": len(self.registers)},
-            "copy": {"bytes": agreed.end - agreed.start},
-            "resume": {"modelled_cycles": self.cycles},
-        }
-        return facts[phase]
+        if phase == "copy":
+            return {"bytes": agreed.end - agreed.start}
+        if phase == "patch escapes":
+            return super()._facts(phase) | {"stale": [each.slot for each in self.missed]}
+        return super()._facts(phase)

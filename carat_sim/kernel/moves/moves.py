@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.moves.mover import StalePointers
 from carat_sim.kernel.moves.phases import PhasedMove, Request
-from carat_sim.machine.pointers import GRAIN
+from carat_sim.machine.pointers import GRAIN, Access
 from carat_sim.machine.traps import Shortage
 from carat_sim.runtime.allocations import Allocation
 
@@ -54,12 +54,18 @@ class Moves(ABC):
     def compact(self) -> Compaction: ...
 
     @abstractmethod
+    def allocate_stack(self, process: int, align: int) -> Allocation: ...
+
+    @abstractmethod
     def grow_stack(self, stack: Allocation, needed: int, keep: Set[int]) -> None:
         """Or else raise the fault of a stack overflow."""
 
-    @abstractmethod
-    def prepare_to_pin(self, allocation: Allocation) -> None:
+    def prepare_to_pin(self, allocation: Allocation) -> None:  # noqa: B027 - a pager need not
         """It is in memory, and is about to be pinned."""
+
+    def reach_in_swap(self, block: Allocation, process: int, access: Access) -> bool:
+        """Let a library call use a swapped-out block where it is. False if it could already."""
+        return False
 
     def finish(self) -> None:
         if self.under_way:

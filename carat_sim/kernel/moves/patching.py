@@ -19,7 +19,7 @@ from carat_sim.kernel.moves.moves import NOTHING, Compaction, Moves
 from carat_sim.kernel.moves.phases import Request
 from carat_sim.kernel.naming import Names
 from carat_sim.machine.frames import Contexts
-from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE
+from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, Access
 from carat_sim.machine.traps import Fatal, Shortage
 from carat_sim.runtime.allocations import Allocation
 
@@ -27,17 +27,18 @@ _WORTH_COMPACTING = 32  # it walks all of memory, so it should win back at least
 
 
 class Patching(Moves):
-    def __init__(self, allocator: Allocator, contexts: Contexts, names: Names) -> None:
+    def __init__(
+        self, allocator: Allocator, space: FlatSpace, contexts: Contexts, names: Names
+    ) -> None:
         super().__init__(allocator)
-        assert isinstance(allocator.space, FlatSpace)
-        self._space = allocator.space
+        self._space = space
         self._contexts = contexts
         self._names = names
         self._compactor = Compactor(allocator, self._space, self.move)
         self._stacks = stacks.StackSizer(allocator, self._space, contexts, self.move)
 
     def begin(self, request: Request) -> Mover:
-        return Mover(self.allocator, self._contexts, self._names, self.stale, request)
+        return Mover(self.allocator, self._space, self._contexts, self._names, self.stale, request)
 
     def move(self, request: Request) -> bool:
         mover = self.begin(request)
@@ -67,16 +68,23 @@ class Patching(Moves):
         if not allocation.is_swapped:
             return True
         start, end = self.allocator.extent(allocation)
+        pool = self.allocator.pool_of(allocation)
         try:
-            self.allocator.find_room(
-                self.allocator.pool_of(allocation), end - start, allocation.align
-            )
+            self.allocator.find_room(pool, end - start, allocation.align)
         except Shortage as shortage:
             # The block is about to leave the swap area, so others may overdraw it meanwhile.
             credit = self._space.machine.memory.size
             if not self.make_room(shortage.size, shortage.align, keep, credit):
                 return False
         return self.move(Request("allocation", allocation.address, "swap-in"))
+
+    def reach_in_swap(self, block: Allocation, process: int, access: Access) -> bool:
+        in_swap, has_added = self._space.bus.in_swap, False
+        for start, end, permission in self._space.permissions(block, process):
+            if permission >= access and not in_swap.at(block.address + start):
+                in_swap.put(block.address + start, block.address + end, 1)
+                has_added = True
+        return has_added
 
     # When memory is short
 
@@ -152,15 +160,20 @@ class Patching(Moves):
     def _evict(self, arena: tuple[int, int], keep: Set[int], credit: int) -> bool:
         has_evicted = False
         for each in self.allocator.table.starting_in(*arena):
-            if (
-                not each.is_pinned
-                and each.identity not in keep
-                and self._has_swap_for(each, credit)
-            ):
+            must_stay = each.is_pinned or each.identity in keep
+            if not must_stay and self._has_swap_for(each, credit):
                 has_evicted |= self.move(Request("allocation", each.address, "swap-out"))
         return has_evicted
 
     # Stacks
+
+    def allocate_stack(self, process: int, align: int) -> Allocation:
+        """It starts small, and moves to grow."""
+        number = self.allocator.settings.number
+        size = min(number("kernel.stack_size"), number("kernel.stack_limit"))
+        stack = self.allocate_now(process, "stack", align_up(size, align), align)
+        stack.raw.may_grow = True
+        return stack
 
     def grow_stack(self, stack: Allocation, needed: int, keep: Set[int]) -> None:
         limit = stacks.limit(self.allocator.settings)

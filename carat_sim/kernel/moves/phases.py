@@ -8,6 +8,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
+from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.runtime.escapes import EscapePatches, RegisterPatch
@@ -84,8 +85,18 @@ class PhasedMove(ABC):
     def _cost(self, name: str) -> int:
         return self._allocator.settings.number(f"cost.{name}")
 
-    def _copy_cycles(self, size: int) -> int:
-        return self._cost("allocate") + self._cost("copy_line") * -(-size // _LINE)
+    def _price(
+        self, size: int, allocations: int = 0, escapes: int = 0, registers: int = 0, stops: int = 0
+    ) -> None:
+        """The four parts of CARAT's Table 3 and the stop, in modelled cycles."""
+        lines = align_up(size, _LINE) // _LINE
+        self.cycles = {
+            "page_expand": self._cost("expand") * allocations,
+            "patch_escapes": self._cost("patch_escape") * escapes,
+            "patch_registers": self._cost("patch_register") * registers,
+            "allocate_and_copy": self._cost("allocate") + self._cost("copy_line") * lines,
+            "stop_world": self._cost("world_stops") * stops,
+        }
 
 
 class PatchingMove(PhasedMove):
@@ -115,6 +126,15 @@ class PatchingMove(PhasedMove):
         else:
             self.advance()
         return name
+
+    def _facts(self, phase: str) -> dict[str, object]:
+        facts: dict[str, dict[str, object]] = {
+            "find": {"escapes": len(self.escapes), "registers": len(self.registers)},
+            "patch escapes": {"patched": len(self.escapes)},
+            "patch registers": {"patched": len(self.registers)},
+            "resume": {"modelled_cycles": self.cycles},
+        }
+        return facts.get(phase, {})
 
     def _patch_escapes(self, upto: int) -> None:
         self._patch_slots(self.escapes.between(self.escapes_patched, upto))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Set
 
+from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.memory.paged import PagedSpace
 from carat_sim.kernel.moves import stacks
@@ -20,10 +21,11 @@ from carat_sim.runtime.allocations import Allocation
 class Remapper(PhasedMove):
     phases = ("request", "negotiate", "remap", "resume")
 
-    def __init__(self, allocator: Allocator, contexts: Contexts, request: Request) -> None:
+    def __init__(
+        self, allocator: Allocator, space: PagedSpace, contexts: Contexts, request: Request
+    ) -> None:
         super().__init__(allocator, request)
-        assert isinstance(allocator.space, PagedSpace)
-        self._space = allocator.space
+        self._space = space
         self._contexts = contexts
         self._is_swap = request.cause == "swap-out"
         self._process = 0
@@ -37,9 +39,7 @@ class Remapper(PhasedMove):
             self._remap()
         elif phase == "resume" and self.frames:
             size = PAGE * len(self.frames)
-            self.cycles = dict.fromkeys(("page_expand", "patch_escapes", "patch_registers"), 0)
-            self.cycles["allocate_and_copy"] = self._copy_cycles(size)
-            self.cycles["stop_world"] = 0  # its shootdowns are the back end's to count
+            self._price(size)  # its shootdowns are the back end's to count
             self._tally.update(self.cycles, moves_done=1, moved_bytes=size)
 
     def _in_use(self, allocation: Allocation) -> tuple[int, int]:
@@ -77,7 +77,8 @@ class Remapper(PhasedMove):
         for page in self.pages:
             old = self._space.place_of(page, self._process) or 0
             if self._is_swap:
-                self.veto = self.veto if self._space.evict(old) else "the swap area is full"
+                if not self._space.evict(old):
+                    self.veto = "the swap area is full"
             elif (frame := self._space.frames.allocate(PAGE)) is not None:
                 self._space.transfer(old, frame)
                 self.frames.append((old, frame))
@@ -94,12 +95,13 @@ class Remapper(PhasedMove):
 class Remapping(Moves):
     """Any frame will do for any page, and a page fault finds one. So there is little to do here."""
 
-    def __init__(self, allocator: Allocator, contexts: Contexts) -> None:
+    def __init__(self, allocator: Allocator, space: PagedSpace, contexts: Contexts) -> None:
         super().__init__(allocator)
+        self._space = space
         self._contexts = contexts
 
     def begin(self, request: Request) -> PhasedMove:
-        return Remapper(self.allocator, self._contexts, request)
+        return Remapper(self.allocator, self._space, self._contexts, request)
 
     def swap_out(self, allocation: Allocation, process: int | None = None) -> PhasedMove | None:
         return self.begin(Request("allocation", allocation.address, "swap-out", process=process))
@@ -113,9 +115,11 @@ class Remapping(Moves):
     def compact(self) -> Compaction:
         return Compaction(0.0, 0.0, 0, 0)
 
+    def allocate_stack(self, process: int, align: int) -> Allocation:
+        """Addresses cost nothing, and demand paging does the growing."""
+        size = align_up(self.allocator.settings.number("kernel.stack_limit"), align)
+        return self.allocate_now(process, "stack", size, align)
+
     def grow_stack(self, stack: Allocation, needed: int, keep: Set[int]) -> None:
         """It has had all of its addresses from the start."""
         raise stacks.past_limit(self.allocator.settings, needed)
-
-    def prepare_to_pin(self, allocation: Allocation) -> None:
-        """Its address will not change anyway."""

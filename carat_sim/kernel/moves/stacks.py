@@ -75,9 +75,11 @@ class StackSizer:
 
     def take_back_spare(self) -> bool:
         """Memory is short, so each pinned stack gives up half of what it is not using."""
+        if are_split(self._allocator):
+            return False
         least = self._allocator.settings.number("kernel.stack_size")
         has_taken = False
-        for identity in () if are_split(self._allocator) else self._contexts.by_stack:
+        for identity in self._contexts.by_stack:
             if not (owner := self._contexts.owner(identity)):
                 continue
             stack = self._allocator.table[identity]
@@ -87,6 +89,6 @@ class StackSizer:
                 self._set_size(stack, stack.size - spare)
                 self._space.forget(stack.process, start, spare)
                 self._allocator.remove_pages(self._allocator.pool_of(stack), start, start + spare)
-                self._space.bus.invalidate()  # an early guard may have vouched for that room
+                self._space.bus.invalidate()  # an early guard may have counted on that room
                 has_taken = True
         return has_taken

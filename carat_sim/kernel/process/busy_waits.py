@@ -10,7 +10,6 @@ from collections.abc import Hashable
 from itertools import islice
 
 from carat_sim.compiler.guards import is_real_call
-from carat_sim.ir.model import Instruction
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.process.process import Thread
 from carat_sim.kernel.process.scheduler import Scheduler
@@ -47,9 +46,8 @@ class BusyWaits:
             return None
         wait = self._timers.until_next()
         timer = None if wait is None else self._machine.nanoseconds() + wait
-        return min(
-            (t for t in (self._scheduler.next_alarm(), timer) if t is not None), default=None
-        )
+        times = (each for each in (self._scheduler.next_alarm(), timer) if each is not None)
+        return min(times, default=None)
 
     def _pass_time(self, until: int) -> None:
         cpu, skipped = self._machine.cpu, max(until - self._machine.nanoseconds(), 0)
@@ -115,19 +113,15 @@ class BusyWaits:
             return instruction.callee in context.code.program.module.bodies
         if instruction.is_call:
             return not instruction.callee.startswith(("llvm.mem", "llvm.read", "llvm.x86.rd"))
-        if instruction.space or (instruction.opcode == "atomicrmw" and not _swaps(instruction)):
+        modifies = instruction.opcode == "atomicrmw" and instruction.predicate != "xchg"
+        if instruction.space or modifies:
             return False
         if instruction.opcode in ("store", "atomicrmw", "cmpxchg"):
             try:
-                values = [
-                    interpreter.evaluate(self._machine, context, o) for o in instruction.operands
-                ]
+                run = interpreter.running(self._machine, context)
+                values = [run.value(each) for each in instruction.operands]
             except Trap:
                 return False
             place = values.pop(1 if instruction.opcode == "store" else 0)
             self._written[thread.number, self._steady(place)] = self._steady(values[-1])
         return True
-
-
-def _swaps(instruction: Instruction) -> bool:
-    return instruction.predicate == "xchg"

@@ -27,6 +27,5 @@ def enter(machine: Machine, table: AllocationTable, context: Context, call: Call
         context.result = linkage.call_library(run, name, call.signature, context.in_use, arguments)
         return
     linkage.enter(run, context.code.named(name), call.signature, context.in_use, arguments)
-    for interrupted in context.frames(1):
+    if interrupted := next(context.frames(1), None):
         interrupted.raw.flags |= c.INTERRUPTED
-        break

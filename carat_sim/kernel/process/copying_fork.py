@@ -27,11 +27,16 @@ class CopyingFork(Fork, PatchingMove):
     )  # fmt: skip
 
     def __init__(
-        self, moves: Moves, loader: Loader, names: Names, thread: Thread, library: LibraryMaker
+        self,
+        space: FlatSpace,
+        moves: Moves,
+        loader: Loader,
+        names: Names,
+        thread: Thread,
+        library: LibraryMaker,
     ) -> None:
         super().__init__(moves, loader, names, thread, library)
-        assert isinstance(moves.allocator.space, FlatSpace)
-        self._space = moves.allocator.space
+        self._space = space
         self._twins: dict[int, Allocation] = {}
         self._twin_tags: dict[int, int] = {}
 
@@ -165,23 +170,13 @@ class CopyingFork(Fork, PatchingMove):
 
     def _account(self) -> None:
         size = sum(each.size for each in self.private)
-        self.cycles = {
-            "page_expand": self._cost("expand") * len(self.private),
-            "patch_escapes": self._cost("patch_escape") * len(self.escapes),
-            "patch_registers": self._cost("patch_register") * len(self.registers),
-            "allocate_and_copy": self._copy_cycles(size),
-            "stop_world": self._cost("world_stops"),
-        }
+        self._price(size, len(self.private), len(self.escapes), len(self.registers), stops=1)
         self._tally["fork_bytes_copied"] += size
         self._tally["fork_pointers_patched"] += len(self.escapes) + len(self.registers)
 
     def _facts(self, phase: str) -> dict[str, object]:
-        facts: dict[str, dict[str, object]] = {
-            "negotiate": {"allocations": [each.identity for each in self.private]},
-            "copy": {"child": self.child and self.child.number},
-            "find": {"escapes": len(self.escapes), "registers": len(self.registers)},
-            "patch escapes": {"patched": len(self.escapes)},
-            "patch registers": {"patched": len(self.registers)},
-            "resume": {"modelled_cycles": self.cycles},
-        }
-        return facts.get(phase, {})
+        if phase == "negotiate":
+            return {"allocations": [each.identity for each in self.private]}
+        if phase == "copy":
+            return {"child": self.child and self.child.number}
+        return super()._facts(phase)

@@ -22,11 +22,8 @@ def create_domain(
 ) -> Process:
     """It can read the program's constants, and nothing else until something is exported to it."""
     domain = loader.new_process(host.image, make_library)
-    domain.host, domain.globals, domain.symbols = (
-        host.host or host.number,
-        host.globals,
-        host.symbols,
-    )
+    domain.host = host.host or host.number
+    domain.globals, domain.symbols = host.globals, host.symbols
     for allocation in host.globals.values():
         if allocation.kind == "constant":
             allocator.share(allocation, domain.number, Access.READ)
@@ -38,16 +35,16 @@ def translate(
 ) -> bool:
     """Make bytes of a mapping stand for bytes of another allocation, read-only and uncopied."""
     memory, backend = space.processes[view.process], space.bus.backend
-    is_taken = any(memory.shifts.greatest(at, at + size) for at in (start, origin))
+    is_taken = any(memory.translations.greatest(at, at + size) for at in (start, origin))
     if not backend.translates_segments or is_taken:
         return False
     if size < SHORTEST_TRANSLATION or view.kind != "mapping" or view == source:
         return False
     if any(level < Access.READ for _, _, level in memory.regions.within(origin, origin + size)):
         return False
-    if not memory.shifts.greatest(view.address, view.end):
+    if not memory.translations.greatest(view.address, view.end):
         space.permit(view.process, view.address, view.end, Access.READ)
-    memory.shifts.set(start, start + size, origin - start)
+    memory.translations.set(start, start + size, origin - start)
     backend.permit(view.process, start, start + size, Access.READ, origin - start)
     space.bus.invalidate()
     return True

@@ -63,10 +63,9 @@ class Exits:
             self._release(process)
 
     def _end_domains(self, host: Process) -> None:
-        for domain in [
-            each for each in self._scheduler.living.values() if each.host == host.number
-        ]:
-            self.end_process(domain, 0)
+        for process in list(self._scheduler.living.values()):
+            if process.host == host.number:
+                self.end_process(process, 0)
 
     def _leave_family(self, process: Process, status: int, signal: int) -> None:
         """Its children become orphans. It stays a zombie until its parent has waited for it."""
@@ -85,12 +84,8 @@ class Exits:
         """The end of an exec. The new image takes over all that is not memory."""
         old, new, scheduler = thread.process, successor.process, self._scheduler
         del scheduler.by_pid[new.pid]
-        new.pid, new.group, new.parent, new.is_forked = (
-            old.pid,
-            old.group,
-            old.parent,
-            old.is_forked,
-        )
+        new.pid, new.group = old.pid, old.group
+        new.parent, new.is_forked = old.parent, old.is_forked
         scheduler.by_pid[new.pid] = new
         new.predecessors = *old.predecessors, old.number
         ignored = (n for n, each in old.dispositions.items() if each.handler == sig.SIG_IGN)

@@ -14,7 +14,6 @@ from carat_sim.kernel.process.scheduler import Scheduler
 from carat_sim.machine.interpreter import interpreter
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import EPOCH_BITS, FIRST_ADDRESS, PAGE, TAG_SHIFT, Access, Pointer
-from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Denied, Trap
 from carat_sim.runtime.allocations import Allocation, Trace
 
@@ -66,7 +65,7 @@ class Fault:
 
 
 def _bytes(count: int) -> str:
-    return f"{count} byte{'s' * (count != 1)}"
+    return "1 byte" if count == 1 else f"{count} bytes"
 
 
 def _where(address: int, start: int, end: int) -> str:
@@ -87,6 +86,11 @@ def _stack(thread: Thread) -> tuple[tuple[Location, ...], int]:
     shown = (*islice(context.frames(), innermost), *context.frames(innermost + omitted))
     places = (each for f in shown for each in locations_of(context.code, f.routine, f.pc))
     return tuple(places), omitted
+
+
+def _declared_at(place: Location) -> list[Note]:
+    line = Location("", place.file, place.line)
+    return [Note("it was declared here", (line,))] if place.line else []
 
 
 class Investigator:
@@ -118,11 +122,10 @@ class Investigator:
 
     def denial(self, thread: Thread, denied: Denied) -> Fault:
         verb = "write" if denied.access == Access.WRITE else "read"
-        into = (denied.first_bad or denied.address) - denied.address
+        into = denied.allowed
         refused = f"was refused {_bytes(into)} in" if into else "was refused"
-        message = (
-            f"{verb} of {_bytes(denied.size)} at {denied.address:#x} {refused}: {denied.reason}"
-        )
+        access = f"{verb} of {_bytes(denied.size)} at {denied.address:#x}"
+        message = f"{access} {refused}: {denied.reason}"
         return self.fault(thread, "protection", message, self.culprit(thread, denied) + into)
 
     def culprit(self, thread: Thread, denied: Denied) -> Pointer:
@@ -132,13 +135,12 @@ class Investigator:
             return Pointer(address, denied.identity)
         context, plain = thread.context, address & ~EPOCH_BITS
         operands = context.top.instruction.operands if context.has_frames else []
+        run = interpreter.running(self._machine, context)
         try:
-            values = [
-                interpreter.evaluate(self._machine, context, o) for o in operands if o.type is PTR
-            ]
+            values = [run.pointer(each) for each in operands if each.type is PTR]
         except Trap:
             return Pointer(address)
-        pointers = (pointer_of(each).without_epoch() for each in values)
+        pointers = (each.without_epoch() for each in values)
         near = [each for each in pointers if 0 <= plain - each.address < PAGE]
         best = max(near, key=lambda each: each.address, default=Pointer(0))
         return Pointer(plain, best.identity) if best.identity else Pointer(address)
@@ -156,9 +158,8 @@ class Investigator:
             if pointer.identity:
                 return [Note("the pointer is to a block that was freed long ago")]
             if address < FIRST_ADDRESS:
-                return [
-                    Note(f"{address:#x} is a null pointer{', plus an offset' if address else ''}")
-                ]
+                offset = ", plus an offset" if address else ""
+                return [Note(f"{address:#x} is a null pointer{offset}")]
             if thread.process.image.covers(address):
                 return [Note(f"{address:#x} is in the program's code, which is not data")]
             return [Note(f"{address:#x} is in no allocation"), *self._unheeded_pins()]
@@ -168,17 +169,14 @@ class Investigator:
             notes.append(Note(f"it belongs to process {origin.process}"))
         if origin.made.positions:
             notes.append(self._history("it was allocated here", origin.made))
-        elif (declared := self._names.declared_at(origin)) and declared.line:
-            notes.append(
-                Note("it was declared here", (Location("", declared.file, declared.line),))
-            )
+        elif declared := self._names.declared_at(origin):
+            notes += _declared_at(declared)
         if origin.freed.positions:
             notes.append(self._history("it was freed here", origin.freed))
         if moved := origin.moved:
             when = f"move {moved.number} at instruction {moved.instruction}"
-            notes.append(
-                self._history(f"it was last moved from {moved.source:#x}, by {when}", moved.trace)
-            )
+            text = f"it was last moved from {moved.source:#x}, by {when}"
+            notes.append(self._history(text, moved.trace))
         return notes
 
     def _position(self, origin: Allocation, address: int) -> str:
@@ -200,7 +198,7 @@ class Investigator:
         text += f" ({_bytes(local.size)} at {start:#x})"
         if not local.is_live or stack.is_freed:
             text += ", whose function has returned or whose scope has ended"
-        return [Note(text), *([Note("it was declared here", (declared,))] if declared.line else [])]
+        return [Note(text), *_declared_at(declared)]
 
     def _stale_pointers(self, suspect: int) -> list[Note]:
         stale = sorted(self._stale.values(), key=lambda each: each.identity != suspect)
@@ -208,16 +206,10 @@ class Investigator:
         for each in stale[:_MAX_STALE_NOTES]:
             target = self._table.get(each.identity)
             name = self._names.allocation(target) if target else "a freed block"
-            notes.append(
-                Note(
-                    f"carat.tracking=paper left '{each.slot}' stale: it still held {each.value:#x} "
-                    f"after move {each.move} took {name} away"
-                )
-            )
-        if len(stale) > len(notes):
-            notes.append(
-                Note(f"and {len(stale) - len(notes)} more stale pointers; --trace lists all")
-            )
+            held = f"it still held {each.value:#x} after move {each.move} took {name} away"
+            notes.append(Note(f"carat.tracking=paper left '{each.slot}' stale: {held}"))
+        if more := len(stale) - len(notes):
+            notes.append(Note(f"and {more} more stale pointers; --trace lists all"))
         return notes
 
     def _unheeded_pins(self) -> list[Note]:

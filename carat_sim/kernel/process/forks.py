@@ -96,5 +96,5 @@ class Fork(PhasedMove):
     def _start_child(self) -> None:
         assert self._child_thread
         self._loader.launch(self._child_thread)
-        self._allocator.space.bus.invalidate()  # its early guards vouched for the parent's memory
+        self._allocator.space.bus.invalidate()  # its early guards checked the parent's memory
         self._tally.update(forks=1, fork_cycles=sum(self.cycles.values()))

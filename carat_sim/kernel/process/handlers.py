@@ -7,7 +7,6 @@ from functools import partial
 
 from carat_sim.compiler.guards import is_real_call
 from carat_sim.errors import LoadError
-from carat_sim.kernel.memory.flat import FlatSpace
 from carat_sim.kernel.moves.moves import Moves
 from carat_sim.kernel.process import delivery
 from carat_sim.kernel.process import signal_numbers as sig
@@ -106,9 +105,8 @@ class TrapHandler:
                 if self._moves.make_room(size, align, self._keep):
                     return [again]
                 if thread.context.has_frames and is_real_call(thread.context.top.instruction):
-                    return [
-                        partial(self._finish_call, thread, partial(self._give_up, thread), False)
-                    ]
+                    fail = partial(self._give_up, thread)
+                    return [partial(self._finish_call, thread, fail, jumps=False)]
                 trap = Fatal("memory", f"out of memory: no room for {size} bytes")
             case Denied() if self._swap_in(thread, trap):
                 return [again]
@@ -117,7 +115,7 @@ class TrapHandler:
     def _finish_call(self, thread: Thread, action: Action, jumps: bool) -> None:
         context = thread.context
         if jumps and context.has_frames:
-            interpreter.count_instruction(self._machine, context.top)
+            interpreter.count(self._machine, context.top.routine, context.top.pc)
         result = action()
         if not jumps and context.has_frames:
             interpreter.complete_call(self._machine, context, result)
@@ -144,17 +142,8 @@ class TrapHandler:
             self._keep.add(block.identity)
             return True
         # Two blocks that do not fit together: the kernel lets a library call work in the swap area.
-        assert isinstance(self._space, FlatSpace)
-        in_swap = self._space.bus.in_swap
-        fresh = [
-            (block.address + start, block.address + end)
-            for process, start, end, permission in self._space.swapped_permissions[block.identity]
-            if process == thread.process.number and permission >= denied.access
-            if not in_swap.at(block.address + start)
-        ]
-        if fresh and thread.context.has_frames and thread.context.top.instruction.is_call:
-            for start, end in fresh:
-                in_swap.put(start, end, 1)
+        is_in_call = thread.context.has_frames and thread.context.top.instruction.is_call
+        if is_in_call and self._moves.reach_in_swap(block, thread.process.number, denied.access):
             return True
         denied.reason = "its block is swapped out, and there is no room to bring it back"
         return False
@@ -164,11 +153,7 @@ class TrapHandler:
         if not thread.process.dispositions:
             return False
         if isinstance(trap, Denied):
-            culprit = self._investigator.culprit(thread, trap)
-            kind, pointer = (
-                "protection",
-                culprit + ((trap.first_bad or trap.address) - trap.address),
-            )
+            kind, pointer = "protection", self._investigator.culprit(thread, trap) + trap.allowed
         else:
             assert isinstance(trap, Fatal)
             kind, pointer = trap.kind, trap.pointer or NULL

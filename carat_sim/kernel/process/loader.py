@@ -19,7 +19,6 @@ from carat_sim.machine.code import Code
 from carat_sim.machine.frames import Context, Image, Library
 from carat_sim.machine.interpreter import interpreter
 from carat_sim.machine.pointers import PAGE
-from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Shortage, Unpinnable
 from carat_sim.runtime.allocations import Allocation
 
@@ -204,16 +203,15 @@ class Loader:
             elif isinstance(value, Bytes):
                 self._space.poke(block.process, address, value.data)
             elif type_ in (PTR, I64) and not isinstance(value, Constant):
-                self._space.put_pointer(block, offset, pointer_of(run.value(value)))
+                self._space.put_pointer(block, offset, run.pointer(value))
             elif bits := value.bits if isinstance(value, Constant) else run.number(value):
                 self._space.poke(block.process, address, bits.to_bytes(type_.stored, "little"))
 
         for name, allocation in allocations.items():
             variable = context.code.program.module.variables[name]
+            value = variable.initializer or Constant(0, variable.type)
             try:
-                write(
-                    allocation, 0, variable.initializer or Constant(0, variable.type), variable.type
-                )
+                write(allocation, 0, value, variable.type)
             except Unpinnable:
                 raise Shortage(variable.type.size, PAGE) from None
 

@@ -119,14 +119,15 @@ class MainLoop:
                 return thread
             self._switch_to(thread)
             if thread.context.has_frames:
-                self._traps.attempt(lambda: self._attend_to(self._scheduler.thread), int)
+                self._traps.attempt(self._attend_to_signals, again=lambda: None)
             self._carry_on(thread)
             if thread.must_retry and not thread.is_waiting and self._is_alive(thread):
                 return thread
         return None
 
-    def _attend_to(self, thread: Thread) -> None:
+    def _attend_to_signals(self) -> None:
         """Deliver a signal, or a cancellation."""
+        thread = self._scheduler.thread
         if call := self._delivery.attend_to(thread):
             self._make(thread, call)
 
@@ -142,9 +143,8 @@ class MainLoop:
         chosen = pick(self._move_policy, self._table, self._random)
         self._next_move += self._every
         if chosen:
-            self._moves.under_way = self._moves.begin(
-                Request(self._unit, chosen.address, "schedule")
-            )
+            request = Request(self._unit, chosen.address, "schedule")
+            self._moves.under_way = self._moves.begin(request)
 
     def crash(self) -> None:
         now = self._machine.instructions()

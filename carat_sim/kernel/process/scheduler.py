@@ -11,12 +11,16 @@ from heapq import heappop, heappush
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.process.process import Process, Thread
 from carat_sim.machine.frames import Context, Contexts
-from carat_sim.machine.mechanisms import c, c_string
+from carat_sim.machine.mechanisms import c, c_field, c_string
 from carat_sim.machine.pointers import SIGN, WORD, Pointer
 from carat_sim.machine.traps import Blocked
 
 
 class Scheduler:
+    switches: int = c_field("switches")
+    slice_end: int = c_field("slice_end")
+    ready_count: int = c_field("ready_count")
+
     def __init__(self, allocator: Allocator, contexts: Contexts) -> None:
         self._contexts = contexts
         self._machine = machine = allocator.space.machine
@@ -30,14 +34,10 @@ class Scheduler:
         self._channels: dict[Hashable, int] = {}  # for what is waited for, apart from locks
         self._last_channel = SIGN
         self._alarms: list[tuple[int, int]] = []  # a heap of deadlines, each with its thread
-        self._raw = machine.cpu.scheduler = machine.state.take("Scheduler")
-        self._raw.random = machine.twister("scheduler")
-        self._raw.quantum = min(allocator.settings.number("kernel.quantum"), SIGN - 1)
+        self.raw = machine.cpu.scheduler = machine.state.take("Scheduler")
+        self.raw.random = machine.twister("scheduler")
+        self.raw.quantum = min(allocator.settings.number("kernel.quantum"), SIGN - 1)
         machine.cpu.next_turn = c.scheduler_next_turn
-
-    @property
-    def switches(self) -> int:
-        return int(self._raw.switches)
 
     @property
     def current(self) -> Thread | None:
@@ -55,22 +55,14 @@ class Scheduler:
 
     # Taking turns
 
-    @property
-    def slice_end(self) -> int:
-        return int(self._raw.slice_end)
-
-    @property
-    def ready_count(self) -> int:
-        return int(self._raw.ready_count)
-
     def pick(self, next_timer: Callable[[], int | None]) -> Thread | None:
         """The thread to run now, or None if every thread waits for another or for a timer."""
         current, now = self.current, self._machine.instructions()
         is_ready = current and not current.is_waiting and current.number in self.threads
-        if is_ready and (now < self._raw.slice_end or len(self.threads) == 1):
+        if is_ready and (now < self.raw.slice_end or len(self.threads) == 1):
             return current
         self._wake_sleepers(next_timer)
-        if not self._raw.ready_count:
+        if not self.ready_count:
             return None
         self._machine.call(c.scheduler_choose)
         return self.current
@@ -79,18 +71,18 @@ class Scheduler:
         """End the current thread's slice, and put it last for a while. False if it is alone."""
         if self.ready_count < 2 or not self.current:
             return False
-        self._raw.paused = self.current.number
-        self._raw.pause_end = min(self._machine.instructions() + max(pause, 1), WORD)
+        self.raw.paused = self.current.number
+        self.raw.pause_end = min(self._machine.instructions() + max(pause, 1), WORD)
         self._machine.call(c.scheduler_choose)
         return True
 
     def begin_turn(self, stop_at: int, may_block: bool) -> None:
         """The current thread may run until its slice ends, and others after it, up to a count."""
-        self._raw.stop_at = stop_at = min(stop_at, WORD)
-        self._raw.may_block = may_block
-        self._raw.next_wake = min(self._alarms[0][0], WORD) if self._alarms else WORD
+        self.raw.stop_at = stop_at = min(stop_at, WORD)
+        self.raw.may_block = may_block
+        self.raw.next_wake = min(self._alarms[0][0], WORD) if self._alarms else WORD
         is_alone = len(self.threads) == 1
-        self._machine.cpu.turn_end = stop_at if is_alone else min(stop_at, self._raw.slice_end)
+        self._machine.cpu.turn_end = stop_at if is_alone else min(stop_at, self.raw.slice_end)
 
     def next_alarm(self) -> int | None:
         """When the first sleeper is to wake."""
@@ -105,7 +97,7 @@ class Scheduler:
     def _wake_sleepers(self, next_timer: Callable[[], int | None]) -> None:
         """If nothing else can run, the clock jumps ahead to the first deadline."""
         machine = self._machine
-        if not self._raw.ready_count:
+        if not self.ready_count:
             deadlines = (each for each in (self.next_alarm(), next_timer()) if each is not None)
             wait = min(deadlines, default=0) - machine.nanoseconds()
             machine.cpu.idle = min(machine.cpu.idle + max(wait, 0), SIGN)

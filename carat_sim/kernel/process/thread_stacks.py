@@ -43,17 +43,11 @@ class ThreadStacks:
 
     def allocate(self, process: Process) -> Allocation:
         """Its top is aligned for any local variable of the program's."""
-        number = self._settings.number
-        if self.are_split:
-            size = number("kernel.block_size")
-        elif self._space.is_virtual:  # addresses cost nothing, and demand paging does the growing
-            size = number("kernel.stack_limit")
-        else:
-            size = min(number("kernel.stack_size"), number("kernel.stack_limit"))
         align = max(PAGE, process.image.code.program.module.stack_alignment)
-        stack = self._moves.allocate_now(process.number, "stack", align_up(size, align), align)
-        stack.raw.may_grow = not self.are_split and not self._space.is_virtual
-        return stack
+        if not self.are_split:
+            return self._moves.allocate_stack(process.number, align)
+        size = align_up(self._settings.number("kernel.block_size"), align)
+        return self._moves.allocate_now(process.number, "stack", size, align)
 
     def attach(self, context: Context, stack: Allocation) -> None:
         """Give a new context its first block."""
@@ -78,9 +72,8 @@ class ThreadStacks:
         try:
             block = self._moves.allocate_now(context.raw.process, "stack", size, align, keep)
         except Shortage:
-            raise Fatal(
-                "stack", f"stack overflow: there is no free block of {size} bytes"
-            ) from None
+            message = f"stack overflow: there is no free block of {size} bytes"
+            raise Fatal("stack", message) from None
         self._chain(context, block, size, base, size, is_borrowed=False)
         self._space.tally["stack_blocks_chained"] += 1
 
@@ -96,12 +89,16 @@ class ThreadStacks:
 
     def release_unused(self, context: Context) -> None:
         while context.in_use <= context.raw.stack.floor:
-            identity, is_borrowed = context.raw.stack.block.identity, context.raw.stack.is_borrowed
-            earlier = context.raw.stack.earlier
+            newest = context.raw.stack
+            identity, is_borrowed, earlier = (
+                newest.block.identity,
+                newest.is_borrowed,
+                newest.earlier,
+            )
             context.raw.stack = earlier[0]
             self._space.machine.state.give(earlier, c.ffi.sizeof("StackBlock"))
             self._let_go(context, identity, frees=not is_borrowed)
-            self._space.bus.invalidate()  # an early guard may have vouched for room in it
+            self._space.bus.invalidate()  # an early guard may have counted on room in it
 
     def unchain(self, context: Context) -> None:
         """A frame is giving up its variable-length arrays, as far back as an earlier block."""

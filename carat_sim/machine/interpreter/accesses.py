@@ -72,9 +72,9 @@ def store(run: Running, instruction: Instruction) -> None:
 
 def _reach(run: Running, instruction: Instruction, pointer: Value, size: int, kind: Access) -> int:
     """Where in Memory an access is to be made. The back end may refuse it, which is a trap."""
-    if proxies.spaces_of(instruction):
+    if run.step.spaces:
         return proxies.open_copy(run, instruction, pointer, size)
-    address = pointer_of(run.value(pointer)).address
+    address = run.pointer(pointer).address
     register = run.frame.routine.base_register(pointer)
     return int(run.machine.call(c.access_reach, address, size, kind, register))
 
@@ -110,7 +110,7 @@ def _write(run: Running, instruction: Instruction, at: int, value: Datum, type_:
     is_tracked = instruction.attached(hooks.ESCAPE) is not None
     for (offset, scalar), word in zip(scalars_in(stored), scalars_of(value), strict=True):
         _write_scalar(run, at + offset, scalar, word, is_tracked)
-    if proxies.spaces_of(instruction):
+    if run.step.spaces:
         proxies.close_copy(run, instruction, type_.stored)
     else:
         run.machine.call(c.access_finish)

@@ -29,7 +29,7 @@ def binary(run: Running, instruction: Instruction) -> Datum:
     opcode, type_ = instruction.opcode, instruction.type
     first, second = instruction.operands
     if instruction.before and instruction.attached(hooks.OFFSET_TEST):
-        return _distance(run, pointer_of(run.value(first)), pointer_of(run.value(second)))
+        return _distance(run, run.pointer(first), run.pointer(second))
     if opcode == "xor" and second == Constant(WORD, I64):
         return calculate(run, "sub", I64, WORD, run.value(first))
     if opcode in ("and", "urem", "srem") and type_ is I64:

@@ -5,17 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from carat_sim.compiler import hooks
-from carat_sim.ir.model import Instruction, Local, Value
+from carat_sim.ir.model import Local, Value
 from carat_sim.ir.types import bits_of
 from carat_sim.machine.integers import signed
 from carat_sim.machine.interpreter.operands import Running
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import WORD, Access
-from carat_sim.machine.routine import verdict_of
-from carat_sim.machine.slots import BASE, pointer_of
+from carat_sim.machine.pointers import WORD
+from carat_sim.machine.slots import BASE
+from carat_sim.machine.steps import Hook
 from carat_sim.machine.traps import StackFull
 
-ACCESS = {"load": Access.READ, "store": Access.WRITE}
 Spans = dict[Value, Any]  # each lasts only until its early guard
 
 
@@ -24,43 +23,39 @@ def need_stack(run: Running, depth: int) -> None:
         raise StackFull(depth)
 
 
-def run_before(run: Running, instruction: Instruction, edge: str | None = None) -> None:
-    """Make the calls that precede an instruction, or those that belong to one edge of a jump."""
+def run_hooks(run: Running, edge: str | None = None) -> None:
+    """Those before the instruction, or those that belong to one edge of a jump."""
     spans: Spans = {}
-    for position, call in enumerate(instruction.before):
-        name = call.callee
-        if (call.labels[0] if call.labels else None) != edge:
-            continue
-        number = run.frame.routine.guard_number(run.frame.pc, position)
-        if name.startswith(hooks.GUARD):
-            _guard(run, name, call.arguments, number)
-        elif name.startswith(hooks.RECHECK):
-            _recheck(run, call, number)
-        elif name.startswith(hooks.EARLY):
-            _early_guard(run, call, spans, number)
-        elif name.startswith(hooks.SPAN):
-            spans[call.result] = _span(run, call, spans)
-        elif name.startswith(hooks.CHECK_OBJECT):
-            _check_object(run, call)
-        elif name == hooks.MOVE_BOUNDS:
-            run.machine.cpu.pointers_moved += 1
-        elif name == hooks.LEAVE:
-            _leave(run)
+    for hook in run.step.hooks.get(edge, ()):
+        match hook.name:
+            case hooks.GUARD:
+                _guard(run, hook)
+            case hooks.RECHECK:
+                _recheck(run, hook)
+            case hooks.EARLY:
+                _early_guard(run, hook, spans)
+            case hooks.SPAN:
+                spans[hook.call.result] = _span(run, hook, spans)
+            case hooks.CHECK_OBJECT:
+                _check_object(run, hook)
+            case hooks.MOVE_BOUNDS:
+                run.machine.cpu.pointers_moved += 1
+            case hooks.LEAVE:
+                _leave(run)
 
 
-def _guard(run: Running, name: str, arguments: list[Value], number: int) -> None:
-    kind, size = name.rpartition(".")[2], run.number(arguments[-1])
-    if kind == "call":
-        need_stack(run, run.frame.sp + size)
-    else:
-        address = pointer_of(run.value(arguments[0])).address
-        run.machine.call(c.bus_guard, address, size, ACCESS[kind], number)
+def _guard(run: Running, hook: Hook) -> None:
+    if hook.is_for_call:
+        need_stack(run, run.frame.sp + run.number(hook.arguments[0]))
+        return
+    size = run.number(hook.arguments[1])
+    address = run.pointer(hook.arguments[0]).address
+    run.machine.call(c.bus_guard, address, size, hook.access, hook.number)
 
 
-def _check_object(run: Running, call: Instruction) -> None:
-    pointer, size = pointer_of(run.value(call.arguments[0])), run.number(call.arguments[1])
-    kind = ACCESS[call.callee.rpartition(".")[2]]
-    run.machine.call(c.bus_check_object, pointer.identity, pointer.address, size, kind)
+def _check_object(run: Running, hook: Hook) -> None:
+    pointer, size = run.pointer(hook.arguments[0]), run.number(hook.arguments[1])
+    run.machine.call(c.bus_check_object, pointer.identity, pointer.address, size, hook.access)
 
 
 def _count_late_guard(cpu: Any) -> None:
@@ -68,42 +63,40 @@ def _count_late_guard(cpu: Any) -> None:
     cpu.late_guards += 1
 
 
-def _recheck(run: Running, call: Instruction, number: int) -> None:
+def _recheck(run: Running, hook: Hook) -> None:
     """A guard that is needed only if its early guard failed, or permissions have since changed."""
     frame, cpu = run.frame, run.machine.cpu
-    if frame.words[frame.routine.verdicts[verdict_of(call)]] != cpu.epoch:
+    if frame.words[frame.routine.verdicts[hook.verdict]] != cpu.epoch:
         _count_late_guard(cpu)
-        _guard(run, call.callee, call.arguments[:-1], number)
+        _guard(run, hook)
 
 
-def _early_guard(run: Running, call: Instruction, spans: Spans, number: int) -> None:
+def _early_guard(run: Running, hook: Hook, spans: Spans) -> None:
     """Check a range ahead of time. The verdict is the epoch if all is well, and otherwise 0."""
     frame, machine = run.frame, run.machine
-    kind, *shape = call.callee.removeprefix(hooks.EARLY).split(".")
-    if call.labels:  # on an edge, so the jump's own cost cannot include it
+    if hook.call.labels:  # on an edge, so the jump's own cost cannot include it
         _count_late_guard(machine.cpu)
-    if kind == "call":
-        has_room = frame.sp + run.value(call.arguments[0]) <= run.context.raw.stack.room
+    if hook.is_for_call:
+        has_room = frame.sp + run.value(hook.arguments[0]) <= run.context.raw.stack.room
         verdict = machine.cpu.epoch if has_room else 0
     else:
-        base = call.arguments[0]
-        low, high = (signed(run.value(each), 64) for each in call.arguments[1:3])
-        if shape:
+        base = hook.arguments[0]
+        low, high = (signed(run.value(each), 64) for each in hook.arguments[1:3])
+        if "span" in hook.details:
             extent = spans[base].low, spans[base].high, low, high
-            verdict = machine.call(c.bus_vouch_span, *extent, ACCESS[kind], number)
+            verdict = machine.call(c.bus_early_guard_span, *extent, hook.access, hook.number)
         else:
-            start = (pointer_of(run.value(base)) + low).address
-            verdict = machine.call(c.bus_vouch, start, high - low & WORD, ACCESS[kind], number)
-    frame.words[frame.routine.verdicts[verdict_of(call)]] = verdict
+            start, size = (run.pointer(base) + low).address, high - low & WORD
+            verdict = machine.call(c.bus_early_guard, start, size, hook.access, hook.number)
+    frame.words[frame.routine.verdicts[hook.verdict]] = verdict
 
 
-def span_operation(call: Instruction) -> tuple[str, list[int]]:
-    """The function of `spans.c` that a call stands for, and its constant arguments."""
-    name, *details = call.callee.removeprefix(hooks.SPAN).split(".")
-    bits = int(details[-1][1:])
+def span_operation(details: list[str]) -> tuple[str, list[int]]:
+    """The function of `spans.c` for details such as `trips, ult, i32`, and its constants."""
+    name, bits = details[0], int(details[-1].removeprefix("i"))
     if name not in ("trips", "passes"):
         return f"span_{name}", [bits]
-    predicate = details[0]
+    predicate = details[1]
     parts = {
         c.TEST_LESS: predicate == "ne" or predicate[1] == "l",
         c.TEST_GREATER: predicate == "ne" or predicate[1] == "g",
@@ -114,17 +107,17 @@ def span_operation(call: Instruction) -> tuple[str, list[int]]:
     return "span_trips", [bits, sum(part for part, is_there in parts.items() if is_there)]
 
 
-def _span(run: Running, call: Instruction, spans: Spans) -> Any:
+def _span(run: Running, hook: Hook, spans: Spans) -> Any:
     result = c.ffi.new("Span *")
-    if call.callee.startswith(f"{hooks.SPAN}of."):
+    if hook.details[0] == "of":
         # Looking at an address here pins nothing, since the program never sees the span.
-        (operand,) = call.arguments
-        value = signed(pointer_of(run.value(operand)).address, bits_of(operand.type))
+        (operand,) = hook.arguments
+        value = signed(run.pointer(operand).address, bits_of(operand.type))
         fits = value == signed(value & WORD, 64)
         result.low, result.high = (value, value) if fits else (1, 0)
     else:
-        name, constants = span_operation(call)
-        operands = [spans[each] for each in call.arguments if isinstance(each, Local)]
+        name, constants = span_operation(hook.details)
+        operands = [spans[each] for each in hook.arguments if isinstance(each, Local)]
         getattr(c, name)(result, *constants, *operands)
     return result
 
@@ -132,5 +125,5 @@ def _span(run: Running, call: Instruction, spans: Spans) -> Any:
 def _leave(run: Running) -> None:
     """The function is returning, so the pointers in its local variables are no longer escapes."""
     frame, layout = run.frame, run.frame.routine.layout
-    start = frame.elastic(BASE) if layout.elastic else frame.sp - layout.size
+    start = frame.saved_depth(BASE) if layout.is_dynamic else frame.sp - layout.size
     run.machine.call(c.stack_forget, start, frame.sp)

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from carat_sim.compiler.guards import is_real_call
 from carat_sim.ir.model import InlineAssembly, Instruction, Signature, Value
 from carat_sim.ir.parse_instructions import BINARY
 from carat_sim.ir.parse_values import CASTS
@@ -29,43 +28,41 @@ from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import Pointer
 from carat_sim.machine.routine import Routine
-from carat_sim.machine.slots import Datum, pointer_of, word_of
+from carat_sim.machine.slots import Datum, word_of
+from carat_sim.machine.steps import Kind
 from carat_sim.machine.traps import Fatal, unsupported
-
-JUMPS = ("br", "switch", "indirectbr", "invoked")
 
 
 def running(machine: Machine, context: Context) -> Running:
     run = Running(machine, context, _evaluate)
-    if context.raw.top:
-        run.frame = context.top
+    if top := context.raw.top:
+        run.frame = Frame(context.code, top)
+        run.step = run.frame.routine.steps[top.pc]
     return run
 
 
 def step(machine: Machine, context: Context) -> None:
+    if context.raw.top.pc == 0:  # a native caller has made room only for the arguments
+        c.context_make_room(machine.cpu, context.raw, context.top.routine.size)
     run = running(machine, context)
-    frame = run.frame
-    pc = frame.pc
-    if pc == 0:  # a native caller has made room only for the arguments
-        c.context_make_room(machine.cpu, context.raw, frame.routine.size)
-        frame = run.frame = context.top
-    if (listener := machine.probes.listener) and frame.routine.sites[pc].is_probed:
-        listener.arrive(frame.routine.sites[pc], frame.depth)
+    frame, instruction = run.frame, run.step.instruction
+    if (listener := machine.probes.listener) and frame.routine.sites[frame.pc].is_probed:
+        listener.arrive(frame.routine.sites[frame.pc], frame.depth)
 
-    instruction = frame.routine.steps[pc].instruction
-    if instruction.before:
-        guards.run_before(run, instruction)
-    if instruction.opcode in JUMPS:
-        _jump(run, instruction)
-    elif instruction.opcode == "ret":
-        _return(run, instruction)
-    elif instruction.is_call and is_real_call(instruction):
-        _call(run, instruction)
-    else:
-        _complete(run, _evaluate(run, instruction))
+    if run.step.hooks:
+        guards.run_hooks(run)
+    match run.step.kind:
+        case Kind.OTHER:
+            _complete(run, _evaluate(run, instruction))
+        case Kind.JUMP:
+            _jump(run, instruction)
+        case Kind.CALL:
+            _call(run, instruction)
+        case Kind.RETURN:
+            _return(run, instruction)
 
 
-def _count(machine: Machine, routine: Routine, pc: int) -> None:
+def count(machine: Machine, routine: Routine, pc: int) -> None:
     counts, cost = machine.cpu.counts, routine.steps[pc].cost
     counts.instructions += 1
     if cost != _JUST_AN_INSTRUCTION:
@@ -78,18 +75,14 @@ def _count(machine: Machine, routine: Routine, pc: int) -> None:
         profile.count(machine, routine, pc)
 
 
-def count_instruction(machine: Machine, frame: Frame) -> None:
-    _count(machine, frame.routine, frame.pc)
-
-
 def _complete(run: Running, result: Datum) -> None:
     """The instruction has its result. Count it, and go on to the next."""
-    frame = run.frame
-    done = frame.routine.steps[frame.pc]
-    if done.instruction.name is not None and result is not None:
-        run.assign(done.instruction.name, result)
-    count_instruction(run.machine, frame)
-    frame.raw.pc += 1
+    frame, name = run.frame, run.step.instruction.name
+    if name is not None and result is not None:
+        run.assign(name, result)
+    pc = frame.pc
+    count(run.machine, frame.routine, pc)
+    frame.raw.pc = pc + 1
 
 
 def complete_call(machine: Machine, context: Context, result: Datum) -> None:
@@ -106,11 +99,11 @@ def evaluate(machine: Machine, context: Context, operand: Value) -> Datum:
 
 def _jump(run: Running, jump: Instruction) -> None:
     target = _target(run, jump)
-    if jump.before:
-        guards.run_before(run, jump, edge=target)
+    if run.step.hooks:
+        guards.run_hooks(run, edge=target)
     pc = run.frame.pc
     _take_edge(run, target)
-    _count(run.machine, run.frame.routine, pc)
+    count(run.machine, run.frame.routine, pc)
 
 
 def _target(run: Running, jump: Instruction) -> str:
@@ -122,7 +115,7 @@ def _target(run: Running, jump: Instruction) -> str:
         value = run.number(jump.operands[0])
         cases = zip(jump.operands[1:], jump.labels[1:], strict=True)
         return next((label for case, label in cases if run.value(case) == value), jump.labels[0])
-    pointer = pointer_of(run.value(jump.operands[0]))
+    pointer = run.pointer(jump.operands[0])
     match run.context.image.entry_at(pointer.address):
         case (function, label) if function == run.frame.routine.name and label in jump.labels:
             return label
@@ -132,17 +125,17 @@ def _target(run: Running, jump: Instruction) -> str:
 
 def unwind(machine: Machine, context: Context, jump: Instruction) -> None:
     """Take the other way out of the invoke that the newest frame is making."""
+    context.raw.top.pc += 1
     run = running(machine, context)
-    run.frame.raw.pc += 1
-    guards.run_before(run, jump)
-    guards.run_before(run, jump, edge=jump.labels[1])
+    guards.run_hooks(run)
+    guards.run_hooks(run, edge=jump.labels[1])
     _take_edge(run, jump.labels[1])
 
 
 def _take_edge(run: Running, target: str) -> None:
     """All of a block's phis take their values at once, on the edge into it."""
     frame, routine = run.frame, run.frame.routine
-    edge = routine.on_edge(routine.steps[frame.pc].block, target)
+    edge = routine.on_edge(run.step.block, target)
     for phi, value in [(phi, run.value(operand)) for phi, operand in edge]:
         run.assign(phi, value)
     frame.raw.pc = routine.starts[target]
@@ -158,7 +151,7 @@ def _call(run: Running, call: Instruction) -> None:
     if name in code.program.module.bodies:
         pc = frame.pc
         linkage.enter(run, code.named(name), call.signature, frame.sp, arguments)
-        _count(run.machine, frame.routine, pc)
+        count(run.machine, frame.routine, pc)
         if run.machine.cpu.profile and name != call.callee:
             profile.count_call(run.machine, frame.routine, pc, code.named(name))
     else:
@@ -169,7 +162,7 @@ def _return(run: Running, instruction: Instruction) -> None:
     frame = run.frame
     if instruction.operands:
         frame.routine.convention.result.write(frame.words, run.value(instruction.operands[0]))
-    count_instruction(run.machine, frame)
+    count(run.machine, frame.routine, frame.pc)
     finish_return(run.machine, run.context)
 
 
@@ -183,7 +176,7 @@ def finish_return(machine: Machine, context: Context) -> None:
         context.result = result
         return
     run = running(machine, context)
-    call = run.frame.instruction
+    call = run.step.instruction
     if call.name is not None:
         run.assign(call.name, casts.adapt(machine, result, type_, call.type))
     run.frame.raw.pc += 1
@@ -202,7 +195,7 @@ def _inline_call(run: Running, call: Instruction) -> Datum:
 
 def _landing_pad(run: Running, instruction: Instruction) -> Datum:
     handle, selector = run.context.landing
-    exception = handle + run.machine.call(c.shift_of, handle.identity)
+    exception = handle + run.machine.call(c.distance_moved, handle.identity)
     return word_of(exception.address, exception.identity), selector
 
 

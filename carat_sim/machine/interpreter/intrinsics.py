@@ -174,7 +174,7 @@ def _block_operation(run: Running, call: Instruction, name: str) -> None:
         raise unsupported(f"the intrinsic {call.callee}")
     target, source = run.value(call.operands[0]), run.value(call.operands[1])
     size = run.number(call.operands[2])
-    if proxies.spaces_of(call):
+    if run.step.spaces:
         proxies.block_operation(run, call, target, source, size)
         return
     mechanism = c.user_fill if name == "memset" else c.user_copy
@@ -187,11 +187,11 @@ def _fill_pattern(run: Running, call: Instruction, name: str) -> None:
     target, value, count = call.arguments[:3]
     pattern = casts.pack(run, run.value(value), value.type).to_bytes(value.type.size, "little")
     data = pattern * min(run.number(count), run.machine.memory.size)
-    run.context.library.memory.write(pointer_of(run.value(target)), data)
+    run.context.library.memory.write(run.pointer(target), data)
 
 
 def _va_start(run: Running, call: Instruction, name: str) -> None:
-    area = run.context.at_depth(run.frame.elastic(VARARGS))
+    area = run.context.at_depth(run.frame.saved_depth(VARARGS))
     linkage.va_start(run, run.value(call.operands[0]), area)
 
 
@@ -203,14 +203,16 @@ def _va_copy(run: Running, call: Instruction, name: str) -> None:
 
 def _load_relative(run: Running, call: Instruction, name: str) -> Datum:
     """The loader observed both ends of each entry, so a plain address is safe."""
-    table, offset = pointer_of(run.value(call.operands[0])), run.number(call.operands[1])
+    table, offset = run.pointer(call.operands[0]), run.number(call.operands[1])
     return (table + run.context.library.memory.read_int(table + offset, 4)).address
 
 
 def _restore_stack(run: Running, call: Instruction, name: str) -> None:
-    if run.frame.routine.layout.elastic:
-        saved = pointer_of(run.value(call.operands[0]))
-        run.machine.call(c.stack_restore, run.frame.elastic(FIXED), saved.address, saved.identity)
+    if run.frame.routine.layout.is_dynamic:
+        saved = run.pointer(call.operands[0])
+        run.machine.call(
+            c.stack_restore, run.frame.saved_depth(FIXED), saved.address, saved.identity
+        )
 
 
 def _frame_address(run: Running, call: Instruction, name: str) -> Datum:

@@ -34,7 +34,7 @@ def callee_of(run: Running, call: Instruction) -> str:
     module = run.context.code.program.module
     if call.callee in module.bodies or call.callee in module.declared:
         return call.callee
-    return function_at(run.context, pointer_of(run.value(call.operands[-1])))
+    return function_at(run.context, run.pointer(call.operands[-1]))
 
 
 def call_library(
@@ -76,7 +76,7 @@ def enter(run: Running, callee: Routine, given: Signature, sp: int, arguments: l
     frame.raw.flags = 0 if declared.result is given.result else c.MISTYPED
     for slot, value in zip(callee.convention.parameters, passed, strict=True):
         slot.write(frame.words, value)
-    if callee.layout.elastic:
+    if callee.layout.is_dynamic:
         frame.words[callee.convention.end : callee.convention.end + 3] = sp, varargs, depth
 
 

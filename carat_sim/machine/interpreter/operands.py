@@ -20,15 +20,25 @@ from carat_sim.machine.frames import Context, Frame
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import Pointer
-from carat_sim.machine.slots import MAX_REGISTER_BYTES, Datum, Word, scalars_of, word_of, zero
+from carat_sim.machine.slots import (
+    MAX_REGISTER_BYTES,
+    Datum,
+    Word,
+    pointer_of,
+    scalars_of,
+    word_of,
+    zero,
+)
+from carat_sim.machine.steps import Step
 from carat_sim.machine.traps import unsupported
 
 
 class Running:
     """A context in the middle of an instruction."""
 
-    __slots__ = ("context", "evaluate", "frame", "machine")
-    frame: Frame  # the loader works out initial values without one
+    __slots__ = ("context", "evaluate", "frame", "machine", "step")
+    frame: Frame  # the loader works out initial values without these two
+    step: Step
 
     def __init__(
         self, machine: Machine, context: Context, evaluate: Callable[[Running, Instruction], Datum]
@@ -57,6 +67,9 @@ class Running:
             case ConstantExpression():
                 return self.evaluate(self, operand.instruction)
         raise unsupported("inline assembly")
+
+    def pointer(self, operand: Value) -> Pointer:
+        return pointer_of(self.value(operand))
 
     def observe(self, word: Word) -> int:
         """A value as a mere number. If it was an address, that pins its allocation."""

@@ -6,20 +6,12 @@ The instruction itself works on a copy at address 0: `open` fills that, and `clo
 from __future__ import annotations
 
 from carat_sim.compiler import hooks
-from carat_sim.ir.model import Constant, Instruction, Signature, Value
+from carat_sim.ir.model import Instruction, Signature, Value
 from carat_sim.ir.types import I32, I64, PTR, VOID, Type
 from carat_sim.machine.interpreter.operands import Running
 from carat_sim.machine.slots import Datum
 
 _PURPOSES = {"load": 0, "store": 1}  # the others both read and write
-
-
-def spaces_of(instruction: Instruction) -> list[int]:
-    """The memory type of each of its accesses, if a pass has found any to be typed."""
-    firsts = (
-        each.operands[0] for each in instruction.before if each.callee.startswith(hooks.PROXY)
-    )
-    return [each.bits for each in firsts if isinstance(each, Constant)]
 
 
 def _call(run: Running, name: str, *arguments: tuple[Datum, Type]) -> None:
@@ -34,21 +26,21 @@ def _afterwards(instruction: Instruction) -> tuple[int, Type]:
 
 
 def open_copy(run: Running, instruction: Instruction, pointer: Value, size: int) -> int:
-    place = (spaces_of(instruction)[0], I32), (run.value(pointer), PTR), (size, I64)
+    place = (run.step.spaces[0], I32), (run.value(pointer), PTR), (size, I64)
     _call(run, "open", *place, (_PURPOSES.get(instruction.opcode, 2), I32))
     return 0
 
 
 def close_copy(run: Running, instruction: Instruction, size: int) -> None:
     pointer = instruction.operands[1 if instruction.opcode == "store" else 0]
-    place = (spaces_of(instruction)[0], I32), (run.value(pointer), PTR), (size, I64)
+    place = (run.step.spaces[0], I32), (run.value(pointer), PTR), (size, I64)
     _call(run, "close", *place, _afterwards(instruction))
 
 
 def block_operation(
     run: Running, instruction: Instruction, target: Datum, source: Datum, size: int
 ) -> None:
-    *out_of, into = spaces_of(instruction)
+    *out_of, into = run.step.spaces
     middle = [(out_of[0], I32), (source, PTR)] if out_of else [(source, I32)]
     rest = (size, I64), _afterwards(instruction)
     _call(run, "copy" if out_of else "fill", (into, I32), (target, PTR), *middle, *rest)

@@ -19,8 +19,8 @@ from carat_sim.machine.native import arithmetic
 from carat_sim.machine.native.arithmetic import as_integer, from_integer, resize
 from carat_sim.machine.native.emitter import (
     NONE,
-    Detour,
     Emitter,
+    SlowPath,
     TooRare,
     Word,
     Words,
@@ -98,13 +98,13 @@ class _Access:
         self._data = out.fact("%cpu", "Cpu.memory.data")
         shadow, end = out.fact("%cpu", "Cpu.memory.shadow"), out.fact("%cpu", "Cpu.memory.size")
         is_answered = "true" if self.at == self.address else out.let(f"icmp ne i64 {self.at}, -1")
-        self.detour = Detour(out, is_answered)
+        self.slow_path = SlowPath(out, is_answered)
         # Rotating the low bits to the top lets one comparison test the alignment too.
         low_bits = size.bit_length() - 1
         operands: list[tuple[str, object]] = [("i64", self.at), ("i64", self.at), ("i64", low_bits)]
         index = out.call_external("llvm.fshr.i64", "i64", operands)
         limit = out.let(f"lshr i64 {end}, {low_bits}")
-        self.detour.unless(out.let(f"icmp ult i64 {index}, {limit}"))
+        self.slow_path.unless(out.let(f"icmp ult i64 {index}, {limit}"))
         word = out.let(f"lshr i64 {index}, {3 - low_bits}")
         mark = out.let(f"load i32, ptr {out.let(f'getelementptr i32, ptr {shadow}, i64 {word}')}")
         self.mark = out.let(f"zext i32 {mark} to i64")
@@ -132,21 +132,21 @@ def load(out: Emitter, instruction: Instruction) -> Words:
     assert isinstance(type_, Scalar)
     may_be_pointer = type_ is PTR or type_ is I64
     access = _Access(out, pointer, type_.stored, Access.READ)
-    detour = access.detour
+    slow_path = access.slow_path
     test = f"ne i64 {access.mark}, {_IRREGULAR}" if may_be_pointer else f"eq i64 {access.mark}, 0"
-    detour.unless(out.let(f"icmp {test}"))
+    slow_path.unless(out.let(f"icmp {test}"))
     bits = out.load(llvm_type(type_), access.host_address())
-    detour.take()
+    slow_path.take()
     if may_be_pointer:
         slow = out.ask("access_load_word", access.at, access.address, access.register)
         identity = out.get(out.offset("%cpu", argument_offset(0)), "Value.identity")
-        detour.rejoin()
-        bits = detour.merge("i64", bits, slow)
-        return [Word(type_, bits, detour.merge("i64", access.mark, identity))]
+        slow_path.rejoin()
+        bits = slow_path.merge("i64", bits, slow)
+        return [Word(type_, bits, slow_path.merge("i64", access.mark, identity))]
     slow = out.ask("access_load", access.at, access.address, type_.stored, access.register)
     slow = narrow(out, slow, type_).bits
-    detour.rejoin()
-    return [Word(type_, detour.merge(llvm_type(type_), bits, slow))]
+    slow_path.rejoin()
+    return [Word(type_, slow_path.merge(llvm_type(type_), bits, slow))]
 
 
 def store(out: Emitter, instruction: Instruction) -> Words:
@@ -158,24 +158,24 @@ def store(out: Emitter, instruction: Instruction) -> Words:
     (word,), is_tracked = value, instruction.attached(hooks.ESCAPE) is not None
     chunks = out.fact("%cpu", "Cpu.memory.chunks")
     access = _Access(out, pointer, type_.stored, Access.WRITE)
-    detour = access.detour
-    detour.unless(out.equal(access.mark, word.identity))  # it points where the old word did
+    slow_path = access.slow_path
+    slow_path.unless(out.equal(access.mark, word.identity))  # it points where the old word did
     if word.identity != NONE:
         is_quiet = out.equal(word.identity, 0)
         if is_tracked:
             wanted = out.let(f"and i32 {out.get('%cpu', 'Cpu.wanted')}, {c.EVENT_ESCAPE}")
             is_quiet = out.let(f"or i1 {is_quiet}, {out.let(f'icmp eq i32 {wanted}, 0')}")
-            detour.unless(out.let(f"icmp ne i64 {access.mark}, {_IRREGULAR}"))
-        detour.unless(is_quiet)
+            slow_path.unless(out.let(f"icmp ne i64 {access.mark}, {_IRREGULAR}"))
+        slow_path.unless(is_quiet)
     out.store(word.llvm, word.bits, access.host_address())
     out.store("i8", CHANGED, chunks, out.let(f"udiv i64 {access.at}, {CHUNK}"))
-    detour.take()
+    slow_path.take()
     place = access.at, access.address
     if word.identity == NONE:
         out.ask("access_store", *place, type_.stored, access.register, widen(out, word))
     else:
         out.ask("access_store_word", *place, access.register, word.bits, word.identity, is_tracked)
-    detour.rejoin()
+    slow_path.rejoin()
     return []
 
 

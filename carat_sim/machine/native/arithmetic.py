@@ -12,7 +12,15 @@ from carat_sim.ir.types import DOUBLE, FLOAT, I1, I64, PTR, FloatType, IntType, 
 from carat_sim.machine import integers
 from carat_sim.machine.interpreter.arithmetic import FAR, ordering
 from carat_sim.machine.interpreter.operands import lane_type
-from carat_sim.machine.native.emitter import NONE, Detour, Emitter, TooRare, Word, Words, llvm_type
+from carat_sim.machine.native.emitter import (
+    NONE,
+    Emitter,
+    SlowPath,
+    TooRare,
+    Word,
+    Words,
+    llvm_type,
+)
 from carat_sim.machine.pointers import NEGATED, WORD
 
 
@@ -67,13 +75,13 @@ def _sum(out: Emitter, a: Word, b: Word) -> Word:
     identity = a.identity if b.identity == NONE else b.identity
     if NONE not in (a.identity, b.identity):
         identity = out.let(f"or i64 {a.identity}, {b.identity}")
-        detour = Detour(
+        slow_path = SlowPath(
             out, out.let(f"or i1 {out.equal(a.identity, 0)}, {out.equal(b.identity, 0)}")
         )
-        detour.take()
+        slow_path.take()
         slow = out.ask("identity_of_sum", a.identity, b.identity)
-        detour.rejoin()
-        identity = detour.merge("i64", identity, slow)
+        slow_path.rejoin()
+        identity = slow_path.merge("i64", identity, slow)
     return Word(a.type, out.let(f"add {a}, {b.bits}"), identity)
 
 
@@ -82,17 +90,19 @@ def _difference(out: Emitter, a: Word, b: Word, is_range_test: bool = False) -> 
     if b.identity == NONE:
         return Word(a.type, bits, a.identity)
     identity = out.let(f"xor i64 {a.identity}, {b.identity}")
-    detour = Detour(out, out.let(f"or i1 {out.equal(b.identity, 0)}, {out.equal(identity, 0)}"))
-    detour.take()
+    slow_path = SlowPath(
+        out, out.let(f"or i1 {out.equal(b.identity, 0)}, {out.equal(identity, 0)}")
+    )
+    slow_path.take()
     slow_bits, first, second = bits, a.identity, b.identity
     if is_range_test:
         is_far = out.ask("are_apart", first, second)
         slow_bits = out.let(f"select i1 {is_far}, i64 {FAR}, i64 {bits}")
         second = out.let(f"select i1 {is_far}, i64 {first}, i64 {second}")
     slow_identity = out.ask("identity_of_difference", first, second)
-    detour.rejoin()
-    bits = detour.merge("i64", bits, slow_bits)
-    return Word(a.type, bits, detour.merge("i64", identity, slow_identity))
+    slow_path.rejoin()
+    bits = slow_path.merge("i64", bits, slow_bits)
+    return Word(a.type, bits, slow_path.merge("i64", identity, slow_identity))
 
 
 def resize(out: Emitter, word: Word, to: Scalar, is_signed: bool = False) -> Word:
@@ -191,19 +201,19 @@ def holds(out: Emitter, predicate: str, a: Word, b: Word, mark: Instruction | No
         return Word(I1, by_bits)
     is_plain = out.equal(a.identity, b.identity)
     if predicate in ("eq", "ne"):
-        detour = Detour(out, out.let(f"or i1 {is_plain}, {out.let(f'icmp ne {a}, {b.bits}')}"))
-        detour.take()
+        slow_path = SlowPath(out, out.let(f"or i1 {is_plain}, {out.let(f'icmp ne {a}, {b.bits}')}"))
+        slow_path.take()
         slow = out.let(f"icmp {predicate} i1 {out.ask('stay_equal', a.identity, b.identity)}, 1")
     else:
         if NONE not in (a.identity, b.identity):  # an address that has stepped below zero is rare
             are_positive = out.let(f"icmp sge i64 {out.let(f'or {a}, {b.bits}')}, 0")
             are_tame = out.let(f"or i1 {are_positive}, {out.equal(a.identity, 0)}")
             is_plain = out.let(f"and i1 {is_plain}, {are_tame}")
-        detour = Detour(out, is_plain)
-        detour.take()
+        slow_path = SlowPath(out, is_plain)
+        slow_path.take()
         slow = _order(out, predicate, a, b, mark)
-    detour.rejoin()
-    return Word(I1, detour.merge("i1", by_bits, slow))
+    slow_path.rejoin()
+    return Word(I1, slow_path.merge("i1", by_bits, slow))
 
 
 def _order(out: Emitter, predicate: str, a: Word, b: Word, mark: Instruction | None) -> str:
@@ -247,11 +257,11 @@ def _as_pointer(out: Emitter, word: Word) -> Word:
     bits = resize(out, word, I64).bits
     pinned = out.get(out.fact("%cpu", "Cpu.table"), "AllocationTable.pinned.count")
     is_unusual = out.let(f"and i64 {word.identity}, {-NEGATED}")  # negated, or tagged
-    detour = Detour(out, out.equal(out.let(f"or i64 {pinned}, {is_unusual}"), 0))
-    detour.take()
+    slow_path = SlowPath(out, out.equal(out.let(f"or i64 {pinned}, {is_unusual}"), 0))
+    slow_path.take()
     identity = out.ask("identity_as_pointer", bits, word.identity)
-    detour.rejoin()
-    return Word(PTR, bits, detour.merge("i64", word.identity, identity))
+    slow_path.rejoin()
+    return Word(PTR, bits, slow_path.merge("i64", word.identity, identity))
 
 
 def convert(out: Emitter, opcode: str, word: Word, to: Scalar) -> Word:

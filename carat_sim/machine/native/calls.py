@@ -47,9 +47,9 @@ def call_library(out: Emitter, call: Instruction) -> Words:
     arguments = [out.scalar(each) for each in call.arguments]
     if symbol in IN_NATIVE_CODE:
         result = intrinsics.mathematics(out, symbol, *arguments)
-        guards.before(out, call)
+        guards.write_hooks(out)
         return [result]
-    guards.before(out, call)
+    guards.write_hooks(out)
     arguments = [each if each.type is PTR else out.observe(each) for each in arguments]
     for position, (word, type_) in enumerate(zip(arguments, proper.parameters, strict=True)):
         place = out.offset("%cpu", argument_offset(position))
@@ -109,7 +109,7 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
         copies.append((position, pointee.size, depth))
     sp = out.add(depth, layout.size)
     out.require(has_room(out, sp))
-    guards.before(out, call)
+    guards.write_hooks(out)
     for position, size, at in copies:
         copy = in_stack(out, at)
         out.save()
@@ -119,7 +119,7 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
             out.ask("bus_check_object", copy.identity, copy.bits, size, Access.WRITE)
         out.ask("user_copy", copy.bits, source.bits, size, False)
         arguments[position] = [copy]
-    for which, value in enumerate((base, base, sp) if layout.elastic else ()):
+    for which, value in enumerate((base, base, sp) if layout.is_dynamic else ()):
         out.store("i64", value, frame, 8 * (convention(declared).end + which))
     return str(out.code.numbers[call.callee]), sp
 
@@ -138,7 +138,7 @@ def _indirect(out: Emitter, call: Instruction) -> tuple[str, str]:
     is_same = out.equal(out.get(routine, "Routine.signature"), signature_hash(call.signature))
     sp = out.add(out.sp(), out.get(routine, "Routine.stack_size"))
     out.require(out.let(f"and i1 {is_same}, {has_room(out, sp)}"))
-    guards.before(out, call)
+    guards.write_hooks(out)
     if out.code.wiring.meters:
         out.call("profile_call", "%cpu", out.row(), number)
     return out.let(f"trunc i64 {number} to i32"), sp

@@ -30,7 +30,7 @@ enum {
 i64 dispatch_uncompiled(Cpu *cpu, Frame *frame, i64 left) {
     cpu->context->top = frame;
     cpu->left = left;
-    cpu->unpaid = (Unpaid){0};
+    cpu->uncounted = (Uncounted){0};
     return EXIT_NO_ENTRY;
 }
 
@@ -47,11 +47,11 @@ static i64 enter(Cpu *cpu, Entry entry, u64 limit) {
     if (outcome >= 0) {
         context->top = frame;
         cpu->left = outcome;
-        cpu->unpaid = (Unpaid){0};
+        cpu->uncounted = (Uncounted){0};
     }
     cpu->counts = cpu_counts(cpu);
     cpu->granted = cpu->left = 0;
-    cpu->unpaid = (Unpaid){0};
+    cpu->uncounted = (Uncounted){0};
     return outcome;
 }
 

@@ -2,7 +2,7 @@
 
 Native code is made of *trees*. Each starts at a root, where all of the frame's registers are in
 their slots and the counts are up to date. Inside a tree, temporaries stay in the host's registers
-and counts run up unpaid. Both are written back only on the way out.
+and counts run up uncounted. Both are written back only on the way out.
 """
 
 from __future__ import annotations
@@ -30,6 +30,7 @@ from carat_sim.machine.native.builder import Builder
 from carat_sim.machine.pointers import ENTRY_SIZE
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import Place, Slot
+from carat_sim.machine.steps import Step
 
 NONE = "0"  # the identity of what is known to be a mere number
 _MOST_SCALARS = 16
@@ -72,13 +73,15 @@ class Path:
     """What is known at one point of a tree."""
 
     left: str  # how many instructions could still run, at its root
-    unpaid: Counts = field(default_factory=Counts)
+    uncounted: Counts = field(default_factory=Counts)
     known: dict[str, Words] = field(default_factory=dict)
     unsaved: set[str] = field(default_factory=set)  # the temporaries that are not in their slots
     facts: dict[str, str] = field(default_factory=dict)  # what has been loaded, and cannot change
 
     def copy(self) -> Path:
-        return Path(self.left, self.unpaid, dict(self.known), set(self.unsaved), dict(self.facts))
+        return Path(
+            self.left, self.uncounted, dict(self.known), set(self.unsaved), dict(self.facts)
+        )
 
 
 class Emitter(Builder):
@@ -91,6 +94,10 @@ class Emitter(Builder):
         self.rewrite = rewrite
         self.pc = 0
         self.path = Path("%left")
+
+    @property
+    def step(self) -> Step:
+        return self.routine.steps[self.pc]
 
     # The machine
 
@@ -107,10 +114,10 @@ class Emitter(Builder):
         return self.fact(self.of_context("image"), f"Image.{name}")
 
     def sp(self) -> str:
-        read = self.get if self.routine.layout.elastic else self.fact
+        read = self.get if self.routine.layout.is_dynamic else self.fact
         return read("%frame", "Frame.sp")
 
-    def elastic(self, which: int) -> str:
+    def saved_depth(self, which: int) -> str:
         return self.load("i64", "%frame", 8 * (self.routine.convention.end + which))
 
     # Registers
@@ -198,10 +205,10 @@ class Emitter(Builder):
     def observe(self, word: Word) -> Word:
         """A value as a mere number. If it was an address, that pins its allocation."""
         if word.identity != NONE:
-            detour = Detour(self, self.equal(word.identity, 0))
-            detour.take()
+            slow_path = SlowPath(self, self.equal(word.identity, 0))
+            slow_path.take()
             self.ask("observe", word.identity)
-            detour.rejoin()
+            slow_path.rejoin()
         return Word(word.type, word.bits)
 
     def number(self, operand: Value, mask: object = None) -> Words:
@@ -210,8 +217,8 @@ class Emitter(Builder):
         if len(value) != 1 or value[0].identity == NONE:
             return [self.observe(word) for word in value]
         (word,) = value
-        detour = Detour(self, self.equal(word.identity, 0))
-        detour.take()
+        slow_path = SlowPath(self, self.equal(word.identity, 0))
+        slow_path.take()
         identity = NONE
         if mask is None:
             self.ask("observe", word.identity)
@@ -220,9 +227,9 @@ class Emitter(Builder):
         is_replaced = isinstance(operand, Local) and operand.type.text == "i64"
         if isinstance(operand, Local) and is_replaced:
             self.write_slot(self.routine.slots[operand.name], [word._replace(identity=identity)])
-        detour.rejoin()
+        slow_path.rejoin()
         if isinstance(operand, Local) and is_replaced:
-            identity = NONE if mask is None else detour.merge("i64", NONE, identity)
+            identity = NONE if mask is None else slow_path.merge("i64", NONE, identity)
             self.path.known[operand.name] = [word._replace(identity=identity)]
         return [Word(word.type, word.bits)]
 
@@ -246,9 +253,9 @@ class Emitter(Builder):
         self.set("%frame", "Frame.pc", self.pc)
         self.set(self.get("%cpu", "Cpu.context"), "Context.top", "%frame")
         self.set("%cpu", "Cpu.left", self.path.left)
-        unpaid = c.ffi.new("Unpaid *", self.path.unpaid._asdict())
-        packed = int.from_bytes(c.ffi.buffer(unpaid), "little")
-        self.store("i64", packed, "%cpu", builder.field("Cpu.unpaid")[0])
+        uncounted = c.ffi.new("Uncounted *", self.path.uncounted._asdict())
+        packed = int.from_bytes(c.ffi.buffer(uncounted), "little")
+        self.store("i64", packed, "%cpu", builder.field("Cpu.uncounted")[0])
 
     def ask(self, mechanism: str, *arguments: object) -> str:
         """Call a mechanism, and stop if it traps. Everything must have been saved."""
@@ -271,7 +278,7 @@ class Emitter(Builder):
         self.begin(usual)
 
 
-class Detour:
+class SlowPath:
     """A slow path. Write the fast one, then `take`, then the slow one, and then `rejoin`."""
 
     def __init__(self, out: Emitter, condition: str) -> None:

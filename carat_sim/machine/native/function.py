@@ -9,22 +9,21 @@ In the stepwise version every instruction is a root.
 
 from __future__ import annotations
 
-from carat_sim.compiler.guards import is_real_call
 from carat_sim.errors import LoadError
 from carat_sim.ir.model import Constant, Instruction
 from carat_sim.machine.code import Code
 from carat_sim.machine.counts import Counts
-from carat_sim.machine.interpreter.interpreter import JUMPS
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import builder, calls, guards
 from carat_sim.machine.native.emitter import Emitter, Path, TooRare
 from carat_sim.machine.native.instructions import rewrite
 from carat_sim.machine.pointers import ENTRY_SIZE
 from carat_sim.machine.routine import Routine
+from carat_sim.machine.steps import Kind
 
 # Copying a slot as one vector would stall, since its words have just been stored one by one.
 _ATTRIBUTES = "nounwind strictfp noimplicitfloat"
-_LONGEST_PATH = 100  # in instructions, so that what is unpaid fits in the fields of an Unpaid
+_LONGEST_PATH = 100  # in instructions, so that what is uncounted fits in the fields of an Uncounted
 
 
 class FunctionRewriter:
@@ -72,7 +71,7 @@ class FunctionRewriter:
             out.begin(label)
             out.set(out.get("%cpu", "Cpu.context"), "Context.top", "%frame")
             out.set("%cpu", "Cpu.left", out.load("i64", "%left"))
-            out.store("i64", 0, "%cpu", builder.field("Cpu.unpaid")[0])
+            out.store("i64", 0, "%cpu", builder.field("Cpu.uncounted")[0])
             out.emit(f"ret i64 {getattr(c, f'EXIT_{label.upper()}')}")
         out.begin("trapped")
         out.emit(f"ret i64 {c.EXIT_TRAP}")
@@ -104,7 +103,7 @@ class FunctionRewriter:
         while True:
             out.pc = pc
             self._written.add(pc)
-            self._longest = max(self._longest, out.path.unpaid.instructions + 1)
+            self._longest = max(self._longest, out.path.uncounted.instructions + 1)
             first_line, block, path = len(out.lines), out.block, out.path.copy()
             try:
                 if not self._instruction(self._routine.steps[pc].instruction):
@@ -115,7 +114,7 @@ class FunctionRewriter:
                 out.leave_to_interpreter()
                 return
             pc += 1
-            if self._is_stepwise or out.path.unpaid.instructions >= _LONGEST_PATH:
+            if self._is_stepwise or out.path.uncounted.instructions >= _LONGEST_PATH:
                 out.spill(pc)
                 self._go_to_root(pc)
                 return
@@ -125,20 +124,20 @@ class FunctionRewriter:
         out = self._out
         if out.code.wiring.has_probes:
             guards.probe(out)
-        is_call = is_real_call(instruction)
+        is_call = out.step.kind is Kind.CALL
         if is_call and instruction.callee not in out.code.program.module.declared:
             self._call(instruction)
             return False
-        if instruction.opcode in JUMPS:
+        if out.step.kind is Kind.JUMP:
             self._jump(instruction)
             return False
         if not is_call:
-            guards.before(out, instruction)
-        if instruction.opcode == "ret":
+            guards.write_hooks(out)
+        if out.step.kind is Kind.RETURN:
             for operand in instruction.operands:
                 out.write_slot(self._routine.convention.result, out.value(operand))
             self._count()
-            out.emit(f"ret i64 {self._pay()}")
+            out.emit(f"ret i64 {self._add_up()}")
             return False
         value = calls.call_library(out, instruction) if is_call else rewrite(out, instruction)
         if value and instruction.name is not None:
@@ -148,21 +147,21 @@ class FunctionRewriter:
 
     def _count(self) -> None:
         path = self._out.path
-        path.unpaid = path.unpaid.plus(self._routine.steps[self._out.pc].cost)
+        path.uncounted = path.uncounted.plus(self._out.step.cost)
         self._out.count_in_row("executions")
 
-    def _pay(self) -> str:
-        """Add up what is unpaid. Returns how many instructions are left."""
-        out, unpaid = self._out, self._out.path.unpaid
+    def _add_up(self) -> str:
+        """Add up what is uncounted. Returns how many instructions are left."""
+        out, uncounted = self._out, self._out.path.uncounted
         for name in Counts._fields[1:]:
-            if amount := getattr(unpaid, name):
+            if amount := getattr(uncounted, name):
                 out.increase(f"Cpu.counts.{name}", amount)
-        return out.add(out.path.left, -unpaid.instructions)
+        return out.add(out.path.left, -uncounted.instructions)
 
     def _go_to_root(self, pc: int, has_fast_entry: bool = False) -> None:
         """The stepwise version hands back to the fast one as soon as it can."""
         out = self._out
-        out.store("i64", self._pay(), "%left")
+        out.store("i64", self._add_up(), "%left")
         label = self._root(pc)
         if self._is_stepwise and has_fast_entry:
             out.set("%frame", "Frame.pc", pc)
@@ -176,7 +175,7 @@ class FunctionRewriter:
         out.spill(pc + 1)
         out.set("%frame", "Frame.pc", pc)
         self._count()
-        left = out.let(f"call i64 {entry}(ptr %cpu, ptr {frame}, i64 {self._pay()})")
+        left = out.let(f"call i64 {entry}(ptr %cpu, ptr {frame}, i64 {self._add_up()})")
         out.store("i64", left, "%left")
         has_returned = out.let(f"icmp sge i64 {left}, 0")
         out.emit(f"br i1 {has_returned}, label %c{pc}, label %x{pc}, {builder.UNLIKELY}")
@@ -192,13 +191,13 @@ class FunctionRewriter:
         out, pc = self._out, self._out.pc
         targets = jump.labels[:1] if jump.opcode == "invoked" else jump.labels
         labels = {target: out.fresh() for target in targets}
-        guards.before(out, jump)
+        guards.write_hooks(out)
         self._branch(jump, labels)
         path, edges = out.path, []
         for target, label in labels.items():
             out.begin(label)
             out.path = path.copy()
-            guards.before(out, jump, edge=target)
+            guards.write_hooks(out, edge=target)
             edge = self._routine.on_edge(self._routine.steps[pc].block, target)
             for phi, value in [(phi, out.value(operand)) for phi, operand in edge]:
                 out.define(phi, value)
@@ -213,7 +212,7 @@ class FunctionRewriter:
     def _enter(self, label: str) -> None:
         """A block with only one way in joins the tree."""
         pc, is_join = self._routine.starts[label], len(self._routine.flow.predecessors[label]) > 1
-        is_long = self._out.path.unpaid.instructions >= _LONGEST_PATH
+        is_long = self._out.path.uncounted.instructions >= _LONGEST_PATH
         if is_join or is_long or self._is_stepwise or pc in self._entries:
             self._go_to_root(pc, has_fast_entry=is_join)
         else:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from carat_sim.compiler import hooks
-from carat_sim.ir.model import Constant, Instruction, Value
+from carat_sim.ir.model import Constant, Value
 from carat_sim.ir.types import I64
-from carat_sim.machine.interpreter.guards import ACCESS, span_operation
+from carat_sim.machine.interpreter.guards import span_operation
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native.accesses import has_room
 from carat_sim.machine.native.arithmetic import require_host_type, resize
-from carat_sim.machine.native.emitter import Detour, Emitter, TooRare
+from carat_sim.machine.native.emitter import Emitter, SlowPath, TooRare
 from carat_sim.machine.pointers import NOWHERE
-from carat_sim.machine.routine import verdict_of
 from carat_sim.machine.slots import BASE, FIXED
+from carat_sim.machine.steps import Hook
 
 Spans = dict[Value, str]
 _LARGEST_QUICK = 1 << 47  # a shortcut's arithmetic cannot wrap for sizes below this
@@ -25,127 +25,141 @@ def probe(out: Emitter) -> None:
         return
     routine = out.offset(out.of_image("routines"), c.ffi.sizeof("Routine") * out.routine.number)
     deepest = out.load("i64", out.fact(routine, "Routine.probes"), 8 * out.pc)
-    depth = out.elastic(FIXED) if out.routine.layout.elastic else out.sp()
+    depth = out.saved_depth(FIXED) if out.routine.layout.is_dynamic else out.sp()
     out.require(out.let(f"icmp ugt i64 {depth}, {deepest}"))
     if site.follows_write:
         out.require(out.let(f"xor i1 {out.call('watch_fired_shortcut', '%cpu')}, 1"))
 
 
-def before(out: Emitter, instruction: Instruction, edge: str | None = None) -> None:
+def write_hooks(out: Emitter, edge: str | None = None) -> None:
+    """Those before the instruction, or those that belong to one edge of a jump."""
+    if out.step.spaces:
+        raise TooRare
     spans: Spans = {}
-    for position, call in enumerate(instruction.before):
-        name, number = call.callee, out.routine.guard_number(out.pc, position)
-        if (call.labels[0] if call.labels else None) != edge:
-            continue
-        if name.startswith(hooks.GUARD):
-            _guard(out, name, call.arguments, number)
-        elif name.startswith(hooks.RECHECK):
-            _recheck(out, call, number)
-        elif name.startswith(hooks.EARLY):
-            _early_guard(out, call, spans, number)
-        elif name.startswith(hooks.SPAN):
-            spans[call.result] = _span(out, call, spans)
-        elif name.startswith(hooks.CHECK_OBJECT):
-            _check_object(out, call)
-        elif name == hooks.MOVE_BOUNDS:
-            out.increase("Cpu.pointers_moved", 1)
-        elif name.startswith(hooks.PROXY):
-            raise TooRare
-        elif name == hooks.LEAVE:
-            layout = out.routine.layout
-            start = out.elastic(BASE) if layout.elastic else out.add(out.sp(), -layout.size)
-            out.call("stack_forget", "%cpu", start, out.sp())
+    for hook in out.step.hooks.get(edge, ()):
+        match hook.name:
+            case hooks.GUARD:
+                _guard(out, hook)
+            case hooks.RECHECK:
+                _recheck(out, hook)
+            case hooks.EARLY:
+                _early_guard(out, hook, spans)
+            case hooks.SPAN:
+                spans[hook.call.result] = _span(out, hook, spans)
+            case hooks.CHECK_OBJECT:
+                _check_object(out, hook)
+            case hooks.MOVE_BOUNDS:
+                out.increase("Cpu.pointers_moved", 1)
+            case hooks.LEAVE:
+                _leave(out)
 
 
-def _is_allowed(out: Emitter, address: str, size: object, kind: str, number: int) -> str:
+def _size_of(out: Emitter, hook: Hook) -> str:
+    return resize(out, out.number(hook.arguments[1])[0], I64).bits
+
+
+def _is_small(hook: Hook) -> bool:
+    size = hook.arguments[1]
+    return isinstance(size, Constant) and 0 < size.bits < _LARGEST_QUICK
+
+
+def _is_allowed(out: Emitter, hook: Hook, address: str, size: str) -> str:
     if not out.code.wiring.shortcut:
         return "false"
-    at = out.call(out.code.wiring.shortcut, "%cpu", address, size, ACCESS[kind], number)
+    at = out.call(out.code.wiring.shortcut, "%cpu", address, size, hook.access, hook.number)
     return out.let(f"icmp ne i64 {at}, {NOWHERE}")
 
 
-def _guard(out: Emitter, name: str, arguments: list[Value], number: int) -> None:
-    kind, size = name.rpartition(".")[2], arguments[-1]
-    if kind == "call":
-        if not out.routine.steps[out.pc].instruction.is_call:  # a call tests the stack anyway
-            out.require(has_room(out, out.add(out.sp(), out.scalar(size).bits)))
+def _has_room_for_call(out: Emitter, hook: Hook) -> str:
+    return has_room(out, out.add(out.sp(), out.scalar(hook.arguments[0]).bits))
+
+
+def _guard(out: Emitter, hook: Hook) -> None:
+    if hook.is_for_call:
+        if not out.step.instruction.is_call:  # a call tests the stack anyway
+            out.require(_has_room_for_call(out, hook))
         return
-    length, address = resize(out, out.number(size)[0], I64).bits, out.scalar(arguments[0]).bits
-    if isinstance(size, Constant) and 0 < size.bits < _LARGEST_QUICK:
-        detour = Detour(out, _is_allowed(out, address, length, kind, number))
-        detour.take()
-        out.ask("bus_guard", address, length, ACCESS[kind], number)
-        detour.rejoin()
-    else:
-        out.save()
-        out.ask("bus_guard", address, length, ACCESS[kind], number)
+    size, address = _size_of(out, hook), out.scalar(hook.arguments[0]).bits
+    slow_path = SlowPath(out, _is_allowed(out, hook, address, size) if _is_small(hook) else "false")
+    slow_path.take()
+    out.ask("bus_guard", address, size, hook.access, hook.number)
+    slow_path.rejoin()
 
 
-def _check_object(out: Emitter, call: Instruction) -> None:
-    pointer, size = out.scalar(call.arguments[0]), call.arguments[1]
-    access = pointer.identity, pointer.bits, resize(out, out.number(size)[0], I64).bits
-    shortcut = out.code.wiring.object_shortcut
-    is_quick = shortcut and isinstance(size, Constant) and 0 < size.bits < _LARGEST_QUICK
-    detour = Detour(out, out.call(shortcut, "%cpu", *access) if is_quick else "false")
-    detour.take()
-    out.ask("bus_check_object", *access, ACCESS[call.callee.rpartition(".")[2]])
-    detour.rejoin()
+def _check_object(out: Emitter, hook: Hook) -> None:
+    pointer, shortcut = out.scalar(hook.arguments[0]), out.code.wiring.object_shortcut
+    access = pointer.identity, pointer.bits, _size_of(out, hook)
+    is_allowed = out.call(shortcut, "%cpu", *access) if shortcut and _is_small(hook) else "false"
+    slow_path = SlowPath(out, is_allowed)
+    slow_path.take()
+    out.ask("bus_check_object", *access, hook.access)
+    slow_path.rejoin()
 
 
-def _recheck(out: Emitter, call: Instruction, number: int) -> None:
-    kind = call.callee.rpartition(".")[2]
-    verdict = out.load("i64", "%frame", 8 * out.routine.verdicts[verdict_of(call)])
-    detour = Detour(out, out.equal(verdict, out.get("%cpu", "Cpu.epoch")))
-    detour.take()
+def _count_late_guard(out: Emitter) -> None:
     out.increase("Cpu.counts.guards", 1)
     out.count_in_row("late_guards")
-    if kind != "call":
-        pointer, size, _ = call.arguments
-        length = resize(out, out.number(size)[0], I64).bits
-        out.ask("bus_guard", out.scalar(pointer).bits, length, ACCESS[kind], number)
-    detour.rejoin()
 
 
-def _early_guard(out: Emitter, call: Instruction, spans: Spans, number: int) -> None:
-    kind, *shape = call.callee.removeprefix(hooks.EARLY).split(".")
-    if call.labels:
-        out.increase("Cpu.counts.guards", 1)
-        out.count_in_row("late_guards")
+def _recheck(out: Emitter, hook: Hook) -> None:
+    verdict = out.load("i64", "%frame", 8 * out.routine.verdicts[hook.verdict])
+    slow_path = SlowPath(out, out.equal(verdict, out.get("%cpu", "Cpu.epoch")))
+    slow_path.take()
+    _count_late_guard(out)
+    if not hook.is_for_call:
+        size, address = _size_of(out, hook), out.scalar(hook.arguments[0]).bits
+        out.ask("bus_guard", address, size, hook.access, hook.number)
+    slow_path.rejoin()
+
+
+def _early_guard(out: Emitter, hook: Hook, spans: Spans) -> None:
+    if hook.call.labels:
+        _count_late_guard(out)
     epoch = out.get("%cpu", "Cpu.epoch")
-    if kind == "call":
-        fits = has_room(out, out.add(out.sp(), out.scalar(call.arguments[0]).bits))
-        verdict = out.let(f"select i1 {fits}, i64 {epoch}, i64 0")
+    if hook.is_for_call:
+        verdict = out.let(f"select i1 {_has_room_for_call(out, hook)}, i64 {epoch}, i64 0")
     else:
-        base, (low, high) = call.arguments[0], (out.scalar(e).bits for e in call.arguments[1:3])
-        if shape:
-            first, last = out.get(spans[base], "Span.low"), out.get(spans[base], "Span.high")
-        else:
-            first = last = out.scalar(base).bits
-        start = out.add(first, low)
-        size = out.let(f"sub i64 {out.add(last, high)}, {start}")
-        # An unknown span has first > last, which makes this huge.
-        extent = out.let(f"or i64 {out.let(f'sub i64 {last}, {first}')}, {out.add(size, -1)}")
-        detour = Detour(out, out.let(f"icmp ult i64 {extent}, {_LARGEST_QUICK}"))
-        detour.unless(_is_allowed(out, start, size, kind, number))
-        detour.take()
-        if shape:
-            slow = out.ask("bus_vouch_span", first, last, low, high, ACCESS[kind], number)
-        else:
-            slow = out.ask("bus_vouch", start, size, ACCESS[kind], number)
-        detour.rejoin()
-        verdict = detour.merge("i64", epoch, slow)
-    out.store("i64", verdict, "%frame", 8 * out.routine.verdicts[verdict_of(call)])
+        verdict = _verdict_on_range(out, hook, spans, epoch)
+    out.store("i64", verdict, "%frame", 8 * out.routine.verdicts[hook.verdict])
 
 
-def _span(out: Emitter, call: Instruction, spans: Spans) -> str:
+def _verdict_on_range(out: Emitter, hook: Hook, spans: Spans, epoch: str) -> str:
+    base, has_span = hook.arguments[0], "span" in hook.details
+    low, high = (out.scalar(each).bits for each in hook.arguments[1:3])
+    if has_span:
+        first, last = out.get(spans[base], "Span.low"), out.get(spans[base], "Span.high")
+    else:
+        first = last = out.scalar(base).bits
+    start = out.add(first, low)
+    size = out.let(f"sub i64 {out.add(last, high)}, {start}")
+    length = out.let(f"sub i64 {last}, {first}")  # which is huge if the span is unknown
+    extent = out.let(f"or i64 {length}, {out.add(size, -1)}")
+    slow_path = SlowPath(out, out.let(f"icmp ult i64 {extent}, {_LARGEST_QUICK}"))
+    slow_path.unless(_is_allowed(out, hook, start, size))
+    slow_path.take()
+    if has_span:
+        slow = out.ask("bus_early_guard_span", first, last, low, high, hook.access, hook.number)
+    else:
+        slow = out.ask("bus_early_guard", start, size, hook.access, hook.number)
+    slow_path.rejoin()
+    return slow_path.merge("i64", epoch, slow)
+
+
+def _span(out: Emitter, hook: Hook, spans: Spans) -> str:
     result = out.scratch(c.ffi.sizeof("Span"))
-    if call.callee.startswith(f"{hooks.SPAN}of."):
-        word = out.scalar(call.arguments[0])
+    if hook.details[0] == "of":
+        word = out.scalar(hook.arguments[0])
         require_host_type(word.type)
         value = resize(out, word, I64, is_signed=True).bits
         out.set(result, "Span.low", value)
         out.set(result, "Span.high", value)
     else:
-        name, constants = span_operation(call)
-        out.call(name, result, *constants, *(spans[each] for each in call.arguments))
+        name, constants = span_operation(hook.details)
+        out.call(name, result, *constants, *(spans[each] for each in hook.arguments))
     return result
+
+
+def _leave(out: Emitter) -> None:
+    layout = out.routine.layout
+    start = out.saved_depth(BASE) if layout.is_dynamic else out.add(out.sp(), -layout.size)
+    out.call("stack_forget", "%cpu", start, out.sp())

@@ -77,10 +77,10 @@ def _block_operation(out: Emitter, call: Instruction, name: str) -> Words:
 
 
 def _restore_stack(out: Emitter, call: Instruction) -> Words:
-    if out.routine.layout.elastic:
+    if out.routine.layout.is_dynamic:
         saved = out.scalar(call.operands[0])
         out.save()
-        out.ask("stack_restore", out.elastic(FIXED), saved.bits, saved.identity)
+        out.ask("stack_restore", out.saved_depth(FIXED), saved.bits, saved.identity)
     return []
 
 

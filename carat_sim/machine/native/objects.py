@@ -52,18 +52,26 @@ def _install(code: Code, routine: Routine, version: Version, machine_code: bytes
         described.stepwise = entry
         return
     described.fast = entry
+    code.compiled.add(routine.number)
     samples = 1 + _DRAFT_RUNS * len(routine.steps) // c.SAMPLE_PERIOD
     described.samples_left = samples if version is Version.DRAFT else 0
 
 
-def load_cached(code: Code, routine: Routine, version: Version) -> bool:
+def _load_cached(code: Code, routine: Routine, version: Version) -> bool:
     if machine_code := cache.read(_symbol(code, routine, version)):
         _install(code, routine, version, machine_code)
     return bool(machine_code)
 
 
+def load_best(code: Code, routine: Routine) -> bool:
+    """From the cache: the best version of those that a function still lacks."""
+    if routine.number in code.compiled:
+        return _load_cached(code, routine, Version.STEPWISE)
+    return any(_load_cached(code, routine, each) for each in (Version.OPTIMISED, Version.DRAFT))
+
+
 def compile_routine(code: Code, routine: Routine, version: Version) -> None:
-    if load_cached(code, routine, version):
+    if _load_cached(code, routine, version):
         return
     from carat_sim.machine.native.function import FunctionRewriter  # most runs compile nothing
 

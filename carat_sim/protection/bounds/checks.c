@@ -30,13 +30,6 @@ SHORTCUT bool bounds_object_shortcut(Cpu *cpu, Identity identity, u64 address, u
     return true;
 }
 
-RangeMap *bounds_regions(Cpu *cpu, u32 domain) {
-    Bounds *bounds = cpu->scheme;
-    RangeMap *regions = state_nth(cpu->state, &bounds->lists, domain, sizeof *regions);
-    regions->state = cpu->state;
-    return regions;
-}
-
 Answer bounds_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     const Bounds *bounds = cpu->scheme;
     const Range *region = ranges_at(bounds->regions, address);
@@ -53,12 +46,13 @@ SHORTCUT u64 bounds_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64
 }
 
 void bounds_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift) {
+    Bounds *bounds = cpu->scheme;
     close_pages(&cpu->bus->open, start, end);
-    ranges_set(bounds_regions(cpu, domain), start, end, permission);
+    ranges_set(ranges_numbered(cpu->state, &bounds->lists, domain), start, end, permission);
 }
 
 void bounds_switch(Cpu *cpu, u32 domain, bool accelerator) {
     Bounds *bounds = cpu->scheme;
-    bounds->regions = bounds_regions(cpu, domain);
+    bounds->regions = ranges_numbered(cpu->state, &bounds->lists, domain);
     close_all_pages(&cpu->bus->open);
 }

@@ -40,13 +40,6 @@ void carat_count_steps(Cpu *cpu) {
     carat->extent = (Run){0};
 }
 
-RangeMap *carat_regions(Cpu *cpu, u32 domain) {
-    Carat *carat = cpu->scheme;
-    RangeMap *regions = state_nth(cpu->state, &carat->lists, domain, sizeof *regions);
-    regions->state = cpu->state;
-    return regions;
-}
-
 /* Bounds registers and a branch predictor do not survive a change to the list. */
 static void forget_bounds(Carat *carat) {
     memset(carat->bounds, 0, sizeof carat->bounds);
@@ -61,7 +54,7 @@ static Run extent_of(RangeMap *regions) {
 
 void carat_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift) {
     Carat *carat = cpu->scheme;
-    RangeMap *regions = carat_regions(cpu, domain);
+    RangeMap *regions = ranges_numbered(cpu->state, &carat->lists, domain);
     if (carat->is_single && !permission)
         return;
     carat->count -= regions->count;
@@ -83,7 +76,7 @@ void carat_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i
 
 void carat_switch(Cpu *cpu, u32 domain, bool accelerator) {
     Carat *carat = cpu->scheme;
-    carat->regions = carat_regions(cpu, domain);
+    carat->regions = ranges_numbered(cpu->state, &carat->lists, domain);
     for (u64 i = 0; i < GUARD_HINTS; i++)
         carat->hints[i] = &carat->nothing;
     forget_bounds(carat);

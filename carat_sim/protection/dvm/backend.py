@@ -29,6 +29,14 @@ from carat_sim.protection.paging.mmu import (
 )
 
 _PREFIXES = ("", ACCELERATOR)
+_OF_A_VALIDATION = (
+    "validations",
+    "translated",
+    "bitmap_lookups",
+    "avc_waits",
+    "preloads",
+    "squashes",
+)
 
 
 class Dvm(BackendInC):
@@ -131,15 +139,7 @@ class Dvm(BackendInC):
         for validator, prefix in zip(self._raw.validators, _PREFIXES, strict=True):
             meters[f"{prefix}bitmap_misses"] = c.ffi.addressof(validator.bitmap_cache, "misses")
         # The CPU validates each time that its TLBs miss.
-        validating = (
-            "validations",
-            "translated",
-            "bitmap_lookups",
-            "avc_waits",
-            "preloads",
-            "squashes",
-        )
-        return meters | dict.fromkeys(validating, meters["tlb2_misses"])
+        return meters | dict.fromkeys(_OF_A_VALIDATION, meters["tlb2_misses"])
 
     def describe(self) -> list[Table]:
         self.hardware.machine.call(c.paging_catch_up)

@@ -20,7 +20,7 @@ typedef struct {
     Validator validators[2];
     bool has_bitmap;
     Numbered bitmaps;
-    Mmu fallback; /* the accelerator's, for pages that the bitmap does not vouch for */
+    Mmu fallback; /* the accelerator's, for pages that the bitmap does not allow */
 } Dvm;
 
 static Validator *validator_in_use(Dvm *dvm) {

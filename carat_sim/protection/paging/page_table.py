@@ -18,6 +18,10 @@ def span(level: int) -> int:
     return PAGE << 9 * (level - 1)
 
 
+def slot_of(table: int, level: int, address: int) -> int:
+    return table + 8 * (address // span(level) % int(c.ENTRIES))
+
+
 def describe_entry(entry: int, level: int) -> str:
     if entry & c.PERMISSIONS:
         fields = (entry >> 12 + 2 * index & 3 for index in range(FIELDS))
@@ -50,8 +54,9 @@ class PageTable:
         """The level, slot and entry of each step."""
         steps, table = [], self.root
         for level in range(LEVELS, 0, -1):
-            slot = table + 8 * (address // span(level) % c.ENTRIES)
-            steps.append((level, slot, entry := self.memory.peek(slot, 8)))
+            slot = slot_of(table, level, address)
+            entry = self.memory.peek(slot, 8)
+            steps.append((level, slot, entry))
             if not c.page_is_table(entry, level):
                 break
             table = entry & FRAME

@@ -17,8 +17,9 @@ from typing import Any
 
 from carat_sim.config import Setting, Settings
 from carat_sim.errors import UsageError
+from carat_sim.ir.types import align_up
 from carat_sim.machine.mechanisms import c, c_string
-from carat_sim.machine.pointers import EPOCH_SHIFT, EPOCHS, PAGE, Access
+from carat_sim.machine.pointers import EPOCH_SHIFT, EPOCHS, PAGE, Access, page_of
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.traps import Denied
 from carat_sim.protection.backend import BackendInC, Hardware, Table, nonzero, price
@@ -30,17 +31,13 @@ from carat_sim.protection.paging.mmu import (
     TLB_PRICES,
     Mmu,
 )
+from carat_sim.protection.paging.page_table import LEVELS
 from carat_sim.protection.tables import TableMemory
 from carat_sim.protection.toast.memory_types import memory_types
 
 APPLICATION = 0  # its key is always open
 MOST_KEYS = 15
-_LEVELS, _ENTRIES = 4, 512
 _LIMIT = 1 << EPOCH_SHIFT
-
-
-def _span(level: int) -> int:
-    return PAGE << 9 * (level - 1)
 
 
 class Toast(BackendInC):
@@ -73,16 +70,14 @@ class Toast(BackendInC):
         self._epochs = [0] + [1] * len(types)
         self._roots: dict[int, int] = {}  # by process
         self._grants: dict[int, RangeMap] = {}  # the library's own record; only updates read it
-        self._owners = RangeMap(
-            hardware.machine.state
-        )  # a key and an epoch, as they stand in a leaf
+        state = hardware.machine.state
+        self._owners = RangeMap(state)  # a key and an epoch, as they stand in a leaf
         self._pkru: dict[int, int] = {}  # by thread: the key that is open besides 0
         self._process = self._thread = 0
         self._counts: Counter[str] = Counter()
         self._mmu = self._own_state("Toast")
         self._open_pages = c.ffi.addressof(hardware.machine.cpu.bus.open)
         # A key is some spare bits of a page-table entry, so MPK's table of domains is free.
-        state = hardware.machine.state
         self._tables = hardware.tables if self.has_capabilities else TableMemory(state)
         self._mmu.memory = self._tables.raw
         hardware.machine.connect(self._mmu, "explain_key", self._explain_key)
@@ -102,7 +97,7 @@ class Toast(BackendInC):
         if domain not in self._grants:
             self._grants[domain] = RangeMap(self.hardware.machine.state)
         self._grants[domain].set(start, end, permission)
-        start, end = start & -PAGE, min(-(-end & -PAGE), _LIMIT)
+        start, end = page_of(start), min(align_up(end, PAGE), _LIMIT)
         self._publish(domain, start, end)
         for low, high, rights in self._grants[domain].in_units(start, end, PAGE):
             self.hardware.machine.call(c.paging_permit, domain, low, high, rights, 0)
@@ -123,31 +118,34 @@ class Toast(BackendInC):
         for low, high, rights in self._grants[process].in_units(start, end, PAGE):
             for first, last, owner in self._owners.within(low, high):
                 leaf = owner | rights << 1 if rights else 0
-                self._set(self._roots[process], _LEVELS, first, last, leaf)
+                self._set(self._roots[process], LEVELS, first, last, leaf)
         self._mmu.root = self._roots.get(self._process, 0)
         c.close_pages(self._open_pages, start, end)
 
     def _set(self, table: int, level: int, start: int, end: int, leaf: int) -> None:
-        memory, span = self._tables, _span(level)
+        memory, span = self._tables, page_table.span(level)
         for base in range(start & -span, end, span):
-            entry = memory.read(slot := table + 8 * (base // span % _ENTRIES), 8, "update_refs")
+            slot = page_table.slot_of(table, level, base)
+            entry = memory.read(slot, 8, "update_refs")
             if start <= base and base + span <= end and not entry & 1:
                 memory.write(slot, 8, leaf)
             elif entry != leaf:
                 if not entry & 1:
                     child = memory.allocate(PAGE)
-                    for index in range(_ENTRIES if entry else 0):
+                    for index in range(c.ENTRIES if entry else 0):
                         memory.write(child + 8 * index, 8, entry)
-                    memory.write(slot, 8, entry := child | 1)
+                    entry = child | 1
+                    memory.write(slot, 8, entry)
                 self._set(entry - 1, level - 1, max(start, base), min(end, base + span), leaf)
 
     def _leaf(self, address: int) -> tuple[int, int, int]:
         """Its rights, domain and epoch."""
-        entry, level = self._roots[self._process] | 1 if self._process in self._roots else 0, 5
+        root = self._roots.get(self._process)
+        entry, level = root | 1 if root else 0, LEVELS
         while entry & 1:
-            level -= 1
-            slot = entry - 1 + 8 * (address // _span(level) % _ENTRIES)
+            slot = page_table.slot_of(entry - 1, level, address)
             entry = self._tables.read(slot, 8, "capability_refs")
+            level -= 1
         return entry >> 1 & 3, entry >> 3 & 255, entry >> 11
 
     # Accesses. `mmu.c` checks each one.
@@ -199,9 +197,11 @@ class Toast(BackendInC):
 
     def revoke(self, space: int) -> bool:
         """Epochs never wrap, or an old capability would come back to life."""
-        if can := self._epochs[key := self._keys[space]] + 1 < EPOCHS:
-            self._epochs[key] += 1
-        return can
+        key = self._keys[space]
+        if self._epochs[key] + 1 == EPOCHS:
+            return False
+        self._epochs[key] += 1
+        return True
 
     def counters(self) -> dict[str, int]:
         self.hardware.machine.call(c.paging_catch_up)
@@ -220,24 +220,23 @@ class Toast(BackendInC):
             (name, str(self._epochs[key] if self.has_capabilities else key))
             for key, name in enumerate(self._names)
         ]
-        pages: list[tuple[str, ...]] = [
-            (
-                str(process),
-                f"{low:#x}",
-                f"{high:#x}",
-                Access(rights).label,
-                self._names[owner >> 3 & 255],
-            )
-            for process, grants in sorted(self._grants.items())
-            for start, end, rights in grants
-            for low, high, owner in self._owners.within(start, end)
-        ]
-        threads: list[tuple[str, ...]] = [
-            (str(thread), f"{~(3 | 3 << 2 * key) % (1 << 32):#010x}")
-            for thread, key in self._pkru.items()
-        ]
-        return [
+        pages: list[tuple[str, ...]] = []
+        for process, grants in sorted(self._grants.items()):
+            for start, end, rights in grants:
+                for low, high, owner in self._owners.within(start, end):
+                    who = Access(rights).label, self._names[owner >> 3 & 255]
+                    pages.append((str(process), f"{low:#x}", f"{high:#x}", *who))
+        tables = [
             Table("Domains", ("domain", "epoch" if self.has_capabilities else "key"), domains),
             Table("Pages", ("process", "start", "end", "rights", "domain"), pages),
-            *[Table("PKRU", ("thread", "value"), threads)] * (not self.has_capabilities),
         ]
+        if not self.has_capabilities:
+            threads: list[tuple[str, ...]] = [(str(n), _pkru(key)) for n, key in self._pkru.items()]
+            tables.append(Table("PKRU", ("thread", "value"), threads))
+        return tables
+
+
+def _pkru(open_key: int) -> str:
+    """Each key has two bits, which are set to close it."""
+    opened = 3 << 2 * APPLICATION | 3 << 2 * open_key
+    return f"{0xFFFFFFFF ^ opened:#010x}"

@@ -85,17 +85,16 @@ def toast_root(c: Libc, space: Int, size: Size) -> Ptr:
 
 @export()
 def toast_revoke(c: Libc, space: Int) -> Int:
-    toast, pool = (
-        runtime_of(c),
-        c.kernel.space.processes[c.process.number].pools.get(_proxy(c, space).type.pool),
-    )
+    toast = runtime_of(c)
+    pool = c.kernel.space.processes[c.process.number].pools.get(_proxy(c, space).type.pool)
     if toast.library and not toast.library.revoke(space):
         raise CError(Errno.ENOSPC)
-    for block in c.table.all() if pool else ():
+    if not pool:
+        return 0
+    for block in c.table.all():
         if c.kernel.allocator.pool_of(block) is pool:
             toast.free(block, space)
-    for arena in pool.spans() if pool else ():
-        assert pool
+    for arena in pool.spans():
         c.kernel.allocator.remove_pages(pool, *arena)
     return 0
 

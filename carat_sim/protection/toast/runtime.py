@@ -8,6 +8,7 @@ from typing import cast
 
 from carat_sim.config import choose
 from carat_sim.errors import UsageError
+from carat_sim.ir.types import align_up
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.memory.user_memory import UserMemory
 from carat_sim.libc.library import Libc
@@ -68,7 +69,7 @@ class Runtime:
     def allocate(self, process: int, space: int, size: int) -> Allocation:
         kernel, proxy = self._kernel, self.proxies[space]
         kernel.allocator.ensure_pool(process, proxy.type.pool, space)
-        size = max(-(-size & -LINE), LINE)
+        size = max(align_up(size, LINE), LINE)
         block = kernel.allocator.allocate(process, proxy.type.pool, size, LINE, zero=True)
         proxy.made(self.region(block))
         proxy.counts["allocations"] += 1
@@ -97,12 +98,10 @@ class Runtime:
         finally:
             if self.library:
                 self.library.leave()
-        is_ours = (
-            space and block and not block.is_freed and block.kind == self.proxies[space].type.pool
-        )
-        if not (block and is_ours and block.address <= address <= block.end - size):
+        if not space or not block or block.is_freed or block.kind != self.proxies[space].type.pool:
             return None
-        return block, address - block.address
+        is_inside = block.address <= address <= block.end - size
+        return (block, address - block.address) if is_inside else None
 
     def maybe_fail(self, space: int) -> None:
         if (rate := self.proxies[space].type.errors) and self._errors.randrange(1000) < rate:
@@ -118,26 +117,21 @@ class Runtime:
 
     def read(self, space: int, block: Allocation, offset: int, size: int) -> Data:
         kernel, proxy = self._kernel, self.proxies[space]
-        self.buffers.drain_due(
-            kernel.machine.instructions(), kernel.scheduler.threads.__contains__, self._commit_late
-        )
+        now, is_alive = kernel.machine.instructions(), kernel.scheduler.threads.__contains__
+        self.buffers.drain_due(now, is_alive, self._commit_late)
         if proxy.is_opaque:
             hidden = self._hidden.get(block.identity, {})
             pointers = {at: hidden[at] for at in range(offset, offset + size - 7) if at in hidden}
         else:
-            pointers = {
-                offset + at: p for at, p in self.held_at(block.address + offset, size).items()
-            }
+            held = self.held_at(block.address + offset, size)
+            pointers = {offset + at: each for at, each in held.items()}
         raw = bytearray(proxy.read(self.region(block), offset, size))
         for store in self.buffers.waiting(kernel.scheduler.thread.number, block):
-            low, high = (
-                max(offset, store.offset),
-                min(offset + size, store.offset + len(store.data)),
-            )
+            low = max(offset, store.offset)
+            high = min(offset + size, store.offset + len(store.data))
             if low < high:
-                raw[low - offset : high - offset] = store.data[
-                    low - store.offset : high - store.offset
-                ]
+                newer = store.data[low - store.offset : high - store.offset]
+                raw[low - offset : high - offset] = newer
                 pointers = {at: p for at, p in pointers.items() if not low - 8 < at < high}
                 pointers |= {at: p for at, p in store.pointers.items() if low <= at <= high - 8}
         proxy.counts.update(reads=1, lines_read=len(lines_of(offset, size)))
@@ -145,16 +139,11 @@ class Runtime:
 
     def write(self, space: int, block: Allocation, offset: int, data: Data) -> None:
         proxy, kernel = self.proxies[space], self._kernel
-        store = Store(
-            space, block, offset, data.raw, {offset + at: p for at, p in data.pointers.items()}
-        )
+        pointers = {offset + at: each for at, each in data.pointers.items()}
+        store = Store(space, block, offset, data.raw, pointers)
         if self.buffers.entries and not proxy.is_opaque:
-            self.buffers.add(
-                kernel.scheduler.thread.number,
-                kernel.machine.instructions(),
-                store,
-                self._commit_late,
-            )
+            thread, now = kernel.scheduler.thread.number, kernel.machine.instructions()
+            self.buffers.add(thread, now, store, self._commit_late)
         else:
             self.drain()
             self._commit(store)
@@ -216,12 +205,12 @@ class Runtime:
             for thread, queue in self.buffers.queues.items()
             for _, store in queue
         ]
-        return [
-            *[Table("Memory types", ("type", "consistency", *shown), rows)] * bool(rows),
-            *[Table("Store buffers", ("thread", "to", "bytes"), waiting)]
-            * bool(self.buffers.entries),
-            *(t._replace(title=f"{p.type.name}: {t.title}") for p in used for t in p.describe()),
-        ]
+        tables = [Table("Memory types", ("type", "consistency", *shown), rows)] if rows else []
+        if self.buffers.entries:
+            tables.append(Table("Store buffers", ("thread", "to", "bytes"), waiting))
+        for proxy in used:
+            tables += (t._replace(title=f"{proxy.type.name}: {t.title}") for t in proxy.describe())
+        return tables
 
 
 def runtime_of(libc: Libc) -> Runtime:

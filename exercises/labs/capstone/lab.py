@@ -9,7 +9,6 @@ from typing import Any
 
 from carat_sim import Config
 from carat_sim.backends import Access, Denied, Hardware, Reach, Setting
-from carat_sim.protection.regions import RegionList, coarsened
 from exercises.kit import (
     Check,
     Lab,
@@ -24,6 +23,7 @@ from exercises.kit import (
     shaped,
     student,
 )
+from exercises.regions import RegionList, coarsened
 
 _WORDS, _LIMIT, _WORST, _BEST = 1 << 16, 1 << 20, 45_000, 20_000
 _MANY = [(40 * n, 40 * n + 24, 1 + n % 2) for n in range(150)]

@@ -8,7 +8,6 @@ from random import Random
 
 from carat_sim import Config
 from carat_sim.backends import Access, Table
-from carat_sim.protection.regions import coarsened
 from exercises.kit import (
     PAGE,
     Lab,
@@ -20,6 +19,7 @@ from exercises.kit import (
     shaped,
     student,
 )
+from exercises.regions import coarsened
 
 Regions = list[tuple[int, int, int]]
 Node = int | list["Node"]

@@ -9,7 +9,6 @@ from typing import Any
 
 from carat_sim import Config
 from carat_sim.backends import Access, Hardware
-from carat_sim.protection.regions import coarsened
 from exercises.kit import (
     Lab,
     Programs,
@@ -20,6 +19,7 @@ from exercises.kit import (
     shaped,
     student,
 )
+from exercises.regions import coarsened
 
 _WIDTHS = (4, 2, 4, 2, 4, 2, 4)
 

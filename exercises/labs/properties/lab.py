@@ -7,6 +7,7 @@ from typing import Any
 
 from carat_sim import Config, Simulator, load
 from carat_sim.kernel.kernel import Kernel
+from carat_sim.kernel.memory.flat import FlatSpace
 from carat_sim.kernel.moves.mover import Mover
 from carat_sim.kernel.moves.phases import Request
 from carat_sim.machine.pointers import NULL
@@ -104,7 +105,8 @@ def _first_failure(bug: str, padding: int) -> object:
 
         made = _build(kernel, blocks)
         before, request = heap(), Request("allocation", made[chosen].address, "lab")
-        mover = _Mover(kernel.allocator, kernel.contexts, kernel.names, {}, request)
+        assert isinstance(kernel.space, FlatSpace)
+        mover = _Mover(kernel.allocator, kernel.space, kernel.contexts, kernel.names, {}, request)
         mover.bug, mover.block = bug, made[chosen]
         mover.finish()
         after = heap()

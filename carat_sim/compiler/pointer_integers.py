@@ -21,7 +21,7 @@ _PASSES_ON = (
 _INTRINSICS_THAT_PASS_ON = ("llvm.umin.", "llvm.umax.", "llvm.smin.", "llvm.smax.", "llvm.expect.")
 
 
-def find_carriers(function: Function) -> frozenset[str]:
+def find_pointer_integers(function: Function) -> frozenset[str]:
     found = {each.name for each in function.parameters if contains(each.type, I64)}
     users: dict[str, list[str]] = defaultdict(list)
     for instruction in function.instructions:
@@ -31,7 +31,7 @@ def find_carriers(function: Function) -> frozenset[str]:
             for operand in instruction.operands:
                 if isinstance(operand, Local):
                     users[operand.name].append(instruction.name)
-                elif may_carry(operand, found) and operand.type is not PTR:
+                elif may_be_pointer(operand, found) and operand.type is not PTR:
                     found.add(instruction.name)
                 if operand.type is not PTR and contains(operand.type, PTR):
                     found.add(instruction.name)
@@ -55,10 +55,10 @@ def _calls_a_function(instruction: Instruction) -> bool:
     return instruction.is_call and not instruction.callee.startswith("llvm.")
 
 
-def may_carry(value: Value, carriers: Set[str]) -> bool:
+def may_be_pointer(value: Value, pointer_integers: Set[str]) -> bool:
     """Whether a value, or any part of it, may have an allocation's identity."""
     if isinstance(value, Local):
-        return value.name in carriers or contains(value.type, PTR)
+        return value.name in pointer_integers or contains(value.type, PTR)
     if isinstance(value, Aggregate):
-        return any(may_carry(element, carriers) for element in value.elements)
+        return any(may_be_pointer(element, pointer_integers) for element in value.elements)
     return isinstance(value, ConstantExpression) or value.type is PTR

@@ -1,0 +1,98 @@
+"""An instruction as both tiers see it: what it costs, and what the passes have put before it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from carat_sim.compiler import hooks
+from carat_sim.compiler.guards import accesses, is_real_call
+from carat_sim.ir.model import Block, Constant, Instruction, Value
+from carat_sim.machine.counts import Counts
+from carat_sim.machine.pointers import Access
+
+_JUMPS = ("br", "switch", "indirectbr", "invoked")
+_TRACKING_CALLS = (hooks.ESCAPE, hooks.ALLOCATION, hooks.FREE)
+# The other hooks are only marks, which change what their instruction does.
+_HOOKS = (
+    hooks.GUARD, hooks.RECHECK, hooks.EARLY, hooks.SPAN,
+    hooks.CHECK_OBJECT, hooks.MOVE_BOUNDS, hooks.LEAVE,
+)  # fmt: skip
+
+
+class Kind(Enum):
+    JUMP = auto()
+    RETURN = auto()
+    CALL = auto()  # one that takes a frame, which an intrinsic does not
+    OTHER = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Hook:
+    """A call such as `carat.early.load.span`, whose name is EARLY and whose details follow that."""
+
+    name: str
+    details: list[str]
+    arguments: list[Value]
+    call: Instruction
+    number: int  # few other guards share it
+
+    @property
+    def is_for_call(self) -> bool:
+        return self.details[0] == "call"
+
+    @property
+    def access(self) -> Access:
+        return Access.WRITE if self.details[0] == "store" else Access.READ
+
+    @property
+    def verdict(self) -> int:
+        """The number of the verdict that an early guard sets, or that a recheck tests."""
+        number = self.arguments[-1]
+        assert isinstance(number, Constant)
+        return number.bits
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    instruction: Instruction
+    block: Block
+    kind: Kind
+    cost: Counts
+    hooks: dict[str | None, list[Hook]]  # under None, or under the label that a jump must go to
+    spaces: list[int]  # the memory type of each of its accesses, if a pass has found any typed
+
+
+def step_for(instruction: Instruction, block: Block, routine: int, pc: int) -> Step:
+    by_edge: dict[str | None, list[Hook]] = {}
+    spaces = []
+    for position, call in enumerate(instruction.before):
+        if call.callee.startswith(hooks.PROXY) and isinstance(call.operands[0], Constant):
+            spaces.append(call.operands[0].bits)
+        for name in filter(call.callee.startswith, _HOOKS):
+            details = call.callee.removeprefix(name).split(".")
+            hook = Hook(name, details, call.arguments, call, 211 * routine + 3 * pc + position)
+            by_edge.setdefault(call.labels[0] if call.labels else None, []).append(hook)
+    cost = _cost(instruction, is_entry=pc == 0)
+    return Step(instruction, block, _kind(instruction), cost, by_edge, spaces)
+
+
+def _kind(instruction: Instruction) -> Kind:
+    if instruction.opcode in _JUMPS:
+        return Kind.JUMP
+    if instruction.opcode == "ret":
+        return Kind.RETURN
+    return Kind.CALL if is_real_call(instruction) else Kind.OTHER
+
+
+def _cost(instruction: Instruction, is_entry: bool) -> Counts:
+    kinds = [] if instruction.is_call else [kind for _, _, kind in accesses(instruction)]
+    added = [call.callee for call in (*instruction.before, *instruction.after) if not call.labels]
+    return Counts(
+        instructions=1,
+        loads=kinds.count("load"),
+        stores=kinds.count("store"),
+        guards=sum(name.startswith((hooks.GUARD, hooks.EARLY)) for name in added),
+        tracking=sum(name in _TRACKING_CALLS for name in added),
+        calls=int(is_entry),
+    )
