@@ -22,9 +22,9 @@ EXTRA_VARIANTS = [("carat", {"carat.guard": "mpx"}), ("carat", {"carat.guard": "
 MOST_STEPS = 20_000
 
 
-def assert_tiers_agree(program, choose, stdin=b""):
+def assert_tiers_agree(program, choose, stdin=b"", variant=None):
     """Both stop at the same random counts, and must be in the same state each time."""
-    backend, settings = choose.choice(VARIANTS + EXTRA_VARIANTS)
+    backend, settings = variant or choose.choice(VARIANTS + EXTRA_VARIANTS)
     settings = settings | choose.choice([{}, TINY]) | {"kernel.quantum": choose.choice([30, 1000])}
     settings["cache.model"] = choose.choice(["off", "off", "on"])
     options = {"backend": backend, "move_every": choose.choice([None, 97, 601])}
@@ -87,6 +87,42 @@ def test_a_full_semaphore_cannot_be_posted(engine):
     source = """#include <errno.h>
     #include <semaphore.h>
     int main(void) { sem_t s; sem_init(&s, 0, 0x7FFFFFFF); return sem_post(&s) + (errno == EOVERFLOW); }"""
+    assert run(source, {"machine.engine": engine}).status == 0
+
+
+VARIADIC = """#include <stdarg.h>
+#include <stdlib.h>
+__attribute__((noinline)) long sum(int depth, ...) {
+    volatile char room[3000];
+    va_list rest;
+    va_start(rest, depth);
+    int *block = va_arg(rest, int *);
+    room[0] = va_arg(rest, double);
+    int *again = (int *)va_arg(rest, long);
+    long total = *block + room[0] + *again + va_arg(rest, int);
+    va_end(rest);
+    return depth ? sum(depth - 1, block, 2.0, (long)block, -1) + total : total;
+}
+int main(void) { int *p = malloc(4); *p = 5; return sum(40, p, 2.0, (long)p, -1) != 41 * 11; }"""
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [(name, {}) for name in ("none", "carat", "paging", "mmp", "dvm", "toast", "bounds")]
+    + [("carat", {"kernel.stack": "split", "kernel.block_size": "4K"})],
+    ids=str,
+)
+def test_the_tiers_pass_variadic_arguments_alike(variant):
+    program = load_text(VARIADIC)
+    assert_tiers_agree(program, random.Random(str(variant)), variant=variant)
+    assert start(program, variant[1] | NATIVE, backend=variant[0], move_every=31).run() == 0
+
+
+@pytest.mark.parametrize("engine", ["interpreter", "native"])
+def test_an_alignment_must_be_a_power_of_two(engine):
+    source = """#include <errno.h>
+    #include <stdlib.h>
+    int main(void) { volatile int odd = 24; return aligned_alloc(odd, 48) || errno != EINVAL; }"""
     assert run(source, {"machine.engine": engine}).status == 0
 
 

@@ -1,4 +1,4 @@
-/* malloc, calloc, realloc and free. */
+/* malloc, calloc, aligned_alloc, realloc and free. */
 #include "kernel/memory/holders.h"
 #include "libc/library.h"
 
@@ -22,6 +22,19 @@ void libc_calloc(Cpu *cpu) {
     if (__builtin_mul_overflow(argument(cpu, 0), argument(cpu, 1), &size))
         size = EVERYTHING;
     cpu->arguments[0] = heap_allocate(cpu, size, true, false);
+}
+
+void libc_aligned_alloc(Cpu *cpu) {
+    u64 align = argument(cpu, 0);
+    if (align & (align - 1)) {
+        cpu->context->library->set_errno(BAD_ARGUMENT);
+        give(cpu, 0);
+        return;
+    }
+    Pool *pool = memory_of(cpu, cpu->context->process)->pools[HEAP];
+    Allocation *block = pool_allocate(cpu, pool, argument(cpu, 1), align, false, false);
+    if (block)
+        cpu->arguments[0] = (Value){block->address, block->identity};
 }
 
 /* What a function says of a freed block, of any other bad pointer, and of another's block. */

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from carat_sim.libc import in_c
-from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
+from carat_sim.libc.abi import Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import PAGE, WORD, Access
 
 
 def calloc(c: Libc, size: int) -> Ptr:
     block: Ptr = in_c.call("calloc", c, 1, size)
+    return block
+
+
+def aligned_alloc(c: Libc, align: int, size: int) -> Ptr:
+    block: Ptr = in_c.call("aligned_alloc", c, align, size)
     return block
 
 
@@ -36,13 +41,6 @@ def sim_block_size(c: Libc) -> Size:
 @export()
 def sim_block(c: Libc) -> Ptr:
     return c.allocate("block", sim_block_size(c), zero=True).pointer
-
-
-@export("memalign", "__sim_aligned_alloc")
-def aligned_alloc(c: Libc, align: Size, size: Size) -> Ptr:
-    if align & align - 1:
-        raise CError(Errno.EINVAL)
-    return c.allocate("heap", size, align).pointer
 
 
 @export()

@@ -18,6 +18,7 @@ from carat_sim.machine.pointers import WORD, Pointer
 _PROTOTYPES = """
 Ptr malloc Size
 Ptr calloc Size Size
+Ptr aligned_alloc,memalign,__sim_aligned_alloc Size Size
 Ptr realloc Ptr Size
 None free,__sim_free Ptr
 Size malloc_usable_size Ptr

@@ -7,6 +7,16 @@
 
 enum { RANDOM_WORDS = 31 };
 
+/* As in errno.h. */
+enum {
+    NOT_PERMITTED = 1,
+    BUSY = 16,
+    BAD_ARGUMENT = 22,
+    WOULD_DEADLOCK = 35,
+    OVERFLOW = 75,
+    TIMED_OUT = 110,
+};
+
 /* What one process's library keeps between calls. */
 typedef struct Library {
     u64 rand, rand48;

@@ -2,9 +2,6 @@
 #include "kernel/process/scheduler.h"
 #include "libc/library.h"
 
-/* As in errno.h. */
-enum { NOT_PERMITTED = 1, BUSY = 16, WOULD_DEADLOCK = 35, OVERFLOW = 75, TIMED_OUT = 110 };
-
 /* A lock of any kind is a few ints in guest memory. `lock` is its place among the arguments. */
 u32 get_field(Cpu *cpu, u32 lock, u64 field);
 void set_field(Cpu *cpu, u32 lock, u64 field, u32 value);

@@ -102,8 +102,8 @@ class EscapeMap:
         )
         return {slot - start: self.at(slot) or Pointer(0) for slot in whole}
 
-    def store(self, slot: int, pointer: Pointer, is_tracked: bool = True) -> None:
-        self._machine.call(c.write_word, slot, pointer.address, pointer.identity, is_tracked)
+    def store(self, slot: int, pointer: Pointer) -> None:
+        self._machine.call(c.write_word, slot, pointer.address, pointer.identity, True)
 
     def clobber(self, start: int, size: int) -> None:
         """These bytes are being overwritten, or have died."""

@@ -133,6 +133,23 @@ void user_write(Cpu *cpu, u64 address, const u8 *bytes, u64 size) {
     each_piece(cpu, address, size, WRITE, false, write_piece, (void *)bytes);
 }
 
+void user_write_int(Cpu *cpu, u64 address, u64 bits, u64 size) {
+    user_write(cpu, address, (u8 *)&bits, size);
+}
+
+/* A pointer that lies in two places can be kept only as a number. */
+void user_write_pointer(Cpu *cpu, u64 address, u64 bits, Identity identity, bool is_tracked) {
+    Piece piece = user_probe(cpu, address, sizeof bits, WRITE);
+    if (has_trapped(cpu))
+        return;
+    if (piece.length == sizeof bits) {
+        write_word(cpu, piece.at, bits, identity, is_tracked);
+        return;
+    }
+    observe_split(cpu, identity);
+    user_write_int(cpu, address, bits, sizeof bits);
+}
+
 static void fill_piece(Cpu *cpu, Piece piece, u64 done, void *byte) {
     escapes_clobber(cpu, piece.at, piece.length);
     memory_fill(&cpu->memory, piece.at, piece.length, *(u8 *)byte);

@@ -66,12 +66,7 @@ class UserMemory:
 
     def write_pointer(self, pointer: Pointer, value: Pointer, tracked: bool = True) -> None:
         address = self._address(pointer, 8, Access.WRITE)
-        piece = self._machine.call(c.user_probe, address, 8, Access.WRITE)
-        if piece.length < 8:
-            self._machine.call(c.observe_split, value.identity)
-            self.write_int(pointer, 8, value.address)
-        else:
-            self._space.escapes.store(piece.at, value, tracked)
+        self._machine.call(c.user_write_pointer, address, value.address, value.identity, tracked)
 
     # The rest only look, to learn how long an access is. Their callers then make it.
 

@@ -19,7 +19,7 @@ from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import Datum, pointer_of, scalars_of, word_of, zero
 from carat_sim.machine.traps import Fatal, unsupported
 
-_REGISTERS_USED_UP = (48).to_bytes(4, "little") + (176).to_bytes(4, "little")
+REGISTERS_USED_UP = (48).to_bytes(4, "little") + (176).to_bytes(4, "little") + bytes(16)
 
 
 def function_at(context: Context, pointer: Pointer) -> str:
@@ -51,7 +51,7 @@ def enter(run: Running, callee: Routine, given: Signature, sp: int, arguments: l
     passed = [adapt(run.machine, value, have, want) for value, have, want in triples]
     passed += map(zero, declared.parameters[len(passed) :])
 
-    extras, size = _variadic_offsets(given, len(passed) if declared.variadic else len(arguments))
+    extras, size = variadic_offsets(given, len(passed) if declared.variadic else len(arguments))
     varargs = depth = sp + size
     copies = []
     for position, pointee, align in declared.by_value:
@@ -80,7 +80,7 @@ def enter(run: Running, callee: Routine, given: Signature, sp: int, arguments: l
         frame.words[callee.convention.end : callee.convention.end + 3] = sp, varargs, depth
 
 
-def _variadic_offsets(given: Signature, first: int) -> tuple[list[tuple[int, int]], int]:
+def variadic_offsets(given: Signature, first: int) -> tuple[list[tuple[int, int]], int]:
     """The position and offset of each argument from `first` on, and the bytes that they take."""
     pointees = {position: pointee for position, pointee, _ in given.by_value}
     offsets, size = [], 0
@@ -115,7 +115,7 @@ def va_cursor(run: Running, va_list: Datum) -> Pointer:
 def va_start(run: Running, va_list: Datum, area: Pointer) -> None:
     memory, cursor = run.context.library.memory, va_cursor(run, va_list)
     if cursor != pointer_of(va_list):
-        memory.write(pointer_of(va_list), _REGISTERS_USED_UP + bytes(16))
+        memory.write(pointer_of(va_list), REGISTERS_USED_UP)
     memory.write_pointer(cursor, area)
 
 

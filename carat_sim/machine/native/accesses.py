@@ -59,6 +59,12 @@ def has_room(out: Emitter, depth: str) -> str:
     return out.let(f"icmp ule i64 {depth}, {out.of_context('stack.room')}")
 
 
+def check_object(out: Emitter, pointer: Word, size: int, kind: Access) -> None:
+    """For an access that has no guard of its own."""
+    if out.code.pipeline.passes.checks_objects:
+        out.ask("bus_check_object", pointer.identity, pointer.bits, size, kind)
+
+
 def align_depth(out: Emitter, depth: str, align: int) -> str:
     align = max(align, STACK_ALIGNMENT)
     return out.let(f"and i64 {out.add(depth, align - 1)}, {-align}")

@@ -8,13 +8,15 @@ from carat_sim.ir.model import Instruction
 from carat_sim.ir.stack import LINK_SIZE
 from carat_sim.ir.types import I32, I64, PTR, VOID, Scalar, Type
 from carat_sim.machine.code import signature_hash
+from carat_sim.machine.interpreter.linkage import variadic_offsets
 from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.libm import IN_NATIVE_CODE
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.native import guards, intrinsics
+from carat_sim.machine.native import guards, intrinsics, varargs
 from carat_sim.machine.native.accesses import (
     align_depth,
     argument_offset,
+    check_object,
     has_room,
     in_stack,
     narrow,
@@ -85,7 +87,7 @@ def begin_callee(out: Emitter, call: Instruction) -> tuple[str, str]:
     out.set(frame, "Frame.caller", out.routine.size)
     out.set(frame, "Frame.flags", 0)
     out.set(frame, "Frame.sp", sp)
-    for slot, value in zip(convention(call.signature).parameters, arguments, strict=True):
+    for slot, value in zip(convention(call.signature).parameters, arguments, strict=False):
         out.write_slot(slot, value, frame)
     return frame, out.get(_routine(out, out.let(f"zext i32 {number} to i64")), "Routine.fast")
 
@@ -96,13 +98,16 @@ def _routine(out: Emitter, number: str) -> str:
 
 
 def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str) -> tuple[str, str]:
-    """An argument that is passed by value is copied to the stack, above the callee's locals."""
+    """Variadic and by-value arguments go to the stack, above the callee's locals."""
     given, (declared, layout) = call.signature, out.code.pipeline.outline(call.callee)
     assert given
-    agrees = given.result is declared.result and given.parameters == declared.parameters
-    if not agrees or declared.variadic or layout.calls_setjmp:
+    named = len(declared.parameters) if declared.variadic else len(arguments)
+    agrees = given.result is declared.result and given.parameters[:named] == declared.parameters
+    if not agrees or layout.calls_setjmp or (declared.variadic and given.by_value):
         raise TooRare
-    base = depth = out.sp()
+    extras, extra_size = variadic_offsets(given, named)
+    base = out.sp()
+    area = depth = out.add(base, extra_size)
     copies = []
     for position, pointee, align in declared.by_value:
         depth = align_depth(out, out.add(depth, pointee.size), align)
@@ -110,16 +115,18 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
     sp = out.add(depth, layout.size)
     out.require(has_room(out, sp))
     guards.write_hooks(out)
+    for position, offset in extras:
+        varargs.spill(out, in_stack(out, out.add(area, -offset)), arguments[position])
+    del arguments[named:]
     for position, size, at in copies:
         copy = in_stack(out, at)
         out.save()
         source = arguments[position][0]
-        if out.code.pipeline.passes.checks_objects:
-            out.ask("bus_check_object", source.identity, source.bits, size, Access.READ)
-            out.ask("bus_check_object", copy.identity, copy.bits, size, Access.WRITE)
+        check_object(out, source, size, Access.READ)
+        check_object(out, copy, size, Access.WRITE)
         out.ask("user_copy", copy.bits, source.bits, size, False)
         arguments[position] = [copy]
-    for which, value in enumerate((base, base, sp) if layout.is_dynamic else ()):
+    for which, value in enumerate((base, area, sp) if layout.is_dynamic else ()):
         out.store("i64", value, frame, 8 * (convention(declared).end + which))
     return str(out.code.numbers[call.callee]), sp
 

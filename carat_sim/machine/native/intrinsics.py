@@ -9,7 +9,7 @@ from carat_sim.ir.types import DOUBLE, FLOAT, I1, I32, I64, VOID, Scalar
 from carat_sim.machine.interpreter import intrinsics
 from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.libm import IN_NATIVE_CODE, LLVM_NAMES, TO_INTEGER
-from carat_sim.machine.native import accesses, arithmetic
+from carat_sim.machine.native import accesses, arithmetic, varargs
 from carat_sim.machine.native.arithmetic import lanewise, require_host_type, resize
 from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words
 from carat_sim.machine.slots import FIXED
@@ -94,6 +94,8 @@ def intrinsic(out: Emitter, call: Instruction) -> Words:
         return []
     if name in intrinsics.FIRST_ARGUMENT:
         return out.value(arguments[0])
+    if name in intrinsics.CONSTANTS:
+        return [out.constant(lane_type(call.type), intrinsics.CONSTANTS[name])]
     if name in intrinsics.EXTREMES:
         return lanewise(partial(_extreme, out, name), *map(out.value, arguments))
     if name in ("scmp", "ucmp"):
@@ -116,6 +118,8 @@ def intrinsic(out: Emitter, call: Instruction) -> Words:
         return lanewise(partial(_multiply_add, out), *map(out.value, arguments))
     if name in ("memcpy", "memmove", "memset") and call.callee.startswith(f"llvm.{name}.p"):
         return _block_operation(out, call, name)
+    if name == "va_start":
+        return varargs.va_start(out, call)
     if name == "stacksave":
         return [accesses.in_stack(out, out.sp())]
     if name == "stackrestore":

@@ -1,7 +1,10 @@
 /* The calls and divisions that kernels make in their loops, on every pair of a few operands. */
 #define _GNU_SOURCE /* NOLINT */
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
+#include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,6 +77,32 @@ static void calculate(double x, int small) {
          (long)hypot(3.0 * small, 4.0 * small));
 }
 
+__attribute__((noinline)) static void note_each(const char *kinds, ...) {
+    va_list rest;
+    va_start(rest, kinds);
+    for (; *kinds; kinds++) {
+        if (*kinds == 'i')
+            note(va_arg(rest, int));
+        else if (*kinds == 'l')
+            note(va_arg(rest, long));
+        else if (*kinds == 'd')
+            note((long)va_arg(rest, double));
+        else
+            note(*va_arg(rest, const int *));
+    }
+    va_end(rest);
+}
+
+static void pass(int i) {
+    int *block = aligned_alloc(256, 256);
+    *block = i;
+    note((long)((uintptr_t)block % 256) + FLT_ROUNDS);
+    note_each("");
+    note_each("idp", -i, i * 1.5, block);
+    note_each("pliipdld", &i, -3L * i, 'x', i, block, -2.0 * i, 1L << 40, 7.0);
+    free(block);
+}
+
 int main(void) {
     for (int i = 0; i < TEXTS * TEXTS; i++)
         search(texts[i / TEXTS], texts[i % TEXTS]);
@@ -92,4 +121,7 @@ int main(void) {
         calculate((double)(long)a, i % NUMBERS);
     }
     show("numbers");
+    for (int i = 0; i < 50; i++)
+        pass(i);
+    show("arguments");
 }

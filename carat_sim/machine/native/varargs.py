@@ -1,0 +1,44 @@
+"""Variadic arguments, in the layout that `interpreter/linkage.py` gives them."""
+
+from __future__ import annotations
+
+from carat_sim.ir.model import Instruction
+from carat_sim.ir.types import I64, PTR
+from carat_sim.machine.interpreter.linkage import REGISTERS_USED_UP
+from carat_sim.machine.native.accesses import check_object, in_stack, widen
+from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words
+from carat_sim.machine.pointers import Access
+from carat_sim.machine.slots import VARARGS
+
+
+def spill(out: Emitter, target: Word, value: Words) -> None:
+    word = value[0]
+    if len(value) > 1 or word.type.bits > 64:
+        raise TooRare
+    out.save()
+    if word.type is PTR or word.type is I64:
+        is_tracked = word.type is PTR or out.code.pipeline.passes.exact_tracking
+        check_object(out, target, 8, Access.WRITE)
+        out.ask("user_write_pointer", target.bits, word.bits, word.identity, is_tracked)
+    else:
+        number = widen(out, out.observe(word))
+        check_object(out, target, word.type.stored, Access.WRITE)
+        out.ask("user_write_int", target.bits, number, word.type.stored)
+
+
+def va_start(out: Emitter, call: Instruction) -> Words:
+    if out.step.hooks or not out.routine.layout.is_dynamic:
+        raise TooRare
+    depth = out.saved_depth(VARARGS)
+    out.require(out.let(f"icmp sgt i64 {depth}, {out.of_context('stack.floor')}"))
+    cursor = va_list = out.scalar(call.operands[0])
+    out.save()
+    if not out.code.program.module.has_pointer_va_list(out.routine.name):
+        size = len(REGISTERS_USED_UP)
+        contents = out.scratch(size)
+        out.store(f"i{8 * size}", int.from_bytes(REGISTERS_USED_UP, "little"), contents)
+        check_object(out, va_list, size, Access.WRITE)
+        out.ask("user_write", va_list.bits, contents, size)
+        cursor = va_list._replace(bits=out.add(va_list.bits, 8))
+    spill(out, cursor, [in_stack(out, depth)])
+    return []
