@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -42,6 +43,14 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
     with replacing(path, mode) as stream:
         stream.write(data)
+
+
+def unused_path(stem: str, suffix: str) -> Path:
+    """In the working folder: `stem.suffix`, or else `stem-2.suffix`, and so on."""
+    path, numbers = Path(f"{stem}.{suffix}"), count(2)
+    while path.exists() or path.is_symlink():
+        path = Path(f"{stem}-{next(numbers)}.{suffix}")
+    return path
 
 
 def read_toml(path: Path) -> dict[str, Any]:

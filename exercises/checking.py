@@ -48,8 +48,10 @@ def outcomes_of(lab: Lab, source: bytes, seed: str = "") -> list[Outcome]:
             try:
                 outcome = test(lab, Random(f"{seed} {lab.name} {test.name}")) or Outcome(1)
             except CaratSimError as error:
-                printed = f"\nYour code printed: {submission.printed.rstrip()}"
-                outcome = Outcome(0, f"{error}{printed * bool(submission.printed)}")
+                message = str(error)
+                if submission.printed:
+                    message += f"\nYour code printed: {submission.printed.rstrip()}"
+                outcome = Outcome(0, message)
             outcomes.append(outcome)
     return outcomes
 

@@ -314,4 +314,5 @@ class Lab:
         return [tidy(high - low) for low, high in pairwise(edges)]
 
     def opener(self, run: Run, seed: int = 0) -> str:
-        return f"See it: carat-sim lab open {self.name} {run.name}{f' --seed {seed}' * bool(seed)}"
+        option = f" --seed {seed}" if seed else ""
+        return f"See it: carat-sim lab open {self.name} {run.name}{option}"

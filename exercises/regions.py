@@ -39,8 +39,9 @@ class Runs(Generic[Value]):
     def set(self, start: int, end: int, value: Value) -> None:
         first, last = bisect_left(self._starts, start), bisect_right(self._starts, end)
         after = self._values[last - 1]
-        edges = [(start, value)] * (first == 0 or self._values[first - 1] != value)
-        edges += [(end, after)] * (after != value)
+        edges = [(start, value)] if first == 0 or self._values[first - 1] != value else []
+        if after != value:
+            edges.append((end, after))
         self.count += sum(bool(each) for _, each in edges) - sum(
             map(bool, self._values[first:last])
         )

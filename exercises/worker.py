@@ -71,7 +71,8 @@ def _explain(error: BaseException, name: str) -> str:
     if isinstance(error, SyntaxError):
         return f"{name} has a syntax error on line {error.lineno}: {error.msg}"
     if isinstance(error, NotImplementedError):
-        return f"this is not written yet{where}{f': {error}' * bool(str(error))}"
+        detail = f": {error}" if str(error) else ""
+        return f"this is not written yet{where}{detail}"
     if isinstance(error, SystemExit):
         return f"it called sys.exit{where}; return a value instead"
     if isinstance(error, MemoryError):

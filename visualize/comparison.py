@@ -50,25 +50,26 @@ def _print_runs(rows: list[Row], console: Console) -> None:
     longest = max(map(overhead, words.ranked(rows)), default=0) or 1
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("back end", no_wrap=True)
-    for heading in (
-        "extra\nrefs",
-        "table\nbytes",
-        *["cycles\na move"] * has_moves,
-        *["bytes\na fork", "cycles\na fork"] * has_forks,
-        "modelled\noverhead",
-    ):
+    headings = ["extra\nrefs", "table\nbytes"]
+    if has_moves:
+        headings.append("cycles\na move")
+    if has_forks:
+        headings += "bytes\na fork", "cycles\na fork"
+    for heading in (*headings, "modelled\noverhead"):
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("by cause", no_wrap=True)
     if is_wide := console.width >= _ROOM_FOR_MISS_RATES:
         table.add_column("miss rates", overflow="fold")
     for row in rows:
         cells = [f"{row['extra_references']:.1%}", _size(row["table_bytes"])]
-        cells += [f"{row['modelled_cycles_per_move']:,}"] * has_moves
+        if has_moves:
+            cells.append(f"{row['modelled_cycles_per_move']:,}")
         if has_forks:
             cells += _size(row["bytes_copied_per_fork"]), f"{row['modelled_cycles_per_fork']:,}"
         cells.append(f"{overhead(row):.1%}")
         name = Text(printable(row["variant"]))
-        table.add_row(name, *cells, _bar(row, longest), *[Text(_misses(row))] * is_wide)
+        misses = [Text(_misses(row))] if is_wide else []
+        table.add_row(name, *cells, _bar(row, longest), *misses)
     console.print(table)
     if not is_wide and (cached := [row for row in rows if row["miss_rates"]]):
         rates = Table("back end", "miss rates", box=box.SIMPLE_HEAD, pad_edge=False)

@@ -133,7 +133,7 @@ def outcomes(comparison: Comparison, rows: list[Row]) -> list[str]:
     caught: dict[str, list[str]] = {}
     for row in rows:
         if fault := row.get("fault"):
-            place = f" at {fault['file']}:{fault['line']}" * bool(fault["line"])
+            place = f" at {fault['file']}:{fault['line']}" if fault["line"] else ""
             stop = f"Stopped by a {fault['kind']} fault{place}"
             caught.setdefault(stop, []).append(row["variant"])
     lines = [f"{where}: {', '.join(names)}." for where, names in caught.items()]

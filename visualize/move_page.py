@@ -16,9 +16,8 @@ def as_html(session: Session) -> str:
     """The move that is under way, or else the last one. It is replayed, to tell each step."""
     now = session.moment
     current = session.move.number if session.move else None
-    earlier = (
-        m for m in session.marks if m.move and m.instruction < now.instruction + bool(now.tick)
-    )
+    end = now.instruction + 1 if now.tick else now.instruction
+    earlier = (each for each in session.marks if each.move and each.instruction < end)
     mark = Mark(now.instruction, current) if current else max(earlier, default=None)
     if mark is None:
         raise UsageError("there has been no move yet; press m to make one")

@@ -21,7 +21,7 @@ _SWAP_AREA = 1 << 62
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def span(addresses: range | None) -> str:
@@ -78,7 +78,7 @@ def _veto(move: Move) -> str:
     if move.phase == "resume":
         return f"The move was vetoed, so nothing has changed. {move.veto}."
     why = " The program may depend on that number in ways that no patch can follow."
-    return f"Vetoed: {move.veto}.{why * bool(move.pinned)}"
+    return f"Vetoed: {move.veto}.{why if move.pinned else ''}"
 
 
 def _cost(move: Move) -> str:
@@ -100,7 +100,7 @@ def _patching(move: Move) -> str:
             crosses = "crosses" if len(move.straddlers) == 1 else "cross"
             grown += f" {crosses} the page's edge and must move whole, so the move grows. "
             return (
-                f"{grown * bool(move.straddlers)}{span(move.source)} holds "
+                f"{grown if move.straddlers else ''}{span(move.source)} holds "
                 f"{count(len(move.allocations), 'allocation')}. Nothing there is pinned, so the "
                 f"kernel agrees, and picks {span(move.target)}."
             )
@@ -109,11 +109,13 @@ def _patching(move: Move) -> str:
             return (
                 f"The runtime noted each escape: a pointer stored in memory. It lists "
                 f"{len(move.escapes):,} that point into what moves, and the saved registers hold "
-                f"{len(move.registers):,} more.{missed * bool(move.stale)}"
+                f"{len(move.registers):,} more.{missed if move.stale else ''}"
             )
         case "patch escapes" if move.escapes:
             patch = move.escapes[move.patched - 1]
-            inside = " This slot moves too; its new value will go with it." * patch.is_moving
+            inside = (
+                " This slot moves too; its new value will go with it." if patch.is_moving else ""
+            )
             change = "an address that faults, so that using it brings the block back"
             change = change if distance > _SWAP_AREA // 2 else "that block's new address"
             return f"{patch.holder} points to {patch.points_to}, so it gets {change}.{inside}"

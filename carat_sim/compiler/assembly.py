@@ -59,7 +59,10 @@ def _split(text: str) -> list[str]:
     """At the commas that are outside any brackets."""
     parts, depth = [""], 0
     for character in text:
-        depth += (character in "([{") - (character in ")]}")
+        if character in "([{":
+            depth += 1
+        elif character in ")]}":
+            depth -= 1
         if character == "," and not depth:
             parts.append("")
         else:

@@ -63,7 +63,7 @@ def load(
 
 def _compile_all(paths: list[Path], level: str, flags: Sequence[str]) -> dict[Path, clang.Compiled]:
     def compiled(path: Path) -> clang.Compiled:
-        short = (f"-ffile-prefix-map={path.parent}{os.sep}=",) * _is_bundled(path)
+        short = (f"-ffile-prefix-map={path.parent}{os.sep}=",) if _is_bundled(path) else ()
         return clang.compile_c(path, level, (*clang.HIDE_PATHS, *short, *flags))
 
     if len(paths) < 2:

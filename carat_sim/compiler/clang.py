@@ -70,9 +70,10 @@ def is_cpp(source: Path) -> bool:
 
 def _command(source: Path, level: str, flags: tuple[str, ...]) -> tuple[list[str], str]:
     """And the key of its result in the cache."""
-    headers = (*_CPP_HEADERS * is_cpp(source), *_HEADERS)
+    headers = (*_CPP_HEADERS, *_HEADERS) if is_cpp(source) else _HEADERS
+    language_flags = _CPP_FLAGS if is_cpp(source) else ()
     command = [
-        str(ZIG), "clang", *_FLAGS, *_CPP_FLAGS * is_cpp(source),
+        str(ZIG), "clang", *_FLAGS, *language_flags,
         *(f"-isystem{ZIG_FOLDER / 'lib' / folder}" for folder in headers),
         f"-isystem{programs.INCLUDE}",
         *(("-O0", "-Xclang", "-disable-O0-optnone") if level == "g" else (f"-O{level}",)),
@@ -162,8 +163,11 @@ def _run(command: list[str], source: Path) -> tuple[Compiled, list[str]]:
         )
         messages = done.stderr.decode(errors="replace").rstrip()
         if done.returncode or not (output.exists() and rules.exists()):
-            hint = "\nnote: for old C, try --cflags=-std=gnu89" * ("[-Wimplicit-" in messages)
-            hint += "\nnote: .C is read as C; name a C++ file .cpp" * (source.suffix == ".C")
+            hint = (
+                "\nnote: for old C, try --cflags=-std=gnu89" if "[-Wimplicit-" in messages else ""
+            )
+            if source.suffix == ".C":
+                hint += "\nnote: .C is read as C; name a C++ file .cpp"
             raise LoadError(f"{source} did not compile:\n{messages}{hint}")
         listed = rules.read_text(encoding="utf-8", errors="surrogateescape").replace("\\\n", " ")
         paths = [

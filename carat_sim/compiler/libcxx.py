@@ -34,8 +34,10 @@ _FLAGS = (
 
 def _flags(source: Path) -> tuple[str, ...]:
     is_abi = not source.is_relative_to(_LIB / "libcxx")
-    extra = ["-D_LIBCXXABI_BUILDING_LIBRARY"] * is_abi
-    return (*_FLAGS, *extra, *["-includeunistd.h"] * (source.stem == "random"))
+    extra = ["-D_LIBCXXABI_BUILDING_LIBRARY"] if is_abi else []
+    if source.stem == "random":
+        extra.append("-includeunistd.h")
+    return (*_FLAGS, *extra)
 
 
 @cache

@@ -113,7 +113,8 @@ class _Marker:
                 if not is_or and reader.operands[2] != Constant(0, I1):
                     return
                 decides = is_or
-            other = self._ordering(self._maker(parts[parts[0] == first.result]))
+            partner = parts[1] if parts[0] == first.result else parts[0]
+            other = self._ordering(self._maker(partner))
             if other and other is not first and len(users[other.result.name]) == 1:
                 yield other, decides, decides
 

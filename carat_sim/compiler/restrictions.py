@@ -39,7 +39,7 @@ def enforce(program: Program) -> None:
 def violations(program: Program, is_foreign: bool) -> tuple[str, ...]:
     """All of IR from elsewhere is decoded, so that what cannot be read is refused at once."""
     module = program.module
-    found = ["  file-scope inline assembly"] * ("\nmodule asm " in module.text)
+    found = ["  file-scope inline assembly"] if "\nmodule asm " in module.text else []
     for name in program.own_functions():
         if not is_foreign and not _is_suspect(module, name):
             continue

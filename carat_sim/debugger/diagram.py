@@ -109,7 +109,8 @@ class Surveyor:
         for number, each in reversed(frames):
             function, line = each.location.function, each.location.line
             key = f"{function} {each.frame.depth} {thread.number}"
-            key += "+" * (key in self._boxes)  # one that uses no stack has its caller's depth
+            if key in self._boxes:  # one that uses no stack has its caller's depth
+                key += "+"
             box = Box(key, "variables", f"{function}()", f"line {line}", stack)
             self._add_scope(box, scope.memory, Scope(self._kernel, number).locals())
 
@@ -170,7 +171,8 @@ class Surveyor:
     def _add_block(self, block: Allocation, hint: CType) -> None:
         kernel, type_ = self._kernel, self._type_of(block, hint)
         memory = ObjectMemory(kernel, kernel.allocator.viewer(block))
-        title = "⚑" * block.is_pinned + kernel.names.allocation(block, is_brief=True)
+        name = kernel.names.allocation(block, is_brief=True)
+        title = f"⚑{name}" if block.is_pinned else name
         note = "in swap" if block.is_swapped else f"{block.address:#x}"
         box = Box(str(block.identity), "block", title, note, block.identity, block.address)
         parts = self._some_fields("", Object(type_, block.address), _MOST_FIELDS, block.size)

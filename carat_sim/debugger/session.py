@@ -99,7 +99,8 @@ class Session:
         if not tick:
             return instruction, 0
         is_at_start = move is not None and move.phase == "request"
-        return instruction, self._replay.kernel.tally["moves_attempted"] + 0.5 * (not is_at_start)
+        attempted = self._replay.kernel.tally["moves_attempted"]
+        return instruction, attempted if is_at_start else attempted + 0.5
 
     def _on_by(self, unit: str) -> Work:
         replay = self._replay
@@ -117,7 +118,9 @@ class Session:
         if tick:
             done = 1
             if unit == "phase" and move and move.phase in ("patch escapes", "patch registers"):
-                done = move.patched - len(move.escapes) * (move.phase == "patch registers")
+                done = move.patched
+                if move.phase == "patch registers":
+                    done -= len(move.escapes)
             yield from replay.seek(Moment(instruction, tick - max(done, 1)))
         elif instruction:
             # How many ticks came before this instruction is learnt only by passing them again.

@@ -64,7 +64,8 @@ def integer(size: int, is_signed: bool = True) -> CType:
 
 
 def pointer_to(target: CType, kind: str = "pointer") -> CType:
-    sign, space = "*" if kind == "pointer" else "&", " " * (not target.prefix.endswith("*"))
+    sign = "*" if kind == "pointer" else "&"
+    space = "" if target.prefix.endswith("*") else " "
     if target.suffix[:1] in ("[", "("):
         return CType(kind, f"{target.prefix}{space}({sign}", 8, False, target, f"){target.suffix}")
     return CType(kind, f"{target.prefix}{space}{sign}", 8, False, target, target.suffix)

@@ -20,13 +20,15 @@ _PART = re.compile(r"\d{1,4}")
 def demangle(symbol: str) -> str:
     if not (start := _START.match(symbol)):
         return symbol
-    parts, at = ["std"] * bool(start[3]), start.end()
+    parts = ["std"] if start[3] else []
+    at = start.end()
     while length := _PART.match(symbol, at):
         at = length.end() + int(length[0])
         parts.append(symbol[length.end() : at])
         if not start[2]:
             break
     name = "::".join(each for each in parts if each != "__1") or _BUILT_IN.get(symbol[at:])
-    return (
-        _PREFIXES.get(start[1], "") + name + "<…>" * symbol.startswith("I", at) if name else symbol
-    )
+    if not name:
+        return symbol
+    arguments = "<…>" if symbol.startswith("I", at) else ""
+    return _PREFIXES.get(start[1], "") + name + arguments

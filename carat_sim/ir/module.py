@@ -12,7 +12,7 @@ from carat_sim.ir.debug import DebugInfo
 from carat_sim.ir.model import Block, Function, Global, GlobalVariable, Instruction, Value
 from carat_sim.ir.parse_instructions import InstructionParser
 from carat_sim.ir.parse_values import MAX_TYPE_NESTING
-from carat_sim.ir.tokens import UnreadableError, name_of, spell
+from carat_sim.ir.tokens import NESTING, UnreadableError, name_of, spell
 from carat_sim.ir.types import Type
 
 RESERVED = "carat."  # the prefix of every function and register that a pass adds
@@ -185,7 +185,7 @@ class Module:
 
 def _skip_brackets(parser: InstructionParser) -> None:
     depth = 0
-    while depth := depth + (parser.peek() in "({[<") - (parser.peek() in ")}]>"):
+    while depth := depth + NESTING.get(parser.peek(), 0):
         parser.take()
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+NESTING = dict.fromkeys("({[<", 1) | dict.fromkeys(")}]>", -1)  # what a bracket does to the depth
+
 _TOKEN = re.compile(r'[%@!c$]?"[^"]*"|[%@!#$]?[-\w.$+]+|\S')
 _ESCAPE = re.compile(rb"\\(\\|[0-9A-Fa-f]{2})")
 _BARE_NAME = re.compile(r"[-a-zA-Z$._][-\w$.]*|\d+", re.ASCII)
@@ -68,7 +70,8 @@ class Tokens:
         depth = int(self.accept("("))
         while depth:
             token = self.take()
-            depth += (token == "(") - (token == ")")
+            if token in ("(", ")"):
+                depth += NESTING[token]
 
     def following(self, token: str, distance: int = 1) -> str | None:
         """What comes after the next `token` in the rest of the line."""

@@ -49,7 +49,8 @@ def _digits(value: Fraction, places: int) -> str:
 def _fixed(value: Fraction, precision: int, keep_point: bool) -> str:
     digits = _digits(value, precision).zfill(precision + 1)
     point = len(digits) - precision
-    return digits[:point] + "." * bool(precision or keep_point) + digits[point:]
+    dot = "." if precision or keep_point else ""
+    return digits[:point] + dot + digits[point:]
 
 
 def _power_of_ten(value: Fraction, precision: int) -> int:
@@ -67,7 +68,8 @@ def _hexadecimal(value: Fraction, precision: int | None, keep_point: bool) -> st
     places = 32 if precision is None else precision
     digits = f"{round(value * Fraction(2) ** (4 * places - power)):0{places + 1}x}"
     tail = digits[1:].rstrip("0") if precision is None else digits[1:]
-    return f"0x{digits[0]}{'.' * bool(tail or keep_point)}{tail}p{power:+d}"
+    dot = "." if tail or keep_point else ""
+    return f"0x{digits[0]}{dot}{tail}p{power:+d}"
 
 
 def format_magnitude(value: Real, conversion: str, precision: int | None, alternate: bool) -> str:

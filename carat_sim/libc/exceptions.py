@@ -104,6 +104,5 @@ def __sim_resume(c: Libc, exception: Ptr) -> None:
 @export()
 def __sim_uncaught(c: Libc, type_: Ptr, what: Ptr) -> None:
     name, text = (c.memory.string(each).decode(errors="replace") for each in (type_, what))
-    c.state["abort"] = (
-        f"uncaught exception of type {demangle('_Z' + name)}{f': {text}' * bool(text)}"
-    )
+    detail = f": {text}" if text else ""
+    c.state["abort"] = f"uncaught exception of type {demangle('_Z' + name)}{detail}"

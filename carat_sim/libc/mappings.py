@@ -146,7 +146,8 @@ def _map_over(
         parts = *_without(old.parts, low, high), (low, high)
         start, end = old.offset + low, old.offset + high
         overlays = [each for each in old.overlays if not start <= each[0] <= each[1] <= end]
-        overlays += [(start, end, file, offset)] * bool(file or old.file or overlays)
+        if file or old.file or overlays:
+            overlays.append((start, end, file, offset))
         c.mappings[block] = replace(old, parts=parts, overlays=tuple(overlays))
         _permit(c, block, low, high, permission)
         return block.pointer + low

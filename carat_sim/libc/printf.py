@@ -78,10 +78,8 @@ def render(
         width = _field_size(item.width, arguments)
         given = -1 if item.precision is None else _field_size(item.precision, arguments)
         precision = given if given >= 0 else None
-        if (
-            not item.conversion
-            or max(abs(width), (precision or 0) * (item.conversion != "s")) > MAX_FIELD
-        ):
+        is_too_precise = given > MAX_FIELD and item.conversion != "s"
+        if not item.conversion or abs(width) > MAX_FIELD or is_too_precise:
             raise CError(Errno.EINVAL)
         value = by_position[int(item.position)] if item.position else item.take(arguments)
         if item.conversion == "p" and isinstance(value, Pointer):
@@ -91,15 +89,15 @@ def render(
         if item.conversion == "n" and isinstance(value, Pointer):
             c.memory.write_int(value, SIZES[item.length], len(text))
             continue
+        is_left = width < 0 or "-" in item.flags
         if is_wide and item.conversion in "sc":  # its sizes count characters, and not bytes
             whole = _convert(c, item, value, None)[1].encode("latin-1").decode(errors="replace")
-            padded = format(
-                whole[:precision], f"{'><'[width < 0 or '-' in item.flags]}{abs(width)}"
-            )
+            shown = whole[:precision]
+            padded = shown.ljust(abs(width)) if is_left else shown.rjust(width)
             text += padded.encode().decode("latin-1")
             continue
         prefix, body, pads_with_zeros = _convert(c, item, value, precision)
-        if width < 0 or "-" in item.flags:
+        if is_left:
             text += (prefix + body).ljust(abs(width))
         elif pads_with_zeros and "0" in item.flags:
             text += prefix + body.rjust(width - len(prefix), "0")
@@ -109,7 +107,11 @@ def render(
 
 
 def _sign(flags: str, negative: bool) -> str:
-    return "-" if negative else "+" if "+" in flags else " " * (" " in flags)
+    if negative:
+        return "-"
+    if "+" in flags:
+        return "+"
+    return " " if " " in flags else ""
 
 
 def _convert(
@@ -126,10 +128,9 @@ def _convert(
             if finite
             else str(abs(value))
         )
-        body, cut = (
-            body.upper() if conversion.isupper() else body,
-            2 * (finite and conversion in "aA"),
-        )
+        if conversion.isupper():
+            body = body.upper()
+        cut = len("0x") if finite and conversion in "aA" else 0
         return sign + body[:cut], body[cut:], finite
     if conversion in "%m":
         return "", "%" if conversion == "%" else error_message(c.errno).decode(), False

@@ -17,6 +17,7 @@ from carat_sim.machine.traps import Blocked
 
 FILE_SIZE = 64  # glibc's inline getc and putc look at a buffer's bounds here, and find it empty
 _BUFSIZ = 1024
+_SEEK_CUR = 1
 _MODES = {
     b"r": d.O_RDONLY,
     b"w": d.O_WRONLY | d.O_CREAT | d.O_TRUNC,
@@ -309,14 +310,18 @@ def fwrite(c: Libc, buffer: Ptr, size: Size, count: Size, file: Ptr) -> Size:
 @export()
 def perror(c: Libc, text: Ptr) -> None:
     prefix = c.memory.string(text) if text else b""
-    standard(c, 2).write(prefix + b": " * bool(prefix) + error_message(c.errno) + b"\n")
+    if prefix:
+        prefix += b": "
+    standard(c, 2).write(prefix + error_message(c.errno) + b"\n")
 
 
 @export("fseeko")
 def fseek(c: Libc, file: Ptr, offset: Long, whence: Int) -> Int:
     stream = stream_at(c, file)
     stream.write_out()
-    stream.descriptor.seek(offset - len(stream.read_ahead) * (whence == 1), whence)
+    if whence == _SEEK_CUR:
+        offset -= len(stream.read_ahead)
+    stream.descriptor.seek(offset, whence)
     stream.read_ahead, stream.at_end = b"", False
     return 0
 
@@ -324,7 +329,7 @@ def fseek(c: Libc, file: Ptr, offset: Long, whence: Int) -> Int:
 @export("ftello")
 def ftell(c: Libc, file: Ptr) -> Long:
     stream = stream_at(c, file)
-    return stream.descriptor.seek(0, 1) - len(stream.read_ahead) + len(stream.unwritten)
+    return stream.descriptor.seek(0, _SEEK_CUR) - len(stream.read_ahead) + len(stream.unwritten)
 
 
 @export()

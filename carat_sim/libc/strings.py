@@ -56,7 +56,8 @@ def strerror(c: Libc, errno: Int) -> Ptr:
 
 @export()
 def strerror_r(c: Libc, errno: Int, buffer: Ptr, size: Size) -> Int:
-    return Errno.ERANGE * (_copy_bounded(c, buffer, error_message(errno), size) >= size)
+    length = _copy_bounded(c, buffer, error_message(errno), size)
+    return 0 if length < size else Errno.ERANGE
 
 
 @export()

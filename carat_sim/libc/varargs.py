@@ -25,10 +25,12 @@ class Passed:
 
     def __init__(self, values: list[Datum], types: tuple[Type, ...]) -> None:
         self._words: deque[Pointer] = deque()
-        self._reals: tuple[deque[Real], deque[Real]] = deque(), deque()
+        self._doubles: deque[Real] = deque()
+        self._long_doubles: deque[Real] = deque()
         for value, type_ in zip(values, types, strict=True):
             if isinstance(type_, FloatType):
-                self._reals[type_ is FP80].append(floats.from_bits(value, type_.bits))
+                queue = self._long_doubles if type_ is FP80 else self._doubles
+                queue.append(floats.from_bits(value, type_.bits))
             elif not isinstance(value, tuple):
                 self._words.append(pointer_of(value))
 
@@ -36,8 +38,9 @@ class Passed:
         return self._words.popleft() if self._words else NULL
 
     def real(self, long_double: bool) -> Real:
-        queue = self._reals[long_double] or self._reals[False]  # Apple's long double is a double
-        return queue.popleft() if queue else 0.0
+        if long_double and self._long_doubles:  # on Apple's targets it is passed as a double
+            return self._long_doubles.popleft()
+        return self._doubles.popleft() if self._doubles else 0.0
 
 
 class Listed:

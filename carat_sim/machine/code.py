@@ -100,4 +100,5 @@ class Code:
         slots = (routine.slots[name] for name in routine.live(pc, is_calling))
         offsets = [8 * place.word for slot in slots for place in slot.places if place.has_identity]
         stack_map = self._array("u32", [len(offsets), *offsets])
-        self.table[routine.number].stack_maps[2 * pc + is_calling] = stack_map
+        index = 2 * pc + 1 if is_calling else 2 * pc
+        self.table[routine.number].stack_maps[index] = stack_map

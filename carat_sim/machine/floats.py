@@ -45,7 +45,8 @@ def exponent_of(value: Real | int) -> int:
     top, bottom = value.as_integer_ratio()
     top = abs(top)
     guess = top.bit_length() - bottom.bit_length()
-    return guess - (top << max(-guess, 0) < bottom << max(guess, 0))
+    is_too_high = top << max(-guess, 0) < bottom << max(guess, 0)
+    return guess - 1 if is_too_high else guess
 
 
 def _bias(bits: int) -> int:
@@ -82,11 +83,13 @@ def from_bits(pattern: int, bits: int) -> Real:
     if bits in _PACKED:
         return float(struct.unpack(_PACKED[bits], pattern.to_bytes(bits // 8, "little"))[0])
     digits, width = _FORMATS[bits][0], bits - 16
-    sign, biased = -1 if pattern >> bits - 1 else 1, pattern >> width & 0x7FFF
+    sign = -1 if pattern >> (bits - 1) else 1
+    biased = (pattern >> width) & 0x7FFF
     fraction = pattern % (1 << digits - 1)
     if biased == 0x7FFF:
         return math.copysign(math.nan if fraction else math.inf, sign)
-    significand = fraction | bool(biased) << digits - 1
+    leading_one = 1 << (digits - 1)
+    significand = leading_one | fraction if biased else fraction
     scale = Fraction(2) ** (max(biased, 1) - _bias(bits) + 1 - digits)
     return sign * significand * scale if significand else sign * 0.0
 
@@ -96,12 +99,14 @@ def to_bits(value: Real, bits: int) -> int:
         return int.from_bytes(struct.pack(_PACKED[bits], value), "little")
     digits, width = _FORMATS[bits][0], bits - 16
     if not is_finite(value):
-        biased, significand = 0x7FFF, (2 + (value != value)) << digits - 2
+        top_bits = 0b11 if math.isnan(value) else 0b10
+        biased, significand = 0x7FFF, top_bits << (digits - 2)
     else:
         significand = int(abs(Fraction(value)) / unit_in_last_place(value, bits))
         biased = exponent_of(value) + _bias(bits) if significand >> digits - 1 else 0
+    sign = 1 << (bits - 1) if is_negative(value) else 0
     # x87 stores the leading one; the IEEE format leaves it out.
-    return is_negative(value) << bits - 1 | biased << width | significand % (1 << width)
+    return sign | (biased << width) | (significand % (1 << width))
 
 
 def fdiv(a: float, b: float) -> float:

@@ -47,7 +47,9 @@ def _integral(rounding: Callable[[Real], int]) -> Callable[[Real], Real]:
 
 def _half_away(x: Real) -> int:
     whole = int(x)
-    return whole + (floats.magnitude(x - whole) >= 0.5) * (-1 if x < 0 else 1)
+    if floats.magnitude(x - whole) < 0.5:
+        return whole
+    return whole - 1 if x < 0 else whole + 1
 
 
 def _sqrt(x: Real) -> Real:

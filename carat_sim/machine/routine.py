@@ -193,7 +193,7 @@ class Routine:
 
     def live(self, pc: int, is_calling: bool) -> list[str]:
         """The registers that matter before instruction `pc`, or while its call is under way."""
-        names = self._live_before(pc + is_calling)
+        names = self._live_before(pc + 1 if is_calling else pc)
         if is_calling:
             names.discard(self.steps[pc].instruction.name)
         names = (names | self._after_setjmp) & self.slots.keys()

@@ -96,7 +96,7 @@ def slot_at(word: int, type_: Type, may_be_pointer: bool) -> Slot:
     for _, scalar in scalars_in(type_) if type_.size <= MAX_REGISTER_BYTES else ():
         has_identity = scalar is PTR or (scalar is I64 and may_be_pointer)
         places.append(Place(word, scalar, has_identity))
-        word += (scalar.bits + 63) // 64 + has_identity
+        word += 2 if has_identity else (scalar.bits + 63) // 64
     return Slot(type_, tuple(places), word)
 
 

@@ -29,7 +29,8 @@ def _excerpt(programs: list[Program], place: Location | None) -> list[str]:
     """
     if place is None:
         return []
-    lines = [f"  --> {place}{f':{place.column}' * bool(place.column)}"]
+    column = f":{place.column}" if place.column else ""
+    lines = [f"  --> {place}{column}"]
     source = next(filter(None, (program.source_line(place) for program in programs)), None)
     if source:
         lines.append(f"{place.line:>5} | {source.expandtabs(4)}")
@@ -44,11 +45,12 @@ def _frames(stack: tuple[Location, ...]) -> list[str]:
     for place, repeats in groupby(stack, lambda each: each if is_users_file(each.file) else None):
         count = len(frames := list(repeats))
         if place is None:  # only the function that the user called is of interest
-            more = f" (and {count - 1} more in the library)" * (count > 1)
+            more = f" (and {count - 1} more in the library)" if count > 1 else ""
             lines.append(f"    {frames[-1].function}{more}")
             continue
-        where = f" at {place}" * bool(place.line)
-        lines.append(f"    {place.function}{where}{f' ({count} times)' * (count > 1)}")
+        where = f" at {place}" if place.line else ""
+        repeats = f" ({count} times)" if count > 1 else ""
+        lines.append(f"    {place.function}{where}{repeats}")
     return lines
 
 
@@ -65,7 +67,6 @@ def fault_report(fault: Fault, programs: list[Program], name_thread: bool) -> st
         lines += (f"    called from {line.strip()}" for line in _frames(callers))
     if fault.stack and fault.kind != "deadlock":
         lines += ["call stack:", *_frames(fault.stack)]
-        lines += [f"    and {fault.frames_omitted} more frames in the middle"] * bool(
-            fault.frames_omitted
-        )
+        if fault.frames_omitted:
+            lines.append(f"    and {fault.frames_omitted} more frames in the middle")
     return printable("\n".join(lines))

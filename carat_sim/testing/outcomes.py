@@ -49,7 +49,9 @@ def _quoted(line: bytes | None) -> str:
     if line is None:
         return "nothing"
     text = line.decode(errors="replace")
-    return repr(text[:_LONGEST_QUOTE] + "..." * (len(text) > _LONGEST_QUOTE))
+    if len(text) > _LONGEST_QUOTE:
+        text = text[:_LONGEST_QUOTE] + "..."
+    return repr(text)
 
 
 def _are_alike(plain: Outcome, expected: bytes, other: Outcome, found: bytes) -> bool:

@@ -39,7 +39,8 @@ def _when(kernel: Kernel) -> str:
         if pc == 0 or steps[pc - 1].block is not steps[pc].block:
             return f"before {place}"
         is_mid_line = steps[pc - 1].instruction.opcode == "load" and not sites[pc].starts_line
-        return f"after {'the load at ' * is_mid_line}{sites[pc - 1].place}"
+        previous = sites[pc - 1].place
+        return f"after the load at {previous}" if is_mid_line else f"after {previous}"
     return f"at instruction {kernel.machine.instructions()}"
 
 

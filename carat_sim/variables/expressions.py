@@ -36,7 +36,7 @@ def parse(text: str, types: Types) -> Expression:
     if len(tokens) > MAX_TOKENS:
         raise UsageError(f"an expression can have at most {MAX_TOKENS} names, numbers and signs")
     if change := next((each for each in tokens if each in _CHANGES), None):
-        hint = "; did you mean '=='?" * (change == "=")
+        hint = "; did you mean '=='?" if change == "=" else ""
         raise UsageError(f"'{change}' would change the program, and an expression only looks{hint}")
     parser = _Parser(tokens, types)
     expression = parser.conditional()
@@ -151,7 +151,8 @@ def _literal(token: str) -> Object:
     for size, is_signed in ((4, True), (4, False), (8, True), (8, False)):
         may_be_unsigned = "u" in suffix or digits[0] == "0" or size == 8
         is_allowed = "u" not in suffix if is_signed else may_be_unsigned
-        if is_allowed and (size == 8 or "l" not in suffix) and number < 1 << 8 * size - is_signed:
+        value_bits = 8 * size - 1 if is_signed else 8 * size
+        if is_allowed and (size == 8 or "l" not in suffix) and number < 1 << value_bits:
             return holding(integer(size, is_signed), number)
     raise UsageError(f"{token} is too large for any integer type")
 

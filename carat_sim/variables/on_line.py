@@ -35,7 +35,9 @@ def values_on(kernel: Kernel, line: str) -> tuple[str, ...]:
         value = Value(scope.memory, expression, named)
         is_variable = _LINK.findall(expression)[0] in scope.names()
         if is_variable and not value.text.startswith("<"):
-            text = value.text[:_LONGEST_TEXT] + "..." * (len(value.text) > _LONGEST_TEXT)
+            text = value.text
+            if len(text) > _LONGEST_TEXT:
+                text = text[:_LONGEST_TEXT] + "..."
             target = f", which points to {value.points_to}" if value.points_to else ""
             found.append(f"{expression} = {text}{target}")
     return tuple(found[:_MOST])

@@ -26,7 +26,8 @@ def _quoted(data: bytes, quote: str) -> str:
 
 def _string(data: bytes) -> str:
     text, end, _ = data.partition(b"\0")
-    return _quoted(text, '"') + "..." * (not end and len(text) == MOST_SHOWN)
+    more = "..." if not end and len(text) == MOST_SHOWN else ""
+    return _quoted(text, '"') + more
 
 
 def _parts(found: Object) -> Iterator[tuple[str, Object]]:
@@ -68,7 +69,7 @@ class Value:
             return 0, ""
         kernel, pointer = self._memory.kernel, self._memory.pointer(self._found).without_epoch()
         if not (block := kernel.table.get(pointer.target)):
-            return 0, "a freed block" * bool(pointer.target)
+            return 0, "a freed block" if pointer.target else ""
         if block.is_freed:
             return 0, f"{kernel.names.allocation(block, is_brief=True)} (freed)"
         address = self._memory.behind(pointer)
@@ -78,7 +79,7 @@ class Value:
             name = f"{kernel.names.allocation(block, is_brief=True)} (stale: it has moved)"
         places = kernel.space.pieces(address, 1, kernel.allocator.viewer(block))
         is_out = any(at >= kernel.machine.memory.size for _, at, _ in places)
-        return block.identity, name + " (swapped out)" * is_out
+        return block.identity, f"{name} (swapped out)" if is_out else name
 
     def _text(self, found: Object) -> str:
         self._budget -= 1

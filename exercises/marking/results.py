@@ -35,10 +35,10 @@ def file_names(names: Iterable[str]) -> Iterator[str]:
     taken = set()
     for name in names:
         stem = re.sub(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]', "_", name).strip(". ")[:60] or "_"
-        tries = (f"{stem}{f' ({number})' * (number > 1)}.txt" for number in count(1))
-        taken.add(
-            (found := next(each for each in tries if each.casefold() not in taken)).casefold()
-        )
+        found, numbers = f"{stem}.txt", count(2)
+        while found.casefold() in taken:
+            found = f"{stem} ({next(numbers)}).txt"
+        taken.add(found.casefold())
         yield found
 
 

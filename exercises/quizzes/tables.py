@@ -88,7 +88,8 @@ def permission_entries(random: Random) -> Problem:
     table = page_table.PageTable(has_permission_entries=True)
     base, field = random.randrange(1, 9) << 21, 128 << 10
     edges = [base + field * each for each in sorted(random.sample(range(17), 4))]
-    edges[3] -= PAGE * (random.randrange(4) == 0)
+    if random.randrange(4) == 0:
+        edges[3] -= PAGE
     question = [
         f"Under DVM, a level-2 entry covers the 2 MB from {base:#x}. Identity-mapped there:"
     ]

@@ -5,14 +5,14 @@ from __future__ import annotations
 import argparse
 import shlex
 import sys
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from carat_sim import UsageError
-from carat_sim.files import cache_folder, write_atomically
+from carat_sim.files import cache_folder, unused_path, write_atomically
 from carat_sim.reports.text import printable
 from frontends.cli import options as shared
+from visualize.narration import count
 
 if TYPE_CHECKING:
     from carat_sim.testing import Exploration
@@ -33,15 +33,6 @@ def _show_progress(so_far: Exploration) -> None:
     doing = "shrinking" if so_far.difference else "searching"
     line = f"{doing}: {so_far.runs:,} schedules in {so_far.seconds:.0f} s (Ctrl-C stops)"
     print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
-
-
-def _many(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _unused_name(stem: str) -> Path:
-    names = (Path(f"{stem}{f'-{n}' * (n > 1)}.caratrec") for n in count(1))
-    return next(each for each in names if not each.exists() and not each.is_symlink())
 
 
 def command(options: argparse.Namespace) -> int:
@@ -65,19 +56,19 @@ def command(options: argparse.Namespace) -> int:
             progress=_show_progress if is_terminal else bool,
         )  # fmt: skip
     finally:
-        print("\r\x1b[K" * is_terminal, end="", file=sys.stderr, flush=True)
+        print("\r\x1b[K" if is_terminal else "", end="", file=sys.stderr, flush=True)
 
-    tried = f"{_many(found.runs, 'schedule')}, with {_many(found.events, 'event')}"
+    tried = f"{count(found.runs, 'schedule')}, with {count(found.events, 'event')}"
     tried += f", in {found.seconds:.1f} s"
     if not found.difference:
-        budget = " That used up the time budget." * found.is_out_of_time
+        budget = " That used up the time budget." if found.is_out_of_time else ""
         print(f"No run differs from the plain one. Tried {tried}.{budget}")
         return 0
-    path = options.output or _unused_name(Path(program.name).name)
+    path = options.output or unused_path(Path(program.name).name, "caratrec")
     write_atomically(path, found.recording)
     events = "; ".join(found.schedule)
     cause = f"Found: {events}. Then" if events else "Found: with no added event,"
     print(printable(f"{cause} the program {found.difference}."))
-    print(found.report, end="\n" * bool(found.report))
+    print(found.report, end="\n" if found.report else "")
     print(f"Tried {tried}. Step through it with: carat-sim tui {shlex.quote(str(path))}")
     return 1

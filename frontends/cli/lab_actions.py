@@ -47,7 +47,8 @@ def init_action(options: Namespace) -> None:
     if options.course:
         workspace.remember(course)
     added, kept = workspace.fill(course)
-    print(f"{options.folder}: added {added} files{f', and left {kept} as they were' * bool(kept)}.")
+    left = f", and left {kept} as they were" if kept else ""
+    print(f"{options.folder}: added {added} files{left}.")
     print(f"Go there, read {folder_name(course.labs[0])}/README.md, and run `carat-sim lab watch`.")
 
 

@@ -57,7 +57,8 @@ def _summary(count: int, rows: list[Record], download: Download, results: Result
     grades, upload = (
         results.folder / results.diverted.get(name, name) for name in ("grades.csv", "upload.csv")
     )
-    lines = [f"Graded {count} submission{'s' * (count != 1)} into {grades}, with reports."]
+    noun = "submission" if count == 1 else "submissions"
+    lines = [f"Graded {count} {noun} into {grades}, with reports."]
     if results.column:
         lines.append(f"Import {upload}. The marks are in {results.column}.")
     elif upload.exists():

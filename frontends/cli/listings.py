@@ -38,7 +38,7 @@ def examples(options: argparse.Namespace) -> int:
 
 def _print_settings(settings: Iterable[Setting]) -> None:
     for each in settings:
-        choices = f" ({', '.join(each.choices)})" * bool(each.choices)
+        choices = f" ({', '.join(each.choices)})" if each.choices else ""
         print(f"  {f'{each.key}={each.default}':<26} {each.help}{choices}")
 
 

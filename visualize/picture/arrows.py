@@ -76,9 +76,8 @@ class _Board:
         for turn in (heading, (heading[1], heading[0]), (-heading[1], -heading[0])):
             x, y = after = _next(cell, turn)
             if after not in self._solid and 0 <= x < self._width and 0 <= y < self._height:
-                steps.append(
-                    (after, turn, 1 + _BEND * (turn != heading) + self._toll(wire, after, turn))
-                )
+                bend = 0 if turn == heading else _BEND
+                steps.append((after, turn, 1 + bend + self._toll(wire, after, turn)))
         return steps
 
     def route(self, wire: Wire) -> Path:

@@ -31,7 +31,9 @@ def as_dot(memory: MemoryView, selected: int | None) -> str:
     lines = ["digraph pointers {", "  rankdir=LR;", "  node [shape=box];"]
     for identity, block in blocks.items():
         label = f"{block.name}\n{block.size} bytes at {block.address:#x}"
-        lines.append(f"  n{identity} [label={_quoted(label + ', pinned' * bool(block.pin))}];")
+        if block.pin:
+            label += ", pinned"
+        lines.append(f"  n{identity} [label={_quoted(label)}];")
         lines += (
             f"  n{identity} -> n{link.target} [label={_quoted(link.name)}];"
             for link in memory.pointers_from(identity, MOST_IN_DOT)

@@ -158,7 +158,7 @@ class Layout:
             self._loose.add(key)
             needed = -min(left for left, _ in forest.outlines[key])
             middle = 0 if self._places else (self.width - self._left) // self._pitch - 1
-            x = self._left + max(needed + bool(needed), middle) * half
+            x = self._left + max(needed + 1 if needed else 0, middle) * half
             return self._nearest(box, x, self._places[parent].y if parent else _TOP)
         if parent and _links(heap[parent]) and key not in (e.target for e in _links(heap[parent])):
             owner = self._places[parent]

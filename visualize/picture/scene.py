@@ -49,10 +49,13 @@ class Scene:
 
     def _row(self, field: Field, room: int) -> str:
         text = "?" if field.text == "<optimized out>" else field.text
-        text = _plain(text + "»" * bool(field.target and field.target not in self.places))
+        if field.target and field.target not in self.places:
+            text += "»"
+        text = _plain(text)
         mark = MARKS.get(field.state, "")
         name = _shortened(field.name, max(room - len(mark + text) - 1, room // 2 - 1))
-        left = room - len(name) - len(mark) - bool(name)
+        gap = 1 if name else 0
+        left = room - len(name) - len(mark) - gap
         if text.startswith("0x") and len(text) > left:  # an address's last digits tell the most
             text = "…" + text[1 - left :]
         return name + (mark + fitted(text, left)).rjust(room - len(name))
@@ -60,8 +63,8 @@ class Scene:
     def borders(self, box: Box) -> tuple[str, str, str]:
         """The text at the top, at the bottom left and at the bottom right."""
         room = self.places[box.key].width - 2
-        more = f"+{box.hidden:,}" * bool(box.hidden)
-        left = room - len(more) - bool(more)
+        more = f"+{box.hidden:,}" if box.hidden else ""
+        left = room - len(more) - 1 if more else room
         note = box.note if len(box.note) <= left else "…" + box.note[len(box.note) + 1 - left :]
         return fitted(box.title, room), more, note
 

@@ -41,7 +41,7 @@ class StatusBar(Drawn):
         line = Text.assemble(
             (f" {session.program.name[:20]} ", "bold reverse"),
             f" {session.backend[:16]}  instruction {session.moment.instruction:,} ",
-            (f" {state} " * bool(state), f"bold {self.colour('active')}"),
+            (f" {state} " if state else "", f"bold {self.colour('active')}"),
         )
         return [line.append(" ").append(self._timeline(max(width - len(line) - 1, 2)))]
 

@@ -32,7 +32,9 @@ class SourcePane(Pane):
 
     def label(self) -> tuple[str, str]:
         file = self.shown.line and re.split(r"[/\\]", self.shown.line[0])[-1]
-        title = f"Source{f': {file}' * bool(file)}{f', with {self.heat}' * bool(self.heat)}"
+        title = f"Source: {file}" if file else "Source"
+        if self.heat:
+            title += f", with {self.heat}"
         return title, "↑↓ line  ←→ scroll  b breakpoint  H heat"
 
     def _text(self) -> list[Text]:
@@ -84,7 +86,7 @@ class SourcePane(Pane):
                 "…" if self._hidden else " ",
                 code[self._hidden :],
             )
-            row.stylize("bold" * is_running)
+            row.stylize("bold" if is_running else "")
             row.stylize(clickable(line=(file, number)))
             drawn.append(row)
         return drawn
@@ -95,7 +97,7 @@ class IrPane(Pane):
 
     def label(self) -> tuple[str, str]:
         name = self.shown.code.listing()[0]
-        return f"IR{f': {name}' * bool(name)}", "◆ guard  ◇ tracking  │ this source line"
+        return f"IR: {name}" if name else "IR", "◆ guard  ◇ tracking  │ this source line"
 
     def follow(self) -> None:
         self.scrolled = 0
@@ -119,16 +121,16 @@ class IrPane(Pane):
     def _line(self, line: IrLine, is_next: bool, width: int) -> Text:
         if line.kind == "label":
             return self.quiet(line.text)
-        row = Text.assemble(
-            ("▶" if is_next else " │"[self._is_on_line(line)], self.colour("active"))
-        )
+        margin = "│" if self._is_on_line(line) else " "
+        row = Text.assemble(("▶" if is_next else margin, self.colour("active")))
         if line.kind == "instruction":
             row.append("   ").append(
                 _highlighted(line.text, "llvm", self.app.current_theme.dark)[0]
             )
-            row.stylize("bold" * is_next)
+            row.stylize("bold" if is_next else "")
             return row
-        row.append(f" {'◆◇'[line.kind == 'tracking']} {line.text}", self.colour(line.kind))
+        mark = "◇" if line.kind == "tracking" else "◆"
+        row.append(f" {mark} {line.text}", self.colour(line.kind))
         if line.fate:
             fate = f"  ({line.fate}: {line.reason})"
             row.append(

@@ -6,14 +6,13 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
-from itertools import count
 from pathlib import Path
 
 from textual.app import SystemCommand
 
 from carat_sim import CaratSimError
 from carat_sim.debugger import Mark, Moment, record
-from carat_sim.files import write_atomically
+from carat_sim.files import unused_path, write_atomically
 from visualize import move_page
 from visualize.picture import dot, svg
 from visualize.picture.layout import Layout
@@ -87,7 +86,7 @@ def _protect(screen: Machine, permission: str) -> None:
             unit = screen.session.granule
             start, end = block.address & -unit, -(-(block.address + block.size) & -unit)
             screen.session.protect(start, end - start, permission, screen.selected_process())
-            pages = ", like all that shares its pages," * (unit >= 4096)
+            pages = ", like all that shares its pages," if unit >= 4096 else ""
             screen.say(f"{block.name}{pages} now has the permission {permission}.")
 
     screen.request(protect)
@@ -113,8 +112,7 @@ def _save(screen: Machine, suffix: str, make: Callable[[], str | bytes]) -> None
     """As a download, or into the working folder under a name that is not taken."""
     screen.action_pause()
     stem = re.sub(r"[^\w-]", "_", screen.session.program.name)[:60]
-    names = (Path(f"{stem}{f'-{n}' * (n > 1)}.{suffix}") for n in count(1))
-    path = next(each for each in names if not each.exists() and not each.is_symlink())
+    path = unused_path(stem, suffix)
     try:
         made = make()
         data = made.encode(errors="replace") if isinstance(made, str) else made

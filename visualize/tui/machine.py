@@ -162,7 +162,8 @@ class Machine(Stepper):
         if not (block := self.shown.block):
             return 0
         self.shown.selected = block.id
-        return block.address + (self.shown.offset or (block.size - 1) * (block.kind == "stack"))
+        first_used = block.size - 1 if block.kind == "stack" else 0
+        return block.address + (self.shown.offset or first_used)
 
     def selected_process(self) -> int | None:
         return self.shown.block.process if self.shown.block else None

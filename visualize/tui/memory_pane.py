@@ -98,10 +98,14 @@ class MemoryPane(Pane):
             for area in memory.areas
             for at in range(area.start // cell, (area.end - 1) // cell + 1)
         }
-        marks = {r.start // cell: "<>"[n == "target"] for n, rs in self._ends().items() for r in rs}
+        marks = {
+            each.start // cell: ">" if end == "target" else "<"
+            for end, ranges in self._ends().items()
+            for each in ranges
+        }
         used = sum(area.end - area.start for area in memory.areas)
         lines = [Text(f"{_size(used)} of {_size(memory.size)} in use; a cell is {_size(cell)}")]
-        lines[0].append("; < source  > target" * bool(marks))
+        lines[0].append("; < source  > target" if marks else "")
         for first in range(0, total := -(-memory.size // cell), across):
             lines.append(line := Text.assemble((f"{first * cell:#12x} ", self.colour("quiet"))))
             for at in range(first, min(first + across, total)):
@@ -149,8 +153,10 @@ class MemoryPane(Pane):
         """Its glyph, its allocation and its colour."""
         memory = self.shown.memory
         if not area or not (owner := memory.owner(start, size)):
+            if area and area.kind == "code":
+                return "X", 0, "quiet"
             is_junk = memory.bytes_at(start, WORD) == b"\xa5" * WORD
-            return "X" if area and area.kind == "code" else "·▒"[is_junk], 0, "quiet"
+            return "▒" if is_junk else "·", 0, "quiet"
         identity, offset = owner
         glyph = "-" if area.kind == "stack" else ascii_lowercase[identity % 26]
         glyph = glyph if slots.isdisjoint(range(start, start + size)) else "*"
@@ -179,11 +185,15 @@ class MemoryPane(Pane):
             is_watched = any(
                 w[:2] == (block.id, offset - block.size) for w in self.shown.session.watchpoints
             )
-            mark = " ●"[is_watched] + " ▶"[offset == self.shown.offset]
+            mark = "●" if is_watched else " "
+            mark += "▶" if offset == self.shown.offset else " "
             address = Text(mark + ("untouched" if at is None else f"{at:#x}"))
             address.stylize(clickable(block=block.id, offset=offset))
             name = memory.name_at(block.id, offset).removeprefix(block.name)
             rows.append((address, data.hex(" "), name, meaning))
         heading = f"{block.name}: {count(block.size, 'byte')} at {block.address:#x}"
-        heading += " (virtual)" * memory.is_virtual + ", ⚑ pinned" * bool(block.pin)
+        if memory.is_virtual:
+            heading += " (virtual)"
+        if block.pin:
+            heading += ", ⚑ pinned"
         return [Text(heading, "bold"), *self.table(("  address", "bytes", "part", ""), rows, width)]

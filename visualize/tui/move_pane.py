@@ -45,7 +45,7 @@ class MovePane(Pane):
                 part
                 for line in report.split("\n")
                 for part in self.wrapped(
-                    line, width, f"bold {self.colour('bad')}" * line.startswith("error")
+                    line, width, f"bold {self.colour('bad')}" if line.startswith("error") else ""
                 )
             ]
             return self.window(lines, height)
@@ -65,9 +65,8 @@ class MovePane(Pane):
                 name += f" {move.patched - totals[name][0]}/{totals[name][1]}"
             if len(lines[-1]) + len(name) + 2 > width:
                 lines.append(Text())
-            lines[-1].append(
-                f"{mark} {name}", self.colour(role) + " reverse" * (state == "current")
-            )
+            emphasis = " reverse" if state == "current" else ""
+            lines[-1].append(f"{mark} {name}", self.colour(role) + emphasis)
             lines[-1].append("  " if len(lines[-1]) + 2 <= width else "")
         return lines
 
@@ -90,7 +89,7 @@ class MovePane(Pane):
             heads = ("allocation", "bytes", "from", "to", "")
             rows = [
                 (self.named(a.name, a.id), f"{a.size:,}", f"{a.address:#x}", f"{a.address + by:#x}",
-                 "crosses a page's edge" * (a.id in grew))
+                 "crosses a page's edge" if a.id in grew else "")
                 for a in sorted(move.allocations, key=lambda each: each.id not in grew)
             ]  # fmt: skip
         else:
@@ -102,7 +101,7 @@ class MovePane(Pane):
         first = self.first_shown(move.copy_count, height - 1, 0)
         rows: list[tuple[Cell, ...]] = [
             (self.named(each.name, each.allocation), f"{each.size:,}", f"{each.parent:#x}",
-             "" if each.child is None else f"{each.child:#x}", "shared" * each.is_shared)
+             "" if each.child is None else f"{each.child:#x}", "shared" if each.is_shared else "")
             for each in move.copies(first, max(height - 1, 0))
         ]  # fmt: skip
         heads = ("allocation", "bytes", "parent's", "child's", "")
@@ -115,14 +114,16 @@ class MovePane(Pane):
         has_moved, stale = move.phase in ("copy", "resume"), len(move.stale)
         latest = stale + move.patched - 1
         is_cut = len(patches) >= height > 2
-        room = height - 1 - is_cut
+        room = height - 2 if is_cut else height - 1
         first = self.first_shown(len(patches), room, latest - room // 2)
         rows: list[tuple[Cell, ...]] = []
         for at, patch in enumerate(patches[first : first + room], first):
             is_latest = at == latest and move.patched > 0 and not has_moved
             mark, role = _MARKS["current" if is_latest else "done" if at <= latest else "to come"]
             new = f"{patch.new:#x}" if at <= latest else ""
-            note = "register" if at >= stale + len(move.escapes) else "moves too" * patch.is_moving
+            note = "moves too" if patch.is_moving else ""
+            if at >= stale + len(move.escapes):
+                note = "register"
             if at < stale:
                 mark, role, new, note = "✗", "bad", "", "STALE" if has_moved else "missed"
             rows.append(

@@ -76,7 +76,8 @@ class Drawn(Widget):
         raise NotImplementedError
 
     def colour(self, role: str) -> str:
-        return _PALETTES[role][self._is_light]
+        on_dark, on_light = _PALETTES[role]
+        return on_light if self._is_light else on_dark
 
     def render_line(self, y: int) -> Strip:
         """Textual's own text layout is several times slower, and these lines need none."""
@@ -176,6 +177,6 @@ class Pane(Drawn, can_focus=True):
     def named(self, name: str, identity: int) -> Text:
         """An allocation's name, which selects it."""
         is_selected = self.shown.block is not None and self.shown.block.id == identity
-        text = Text(name, "bold underline" * is_selected)
+        text = Text(name, "bold underline" if is_selected else "")
         text.stylize(clickable(block=identity) if identity else "")
         return text

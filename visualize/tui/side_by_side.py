@@ -29,7 +29,10 @@ class Price(Drawn):
         name = Text.assemble((f" {session.backend} ", "bold reverse"), state)
         name.append(f" {cycles['total']:,} cycles so far")
         move = sum(session.move.modelled_cycles.values()) if session.move else 0
-        return [name, Text(f" this move: {move:,}" * bool(move), f"bold {self.colour('active')}")]
+        return [
+            name,
+            Text(f" this move: {move:,}" if move else "", f"bold {self.colour('active')}"),
+        ]
 
 
 class SideBySide(Stepper):

@@ -31,19 +31,19 @@ class AllocationPane(Pane):
         blocks = memory.blocks(first, room)
         rows = [
             (
-                f"{' ▶'[each == selected]} {each.name}",
+                f"▶ {each.name}" if each == selected else f"  {each.name}",
                 each.kind,
                 "in swap" if each.swapped else f"{each.address:#x}",
                 f"{each.size:,}",
                 f"{each.escapes:,}",
-                "⚑ pinned" * bool(each.pin),
+                "⚑ pinned" if each.pin else "",
             )
             for each in blocks
         ]
         lines = self.table(("  name", "kind", "address", "bytes", "escapes", ""), rows, width)
         for line, each in zip(lines[1:], blocks, strict=True):
             line.stylize(clickable(block=each.id))
-            line.stylize(f"bold {self.colour('active')}" * (each == selected))
+            line.stylize(f"bold {self.colour('active')}" if each == selected else "")
         return lines + details
 
 
@@ -59,9 +59,10 @@ class ThreadPane(Pane):
             lines.append(Text(f"thread {thread.id} of process {thread.process}: {state}", "bold"))
             for frame in thread.frames:
                 if frame.is_library and frame is not thread.frames[0]:
-                    lines[len(lines) - bool(folded) :] = [
-                        self.quiet(f"  ({count(folded := folded + 1, 'library frame')})")
-                    ]
+                    if folded:
+                        lines.pop()
+                    folded += 1
+                    lines.append(self.quiet(f"  ({count(folded, 'library frame')})"))
                     continue
                 where, folded = f", line {frame.location.line}" if frame.location else "", 0
                 lines.append(Text(f"  {frame.function}{where}", self.colour("guard")))

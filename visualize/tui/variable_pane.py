@@ -77,7 +77,8 @@ class VariablePane(Pane):
             plain = expression if expression.isidentifier() else f"({expression})"
             yield Row("expressions", 0, plain, 0, value)
         for frame, place in enumerate(session.frames(_MOST_FRAMES)):
-            heading = f"{place.function}{' (caller)' * bool(frame)}, line {place.line}"
+            role = " (caller)" if frame else ""
+            heading = f"{place.function}{role}, line {place.line}"
             yield from (Row(heading, frame, e.name, 0, e) for e in session.variables(frame))
         yield from (Row("globals", 0, e.name, 0, e) for e in session.globals()[:_MOST_GLOBALS])
 
@@ -91,12 +92,19 @@ class VariablePane(Pane):
         value = row.value
         can_open = value.target or value.text.startswith("{")
         sign = "▾" if row.key in self._opened else "▸" if can_open else " "
-        name = Text(f"{'  ' * row.depth}{sign} {value.name}", "reverse" * (row is self.selected))
+        name = Text(
+            f"{'  ' * row.depth}{sign} {value.name}", "reverse" if row is self.selected else ""
+        )
         text = Text(value.text)
         if value.points_to:
             text.append(" → ").append(self.named(value.points_to, value.target))
         is_new = self._before.get(row.key, value.text) != value.text
-        return name, value.type, text, Text("new" * is_new, f"bold {self.colour('active')}")
+        return (
+            name,
+            value.type,
+            text,
+            Text("new" if is_new else "", f"bold {self.colour('active')}"),
+        )
 
     def lines(self, width: int, height: int) -> list[Text]:
         if self._seen_at != self.shown.session.moment:

@@ -131,7 +131,7 @@ class Site:
                     self._known = on_edges.setdefault((label, loop), {})
                     for call in self._early_guard(cover, slot, formula):
                         # A preheader of its own would add an instruction to the program.
-                        call.labels = [loop.header] * (len(block.successors) > 1)
+                        call.labels = [loop.header] if len(block.successors) > 1 else []
                         block.terminator.before.append(call)
             else:
                 for guard in cover.leaders:

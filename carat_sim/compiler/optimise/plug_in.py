@@ -23,7 +23,8 @@ def _outline(flow: ControlFlow, guards: list[Guard]) -> dict[str, tuple[list[Ste
                 assert guard.pointer and isinstance(guard.size, Constant)
                 pointer = print_operand(guard.pointer).partition(" ")[2]
                 steps.append(("guard", number, pointer, guard.size.bits, guard.kind))
-            steps += [("call",)] * is_real_call(instruction)
+            if is_real_call(instruction):
+                steps.append(("call",))
             if instruction.name is not None:
                 steps.append(("define", print_operand(instruction.result).partition(" ")[2]))
         blocks[label] = steps, flow.successors[label]

@@ -38,7 +38,7 @@ _PHYSICAL = machine("none", {"cache.model": "on"}, memory="32G")
 
 
 def _stack_trials(scale: Scale) -> dict[Key, Trial]:
-    subjects = [*scale.programs(), *[_FIBONACCI] * (not scale.suite)]
+    subjects = scale.programs() if scale.suite else [*scale.programs(), _FIBONACCI]
     return each_under_each(subjects, {"split": machine("none", {"kernel.stack": "split"})})
 
 

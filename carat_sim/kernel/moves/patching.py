@@ -98,6 +98,7 @@ class Patching(Moves):
         return True
 
     def _compact_and_swap(self, size: int, align: int, keep: Set[int], credit: int) -> bool:
+        """Make a hole of this size. Compact when that gathers enough; otherwise evict first."""
         compactor, frames = self._compactor, self._space.frames
 
         def fits() -> bool:

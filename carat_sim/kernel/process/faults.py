@@ -149,6 +149,7 @@ class Investigator:
         return Note(text, tuple(self._names.locations(trace)))
 
     def _about_pointer(self, thread: Thread, pointer: Pointer) -> list[Note]:
+        """What it points to, and where that was allocated, freed and last moved."""
         address = pointer.address
         if pointer.identity >> TAG_SHIFT:
             return self._about_local(pointer)

@@ -156,6 +156,7 @@ def load(out: Emitter, instruction: Instruction) -> Words:
 
 
 def store(out: Emitter, instruction: Instruction) -> Words:
+    """A host store will do if the shadow stays as it is, and no event is wanted."""
     operand, pointer = instruction.operands
     value, type_ = out.value(operand), operand.type
     if not _is_simple(type_):

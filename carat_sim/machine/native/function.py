@@ -50,6 +50,7 @@ class FunctionRewriter:
         return out.module("\n".join([header, *start, *out.lines, *body, "}"]))
 
     def _prologue(self) -> None:
+        """Go to the root for the frame's `pc`. The exits that all trees share follow."""
         out = self._out
         out.store("i64", "%granted", "%left")
         if out.code.wiring.meters:

@@ -85,6 +85,7 @@ def _restore_stack(out: Emitter, call: Instruction) -> Words:
 
 
 def intrinsic(out: Emitter, call: Instruction) -> Words:
+    """Each means what it does in `interpreter/intrinsics.py`, which also runs the others."""
     if isinstance(assembly := call.operands[-1], InlineAssembly):
         if assembly.text.strip() or call.type is not VOID:
             raise TooRare

@@ -75,7 +75,8 @@ def _told(calls: list[Call], at: int) -> str:
         make = f"heap_resize(p{slot}, {size})" if slot in live else f"heap_alloc({size})"
         lines.append(f"p{slot} = {make}" if size else f"heap_free(p{slot})")
         live = live | {slot} if size else live - {slot}
-    return f"The calls{' end' * (at > 5)}: {'; '.join(lines[-6:])}"
+    opening = "The calls end" if at > 5 else "The calls"
+    return f"{opening}: {'; '.join(lines[-6:])}"
 
 
 def _check_places(calls: list[Call], places: list[int]) -> None:

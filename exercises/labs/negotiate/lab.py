@@ -45,7 +45,11 @@ def agrees(address: int, blocks: Blocks) -> tuple[int, int] | None:
     clean = [edge for edge in near if not any(low < edge < high for low, high, _ in blocks)]
     start, end = max(e for e in clean if e <= address), min(e for e in clean if e > address)
     pinned = [block for block in blocks if block[2] and start <= block[0] < end]
-    why = f"{pinned[0]} is pinned" if pinned else "it is over 3 pages" * (end - start > 3 * PAGE)
+    why = ""
+    if pinned:
+        why = f"{pinned[0]} is pinned"
+    elif end - start > 3 * PAGE:
+        why = "it is over 3 pages"
     if answer is None:
         if not why:
             raise Wrong(f"you refused, but {(start, end)} could move")

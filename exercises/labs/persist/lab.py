@@ -169,7 +169,8 @@ def survives(depth: int, random: Random) -> None:
             continue
         story = f"Of the transfers (from, to, amount) {transfers}, {crash.returned} had returned.\n"
         story += f"Then {_told(crash)}"
-        allowed = states[crash.returned : crash.returned + 2 - is_between]
+        latest = crash.returned if is_between else crash.returned + 1
+        allowed = states[crash.returned : latest + 1]
         found, cut_short = recover(crash.image)
         _require(found, allowed, story)
         if depth < 2:

@@ -25,7 +25,8 @@ def _case(most: int, loops: bool, random: Random) -> tuple[Blocks]:
     for at in range(1, len(labels)):
         edges[random.choice(labels[:at])].append(labels[at])
         source = random.choice(labels if loops else labels[:at])
-        edges[source] += [labels[at]] * (labels[at] not in edges[source])
+        if labels[at] not in edges[source]:
+            edges[source].append(labels[at])
     return (filled(random, edges, 0.2),)
 
 

@@ -45,13 +45,14 @@ def _calls(name: str, count: int, random: Random) -> list[Call]:
         return ("queue_take", item, end) if name == "queue" else ("stack_pop", item, weight)
 
     for item in range(count):
-        calls += [("move", random.randrange(item + 1), 0)] * (item < 30)
+        if item < 30:
+            calls.append(("move", random.randrange(item + 1), 0))
         if name == "set":
             asked = random.randrange(count)
-            calls += [("set_add", item, 0)] * (item % 9 != 4)
-            calls += [("set_has", asked, asked <= item and asked % 9 != 4)] * (
-                item < 30 or item % 9 == 0
-            )
+            if item % 9 != 4:
+                calls.append(("set_add", item, 0))
+            if item < 30 or item % 9 == 0:
+                calls.append(("set_has", asked, asked <= item and asked % 9 != 4))
             continue
         held.append((item, random.randrange(-(1 << 62), 1 << 62)))
         calls.append(("queue_add", item, 0) if name == "queue" else ("stack_push", *held[-1]))
