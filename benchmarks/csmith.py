@@ -46,7 +46,8 @@ def trial(seed: int) -> str:
 def main() -> int:
     if not shutil.which("csmith"):
         sys.exit("csmith was not found; install csmith and libcsmith-dev")
-    seeds, tally = range(1, int(sys.argv[1]) + 1 if sys.argv[1:] else 1001), Counter[str]()
+    seeds = range(1, int(sys.argv[1]) + 1 if sys.argv[1:] else 1001)
+    tally = Counter[str]()
     for seed, result in zip(seeds, run_jobs(trial, seeds), strict=True):
         tally[f"seed {seed}: {result.reason}" if isinstance(result, Failure) else result] += 1
     for outcome, runs in tally.most_common():

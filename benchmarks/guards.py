@@ -24,7 +24,8 @@ def main() -> None:
     rows["mean"] = [mean(column) for column in zip(*rows.values(), strict=True)]
     for name, row in rows.items():
         print(f"{name:<12}" + "".join(f"{share:10.3f}" for share in row))
-    program, executed = carat_sim.load(KERNELS / "matmul.c", optimize=1), []
+    program = carat_sim.load(KERNELS / "matmul.c", optimize=1)
+    executed = []
     for optimisations in ("none", "all"):
         simulator = Simulator(program, Config(settings={"carat.opts": optimisations}))
         simulator.run()

@@ -35,7 +35,8 @@ def measure(program: Program, nodes: int, unit: str, policy: str) -> str:
     while not simulator.output:
         simulator.run(100_000)
     simulator.run(100_000)
-    spent, patched = 0.0, simulator.stats()["moves"]["escapes_patched"]
+    spent = 0.0
+    patched = simulator.stats()["moves"]["escapes_patched"]
     for _ in range(MOVES):
         simulator.run(99_999 - simulator.instructions % 100_000)
         started = time.perf_counter()

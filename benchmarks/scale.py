@@ -24,7 +24,8 @@ def measured(command: list[str]) -> str:
     started = time.perf_counter()
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     if sys.platform == "win32":
-        status, peak = child.wait(), 0
+        status = child.wait()
+        peak = 0
     else:
         _, status, usage = os.wait4(child.pid, 0)
         peak = usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)

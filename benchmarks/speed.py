@@ -76,7 +76,8 @@ def source_of(name: str, folder: Path) -> tuple[Path, list[str]]:
 
 def measure(name: str, settings: list[str], folder: Path) -> dict[str, float]:
     """How many times as fast as Cachegrind each setting is."""
-    (source, args), bitcode = source_of(name, folder), folder / f"{name}.bc"
+    source, args = source_of(name, folder)
+    bitcode = folder / f"{name}.bc"
     machine_code, native, stats = folder / "native.o", folder / "native", folder / "stats.json"
     bitcode.write_bytes(compile_c(source, "1", ()).bitcode)
     only_codegen = "-O1", "-Xclang", "-disable-llvm-passes", "-g0", "-Wno-override-module"

@@ -44,7 +44,9 @@ def milliseconds(action: Callable[[], object]) -> float:
 
 async def key_presses(session: Session) -> dict[str, float]:
     """From the key's event until the screen has been drawn again."""
-    app, times, drawn = CaratSim(session), dict[str, float](), asyncio.Event()
+    app = CaratSim(session)
+    times = dict[str, float]()
+    drawn = asyncio.Event()
     app.post_display_hook = drawn.set  # type: ignore[method-assign]
     async with app.run_test(size=(160, 50)):
         for key in KEYS:

@@ -47,7 +47,8 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
 
 def unused_path(stem: str, suffix: str) -> Path:
     """In the working folder: `stem.suffix`, or else `stem-2.suffix`, and so on."""
-    path, numbers = Path(f"{stem}.{suffix}"), count(2)
+    path = Path(f"{stem}.{suffix}")
+    numbers = count(2)
     while path.exists() or path.is_symlink():
         path = Path(f"{stem}-{next(numbers)}.{suffix}")
     return path

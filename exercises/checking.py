@@ -111,11 +111,12 @@ def as_text(result: Result) -> str:
     late = (
         f", after {result['late_penalty']} off for lateness" if result.get("late_penalty") else ""
     )
-    lines, told = [f"{result['name']}: {result['score']}/{result['max_score']}{late}"], set()
+    lines = [f"{result['name']}: {result['score']}/{result['max_score']}{late}"]
+    told = set()
     for test in result["tests"]:
-        verdict = (
-            "ok  " if test["score"] == test["max_score"] else "part" if test["score"] else "FAIL"
-        )
+        verdict = "part" if test["score"] else "FAIL"
+        if test["score"] == test["max_score"]:
+            verdict = "ok  "
         lines.append(f"  {verdict} {test['score']:>2}/{test['max_score']:<2} {test['name']}")
         message = "(as above)" if test["message"] in told else test["message"]
         lines += (f"             {line}" for line in message.splitlines())

@@ -140,7 +140,8 @@ class Property:
     def _smallest(self, case: tuple[Any, ...], wrong: Wrong) -> str:
         from hypothesis import errors, find, settings, strategies  # slow to import
 
-        failures, tries = [(case, wrong)], iter(range(_MOST_TRIES))
+        failures = [(case, wrong)]
+        tries = iter(range(_MOST_TRIES))
 
         def fails(smaller: tuple[Any, ...]) -> bool:
             if next(tries, None) is None:

@@ -37,7 +37,8 @@ class Runs(Generic[Value]):
         return [each for each in self.within(0, WORD) if each[2]]
 
     def set(self, start: int, end: int, value: Value) -> None:
-        first, last = bisect_left(self._starts, start), bisect_right(self._starts, end)
+        first = bisect_left(self._starts, start)
+        last = bisect_right(self._starts, end)
         after = self._values[last - 1]
         edges = [(start, value)] if first == 0 or self._values[first - 1] != value else []
         if after != value:

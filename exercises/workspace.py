@@ -77,7 +77,8 @@ class Workspace:
 
     def reset(self, lab: Lab) -> Path | None:
         """Returns where the student's work went."""
-        path, backup = self.file_of(lab), None
+        path = self.file_of(lab)
+        backup = None
         if path.is_file() and path.read_bytes() != lab.starter.read_bytes():
             names = (path.with_name(f"{path.name}.backup-{number}") for number in count(1))
             path.rename(backup := next(each for each in names if not each.exists()))
@@ -88,7 +89,8 @@ class Workspace:
         """All the hints that have been given, and one more."""
         try:
             state = json.loads((self.root / _MARKER).read_text(encoding="utf-8-sig"))
-            version, given = state["format"], int(state["hints"].get(lab.name, 0))
+            version = state["format"]
+            given = int(state["hints"].get(lab.name, 0))
         except (ValueError, LookupError, TypeError, AttributeError):
             raise UsageError(f"{_MARKER} is damaged; delete it, and run `lab init .`") from None
         if version != FORMAT:

@@ -39,7 +39,8 @@ class _Server(Server):
         return app
 
     async def _receive(self, request: web.Request) -> web.Response:
-        data, key = await request.clone(client_max_size=_MOST_BYTES).read(), token_hex(16)
+        data = await request.clone(client_max_size=_MOST_BYTES).read()
+        key = token_hex(16)
         if len(self._uploads) == _MOST_UPLOADS:
             self._uploads.pop(next(iter(self._uploads))).unlink()
         self._uploads[key] = self._folder / f"{key}.caratrec"

@@ -48,7 +48,8 @@ def _overheads(program: str, rows: list[Row]) -> Plot:
     causes = [each for each in CAUSES if any(shares[each])] or [CAUSES[0]]
     series = {cause_name(each): shares[each] for each in causes}
     colours = [pages.COLOURS[CAUSES.index(each)] for each in causes]
-    title, names = f"{program}: modelled overhead, by cause", list(map(_name, rows))
+    title = f"{program}: modelled overhead, by cause"
+    names = list(map(_name, rows))
     blank = [row for row, each in enumerate(rows) if not each["finished"]]
     return plots.bars(title, names, series, _OVERHEAD, _PERCENT, colours, True, blank)
 

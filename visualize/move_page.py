@@ -22,9 +22,12 @@ def as_html(session: Session) -> str:
     if mark is None:
         raise UsageError("there has been no move yet; press m to make one")
     session.go_to(mark)
-    move, steps = session.move, list[dict[str, object]]()
+    move = session.move
+    steps = list[dict[str, object]]()
     assert move
-    place, layout, chosen = session.code.location, Layout(svg.WIDTH), move.subject_id
+    place = session.code.location
+    layout = Layout(svg.WIDTH)
+    chosen = move.subject_id
     while True:
         facts = {"phases": narration.progress(move), "sentence": narration.sentence(move)}
         is_drawn = len(steps) < _MOST_PICTURES or move.phase in ("copy", "resume")

@@ -226,14 +226,7 @@ def progress(move: Move) -> list[tuple[str, str]]:
     """Each phase's name, and whether it is done, current, to come or skipped."""
     now = move.phases.index(move.phase or "request")
     skipped = range(move.phases.index("negotiate") + 1, len(move.phases) - 1) if move.veto else ()
-    states = (
-        "skipped"
-        if at in skipped
-        else "done"
-        if at < now
-        else "current"
-        if at == now
-        else "to come"
-        for at in range(len(move.phases))
-    )
+    states = ["done"] * now + ["current"] + ["to come"] * (len(move.phases) - now - 1)
+    for at in skipped:
+        states[at] = "skipped"
     return list(zip(map(str.capitalize, move.phases), states, strict=True))

@@ -101,7 +101,8 @@ def bars(
     columns = 2 if max(map(len, series), default=0) > 14 else 3
 
     def draw(axes: Axes) -> None:
-        ends, entries = [0.0] * len(rows), dict[str, Artist]()
+        ends = [0.0] * len(rows)
+        entries = dict[str, Artist]()
         for place, (name, values) in enumerate(series.items()):
             lane = 0 if is_stacked else place
             middles = [row - 0.4 + 0.8 * (lane + 0.5) / lanes for row in range(len(rows))]

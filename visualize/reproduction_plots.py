@@ -20,7 +20,8 @@ def claim_plot(claim: Report, published: Published) -> Plot:
     measured = claim["value"]
     figures = [0, measured, *filter(isfinite, (*published.stated, *published.accepted))]
     margin = 0.12 * (max(figures) - min(figures)) or 1
-    left, right = min(figures) - margin, max(figures) + margin
+    left = min(figures) - margin
+    right = max(figures) + margin
 
     def draw(axes: Axes) -> None:
         low, high = published.stated
@@ -46,7 +47,8 @@ def claim_plot(claim: Report, published: Published) -> Plot:
 
 
 def table_plot(report: Report) -> Plot:
-    columns, rows = list(report["columns"]), report["rows"]
+    columns = list(report["columns"])
+    rows = report["rows"]
     series = {
         name: [row[columns.index(name)] for row in rows.values()] for name in report["plotted"]
     }

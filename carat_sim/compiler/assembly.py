@@ -226,7 +226,8 @@ class _Block:
     def _exchange(self, name: str, source: str, target: str, type_: str) -> None:
         if name == "xchg" and isinstance(self._place(target), str):
             source, target = target, source
-        value, operation = self._word(source, type_), name.removeprefix("x").replace("chg", "xchg")
+        value = self._word(source, type_)
+        operation = name.removeprefix("x").replace("chg", "xchg")
         old = self._let(
             value.type, f"atomicrmw {operation} {self._memory(target)}, {value} seq_cst"
         )

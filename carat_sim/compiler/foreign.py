@@ -27,12 +27,14 @@ def about_version(text: str, reader: int) -> str:
 
 
 def adapt(module: Any, name: str) -> None:
-    triple, declared = module.triple, [each for each in module.functions if each.is_declaration]
+    triple = module.triple
+    declared = [each for each in module.functions if each.is_declaration]
     if _UNSUPPORTED_LAYOUT.search(module.data_layout) or _NARROW_TRIPLES.match(triple):
         raise LoadError(f"{name} is for {triple}, not a 64-bit little-endian target; {_ADVICE}")
     if "windows" in triple:
         raise LoadError(f"{name} is for {triple}, whose C library differs; {_ADVICE}")
-    is_apple, is_x86 = "-apple-" in triple, triple.startswith("x86_64") or not triple
+    is_apple = "-apple-" in triple
+    is_x86 = triple.startswith("x86_64") or not triple
     if not (is_apple or is_x86) and any(e.name.startswith("llvm.va_start") for e in declared):
         raise LoadError(f"{name} is for {triple}, whose va_list is not supported; {_ADVICE}")
     for symbol in (*declared, *module.global_variables) if is_apple else ():

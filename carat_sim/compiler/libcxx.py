@@ -61,7 +61,8 @@ def _build(sources: list[Path]) -> None:
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
         built = pool.map(lambda source: clang.compile_c(source, "1", _flags(source)), sources)
-        console, is_hidden = Console(stderr=True), not sys.stderr.isatty()
+        console = Console(stderr=True)
+        is_hidden = not sys.stderr.isatty()
         title = "Building the C++ library, just this once"
         list(track(built, title, len(sources), console=console, transient=True, disable=is_hidden))
     finally:

@@ -68,7 +68,8 @@ class Pipeline:
     def function(self, name: str) -> Instrumented:
         if name not in self._done:
             function, layout = self._decode(name)
-            flow, pointer_integers = ControlFlow(function), find_pointer_integers(function)
+            flow = ControlFlow(function)
+            pointer_integers = find_pointer_integers(function)
             for lower in self.passes.lowerings:
                 lower(function)
             guards = inject_guards(function, self.frame_size) if self.passes.guards else []

@@ -189,7 +189,8 @@ class _Marker:
                 return self._reloaded(maker, offset, first)
             if not maker or maker.opcode != "getelementptr" or address_terms(maker)[1]:
                 return None
-            pointer, offset = maker.operands[0], offset + address_terms(maker)[0]
+            pointer = maker.operands[0]
+            offset = offset + address_terms(maker)[0]
         return (pointer, offset) if offset >= 0 else None
 
     def _reloaded(

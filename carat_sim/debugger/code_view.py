@@ -145,7 +145,8 @@ def _without_type(operand: Value) -> str:
 
 @lru_cache(maxsize=64)
 def _listing(code: Code, function: str) -> list[IrLine]:
-    routine, lines = code.named(function), []
+    routine = code.named(function)
+    lines = []
     guards = {guard.check: guard for guard in code.pipeline.function(function).guards}
     for pc, (step, site) in enumerate(zip(routine.steps, routine.sites, strict=True)):
         if routine.starts[step.block.label] == pc:

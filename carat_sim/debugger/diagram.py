@@ -158,7 +158,8 @@ class Surveyor:
     def _type_of(self, block: Allocation, hint: CType) -> CType:
         """As the program's own pointers to it say; or else, so many words."""
         names = self._kernel.names
-        debug, node = names.codes[block.process].program.module.debug, names.heap_type(block)
+        debug = names.codes[block.process].program.module.debug
+        node = names.heap_type(block)
         if node and id(node) not in self._types:
             self._types[id(node)] = Types(debug, lambda _: None).of(node)
         type_ = self._types.get(id(node), VOID)
@@ -169,7 +170,8 @@ class Surveyor:
         return type_ if count == 1 else array_of(type_, count)
 
     def _add_block(self, block: Allocation, hint: CType) -> None:
-        kernel, type_ = self._kernel, self._type_of(block, hint)
+        kernel = self._kernel
+        type_ = self._type_of(block, hint)
         memory = ObjectMemory(kernel, kernel.allocator.viewer(block))
         name = kernel.names.allocation(block, is_brief=True)
         title = f"⚑{name}" if block.is_pinned else name
@@ -189,7 +191,8 @@ class Surveyor:
         holder = self._table.containing(whole.address or 0)
         if whole.address is None or not holder:
             return list(islice(fields_of(name, whole), most))
-        size, start = size or whole.size, whole.address - holder.address
+        size = size or whole.size
+        start = whole.address - holder.address
         asked = [at - start for at in self._wanted.get(holder.identity, ())]
         asked = [at for at in asked if 0 <= at < size]
         first = asked[0] if holder.identity == self._chosen and asked else 0
@@ -241,7 +244,8 @@ class Surveyor:
         return part.type.kind in kinds and part.type.size == 8 and not part.bits
 
     def _pointing(self, plain: Field, memory: ObjectMemory, part: Object, to: Pointer) -> Field:
-        target, address = self._table.live(to.target), memory.behind(to)
+        target = self._table.live(to.target)
+        address = memory.behind(to)
         if not target and to.target:
             return self._dangling(plain, to.target, "freed")
         if target and plain.state == "stale":

@@ -58,7 +58,9 @@ class Stops(NamedTuple):
 
 class Goal:
     def __init__(self, replay: Replay, name: str, backwards: bool, stops: Stops) -> None:
-        self._replay, self._name, self._backwards = replay, choose("step", name, GOALS), backwards
+        self._replay = replay
+        self._name = choose("step", name, GOALS)
+        self._backwards = backwards
         self._breakpoints, self._conditions, self._watchpoints, self._registers = stops
         self._seen: dict[InRegister, Sighting | None] = {}
         self._heard_until: Moment | None = None
@@ -125,7 +127,8 @@ class Goal:
         return [each for each in self._registers if each.function == function]
 
     def _change_in(self, watched: InRegister) -> Change | None:
-        old, new = self._seen.get(watched), sighting(self._replay.kernel, watched)
+        old = self._seen.get(watched)
+        new = sighting(self._replay.kernel, watched)
         if old and new and not new.contents:  # its last known value is still the one to compare
             new = old._replace(location=new.location)
         self._seen[watched] = new
@@ -134,7 +137,8 @@ class Goal:
         return None
 
     def watched(self) -> list[tuple[int, int] | None]:
-        kernel, places = self._replay.kernel, list[tuple[int, int] | None]()
+        kernel = self._replay.kernel
+        places = list[tuple[int, int] | None]()
         for identity, offset, size in self._values:
             if block := kernel.table.live(identity):
                 process = kernel.allocator.holders(block)[0]

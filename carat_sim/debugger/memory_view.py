@@ -197,7 +197,8 @@ class MemoryView:
     def _link(
         self, holder: int, name: str, address: int | None, pointer: Pointer, is_stale: bool = False
     ) -> Link:
-        value, target = pointer.address, self._table.live(pointer.target)
+        value = pointer.address
+        target = self._table.live(pointer.target)
         if not target:
             return Link(holder, name, address, 0, "a freed block", value)
         shown = self._names.behind(target, value)

@@ -78,7 +78,8 @@ class Pair:
     def _led(self, leader: Session, work: Work) -> Work:
         """The other keeps up as the leader goes, so that a pause finds them level."""
         other = self.right if leader is self.left else self.left
-        other.breakpoints, had_ended = leader.breakpoints, other.status is not None
+        other.breakpoints = leader.breakpoints
+        had_ended = other.status is not None
         for _ in work:
             if leader.moment.instruction > other.moment.instruction:
                 finish(other.going_to(Moment(leader.moment.instruction)))

@@ -141,7 +141,8 @@ def _session(fields: dict[str, Any], trust_plug_ins: bool) -> Session:
         )
         for each in fields["programs"]
     )
-    args, stdin = [_a(str, each) for each in fields["args"]], _decoded(fields["stdin"])
+    args = [_a(str, each) for each in fields["args"]]
+    stdin = _decoded(fields["stdin"])
     session = Session(program, config, args=args, stdin=stdin, others=others, _mount=mount)
     called = [name for name in _CORRECTED if name in program.module.declared]
     if fields["format"] == 1 and called:

@@ -47,7 +47,9 @@ class Replay(Simulator):
         mount: RememberingMount | None = None,
         profile: bool = False,
     ) -> None:
-        self.programs, self.args, self.stdin = tuple(programs), tuple(args), stdin
+        self.programs = tuple(programs)
+        self.args = tuple(args)
+        self.stdin = stdin
         # A replay must not write a file twice, nor read what the future wrote.
         config = replace(config, settings={**config.settings, "mount.writes": "memory"})
         super().__init__(programs[0], config, args=args, stdin=stdin or b"", profile=profile)
@@ -165,7 +167,8 @@ class Replay(Simulator):
         return self.kernel.moves.under_way
 
     def _execute(self) -> None:
-        tracer, faults = Tracer(self.kernel), len(self._kernel.traps.faults)
+        tracer = Tracer(self.kernel)
+        faults = len(self._kernel.traps.faults)
         self._kernel.loop.run(self.instructions + 1, True, _STEPPABLE, stop_short=True)
         if not self.kernel.moves.under_way:
             self.last_access = (

@@ -132,7 +132,9 @@ class Session:
                 yield from replay.seek(last)
 
     def _search_on(self, goal: Goal) -> Work:
-        replay, start, ticks = self._replay, self._order(), 0
+        replay = self._replay
+        start = self._order()
+        ticks = 0
         while not replay.is_stuck:
             found: list[Mark] = []
             with goal.listening(found.append):
@@ -149,7 +151,9 @@ class Session:
 
     def _search_back(self, goal: Goal) -> Work:
         """Replay ever longer stretches of the past, until one has a stop in it."""
-        replay, start, window = self._replay, self._order(), _FIRST_WINDOW
+        replay = self._replay
+        start = self._order()
+        window = _FIRST_WINDOW
         end = start[0] + 1
         while end > 0:
             begin = max(0, end - window, replay.checkpoints.before(end - 1).snapshot.instruction)

@@ -43,12 +43,16 @@ def contents_of(kernel: Kernel, watchpoint: Watchpoint) -> Contents | None:
     identity, offset, size = watchpoint
     if not (block := kernel.table.live(identity)):
         return None
-    process, address = kernel.allocator.holders(block)[0], block.end + offset
-    data, pointers = bytearray(kernel.space.peek(address, size, process)), {}
+    process = kernel.allocator.holders(block)[0]
+    address = block.end + offset
+    data = bytearray(kernel.space.peek(address, size, process))
+    pointers = {}
     for done, at, length in kernel.space.pieces(address, size, process):
         for slot in kernel.escapes.overlapping(at, length, size):
-            start, pointer = done + slot - at, kernel.escapes.at(slot)
-            first, last = max(start, 0), min(start + 8, size)
+            start = done + slot - at
+            pointer = kernel.escapes.at(slot)
+            first = max(start, 0)
+            last = min(start + 8, size)
             if pointer:
                 data[first:last], pointers[start] = (
                     bytes(last - first),

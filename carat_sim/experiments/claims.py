@@ -98,7 +98,8 @@ class Claim:
         return self._explained(self.measured)
 
     def _explained(self, measured: float) -> str:
-        gap, is_high = self.published.gap, measured > self.published.accepted[1]
+        gap = self.published.gap
+        is_high = measured > self.published.accepted[1]
         tried = [(each, each.figure) for each in self.controls if each.figure is not None]
         tried.sort(key=lambda each: gap(each[1]))
         for control, figure in tried:

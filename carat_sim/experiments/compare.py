@@ -104,7 +104,8 @@ def _with(config: Config, choices: Mapping[str, str]) -> Config:
 
 def _plain(variant: Variant, key: str) -> int | str:
     """A swept value as a number, if it is one: 64K is 65536."""
-    value, setting = variant.swept[key], _declared(backend_named(variant.config.backend), key)
+    value = variant.swept[key]
+    setting = _declared(backend_named(variant.config.backend), key)
     if _as_option(key) == "memory" or (setting and setting.kind == "size"):
         return parse_size(value)
     return int(value) if value.isdecimal() else value

@@ -127,14 +127,16 @@ def _shown(value: object) -> str:
 
 
 def _as_data(experiment: Experiment, claim: Claim) -> Report:
-    is_tested, trend = claim.measured is not None, claim.trend
+    is_tested = claim.measured is not None
+    kind = "exact count" if claim.is_exact else "modelled"
+    trend = claim.trend
     return {
         "experiment": experiment.name,
         "claim": claim.text,
         "published": claim.published.text,
         "measured": claim.published.form.format(claim.measured) if is_tested else "",
         "value": claim.measured,
-        "kind": ("exact count" if claim.is_exact else "modelled") if is_tested else "",
+        "kind": kind if is_tested else "",
         "verdict": claim.verdict,
         "trend": f"{trend.question} {'Yes' if trend.answer else 'No'}."
         if trend and is_tested

@@ -49,5 +49,6 @@ class Scale:
 
     def programs(self, *names: str, is_large: bool = False) -> list[Subject]:
         """The user's suite if there is one. Otherwise the named workloads, or all of them."""
-        sizes, part = LARGE_SIZES if is_large else SIZES, self.pick(QUICK_PART, 1)
+        sizes = LARGE_SIZES if is_large else SIZES
+        part = self.pick(QUICK_PART, 1)
         return list(self.suite) or [workload(name, sizes[name] // part) for name in names or sizes]

@@ -86,7 +86,8 @@ class Types:
         self._debug, self._length = debug, length
 
     def of(self, node: Node) -> CType:
-        tag, name = _tag(node), string(node, "name")
+        tag = _tag(node)
+        name = string(node, "name")
         if "encoding" in node:
             encoding = node["encoding"].removeprefix("DW_ATE_")
             kind = _KINDS.get(encoding, "integer")
@@ -108,21 +109,21 @@ class Types:
         if tag in ("pointer", "reference", "rvalue_reference"):
             return pointer_to(base, tag.removeprefix("rvalue_"))
         for dimension in reversed(self._debug.elements(node)) if tag == "array" else ():
-            count, variable = dimension.get("count", ""), self._debug.follow(dimension, "count")
+            count = dimension.get("count", "")
+            variable = self._debug.follow(dimension, "count")
             base = array_of(base, int(count) if count.isdigit() else self._length(variable))
         return base
 
     def _tagged(self, node: Node) -> CType:
-        keyword, name = _KEYWORDS[_tag(node)], string(node, "name")
+        keyword = _KEYWORDS[_tag(node)]
+        name = string(node, "name")
         if "DIFlagFwdDecl" in node.get("flags", ""):  # another file may define it
             node = next(
                 (each for each in self._debug.nodes_named(name) if "elements" in each), node
             )
         is_cpp = "identifier" in node or "DIFlagTypePass" in node.get("flags", "")
-        spelt, size = (
-            name if is_cpp and name else f"{keyword} {name or '{...}'}",
-            self._debug.size(node),
-        )
+        spelt = name if is_cpp and name else f"{keyword} {name or '{...}'}"
+        size = self._debug.size(node)
         if keyword != "enum":
             return CType("record", spelt, size, members=cache(lambda: self._members(node)))
         listed = reversed(self._debug.elements(node))

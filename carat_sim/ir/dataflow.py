@@ -30,7 +30,8 @@ def solve(flow: ControlFlow, analysis: Analysis[Fact]) -> dict[str, Fact]:
     position = {label: index for index, label in enumerate(order)}
     incoming: dict[str, Fact] = {}
     outgoing: dict[str, Fact] = {}
-    queue, queued = list(range(len(order))), set(order)
+    queue = list(range(len(order)))
+    queued = set(order)
     while queue:
         label = order[heappop(queue)]
         queued.remove(label)

@@ -50,7 +50,8 @@ class Module:
 
     def _index(self, number: int, line: str) -> None:
         if definition := _DEFINITION.match(line):
-            name, rest = definition[1], line[definition.end() :]
+            name = definition[1]
+            rest = line[definition.end() :]
             if name[0] == "%":
                 self._type_texts[name] = rest.removeprefix("type ")
             else:

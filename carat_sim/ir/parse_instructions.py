@@ -43,13 +43,16 @@ class InstructionParser(ValueParser):
     def header(self) -> tuple[Signature, list[Local]]:
         """header: define attributes type @name ( {type attributes %name} [...] )"""
         self.skip_to_type()
-        result, _, _ = self.type(), self.take(), self.take()
+        result = self.type()
+        _ = self.take()
+        _ = self.take()
         parameters: list[Local] = []
         by_value, variadic = [], False
         while self.separated(")"):
             if variadic := self.accept("..."):
                 continue
-            type_, (pointee, align) = self.type(), self.attributes()
+            type_ = self.type()
+            pointee, align = self.attributes()
             if pointee:
                 by_value.append((len(parameters), pointee, align))
             parameters.append(Local(name_of(self.take()), type_))
@@ -83,7 +86,9 @@ class InstructionParser(ValueParser):
         """opcode flags type value, value"""
         self.skip_to_type()
         made.type = self.type()
-        left, _, right = self.value(made.type), self.take(), self.value(made.type)
+        left = self.value(made.type)
+        _ = self.take()
+        right = self.value(made.type)
         made.operands = [left, right]
 
     def _compare(self, made: Instruction) -> None:
@@ -150,7 +155,10 @@ class InstructionParser(ValueParser):
         self.skip_to_type()
         made.type = self.type()
         while self.accept("["):
-            value, _, label, _ = self.value(made.type), self.take(), self.take(), self.take()
+            value = self.value(made.type)
+            _ = self.take()
+            label = self.take()
+            _ = self.take()
             made.operands.append(value)
             made.labels.append(name_of(label))
             self.accept(",")

@@ -91,7 +91,10 @@ class ValueParser(Tokens):
             return types.struct_type(*self.struct_body(token))
         if token not in ("[", "<") or not self.peek().isdigit():
             raise UnreadableError(f"the type '{self.peek() if token == '<' else token}'")
-        count, _, element, _ = int(self.take()), self.take(), self.type(), self.take()
+        count = int(self.take())
+        _ = self.take()
+        element = self.type()
+        _ = self.take()
         if token == "[":
             return types.array_type(element, count)
         assert isinstance(element, types.Scalar)
@@ -116,7 +119,9 @@ class ValueParser(Tokens):
             elif not token[:1].isalpha() or token in _VALUE_WORDS or token.startswith('c"'):
                 return by_value, align
             elif self.accept("byval"):
-                _, by_value, _ = self.take(), self.type(), self.take()
+                _ = self.take()
+                by_value = self.type()
+                _ = self.take()
             elif self.accept("align"):
                 align = int(self.take())
             else:
@@ -175,7 +180,9 @@ class ValueParser(Tokens):
         if token in _WRAPPERS:
             return self.value(type_)
         if token == "splat" and isinstance(type_, VectorType):
-            _, element, _ = self.take(), self.operand(), self.take()
+            _ = self.take()
+            element = self.operand()
+            _ = self.take()
             return Aggregate((element,) * type_.count, type_)
         if token == "blockaddress":
             _, function, _, label, _ = (self.take() for _ in range(5))
@@ -199,7 +206,8 @@ def _number(token: str, type_: Type) -> int:
         return int(token[3:], 16)
     # Both float and double are printed as doubles.
     double = bytes.fromhex(token[2:].zfill(16)) if "x" in token else struct.pack(">d", float(token))
-    bits, (value,) = int.from_bytes(double), struct.unpack(">d", double)
+    bits = int.from_bytes(double)
+    (value,) = struct.unpack(">d", double)
     if type_ is not types.FLOAT:
         return bits
     if math.isnan(value):  # converting would make a signalling one quiet

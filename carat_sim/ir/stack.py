@@ -39,7 +39,8 @@ def lay_out(function: Function, spill_size: int = 0) -> FrameLayout:
             count = alloca.operands[0]
             if not isinstance(count, Constant) or alloca.align > STACK_ALIGNMENT:
                 break
-            start, size = align_up(end, alloca.align), alloca.element.size * count.bits
+            start = align_up(end, alloca.align)
+            size = alloca.element.size * count.bits
             slots[alloca.result.name] = (start, size)
             end = start + max(size, 1)
     grows = any(

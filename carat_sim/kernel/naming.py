@@ -139,7 +139,8 @@ class Names:
             block = next(each for each in blocks if depth > each.floor)
             for name, (offset, size) in routine.layout.slots.items():
                 if 0 <= (inside := address - (block.top.address - depth) - offset) < size:
-                    debug, variable = self._debug(stack), routine.function.variables.get(name)
+                    debug = self._debug(stack)
+                    variable = routine.function.variables.get(name)
                     function = context.code.program.shown(routine.name)
                     if variable is None:
                         return f"{function}: %{name}", inside, {}
@@ -148,11 +149,13 @@ class Names:
 
     def made_by(self, stack: Allocation, number: int, pc: int) -> tuple[str, Location]:
         """The name of what an alloca makes, and where the source asks for it."""
-        code, debug = self.codes[stack.process], self._debug(stack)
+        code = self.codes[stack.process]
+        debug = self._debug(stack)
         routine = code.routine(number)
         bindings = Bindings(code.program.module, routine.flow)
         variable = bindings.variable_at(routine.steps[pc].instruction.result)
-        function, place = code.program.shown(routine.name), locations_of(code, routine, pc)[0]
+        function = code.program.shown(routine.name)
+        place = locations_of(code, routine, pc)[0]
         if variable is None:
             return f"a block in the frame of {function}", place
         declared = debug.declared_at(variable.node) or place
@@ -164,12 +167,14 @@ class Names:
     ) -> tuple[str, Node]:
         """The name and the type of the part of an allocation that is at an address."""
         debug = self._debug(holder)
-        name, offset = self.allocation(holder, is_brief), address - holder.address
+        name = self.allocation(holder, is_brief)
+        offset = address - holder.address
         type_: Node = {}
         if holder.kind == "stack" and (local := self.local_variable(holder, address)):
             name, offset, type_ = local
         elif (variable := self._variable(holder)) is not None and debug.name(variable):
-            name, type_ = debug.name(variable), debug.type_of(variable)
+            name = debug.name(variable)
+            type_ = debug.type_of(variable)
         elif holder.kind == "heap":
             type_ = self.heap_type(holder, seen)
             if size := debug.size(type_):
@@ -186,7 +191,8 @@ class Names:
         seen.add(block.identity)
         escapes, starts = self._space.escapes, (block.address, block.address + self.ahead)
         for at in [] if block.is_freed else escapes.slots_to(block, 8):
-            holder, pointer = self.holder_of(at), escapes.at(at)
+            holder = self.holder_of(at)
+            pointer = escapes.at(at)
             if not holder or holder.process != block.process or holder.identity in seen:
                 continue
             if len(seen) < _MAX_TYPE_SEARCH and pointer and pointer.address in starts:
@@ -197,7 +203,8 @@ class Names:
 
     def _type_where_made(self, block: Allocation) -> Node:
         """From the variable that got the result of malloc, or of a function that returned it."""
-        code, debug = self.codes[block.process], self._debug(block)
+        code = self.codes[block.process]
+        debug = self._debug(block)
         for number, pc in block.made.positions:
             routine = code.routine(number)
             call, variables = routine.steps[pc].instruction, routine.function.variables
@@ -223,5 +230,6 @@ class Names:
         if target.kind == "stack" and (local := self.local_variable(target, address)):
             name, offset, _ = local
         else:
-            name, offset = self.allocation(target, is_brief), address - target.address
+            name = self.allocation(target, is_brief)
+            offset = address - target.address
         return f"{name} {'-' if offset < 0 else '+'} {abs(offset)}" if offset else name

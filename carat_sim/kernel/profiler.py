@@ -23,7 +23,8 @@ class Profiler:
         counters = list(dict.fromkeys(meters.values()))  # several names may share one
         self.columns = {name: counters.index(each) for name, each in meters.items()}
         raw = machine.cpu.profile = machine.state.take("Profile")
-        raw.meters, raw.meter_count = machine.state.take("Meter", len(counters)), len(counters)
+        raw.meters = machine.state.take("Meter", len(counters))
+        raw.meter_count = len(counters)
         for column, counter in enumerate(counters):
             raw.meters[column].counter = counter
         self.charges: dict[str, Counter[Place]] = defaultdict(Counter)
@@ -37,7 +38,8 @@ class Profiler:
 
     def _charge_backend(self) -> None:
         """A back end that is written in Python has just been asked something."""
-        before, self._backend_counters = self._backend_counters, dict(self._bus.backend.counters())
+        before = self._backend_counters
+        self._backend_counters = dict(self._bus.backend.counters())
         for name, count in self._backend_counters.items():
             if (gain := count - before.get(name, 0)) > 0:
                 self.charge(name, gain)

@@ -110,5 +110,6 @@ def define(
     result: str,
     fails_with: int | None = None,
 ) -> None:
-    failure = (0 if result in ("Ptr", "Size") else -1) if fails_with is None else fails_with
-    EXPORTS[name] = Export(function, tuple(parameters), result, failure)
+    if fails_with is None:
+        fails_with = 0 if result in ("Ptr", "Size") else -1
+    EXPORTS[name] = Export(function, tuple(parameters), result, fails_with)

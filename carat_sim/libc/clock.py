@@ -60,13 +60,15 @@ def difftime(c: Libc, later: Long, earlier: Long) -> Double:
 
 def _sleep(c: Libc, nanoseconds: int) -> int:
     """Returns how much is left, if a signal's handler has cut it short."""
-    thread, now = c.thread, c.machine.nanoseconds()
+    thread = c.thread
+    now = c.machine.nanoseconds()
     is_beginning = thread.progress is None
     if is_beginning:
         thread.progress = min(now + nanoseconds, SIGN)
     if is_beginning or (not c.take_interruption() and now < thread.progress):
         raise Blocked("sleep", "its sleep to end", 0, thread.progress, OnSignal.FAILS)
-    left, thread.progress = max(thread.progress - now, 0), None
+    left = max(thread.progress - now, 0)
+    thread.progress = None
     return int(left)
 
 

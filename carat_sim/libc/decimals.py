@@ -29,13 +29,13 @@ def parse(match: re.Match[bytes], bits: int) -> tuple[Real, bool]:
     if word:
         return math.copysign(float(word[:3]), -1 if sign == b"-" else 1), False
     if hex_whole or hex_part:
-        digits, base, scale = (
-            int(hex_whole + hex_part, 16),
-            2,
-            decimal_value(power) - 4 * len(hex_part),
-        )
+        digits = int(hex_whole + hex_part, 16)
+        base = 2
+        scale = decimal_value(power) - 4 * len(hex_part)
     else:
-        digits, base, scale = decimal_value(whole + part), 10, decimal_value(exponent) - len(part)
+        digits = decimal_value(whole + part)
+        base = 10
+        scale = decimal_value(exponent) - len(part)
     exact = digits * Fraction(base) ** max(-_FAR_OUT - 4 * len(match[0]), min(scale, _FAR_OUT))
     value = floats.round_to(exact, bits)
     too_small = bool(exact) and value != exact and floats.classify(value, bits) < 1 << 8
@@ -84,9 +84,11 @@ def format_magnitude(value: Real, conversion: str, precision: int | None, altern
     precision = max(precision - 1, 0) if conversion == "g" else precision
     power = _power_of_ten(value, precision)
     if conversion == "g" and -4 <= power <= precision:
-        text, suffix = _fixed(value, precision - power, alternate), ""
+        text = _fixed(value, precision - power, alternate)
+        suffix = ""
     else:
-        text, suffix = _fixed(value / Fraction(10) ** power, precision, alternate), f"e{power:+03d}"
+        text = _fixed(value / Fraction(10) ** power, precision, alternate)
+        suffix = f"e{power:+03d}"
     if conversion == "g" and not alternate and "." in text:
         text = text.rstrip("0").rstrip(".")
     return text + suffix

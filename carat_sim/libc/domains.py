@@ -48,7 +48,8 @@ def sim_domain(c: Libc) -> Int:
 
 @export()
 def sim_export(c: Libc, pointer: Ptr, size: Size, domain: Int, permission: Int) -> Int:
-    (block, offset), guest = _own_range(c, pointer, size), _other(c, domain)
+    block, offset = _own_range(c, pointer, size)
+    guest = _other(c, domain)
     level = mappings.permission_of(permission)
     raise request(lambda: share_block(c, block, guest.number, level, offset, size))
 
@@ -66,7 +67,8 @@ def _run_apart(c: Libc, process: Process, entry: int, argument: Ptr, accelerator
     """Run a function on a thread of its own, wait for it, and return its result."""
     finished, caller = c.kernel.scheduler.finished, c.thread
     if caller.progress in finished:
-        result, caller.progress = finished.pop(caller.progress).result, None
+        result = finished.pop(caller.progress).result
+        caller.progress = None
         return pointer_of(result).address
     call = Call(entry, _ENTRY, (c.table.handle(argument),))
 
@@ -114,7 +116,8 @@ def sim_translate(c: Libc, view: Ptr, source: Ptr, size: Size) -> Int:
 
 @export()
 def sim_share_copy(c: Libc, pointer: Ptr, number: Int) -> Int:
-    block, guest = own_block(c, pointer, or_shared=False), _other(c, number)
+    block = own_block(c, pointer, or_shared=False)
+    guest = _other(c, number)
     if not isinstance(space := c.kernel.space, PagedSpace):
         raise CError(Errno.ENODEV)
     first, table = block.address & -PAGE, c.table

@@ -79,7 +79,8 @@ def __sim_unwind(c: Libc, exception: Ptr, depth: Long, selector: Long) -> None:
 @export()
 def __sim_resume(c: Libc, exception: Ptr) -> None:
     """The second phase: land in the next frame that has a cleanup, or that has the handler."""
-    context, handle = c.thread.context, c.table.handle(exception)
+    context = c.thread.context
+    handle = c.table.handle(exception)
     if handle not in c.state.get("handlers of", {}):
         raise Fatal("trap", "unwinding was resumed, but nothing has been thrown")
     target, selector = c.state["handlers of"][handle]

@@ -21,13 +21,15 @@ class FileView:
     def read(self, start: int, end: int, pins: bool) -> tuple[int, bytes]:
         """The part of a range that it maps, and where that starts. A pointer becomes a number."""
         start = max(start, self.offset)
-        address, size = self.block.address + start - self.offset, max(min(end, self.end) - start, 0)
+        address = self.block.address + start - self.offset
+        size = max(min(end, self.end) - start, 0)
         for _, at, length in self.space.pieces(address, size, self.block.process) if pins else ():
             self.space.escapes.expose(at, length)
         return start, self.space.peek(address, size, self.block.process)
 
     def write(self, start: int, data: bytes) -> None:
-        low, high = max(start, self.offset), min(start + len(data), self.end)
+        low = max(start, self.offset)
+        high = min(start + len(data), self.end)
         if low < high and not self.block.is_freed:
             address = self.block.address + low - self.offset
             self.space.forget(self.block.process, address, high - low)

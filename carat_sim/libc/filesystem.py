@@ -188,7 +188,8 @@ class FileSystem:
         self._used -= 0 if file.paths else len(file.data)
 
     def rename(self, old: str, new: str) -> None:
-        file, replaced = self.existing(old), self.look_up(new)
+        file = self.existing(old)
+        replaced = self.look_up(new)
         self.folder(posixpath.dirname(new))
         if file is replaced:
             return
@@ -234,7 +235,8 @@ class FileSystem:
         self._used += size
 
     def touch(self, file: File) -> None:
-        file.modified, file.is_dirty = self._machine.nanoseconds(), file.type == S_IFREG
+        file.modified = self._machine.nanoseconds()
+        file.is_dirty = file.type == S_IFREG
 
     def read(self, file: File, start: int, size: int) -> bytes:
         self.gather(file, start, start + size)

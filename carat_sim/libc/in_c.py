@@ -110,7 +110,9 @@ def call(name: str, c: Libc, *arguments: int | Pointer) -> Any:
         return Pointer(bits, passed[0].identity)
     if result == "Double":
         return floats.from_bits(bits, 64)
-    return None if result == "None" else bits if result == "Size" else signed(bits, 64)
+    if result == "None":
+        return None
+    return bits if result == "Size" else signed(bits, 64)
 
 
 def offered_to_native_code(declared: list[str]) -> tuple[tuple[str, Signature, str], ...]:

@@ -61,7 +61,8 @@ def _frame_at(context: Context, place: Place) -> Frame | None:
 
 def _go_to(c: Libc, place: Place, result: int, complaint: str) -> None:
     """The call that saved the place returns again."""
-    thread, context = c.thread, c.process.contexts.get(place.key)
+    thread = c.thread
+    context = c.process.contexts.get(place.key)
     if not context or not (frame := _frame_at(context, place)):
         raise Fatal("protection", complaint)
     if context is not thread.context:
@@ -139,7 +140,8 @@ def swapcontext(c: Libc, saved: Ptr, wanted: Ptr) -> Int:
 
 def _switch(c: Libc, wanted: Ptr) -> Syscall:
     registers = wanted + _REGISTERS
-    place, mask = _read(c, registers), c.memory.read_int(wanted + _SIGNAL_MASK, 8, signed=False)
+    place = _read(c, registers)
+    mask = c.memory.read_int(wanted + _SIGNAL_MASK, 8, signed=False)
     stack = None
     if not place.key and place.function:
         stack = guest_stack(c, c.memory.read_pointer(registers + _PLACE.size), place.sp)
@@ -158,7 +160,8 @@ def _switch(c: Libc, wanted: Ptr) -> Syscall:
 @export()
 def __sim_end_context(c: Libc, link: Ptr) -> None:
     """Its function has returned, and it goes on to another."""
-    ended, switch = c.thread.context, _switch(c, link).action
+    ended = c.thread.context
+    switch = _switch(c, link).action
 
     def end() -> None:
         switch()

@@ -118,7 +118,8 @@ class Libc:
         for channel in range(3):
             self.descriptors.put(channel, Console(services.terminal, channel))
         self.streams = {number: Stream(self.descriptors, number) for number in range(3)}
-        self.working_folder, self.umask = services.files.folder("/"), 0o022
+        self.working_folder = services.files.folder("/")
+        self.umask = 0o022
         self.mappings: dict[Allocation, Mapping] = {}
         self.state: dict[str, Any] = {}  # what each topic keeps between calls
         self.raw = kernel.machine.state.take("Library")  # and what those in C keep
@@ -248,7 +249,8 @@ class Libc:
         if thread.is_interrupted and thread.progress is None:
             thread.is_interrupted = False
             for stream in self.streams.values():
-                stream.failed, stream.is_awaited = stream.failed or stream.is_awaited, False
+                stream.failed |= stream.is_awaited
+                stream.is_awaited = False
             return self._failure(exported, signature.result, Errno.EINTR)
         values: list[Any] = []
         for position, wanted in enumerate(exported.parameters):

@@ -36,7 +36,8 @@ def _conflicts(held: RecordLock, wanted: RecordLock) -> bool:
 def lock_record(c: Libc, opened: Descriptor, command: int, request: Ptr) -> int:
     if not isinstance(opened, OpenFile):
         raise CError(Errno.EBADF)
-    file, wanted = opened.file, _wanted(c, opened, request)
+    file = opened.file
+    wanted = _wanted(c, opened, request)
     rival = next((each for each in file.locks if _conflicts(each, wanted)), None)
     if command == _F_GETLK and rival:
         length = 0 if rival.end == SIGN else rival.end - rival.start

@@ -79,7 +79,8 @@ def mmap(
 ) -> Ptr:
     if not size or offset < 0 or offset % PAGE or not flags & (_MAP_SHARED | _MAP_PRIVATE):
         raise CError(Errno.EINVAL)
-    size, permission = align_up(size, PAGE), permission_of(protection)
+    size = align_up(size, PAGE)
+    permission = permission_of(protection)
     file = _file_to_map(c, number, flags, permission)
     if flags & _MAP_FIXED:
         raise _map_over(c, hint, size, permission, flags, file, offset)
@@ -168,7 +169,8 @@ def _without(parts: tuple[tuple[int, int], ...], low: int, high: int) -> list[tu
 
 def _unmap(c: Libc, block: Allocation, low: int, high: int) -> int:
     allocator, mapping = c.kernel.allocator, c.mappings[block]
-    low, high = max(low, 0), min(high, block.size)
+    low = max(low, 0)
+    high = min(high, block.size)
     if low >= high:
         return 0
     if mapping.file and block.shared_with:
@@ -227,7 +229,8 @@ def mremap(c: Libc, start: Ptr, old_size: Size, size: Size, flags: Int) -> Ptr:
         raise CError(Errno.EINVAL)
     if not (found := _pages_at(c, start, old_size)) or found[1] < 0 or found[2] > found[0].size:
         raise CError(Errno.EFAULT)
-    (block, low, high), size = found, align_up(size, PAGE)
+    block, low, high = found
+    size = align_up(size, PAGE)
     if low + size <= high:
         if low + size < high < block.size:
             c.table.observe(start, "mremap cut it in two")
@@ -290,7 +293,9 @@ def madvise(c: Libc, start: Ptr, size: Size, advice: Int) -> Int:
         _require_page_start(c, start)
         c.memory.fill(start, 0, align_up(size, PAGE))
         return 0
-    block, low, high = found[0], max(found[1], 0), min(found[2], found[0].size)
+    block = found[0]
+    low = max(found[1], 0)
+    high = min(found[2], found[0].size)
 
     def drop() -> int:
         base = (mapping := c.mappings[block]).offset
@@ -298,7 +303,8 @@ def madvise(c: Libc, start: Ptr, size: Size, advice: Int) -> Int:
             (base, base + high, mapping.file, base),
             *mapping.overlays,
         ):
-            first, last = max(low, start - base), min(high, end - base)
+            first = max(low, start - base)
+            last = min(high, end - base)
             if first < last:
                 c.kernel.space.discard(
                     c.process.number, block.address + first, block.address + last
@@ -320,7 +326,8 @@ def _require_page_start(c: Libc, start: Ptr) -> None:
 
 def change_protection(c: Libc, start: Ptr, size: int, protection: int) -> Syscall:
     """A region change stops the world (CARAT section 2.2)."""
-    handle, permission = c.table.handle(start), permission_of(protection)
+    handle = c.table.handle(start)
+    permission = permission_of(protection)
 
     def change() -> int:
         block = c.table.owner(c.table.from_handle(handle))

@@ -75,7 +75,8 @@ def _nextafter(bits: int, c: Libc, x: Real, y: Real) -> Real:
     if not floats.is_finite(x):
         leading_one = 1 << 63 if bits == 80 else 0  # which x87 stores
         return floats.from_bits(floats.to_bits(x, bits) - leading_one - 1, bits)
-    direction, unit = 1 if y > x else -1, floats.unit_in_last_place(x, bits)
+    direction = 1 if y > x else -1
+    unit = floats.unit_in_last_place(x, bits)
     if x:  # just inside a power of two the values are twice as dense
         unit = floats.unit_in_last_place(Fraction(x) + direction * unit / 4, bits)
     return floats.round_to(Fraction(x) + direction * unit, bits) or floats.stand_in(x) * 0.0

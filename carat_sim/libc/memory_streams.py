@@ -28,7 +28,8 @@ class InMemory(Seekable):
 
     def for_child(self, c: Any, twin_of: Callable[[Pointer], Pointer]) -> Self:
         twin = copy(self)
-        twin.c, twin.handles = c, {name: twin_of(each) for name, each in self.handles.items()}
+        twin.c = c
+        twin.handles = {name: twin_of(each) for name, each in self.handles.items()}
         return twin
 
 
@@ -46,7 +47,8 @@ class Growing(InMemory):
     def write(self, data: bytes) -> None:
         end = self.position + len(data)
         self._reserve(end + 1)
-        text, start = self.pointer("text"), min(self.position, self.length)
+        text = self.pointer("text")
+        start = min(self.position, self.length)
         ending = b"\0" if end >= self.length else b""
         self.c.memory.write(text + start, bytes(self.position - start) + data + ending)
         self.position, self.length = end, max(self.length, end)

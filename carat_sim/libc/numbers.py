@@ -22,7 +22,10 @@ def parse_integer(text: bytes, base: int) -> tuple[int, int]:
     start = _START.match(text)
     assert start
     at = start.end() if base in (0, 16) else start.end(1)
-    base = base or (16 if start[2] else 8 if text[at : at + 1] == b"0" else 10)
+    if not base and start[2]:
+        base = 16
+    elif not base:
+        base = 8 if text.startswith(b"0", at) else 10
     rest = text[at:].lower()
     digits = rest[: len(rest) - len(rest.lstrip(_DIGITS[:base]))]
     value = int(digits.lstrip(b"0")[:_TOO_MANY_DIGITS] or b"0", base)

@@ -22,7 +22,8 @@ _AT_REMOVEDIR = 0x200
 
 def _permissions_and_time(c: Libc, file: File) -> tuple[int, int]:
     """Until the guest changes them, those of a mounted file are the host's."""
-    permissions, time = 0o755 if file.type == S_IFDIR else 0o644, BOOT_TIME
+    permissions = 0o755 if file.type == S_IFDIR else 0o644
+    time = BOOT_TIME
     if file.paths and None in (file.permissions, file.modified):
         permissions, time = c.services.files.mount.status(file.paths[0]) or (permissions, time)
     return (
@@ -38,7 +39,8 @@ def _write_status(c: Libc, file: File | None, status: Ptr) -> int:
     links, size = len(file.paths), len(file.data)
     if file.type == S_IFDIR and file.paths:
         kinds = c.services.files.listing(file.paths[0]).values()
-        links, size = 2 + sum(each == S_IFDIR for each in kinds), PAGE
+        links = 2 + sum(each == S_IFDIR for each in kinds)
+        size = PAGE
     identity = 1, file.number, links, file.type | permissions, _USER, _USER, 0
     sizes = size, PAGE, -(-size // PAGE) * (PAGE // 512)
     c.memory.write(status, _STAT.pack(*identity, *sizes, *divmod(time, SECOND) * 3))
@@ -132,7 +134,8 @@ def remove(c: Libc, name: Ptr) -> Int:
 
 @export()
 def unlinkat(c: Libc, folder: Int, name: Ptr, flags: Int) -> Int:
-    files, path = c.services.files, path_at(c, name, folder)
+    files = c.services.files
+    path = path_at(c, name, folder)
     if (files.existing(path).type == S_IFDIR) != bool(flags & _AT_REMOVEDIR):
         raise CError(Errno.ENOTDIR if flags & _AT_REMOVEDIR else Errno.EISDIR)
     files.remove(path)
@@ -182,7 +185,8 @@ def __sim_real_path(c: Libc, name: Ptr, buffer: Ptr, size: Size) -> Int:
 @export()
 def __sim_next_entry(c: Libc, number: Int, entry: Ptr) -> Long:
     """Fill in a `struct dirent`. Returns 0 at the end of the folder."""
-    folder, files = _open_folder(c, number), c.services.files
+    folder = _open_folder(c, number)
+    files = c.services.files
     if not folder.file.paths:
         return 0
     path = folder.file.paths[0]

@@ -23,7 +23,8 @@ _POLLFD = struct.Struct("<ihh")
 
 
 def path_at(c: Libc, name: Ptr, folder: int = AT_FDCWD) -> str:
-    text, start = c.memory.string(name), c.working_folder
+    text = c.memory.string(name)
+    start = c.working_folder
     if folder != AT_FDCWD and not text.startswith(b"/"):
         if not isinstance(opened := c.descriptors[folder], OpenFolder):
             raise CError(Errno.ENOTDIR)
@@ -71,7 +72,8 @@ def _open_fifo(c: Libc, file: File, flags: int) -> Descriptor:
         if flags & d.O_NONBLOCK and flags & d.O_ACCMODE == d.O_WRONLY and not pipe.readers:
             raise CError(Errno.ENXIO)
         c.thread.progress = PipeEnd(pipe, flags), pipe.times_opened[other]
-    (end, opened_before), is_interrupted = c.thread.progress, c.take_interruption()
+    end, opened_before = c.thread.progress
+    is_interrupted = c.take_interruption()
     has_met = (pipe.writers if other else pipe.readers) or pipe.times_opened[other] > opened_before
     if not has_met and not flags & d.O_NONBLOCK and not is_interrupted:
         raise Blocked(pipe, "the other end of a FIFO to open", on_signal=OnSignal.MAY_RESTART)
@@ -85,7 +87,8 @@ def _open_fifo(c: Libc, file: File, flags: int) -> Descriptor:
 
 @export("openat64")
 def openat(c: Libc, folder: Int, name: Ptr, flags: Int, permissions: Int) -> Int:
-    path, number = path_at(c, name, folder), c.descriptors.unused()
+    path = path_at(c, name, folder)
+    number = c.descriptors.unused()
     opened = open_path(c, path, flags, permissions)
     return c.descriptors.put(number, opened, bool(flags & d.O_CLOEXEC))
 
@@ -121,7 +124,8 @@ def read(c: Libc, number: Int, buffer: Ptr, size: Size) -> Long:
 @export()
 def write(c: Libc, number: Int, buffer: Ptr, size: Size) -> Long:
     """A pipe may take it a part at a time. If the rest then fails, the call says how much went."""
-    thread, done = c.thread, c.thread.progress or 0
+    thread = c.thread
+    done = c.thread.progress or 0
     try:
         if not (descriptor := c.descriptors[number]).writable:
             raise CError(Errno.EBADF)
@@ -209,11 +213,9 @@ def dup2(c: Libc, old: Int, new: Int) -> Int:
 
 @export("fcntl64")
 def fcntl(c: Libc, number: Int, command: Int, given: Ptr) -> Int:
-    table, descriptor, argument = (
-        c.descriptors,
-        c.descriptors[number],
-        signed(given.address % 2**32, 32),
-    )
+    table = c.descriptors
+    descriptor = c.descriptors[number]
+    argument = signed(given.address % 2**32, 32)
     if command in locks.COMMANDS:
         return locks.lock_record(c, descriptor, command, given)
     if command in (_F_DUPFD, _F_DUPFD_CLOEXEC) and 0 <= argument < d.MOST_DESCRIPTORS:
@@ -232,11 +234,14 @@ def fcntl(c: Libc, number: Int, command: Int, given: Ptr) -> Int:
 
 @export()
 def poll(c: Libc, requests: Ptr, count: Size, milliseconds: Int) -> Int:
-    thread, now = c.thread, c.machine.nanoseconds()
+    thread = c.thread
+    now = c.machine.nanoseconds()
     answers = []
     for number, wanted, _ in _POLLFD.iter_unpack(c.memory.read(requests, count * _POLLFD.size)):
-        descriptor = c.descriptors.open.get(number)
-        events = descriptor.poll() if descriptor else 0 if number < 0 else d.POLLNVAL
+        if descriptor := c.descriptors.open.get(number):
+            events = descriptor.poll()
+        else:
+            events = 0 if number < 0 else d.POLLNVAL
         answers.append((number, wanted, events & (wanted | d.POLLERR | d.POLLHUP | d.POLLNVAL)))
     c.memory.write(requests, b"".join(_POLLFD.pack(*each) for each in answers))
     ready = sum(bool(events) for _, _, events in answers)
@@ -247,5 +252,6 @@ def poll(c: Libc, requests: Ptr, count: Size, milliseconds: Int) -> Int:
     if ready or (milliseconds >= 0 and now >= deadline):
         c.kernel.busy_waits.poll()
         return ready
-    thread.progress, until = deadline, deadline if milliseconds >= 0 else None
+    thread.progress = deadline
+    until = deadline if milliseconds >= 0 else None
     raise Blocked(ANY_PIPE, "a descriptor to be ready", 0, until, OnSignal.FAILS)

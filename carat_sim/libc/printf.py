@@ -118,9 +118,11 @@ def _convert(
     c: Libc, item: _Directive, value: Ptr | Real, precision: int | None
 ) -> tuple[str, str, bool]:
     """The sign or base prefix, the rest, and whether zeros may go between the two."""
-    conversion, alternate = item.conversion, "#" in item.flags
+    conversion = item.conversion
+    alternate = "#" in item.flags
     if not isinstance(value, Pointer):
-        sign, finite = _sign(item.flags, floats.is_negative(value)), floats.is_finite(value)
+        sign = _sign(item.flags, floats.is_negative(value))
+        finite = floats.is_finite(value)
         body = (
             decimals.format_magnitude(
                 floats.magnitude(value), conversion.lower(), precision, alternate
@@ -152,7 +154,8 @@ def _convert(
     bits = 64 if conversion == "p" else 8 * SIZES[item.length]
     number, prefix = number % (1 << bits), ""
     if conversion in "di":
-        prefix, number = _sign(item.flags, signed(number, bits) < 0), abs(signed(number, bits))
+        prefix = _sign(item.flags, signed(number, bits) < 0)
+        number = abs(signed(number, bits))
     elif number and (conversion == "p" or (alternate and conversion in "xXb")):
         prefix = "0" + _BASES[conversion]
     body = format(number, _BASES.get(conversion, "d")) if number or precision != 0 else ""

@@ -97,7 +97,9 @@ def _strings(c: Libc, table: Ptr) -> list[bytes]:
 
 @export()
 def execve(c: Libc, name: Ptr, argv: Ptr, envp: Ptr) -> Int:
-    path, arguments, environment = path_at(c, name), _strings(c, argv), _strings(c, envp)
+    path = path_at(c, name)
+    arguments = _strings(c, argv)
+    environment = _strings(c, envp)
     services, old = c.services, c.thread
 
     def replace_image() -> int:

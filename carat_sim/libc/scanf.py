@@ -119,7 +119,8 @@ def _field(source: _Input, conversion: bytes, width: int, length: str) -> bytes 
 
 
 def _scan_set(members: bytes) -> re.Pattern[bytes]:
-    negated, chosen = members.startswith(b"^"), set[int]()
+    negated = members.startswith(b"^")
+    chosen = set[int]()
     for low, high, single in re.findall(rb"(.)-(.)|(.)", members[negated:], re.DOTALL):
         chosen.update(single or range(low[0], high[0] + 1))
     allowed = bytes(byte for byte in range(256) if (byte in chosen) != negated)
@@ -128,10 +129,8 @@ def _scan_set(members: bytes) -> re.Pattern[bytes]:
 
 def _read(origin: str, c: Libc, *arguments: Any) -> int:
     *source, template, rest = arguments
-    text, targets = (
-        c.memory.string(template),
-        Listed(c.memory, rest) if isinstance(rest, Pointer) else rest,
-    )
+    text = c.memory.string(template)
+    targets = Listed(c.memory, rest) if isinstance(rest, Pointer) else rest
     pointer = source[0] if source else NULL
     if origin == "sscanf":
         data = c.memory.string(pointer)

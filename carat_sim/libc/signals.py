@@ -37,7 +37,8 @@ def __sim_sigaction(c: Libc, number: Int, new: Ptr, old: Ptr) -> Int:
     _require_signal(number)
     if new and sig.bit(number) & sig.UNBLOCKABLE:
         raise CError(Errno.EINVAL)
-    process, was = c.process, signals.disposition(c.process, number)
+    process = c.process
+    was = signals.disposition(c.process, number)
     c.memory.write(old, _DISPOSITION.pack(was.handler, was.flags, was.mask, was.trampoline))
     if new:
         fields = _DISPOSITION.unpack(c.memory.read(new, _DISPOSITION.size))
@@ -57,7 +58,8 @@ def __sim_sigreturn(c: Libc, mask: Size) -> None:
 
 @export(fails_with=Errno.EINVAL)
 def pthread_sigmask(c: Libc, how: Int, new: Ptr, old: Ptr) -> Int:
-    mask, given = c.thread.mask, _read_set(c, new) if new else 0
+    mask = c.thread.mask
+    given = _read_set(c, new) if new else 0
     choices = {_SIG_BLOCK: mask | given, _SIG_UNBLOCK: mask & ~given, _SIG_SETMASK: given}
     if new and how not in choices:
         return Errno.EINVAL
@@ -86,7 +88,8 @@ def pause(c: Libc) -> Int:
 
 @export()
 def sigsuspend(c: Libc, mask: Ptr) -> Int:
-    thread, wanted = c.thread, _read_set(c, mask)
+    thread = c.thread
+    wanted = _read_set(c, mask)
     if thread.mask_to_restore is None:
         thread.mask_to_restore = thread.mask
     c.kernel.signals.set_mask(thread, wanted)
@@ -96,7 +99,8 @@ def sigsuspend(c: Libc, mask: Ptr) -> Int:
 @export()
 def __sim_take_signal(c: Libc, wanted: Ptr, facts: Ptr, timeout: Ptr) -> Int:
     """Wait for one of a set. `facts` gets its value, and then its code and its sender."""
-    thread, now = c.thread, c.machine.nanoseconds()
+    thread = c.thread
+    now = c.machine.nanoseconds()
     signal = signals.first_pending(thread, _read_set(c, wanted))
     if signal:
         c.memory.write_pointer(facts, c.table.from_handle(signal.value))
@@ -159,11 +163,13 @@ def raise_(c: Libc, number: Int) -> Int:
 @export()
 def sigaltstack(c: Libc, new: Ptr, old: Ptr) -> Int:
     """A `stack_t` is a pointer, flags and a size."""
-    thread, is_on_it = c.thread, delivery.is_on_signal_stack(c.thread)
+    thread = c.thread
+    is_on_it = delivery.is_on_signal_stack(c.thread)
     was: GuestStack | None = thread.signal_stack
     stack = was
     if new:
-        start, flags = c.memory.read_pointer(new), c.memory.read_int(new + 8, 4)
+        start = c.memory.read_pointer(new)
+        flags = c.memory.read_int(new + 8, 4)
         size = c.memory.read_int(new + 16, 8, signed=False)
         if is_on_it or flags not in (0, _SS_DISABLE):
             raise CError(Errno.EPERM if is_on_it else Errno.EINVAL)
@@ -172,7 +178,9 @@ def sigaltstack(c: Libc, new: Ptr, old: Ptr) -> Int:
         stack = None if flags else guest_stack(c, start, size)
     if old:
         c.memory.write_pointer(old, c.table.from_handle(was.start) if was else NULL)
-        flags = _SS_ONSTACK if is_on_it else 0 if was else _SS_DISABLE
+        flags = 0 if was else _SS_DISABLE
+        if is_on_it:
+            flags = _SS_ONSTACK
         c.memory.write(old + 8, struct.pack("<2Q", flags, was.size if was else 0))
     thread.signal_stack = stack
     return 0

@@ -152,7 +152,8 @@ def sim_phase(c: Libc, name: Ptr) -> None:
 
 @export()
 def sim_shared_block(c: Libc, name: Ptr, size: Size) -> Ptr:
-    key, blocks = c.memory.string(name), c.services.named_blocks
+    key = c.memory.string(name)
+    blocks = c.services.named_blocks
     if key not in blocks or blocks[key].is_freed:
         blocks[key] = c.allocate("heap", size, zero=True)
         blocks[key].share_with(c.process.number)  # so that it outlives this process

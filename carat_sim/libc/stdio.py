@@ -58,7 +58,9 @@ def open_in_memory(c: Libc, memory: Descriptor, extra_bytes: int = 0) -> Ptr:
 
 @export("fopen64")
 def fopen(c: Libc, name: Ptr, mode: Ptr) -> Ptr:
-    path, flags, number = posix.path_at(c, name), flags_of(c, mode), c.descriptors.unused()
+    path = posix.path_at(c, name)
+    flags = flags_of(c, mode)
+    number = c.descriptors.unused()
     file = heap.calloc(c, FILE_SIZE)
     try:
         return _attach(c, file, c.descriptors.put(number, posix.open_path(c, path, flags)))
@@ -78,7 +80,8 @@ def fdopen(c: Libc, number: Int) -> Ptr:
 def freopen(c: Libc, name: Ptr, mode: Ptr, file: Ptr) -> Ptr:
     stream = stream_at(c, file)
     if name and not stream.memory:
-        path, flags = posix.path_at(c, name), flags_of(c, mode)
+        path = posix.path_at(c, name)
+        flags = flags_of(c, mode)
         stream.write_out()
         c.descriptors.put(stream.number, posix.open_path(c, path, flags))
         stream.read_ahead, stream.at_end, stream.failed = b"", False, False
@@ -87,7 +90,8 @@ def freopen(c: Libc, name: Ptr, mode: Ptr, file: Ptr) -> Ptr:
 
 @export()
 def tmpfile(c: Libc) -> Ptr:
-    files, number = c.services.files, c.descriptors.unused()
+    files = c.services.files
+    number = c.descriptors.unused()
     file = heap.calloc(c, FILE_SIZE)
     opened = OpenFile(files, files.new_file(S_IFREG), d.O_RDWR)
     return _attach(c, file, c.descriptors.put(number, opened))
@@ -121,7 +125,8 @@ def mkstemp(c: Libc, template: Ptr) -> Int:
 @export("__sim_fclose")
 def fclose(c: Libc, file: Ptr) -> Int:
     key = c.memory.read_int(file, 4)
-    stream, error = standard(c, key), None
+    stream = standard(c, key)
+    error = None
     try:
         stream.write_out()
         if stream.memory:
@@ -154,7 +159,8 @@ def setvbuf(c: Libc, file: Ptr, buffer: Ptr, mode: Int, size: Size) -> Int:
     if mode not in (FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED):
         return EOF
     stream.write_out()
-    stream.mode, stream.capacity = mode, size if buffer and size else max(size, _BUFSIZ)
+    stream.mode = mode
+    stream.capacity = size if buffer and size else max(size, _BUFSIZ)
     return 0
 
 
@@ -250,7 +256,8 @@ def gets(c: Libc, buffer: Ptr) -> Ptr:
 
 @export()
 def getdelim(c: Libc, line_at: Ptr, size_at: Ptr, delimiter: Int, file: Ptr) -> Long:
-    stream, buffer = stream_at(c, file), c.memory.read_pointer(line_at)
+    stream = stream_at(c, file)
+    buffer = c.memory.read_pointer(line_at)
     line = stream.look(WORD, bytes([delimiter & 255]))
     if c.memory.read_int(size_at, 8, False) <= len(line) or not buffer:
         buffer = heap.realloc(c, buffer, size := max(120, 2 * len(line)))

@@ -78,7 +78,8 @@ def pthread_self(c: Libc) -> Ptr:
 
 @export()
 def pthread_join(c: Libc, number: Size, result: Ptr) -> Int:
-    scheduler, number = c.kernel.scheduler, c.thread_number(number)
+    scheduler = c.kernel.scheduler
+    number = c.thread_number(number)
     thread = scheduler.threads.get(number) or scheduler.finished.get(number)
     if thread is None or thread.process is not c.process:
         return Errno.ESRCH

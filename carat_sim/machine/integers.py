@@ -86,7 +86,8 @@ def limits(is_signed: bool, bits: int) -> tuple[int, int]:
 def _exact(name: str, a: int, b: int, bits: int) -> tuple[int, int]:
     """The true result of `sadd`, `umul` and the like, and the nearest value that fits."""
     if name[0] == "s":
-        a, b = signed(a, bits), b if name == "sshl" else signed(b, bits)
+        a = signed(a, bits)
+        b = b if name == "sshl" else signed(b, bits)
     result = _EXACT[name[1:]](a, min(b, bits) if name[1:] == "shl" else b)
     low, high = limits(name[0] == "s", bits)
     return result, min(max(result, low), high)

@@ -62,9 +62,11 @@ class RangeMap:
         runs: list[Run] = []
         while start < end:
             run = c.ranges_around(self.raw, start)
-            stop, value = min(run.end, end) & -unit, run.value
+            stop = min(run.end, end) & -unit
+            value = run.value
             if stop == start:
-                stop, value = start + unit, self.greatest(start, start + unit)
+                stop = start + unit
+                value = self.greatest(start, start + unit)
             if runs and runs[-1][2] == value:
                 start = runs.pop()[0]
             runs.append((start, stop, value))

@@ -56,7 +56,9 @@ class Routine:
 
     def _find_temporaries(self) -> dict[str, int]:
         """The registers that are used only in the block that sets them, and their last use."""
-        homes, last_uses, elsewhere = {}, {}, set()
+        homes = {}
+        last_uses = {}
+        elsewhere = set()
         for pc, step in enumerate(self.steps):
             instruction = step.instruction
             if instruction.name is not None and instruction.opcode != "phi":

@@ -41,7 +41,8 @@ class State:
         self._saved: Image = []
         self._segments = c.ffi.new("Segments *")
         self._upcall = c.ffi.callback("u8 *(u32, u64)", partial(_segment, self._maps))
-        self._segments.segment, self._segments.exhausted = self._upcall, _exhausted()
+        self._segments.segment = self._upcall
+        self._segments.exhausted = _exhausted()
         self.raw = c.state_create(self._segments)
 
     def take(self, type_: str, count: int = 1) -> Any:

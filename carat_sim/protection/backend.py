@@ -162,7 +162,8 @@ class BackendInC(Backend):
 
     def _regions_table(self, lists: Any) -> Table:
         """For a scheme that keeps a list of regions for each domain."""
-        state, rows = self.hardware.machine.state, list[tuple[str, ...]]()
+        state = self.hardware.machine.state
+        rows = list[tuple[str, ...]]()
         for domain in numbers_in(lists):
             regions = c.ranges_numbered(state.raw, c.ffi.addressof(lists), domain)
             for start, end, level in RangeMap(state, regions[0]):

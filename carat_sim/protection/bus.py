@@ -55,7 +55,8 @@ class Repeats:
         answer = self.raw.answer
         self._drop(index)
         if self.is_on and answer.start < SIGN:
-            end, epoch = min(answer.end, SIGN - 1), self._machine.cpu.epoch
+            end = min(answer.end, SIGN - 1)
+            epoch = self._machine.cpu.epoch
             self.raw.kept[index] = answer.start, end, answer.shift, epoch, register
             self._counters[index] = repeat
             for tag in tags:

@@ -36,7 +36,8 @@ class ReferenceBits:
 
 class AccessTrace:
     def __init__(self, machine: Machine, write: Callable[[bytes], None]) -> None:
-        self._raw, self._write = _traffic_of(machine), write
+        self._raw = _traffic_of(machine)
+        self._write = write
         self._raw.trace = machine.state.take("u8", c.TRACE_SIZE)
         machine.connect(self._raw, "flush", self.flush)
 

@@ -47,7 +47,8 @@ def _name(text: str) -> str:
 
 
 def as_callgrind(profile: Profile, command: str) -> str:
-    events, inclusive = profile.events, _inclusive_costs(profile)
+    events = profile.events
+    inclusive = _inclusive_costs(profile)
     callees = defaultdict(list)
     for line, callee in profile.calls:
         callees[line].append(callee)

@@ -61,7 +61,9 @@ class Profile:
 def share_out(total: int, weights: Mapping[Key, int]) -> Counter[Key]:
     """In proportion, and in whole numbers that add up to the total."""
     shares: Counter[Key] = Counter()
-    whole, passed, given = sum(weights.values()), 0, 0
+    whole = sum(weights.values())
+    passed = 0
+    given = 0
     for key, weight in weights.items():
         passed += weight
         shares[key] = total * passed // (whole or 1) - given
@@ -111,7 +113,9 @@ class _Ledgers:
                     yield routine, pc, c.ffi.cast("Row *", ledger + pc * size), side
 
     def _read(self, code: Code, routine: Routine, pc: int, row: Any, side: str) -> None:
-        gains, times, step = c.ffi.cast("u64 *", row + 1), row.executions, routine.steps[pc]
+        gains = c.ffi.cast("u64 *", row + 1)
+        times = row.executions
+        step = routine.steps[pc]
         counts = {name: gains[column] for name, column in self._columns.items()}
         if not times and not any(counts.values()):
             return
@@ -151,7 +155,8 @@ def profile_of(kernel: Kernel, stats: dict[str, Any]) -> Profile:
     totals["guards"] = stats["guards"]["executed"]
     counts = {name: share_out(total, ledgers.first_of(name)) for name, total in totals.items()}
 
-    counters, repeated = {}, kernel.bus.repeats.counts()
+    counters = {}
+    repeated = kernel.bus.repeats.counts()
     for name, total in (stats["protection"] | (stats["caches"] or {})).items():
         side = ACCELERATOR if name.startswith(ACCELERATOR) else "cpu_"
         checks = ledgers.first_of("guards", f"{side}accesses")

@@ -19,7 +19,9 @@ _ESCAPE_ENTRY_BYTES = 24
 
 
 def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
-    tally, counts, table = kernel.tally, kernel.machine.counts(), kernel.table
+    tally = kernel.tally
+    counts = kernel.machine.counts()
+    table = kernel.table
     protection = kernel.bus.counters()
     compaction = kernel.moves.last_compaction
 

@@ -78,7 +78,9 @@ def copied_after_forks(tally: Counter[str]) -> int:
 
 
 def cycles(kernel: Kernel, counters: dict[str, int], devices: Devices) -> dict[str, int]:
-    cost, tally, counts = kernel.settings.number, kernel.tally, kernel.machine.counts()
+    cost = kernel.settings.number
+    tally = kernel.tally
+    counts = kernel.machine.counts()
     accelerated = kernel.bus.accelerated()
     references = accelerated.accesses + accelerated.library_words
     library_words = kernel.machine.cpu.library_words - accelerated.library_words

@@ -141,7 +141,8 @@ class EscapeMap:
         self, context: Context, start: int, end: int, delta: int
     ) -> list[RegisterPatch]:
         """From the outermost frame inwards. Types decide what is a pointer, never what it holds."""
-        frame, words = c.ffi.new("Frame **", context.raw.top), []
+        frame = c.ffi.new("Frame **", context.raw.top)
+        words = []
         while frame[0]:
             words += self._machine.collect_words(c.find_registers, context.raw, frame, start, end)
             if unmapped := frame[0]:

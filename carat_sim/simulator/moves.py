@@ -178,10 +178,12 @@ class Move:
             self.pinned_at = kernel.names.place(pin.trace)
 
     def _name_patches(self, mover: PatchingMove) -> None:
-        kernel, source = self._kernel, self.source or range(0)
+        kernel = self._kernel
+        source = self.source or range(0)
 
         def patch(holder: str, each: EscapePatch | RegisterPatch, is_moving: bool) -> Patch:
-            old, new = each.old, each.old.moved(each.delta)
+            old = each.old
+            new = each.old.moved(each.delta)
             target = kernel.names.pointer(kernel.table[old.target], old.address, self._is_brief)
             return Patch(holder, target, old.address, new.address, old.target, is_moving)
 

@@ -85,18 +85,21 @@ def plug_in_files(config: Config) -> list[str]:
 
 
 def pipeline_for(program: Program, config: Config) -> Pipeline:
-    settings, guards = settings_of(config), backend_of(config).uses_guards
+    settings = settings_of(config)
+    guards = backend_of(config).uses_guards
     if guards:
         restrictions.enforce(program)
     optimisations = settings.subset("carat.opts") if guards else frozenset()
     is_exact = settings["carat.tracking"] == "exact"
-    optimiser, lowerings = settings["carat.optimiser"], (lowering_for(settings),)
+    optimiser = settings["carat.optimiser"]
+    lowerings = (lowering_for(settings),)
     checks = backend_of(config).checks_objects
     return _pipeline(program, Passes(guards, optimisations, is_exact, optimiser, lowerings, checks))
 
 
 def _code_for(program: Program, config: Config, instruments: Instruments, meters: int) -> Code:
-    settings, declared = settings_of(config), program.module.declared
+    settings = settings_of(config)
+    declared = program.module.declared
     # With store buffers, every library call must drain them first.
     in_native_code = [] if settings.number("toast.store_buffer") else list(declared)
     wiring = Wiring(
@@ -158,7 +161,8 @@ def boot(config: Config, host: Host, instruments: Instruments = _NONE) -> Servic
             plug_in(settings[key], key.partition(".")[2])
     if settings.number("kernel.block_size").bit_count() != 1:
         raise UsageError("kernel.block_size must be a power of two")
-    size, wanted = _size("memory", config.memory, MIN_MEMORY), settings["kernel.swap"]
+    size = _size("memory", config.memory, MIN_MEMORY)
+    wanted = settings["kernel.swap"]
     swap = 2 * size if wanted.lower() == "auto" else _size("kernel.swap", wanted, 0)
     # Bringing a block back can first push others out, so the area has room beyond its stated size.
     memory = Memory(size, swap + 2 * size if swap else 0)

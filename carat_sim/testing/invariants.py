@@ -73,7 +73,8 @@ def pins_hold(kernel: Kernel) -> Problems:
 
 def escapes_are_known(kernel: Kernel) -> Problems:
     """Each allocation's list and count of escapes agree with a scan of all memory."""
-    memory, found = kernel.machine.memory, defaultdict(list)
+    memory = kernel.machine.memory
+    found = defaultdict(list)
     for slot in kernel.escapes.overlapping(0, memory.size + memory.swap_size):
         if pointer := kernel.escapes.at(slot):
             found[pointer.target].append(slot)
@@ -106,7 +107,8 @@ def back_end_agrees(kernel: Kernel) -> Problems:
         bus.switch(number)
         typed = [pool for pool in kernel.allocator.pools() if pool.space]
         for address in (at for at in edges if not any(pool.arena_of(at) for pool in typed)):
-            start, reached = address & -granule, _reached(kernel, address, Access.READ)
+            start = address & -granule
+            reached = _reached(kernel, address, Access.READ)
             places = [at for _, at, _ in kernel.space.pieces(address, 1, number)]
             place = next((at for at in places if at < kernel.machine.memory.size), None)
             if process.regions.at(address) and reached != place:

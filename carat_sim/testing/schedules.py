@@ -51,7 +51,8 @@ def _plan(kernel: Kernel, action: str, pick: int, pause: int) -> tuple[Request, 
         return ("preempt", pause), f"switch away from thread {kernel.scheduler.thread.number}"
     table = kernel.table
     block = table[c.table_identity_at(table.raw, (-1 - pick) % len(table))]
-    name, process = kernel.names.allocation(block), kernel.allocator.viewer(block)
+    name = kernel.names.allocation(block)
+    process = kernel.allocator.viewer(block)
     if action == "swap":
         return ("swap out", block.address, process), f"swap out {name}"
     if action == "move":
@@ -61,7 +62,8 @@ def _plan(kernel: Kernel, action: str, pick: int, pause: int) -> tuple[Request, 
 
 def interfere(simulator: Simulator, event: Interference) -> Done | None:
     """Now, whatever its instruction. None if there was nothing to do."""
-    kernel, action = simulator._kernel, choose("action", event.action, ACTIONS)
+    kernel = simulator._kernel
+    action = choose("action", event.action, ACTIONS)
     kernel.loop.run(simulator.instructions, stop_short=True)  # which chooses the next thread
     if simulator.status is not None:
         return None

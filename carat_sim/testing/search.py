@@ -76,7 +76,8 @@ class _Search:
         progress: Callable[[Exploration], object],
     ) -> None:
         self._inputs, self._progress = inputs, progress
-        self._started, self._seconds = monotonic(), seconds
+        self._started = monotonic()
+        self._seconds = seconds
         self._deadline = self._started + seconds
         self.result = Exploration()
         self.best: list[Done] | None = None
@@ -108,7 +109,8 @@ class _Search:
     def _survey(self, after: Schedule) -> Survey:
         self._probed.restore(self._probed_start)
         play(self._probed, after)
-        survey, deadline = Survey(self._probed._kernel), monotonic() + self._seconds / 4
+        survey = Survey(self._probed._kernel)
+        deadline = monotonic() + self._seconds / 4
         ends = [self.plain.instructions * (each + 1) // _STRETCHES for each in range(_STRETCHES)]
         ends += self._thread_ends[-_STRETCHES:]
         survey.cover(sorted(ends), deadline, is_thorough=not after)
@@ -154,7 +156,9 @@ class _Search:
 
     def _try_each_thread(self, first: Survey, site: Site) -> None:
         """Stop one thread after another at the same place, as a ring of philosophers needs."""
-        survey, schedule, stopped = first, Schedule(), set[int]()
+        survey = first
+        schedule = Schedule()
+        stopped = set[int]()
         while self.best is None and len(schedule) < _MOST_EVENTS:
             arrivals = [
                 (at, place.thread)

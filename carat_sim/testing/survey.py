@@ -81,7 +81,8 @@ class Survey:
 
     def arrive(self, site: Site, depth: int) -> None:
         scheduler = self._kernel.scheduler
-        thread, now = scheduler.thread, self._kernel.machine.instructions()
+        thread = scheduler.thread
+        now = self._kernel.machine.instructions()
         self._arrivals[site] += 1
         is_known = self._arrivals[site] > _ARRIVALS and (site, 0, thread.number) in self.moments
         if is_known and not self._is_close:

@@ -167,8 +167,11 @@ class Evaluator:
     def _unary(self, sign: str, found: Object) -> Object:
         _require(sign, _WHOLE if sign == "~" else _NUMBER, found)
         number = self._memory.number(found)
-        result = ~int(number) if sign == "~" else -number if sign == "-" else number
-        return holding(_promoted(found), result)
+        if sign == "~":
+            number = ~int(number)
+        elif sign == "-":
+            number = -number
+        return holding(_promoted(found), number)
 
     def _binary(self, sign: str, left: Object, right: Object) -> Object:
         if "pointer" in (left.type.kind, right.type.kind):
@@ -192,7 +195,8 @@ class Evaluator:
         return holding(type_, quotient if sign == "/" else a - quotient * b)
 
     def _shift(self, sign: str, found: Object, places: int) -> Object:
-        type_, number = _promoted(found), int(self._memory.number(found))
+        type_ = _promoted(found)
+        number = int(self._memory.number(found))
         if not 0 <= places < 8 * type_.size:
             raise UsageError(f"{type_.name} cannot be shifted by {places}")
         return holding(type_, number << places if sign == "<<" else number >> places)
@@ -204,7 +208,8 @@ class Evaluator:
         a, b = self._place(left), self._place(right)
         if sign in _COMPARISONS:
             return holding(_INT, _COMPARISONS[sign](a, b))
-        stride, kinds = left.type.element.size or 1, (left.type.kind, right.type.kind)
+        stride = left.type.element.size or 1
+        kinds = (left.type.kind, right.type.kind)
         if sign == "-" and kinds == ("pointer", "pointer"):
             return holding(_LONG, (a - b) // stride)
         if sign not in ("+", "-") or right.type.kind == "pointer":

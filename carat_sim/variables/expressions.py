@@ -24,6 +24,7 @@ _PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS) for sign in si
 _CHANGES = ("=", "++", "--", *(f"{each}=" for each in "-+*/%&|^"))
 _PLAIN_TYPES = {"void": c_types.VOID, "_Bool": c_types.BOOL, "bool": c_types.BOOL}
 _PLAIN_TYPES |= {"float": c_types.FLOAT, "double": c_types.DOUBLE}
+_SIZES = {"char": 1, "short": 2, "long": 8}
 _INTEGER_WORDS = ("signed", "unsigned", "char", "short", "int", "long")
 _TAGS, _QUALIFIERS = ("struct", "union", "enum", "class"), ("const", "volatile")
 _LETTERS = dict(zip("abtnvfr\\'\"?", b"\a\b\t\n\v\f\r\\'\"?", strict=True))
@@ -129,9 +130,10 @@ class _Parser:
     def _base_type(self) -> CType:
         words = Counter(iter(lambda: self._accept(*_INTEGER_WORDS), ""))
         if words:
-            size = 1 if words["char"] else 2 if words["short"] else 8 if words["long"] else 4
+            size = next((size for word, size in _SIZES.items() if words[word]), 4)
             return integer(size, is_signed=not words["unsigned"])
-        keyword, name = self._accept(*_TAGS), self._name("a type")
+        keyword = self._accept(*_TAGS)
+        name = self._name("a type")
         if not (found := _PLAIN_TYPES.get(name) or self._types.named(name, keyword)):
             raise UsageError(f"the program uses no type '{f'{keyword} {name}'.strip()}'")
         return found

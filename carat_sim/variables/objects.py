@@ -78,7 +78,8 @@ class ObjectMemory:
         return found.data[:size]
 
     def number(self, found: Object) -> int | float:
-        bits, width = int.from_bytes(self.bytes_of(found), "little"), 8 * found.type.size
+        bits = int.from_bytes(self.bytes_of(found), "little")
+        width = 8 * found.type.size
         if found.type.kind == "float":
             width = _FLOAT_BITS[found.type.size]
             return float(floats.round_to(floats.from_bits(bits % (1 << width), width), 64))

@@ -26,7 +26,8 @@ def _mentioned(line: str) -> Iterator[str]:
 
 def values_on(kernel: Kernel, line: str) -> tuple[str, ...]:
     """Such as `node->next = 0x17040 (node#7)`."""
-    scope, found = Scope(kernel, 0), []
+    scope = Scope(kernel, 0)
+    found = []
     for expression in dict.fromkeys(_mentioned(line)):
         try:
             named = Evaluator(scope).evaluate(parse(expression, scope.types))

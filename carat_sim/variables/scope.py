@@ -118,10 +118,12 @@ class Scope:
     def _locals(self) -> dict[str, Variable]:
         if not self._at:
             return {}
-        found, inlined_at = [], self._at.node.get("inlinedAt", "")
+        found = []
+        inlined_at = self._at.node.get("inlinedAt", "")
         for variable in _bindings(self._context.code, self._at.frame.routine).variables:
             node = self._debug.node(variable.node)
-            name, depth = string(node, "name"), self._depth(node)
+            name = string(node, "name")
+            depth = self._depth(node)
             is_written = name == "this" or (name and "Artificial" not in node.get("flags", ""))
             if is_written and depth is not None and variable.inlined_at == inlined_at:
                 found.append((depth, int(node.get("line", 0)), variable, name))
@@ -133,10 +135,8 @@ class Scope:
         for symbol, variable in self._module.variables.items():
             if variable.debug is None or not (name := self._debug.name(variable.debug)):
                 continue
-            node, file = (
-                self._debug.variable(variable.debug),
-                self._debug.declared_at(variable.debug).file,
-            )
+            node = self._debug.variable(variable.debug)
+            file = self._debug.declared_at(variable.debug).file
             is_whole = "DIExpression()" in self._debug.text(variable.debug)  # not one piece of it
             in_function = "line" in self._debug.follow(node, "scope")
             is_visible = self._depth(node) is not None if is_local else not in_function
@@ -164,7 +164,8 @@ class Scope:
         )
 
     def _local(self, variable: Variable) -> Object:
-        type_, binding = self._type_of(self._debug.node(variable.node)), self._known.get(variable)
+        type_ = self._type_of(self._debug.node(variable.node))
+        binding = self._known.get(variable)
         if not binding or (word := self._value_of(binding.value)) is None:
             return Object(type_)
         if binding.is_address:

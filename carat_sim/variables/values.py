@@ -67,7 +67,8 @@ class Value:
         """The allocation that a pointer points to, and what to say of it."""
         if self._found.type.kind not in ("pointer", "reference") or self.text.startswith("<"):
             return 0, ""
-        kernel, pointer = self._memory.kernel, self._memory.pointer(self._found).without_epoch()
+        kernel = self._memory.kernel
+        pointer = self._memory.pointer(self._found).without_epoch()
         if not (block := kernel.table.get(pointer.target)):
             return 0, "a freed block" if pointer.target else ""
         if block.is_freed:

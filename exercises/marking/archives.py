@@ -57,7 +57,9 @@ class Item:
 
     @property
     def name(self) -> str:
-        return self.path[-1] if self.path else self.on_disk.name if self.on_disk else ""
+        if self.path:
+            return self.path[-1]
+        return self.on_disk.name if self.on_disk else ""
 
     @property
     def shown(self) -> str:
@@ -101,7 +103,8 @@ class Item:
         if self.nesting >= MOST_NESTED:
             raise Unreadable(f"it is inside {MOST_NESTED} other archives, which is the limit")
         source = self.on_disk or io.BytesIO(self.read(MOST_HELD))
-        is_zip, total = self.name.lower().endswith(".zip"), 0
+        is_zip = self.name.lower().endswith(".zip")
+        total = 0
         most = MOST_UNPACKED if self.on_disk else MOST_HELD
         for count, (name, size, opener) in enumerate((_zip if is_zip else _tar)(source), 1):
             if (total := total + size) > most or count > MOST_MEMBERS:

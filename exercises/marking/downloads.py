@@ -67,7 +67,8 @@ def _sort_out(
             download.skipped.append((each.shown, reason))
         else:
             items.append(each)
-    title, classes = blackboard_title(items), classes_among(items, labs, knows)
+    title = blackboard_title(items)
+    classes = classes_among(items, labs, knows)
     for item in items:
         if found := named_by_platform(item, is_in_class=True):
             sender, upload = read_name(found, item, title)
@@ -88,7 +89,8 @@ def _sort_out(
 def read_download(place: Path, labs: list[Lab], output: Path, knows: Knows) -> Download:
     if not place.exists():
         raise UsageError(f"cannot read {place}: no such file or folder")
-    root, download = Item.at(place), Download()
+    root = Item.at(place)
+    download = Download()
     if not root.is_container:
         raise UsageError(f"{place} is not a folder, a zip or a tar file")
     if has_lab_folders(root) and not any(map(named_by_platform, root.children)):

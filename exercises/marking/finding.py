@@ -69,7 +69,8 @@ def lab_of(name: str, labs: list[Lab]) -> Lab | None:
 
 def _nearly(name: str, labs: list[Lab]) -> Lab | None:
     """Such as `lab1_guard.py`, or `Copy of guard.py`."""
-    stem, suffix = PurePath(name.lower()).stem, PurePath(name.lower()).suffix
+    stem = PurePath(name.lower()).stem
+    suffix = PurePath(name.lower()).suffix
     words = set(re.split(r"[^a-z]+", stem))
     found = [lab for lab in labs if lab.name.lower() in words and lab.starter.suffix == suffix]
     return found[0] if len(found) == 1 and not words & {"test", "tests"} else None
@@ -136,7 +137,8 @@ def _why_not(name: str) -> str:
 
 
 def find(uploads: list[Upload], labs: list[Lab]) -> Found:
-    found, ranked = Found(), {lab.name: list[tuple[dict[str, int], Version]]() for lab in labs}
+    found = Found()
+    ranked = {lab.name: list[tuple[dict[str, int], Version]]() for lab in labs}
     for upload in uploads:
         for item, reason in walk(upload.item):
             name = upload.name if item is upload.item else item.name

@@ -54,10 +54,14 @@ def blackboard_title(items: list[Item]) -> str:
 
 
 def read_name(found: re.Match[str], item: Item, title: str) -> tuple[Sender, Upload]:
-    parts, name = found.groupdict(), found["name"]
-    order, time = int(parts.get("order") or 0), None
+    parts = found.groupdict()
+    name = found["name"]
+    order = int(parts.get("order") or 0)
+    time = None
     if stamp := parts.get("time"):
-        name, order, time = name.removeprefix(title), int(stamp.replace("-", "")), _time_of(stamp)
+        name = name.removeprefix(title)
+        order = int(stamp.replace("-", ""))
+        time = _time_of(stamp)
     upload = Upload(item, parts["file"], order, bool(parts.get("late")), time)
     return Sender(name, parts.get("id") or ""), upload
 

@@ -35,7 +35,8 @@ def file_names(names: Iterable[str]) -> Iterator[str]:
     taken = set()
     for name in names:
         stem = re.sub(r'[\x00-\x1f<>:"/\\|?*\ud800-\udfff]', "_", name).strip(". ")[:60] or "_"
-        found, numbers = f"{stem}.txt", count(2)
+        found = f"{stem}.txt"
+        numbers = count(2)
         while found.casefold() in taken:
             found = f"{stem} ({next(numbers)}).txt"
         taken.add(found.casefold())
@@ -71,7 +72,8 @@ class Results:
         return {key: Record(**each) for key, each in self._ledger.get("records", {}).items()}
 
     def _write(self, name: str, text: str) -> None:
-        data, wanted = text.encode(errors="replace"), Path(name)
+        data = text.encode(errors="replace")
+        wanted = Path(name)
         for number in count(1):
             path = wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted
             ours = _digest(data), self._ledger["written"].get(path.as_posix())
@@ -91,7 +93,8 @@ class Results:
     ) -> list[Record]:
         """Returns the rows of grades.csv."""
         self._ledger |= {"terms": self._terms, "records": {k: asdict(r) for k, r in by_key.items()}}
-        course, records = self._course, sorted(by_key.values(), key=lambda each: each.name)
+        course = self._course
+        records = sorted(by_key.values(), key=lambda each: each.name)
         most = added_up(lab.points for lab in course.labs)
         if roster:
             marks = _match(records, roster)

@@ -115,7 +115,9 @@ class Roster:
 
     def with_marks(self, marks: dict[Person, float], title: str, out_of: float) -> tuple[str, str]:
         """The file, and what was done to it. Marks are scaled to any maximum that it states."""
-        width, column, most = len(self._header), self._column_for(title), out_of
+        width = len(self._header)
+        column = self._column_for(title)
+        most = out_of
         percent = "100" if "(percentage)" in self._columns[column] else ""
         possible = next((row for row in self._rows if row[0].strip() == "Points Possible"), None)
         if possible:

@@ -71,7 +71,8 @@ def _placement(before: str, body: list[str], loop: tuple[str, str]) -> Problem:
 
 
 def guard_placement(random: Random) -> Problem:
-    before, loop = random.choice(["p[0] = 1;", "sum = 1;"]), ("for (int i = 0; i < n; i++) {", "}")
+    before = random.choice(["p[0] = 1;", "sum = 1;"])
+    loop = ("for (int i = 0; i < n; i++) {", "}")
     return _placement(before, random.sample(list(_RELEASED), 3), loop)
 
 

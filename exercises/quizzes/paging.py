@@ -20,10 +20,14 @@ _POLICY_NAMES = {
 
 
 def replacement(random: Random) -> Problem:
-    name, frames = random.choice(list(_POLICY_NAMES)), random.randint(3, 4)
+    name = random.choice(list(_POLICY_NAMES))
+    frames = random.randint(3, 4)
     pages = random.sample(range(10), frames + random.randint(2, 3))
     references = [random.choice(pages) for _ in range(random.randint(12, 16))]
-    policy, resident, faults, answer = POLICIES[name](random), set[int](), 0, []
+    policy = POLICIES[name](random)
+    resident = set[int]()
+    faults = 0
+    answer = []
     for page in references:
         what = "hit"
         if page not in resident:
@@ -59,7 +63,8 @@ def _tlb_misses(entries: int, page: int, offsets: list[int]) -> int:
 
 
 def tlb_reach(random: Random) -> Problem:
-    entries, page = 4 * random.randint(3, 24), random.choice([4 << 10, 2 << 20])
+    entries = 4 * random.randint(3, 24)
+    page = random.choice([4 << 10, 2 << 20])
     pages, passes = random.randint(entries // 2, 3 * entries // 2), random.randint(2, 6)
     stride = page // random.choice([1, 2, 4, 8])
     misses = _tlb_misses(entries, page, [*range(0, pages * page, stride)] * passes)

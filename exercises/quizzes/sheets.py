@@ -61,7 +61,9 @@ def _page(name: str, problems: dict[str, Problem], is_key: bool) -> str:
 
 
 def write(roster: Roster, topics: list[str], secret: str, folder: Path) -> None:
-    files, rows, labels = {}, [], list(map(roster.label, roster.people))
+    files = {}
+    rows = []
+    labels = list(map(roster.label, roster.people))
     for person, label, name in zip(roster.people, labels, file_names(labels), strict=True):
         problems = {topic: for_student(topic, person.identity, secret) for topic in topics}
         files[folder / "sheets" / name] = _page(label, problems, is_key=False).encode()

@@ -45,8 +45,10 @@ def _segments(random: Random) -> list[Segment]:
 
 
 def mini_sst(random: Random) -> Problem:
-    bits, base = entries.encode_mini_sst(_segments(random)), 64 * random.randrange(64, 256)
-    found, address = entries.decode_mini_sst(bits, base, 4), base + 4 * random.randrange(16)
+    bits = entries.encode_mini_sst(_segments(random))
+    base = 64 * random.randrange(64, 256)
+    found = entries.decode_mini_sst(bits, base, 4)
+    address = base + 4 * random.randrange(16)
     digits = f"{bits:030b}"
     fields = [
         digits[a:b]
@@ -72,7 +74,9 @@ def mini_sst(random: Random) -> Problem:
 def plb_tag(random: Random) -> Problem:
     base = 64 * random.randrange(64, 256)
     found = entries.decode_mini_sst(entries.encode_mini_sst(_segments(random)), base, 4)
-    address, low, high = base + 4 * random.randrange(16), found[0].start, found[-1].end
+    address = base + 4 * random.randrange(16)
+    low = found[0].start
+    high = found[-1].end
     start, size = widest_tag(address, low, high)
     question = [f"A miss at {address:#x} loads an entry that describes {low:#x}..{high:#x}."]
     question += ["A PLB tag is a naturally aligned block, whose low bits are don't-cares (x)."]
@@ -86,7 +90,8 @@ def plb_tag(random: Random) -> Problem:
 
 def permission_entries(random: Random) -> Problem:
     table = page_table.PageTable(has_permission_entries=True)
-    base, field = random.randrange(1, 9) << 21, 128 << 10
+    base = random.randrange(1, 9) << 21
+    field = 128 << 10
     edges = [base + field * each for each in sorted(random.sample(range(17), 4))]
     if random.randrange(4) == 0:
         edges[3] -= PAGE

@@ -73,17 +73,16 @@ def command(options: argparse.Namespace) -> int:
     from carat_sim.experiments.compare import compare, variants
 
     output.check(options, [*options.files, *options.spawn, options.config, options.suite])
-    config, sweeps = shared.config_from(options), _sweeps(options.sweep)
+    config = shared.config_from(options)
+    sweeps = _sweeps(options.sweep)
     backends = options.backend.split(",") if options.backend else list(BACKENDS)
     chosen = variants(replace(config, backend=backends[0]), backends, sweeps)
     for key in sweeps:
         if not any(key in each.swept for each in chosen):
             shared.say(f"warning: none of these back ends has {key}, so it is not swept")
     workloads = _workloads(options)
-    name, total = (
-        options.suite.stem if options.suite else workloads[0].name,
-        len(chosen) * len(workloads),
-    )
+    name = options.suite.stem if options.suite else workloads[0].name
+    total = len(chosen) * len(workloads)
     with progress_bar(f"{total} runs") as advance:
         comparison = compare(name, workloads, chosen, lambda: advance(total), options.scheduler)
     if all(run["error"] for run in comparison["runs"]):

@@ -32,7 +32,8 @@ def command(options: argparse.Namespace) -> int:
     shared.check_output(output, [*options.files, options.config])
     if output and output.suffix.lower() not in (".ll", ".carat"):
         raise UsageError(f"the output must end in .carat or .ll, and {output} does not")
-    config, program = shared.config_from(options), shared.load_program(options, options.files)
+    config = shared.config_from(options)
+    program = shared.load_program(options, options.files)
     if program.warnings:
         shared.say(program.warnings)
     if output and output.suffix.lower() == ".ll":

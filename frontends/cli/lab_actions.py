@@ -81,7 +81,8 @@ def list_action(options: Namespace) -> None:
 
 
 def check_action(options: Namespace) -> int:
-    workspace, results = _here(), []
+    workspace = _here()
+    results = []
     course = _course(options, workspace)
     for lab in course.labs:
         results.append(checking.check_folder(lab, workspace.root, course.seed))
@@ -130,7 +131,8 @@ def watch_action(options: Namespace) -> None:
             print(printable(checking.as_text(checking.check_folder(lab, workspace.root))))
             print("Waiting for you to save a file. Ctrl-C stops.\n", flush=True)
         time.sleep(_POLL_SECONDS)
-        before, seen = seen, {lab.name: contents(lab) or seen[lab.name] for lab in labs}
+        before = seen
+        seen = {lab.name: contents(lab) or seen[lab.name] for lab in labs}
         due = [lab for lab in labs if seen[lab.name] != before[lab.name]]
 
 

@@ -41,8 +41,10 @@ def grade(options: Namespace, course: Course) -> None:
     roster = Roster(options.roster) if options.roster else None
     knows = roster.candidates if roster else lambda name: False
     download = read_download(options.folder, course.labs, options.output, knows)
-    results, students = Results(options.output, course), list(download.students.values())
-    known, records = _with_roster(students, roster), {}
+    results = Results(options.output, course)
+    students = list(download.students.values())
+    known = _with_roster(students, roster)
+    records = {}
     if options.only:
         records = results.earlier_records()
         chosen = (known[choose("student", name, known)] for name in options.only)

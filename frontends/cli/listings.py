@@ -62,7 +62,8 @@ def version(package: str) -> str:
 def _toolchain() -> str:
     import llvmlite.binding as llvm
 
-    reader, writer = llvm.llvm_version_info[0], clang.version()
+    reader = llvm.llvm_version_info[0]
+    writer = clang.version()
     found = f"llvmlite {version('llvmlite')} (LLVM {reader}), "
     found += f"ziglang {version('ziglang')} (clang {writer})"
     if int(writer.split(".")[0]) > reader:

@@ -121,10 +121,12 @@ def _start_trace(simulator: Simulator, trace: BinaryIO) -> None:
 
 def _run(simulator: Simulator, progress: _Progress | None) -> None:
     with suppress(KeyboardInterrupt):
-        count, started = 10_000 if progress else None, time.monotonic()
+        count = 10_000 if progress else None
+        started = time.monotonic()
         while simulator.run(count) is None and progress and count:
             progress.show(simulator.instructions)
-            elapsed, started = time.monotonic() - started, time.monotonic()
+            elapsed = time.monotonic() - started
+            started = time.monotonic()
             count = count * 2 if elapsed < _SECONDS_PER_SLICE else count // 2 + 1
     simulator.interrupt()  # does nothing if the run ended by itself
     if progress:

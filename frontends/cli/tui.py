@@ -84,11 +84,13 @@ def command(options: argparse.Namespace) -> int:
     if options.beside and not options.files:
         raise UsageError("--beside needs a program, such as example:ring")
     try:  # even for the web, so that a mistake is reported before anyone visits
-        session, problem = _opened(options) if options.files else None, ""
+        session = _opened(options) if options.files else None
+        problem = ""
     except (CaratSimError, OSError) as error:
         if not options.served:
             raise
-        session, problem = None, str(error)
+        session = None
+        problem = str(error)
     if options.web and not options.served:
         from frontends import web
 

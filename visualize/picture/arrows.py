@@ -81,7 +81,8 @@ class _Board:
         return steps
 
     def route(self, wire: Wire) -> Path:
-        box, ends = wire.target, _ends(wire)
+        box = wire.target
+        ends = _ends(wire)
         top, bottom = (box.y, box.bottom) if wire.target_row is None else (wire.target_row,) * 2
         start = _next(wire.dot, wire.heading)
         waiting: list[tuple[float, int, Cell, Path]] = [(0, 0, wire.heading, (wire.dot, start))]

@@ -51,7 +51,9 @@ def _box(scene: Scene, box: Box, is_selected: bool) -> dict[Cell, Glyph]:
 
 def _arrow(arrow: Arrow, joints: dict[Cell, int]) -> dict[Cell, Glyph]:
     """The one that is being patched is heavy, and lies over the others."""
-    path, role, is_heavy = arrow.path, arrow.state or "arrow", arrow.state == "patching"
+    path = arrow.path
+    role = arrow.state or "arrow"
+    is_heavy = arrow.state == "patching"
     cells = {path[0]: Glyph("●", role)}
     for before, here, after in zip(path, path[1:-2], path[2:], strict=False):
         own = _BITS[way(here, before)] | _BITS[way(here, after)]

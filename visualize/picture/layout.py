@@ -174,7 +174,8 @@ class Layout:
         return x == self._left or self._left <= x <= self.width - self._box_width - 1
 
     def _after(self, neighbour: str, box: Box) -> Rect:
-        before, heading = self._places[neighbour], self._headings.get(neighbour, 1)
+        before = self._places[neighbour]
+        heading = self._headings.get(neighbour, 1)
         x, y = before.x + heading * self._pitch, before.y
         if not self._fits_across(x):
             x, y, heading = before.x, before.bottom + _BETWEEN_ROWS, -heading
@@ -183,7 +184,8 @@ class Layout:
 
     def _nearest(self, box: Box, x: int, y: int) -> Rect:
         """The free place that is closest. A tree node would rather go sideways than down."""
-        taken, is_tree = list(self._places.values()), _is_tree(box)
+        taken = list(self._places.values())
+        is_tree = _is_tree(box)
         step = self._pitch // 2 if is_tree else self._pitch
         x = max(x, self._left)
         columns = [at for at in range(x - 8 * step, x + 9 * step, step) if at >= self._left]

@@ -34,7 +34,8 @@ class CaratSim(App[None]):
     ) -> None:
         super().__init__()
         self._first, self._until = session, until
-        self._examples, self._open_example = examples or {}, open_example
+        self._examples = examples or {}
+        self._open_example = open_example
         self._chapter: int | None = None
         self._problem = problem  # why the user's program did not open
 
@@ -118,7 +119,8 @@ class CaratSim(App[None]):
     def _ask_for_setting(self, screen: Stepper) -> None:
         async def change(text: str | None) -> None:
             if text:
-                config, (key, _, value) = screen.session.config, text.partition("=")
+                config = screen.session.config
+                key, _, value = text.partition("=")
                 await self._restart(
                     screen, replace(config, settings={**config.settings, key: value})
                 )

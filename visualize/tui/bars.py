@@ -36,8 +36,12 @@ class StatusBar(Drawn):
     def lines(self, width: int, height: int) -> list[Text]:
         session = self.shown.session
         state = f"exit {session.status}" if session.status is not None else session.stopped_by
-        state = "waiting for input" if session.awaits_input else state
-        state = "running" if self.is_busy else "" if state == "step" else state
+        if self.is_busy:
+            state = "running"
+        elif session.awaits_input:
+            state = "waiting for input"
+        elif state == "step":
+            state = ""
         line = Text.assemble(
             (f" {session.program.name[:20]} ", "bold reverse"),
             f" {session.backend[:16]}  instruction {session.moment.instruction:,} ",
@@ -47,7 +51,8 @@ class StatusBar(Drawn):
 
     def _timeline(self, cells: int) -> Text:
         session = self.shown.session
-        length, marks = max(session.furthest, 1), list(session.marks)
+        length = max(session.furthest, 1)
+        marks = list(session.marks)
 
         def cell_of(instruction: int) -> int:
             return min(instruction * (cells - 1) // length, cells - 1)
@@ -58,14 +63,14 @@ class StatusBar(Drawn):
         line = Text()
         for cell in range(cells):
             mark = placed.get(cell)
-            glyph, role = (
-                ("─", "quiet")
-                if not mark
-                else ("◆", "guard")
-                if mark.kind == "move"
-                else ("✗", "bad")
-            )
-            glyph, role = ("●", "active") if cell == cell_of(session.moment[0]) else (glyph, role)
+            if cell == cell_of(session.moment[0]):
+                glyph, role = "●", "active"
+            elif not mark:
+                glyph, role = "─", "quiet"
+            elif mark.kind == "move":
+                glyph, role = "◆", "guard"
+            else:
+                glyph, role = "✗", "bad"
             line.append(glyph, self.colour(role))
             line.stylize(clickable(mark=tuple(mark or Mark(cell * length // (cells - 1)))), -1)
         return line
@@ -75,7 +80,8 @@ class TabBar(Drawn):
     visible_tabs: frozenset[str] = frozenset()
 
     def lines(self, width: int, height: int) -> list[Text]:
-        line, is_tight = Text(), width < 126
+        line = Text()
+        is_tight = width < 126
         for key, (name, label) in TABS.items():
             label = f"{key} {_SHORT.get(label, label)}" if is_tight else f" {key} {label} "
             line.append(" ").append(label, "reverse" if name in self.visible_tabs else "")

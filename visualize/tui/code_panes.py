@@ -67,18 +67,20 @@ class SourcePane(Pane):
             why = "No source is known for this code." if status is None else "The run has ended."
             return [self.quiet(why)]
         (file, cursor), place = line, self.shown.code.location
-        first, drawn = self.first_shown(len(text), height, cursor - 1 - height // 2), []
+        first = self.first_shown(len(text), height, cursor - 1 - height // 2)
+        drawn = []
         profile = self.shown.session.profile() if self.heat else None
         costs = profile.by_line(self.heat) if profile else None
         for number, code in enumerate(text[first : first + height], first + 1):
             is_running = place is not None and (place.file, place.line) == (file, number)
+            margin = ">" if number == cursor else " "
             row = Text.assemble(
                 "" if costs is None else self._heat_cell(costs[file, number], costs.total()),
                 (
                     self._breakpoint_sign(file, number),
                     self.colour("bad"),
                 ),
-                ("▶" if is_running else ">" if number == cursor else " ", self.colour("active")),
+                ("▶" if is_running else margin, self.colour("active")),
                 (
                     f"{number:>{len(str(len(text)))}}",
                     "reverse" if is_running else self.colour("quiet"),

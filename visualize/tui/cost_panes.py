@@ -26,8 +26,12 @@ def path_of(access: LastAccess, has_guards: bool) -> list[str]:
     for key, name in _CACHES.items():
         misses = counted.pop(f"{key}_misses", 0)
         if lookups := counted.pop(f"{key}_lookups", 0):
-            mixed = f"{lookups - misses} hit, {misses} missed"
-            steps.append(f"{name} {'miss' if misses == lookups else mixed if misses else 'hit'}")
+            if misses == lookups:
+                steps.append(f"{name} miss")
+            elif misses:
+                steps.append(f"{name} {lookups - misses} hit, {misses} missed")
+            else:
+                steps.append(f"{name} hit")
     for key, amount in counted.items():
         steps.append(count(amount, _STEPS.get(key, key.replace("_", " ").removesuffix("s"))))
     steps = steps or ["an earlier guard covers it" if has_guards else "nothing to look up"]

@@ -141,7 +141,8 @@ class Machine(Stepper):
         has_finished = session.status is not None and bool(session.transcript)
         wanted = wanted or ("output" if session.awaits_input or has_finished else None)
         if wanted and (self._tab_before_move or wanted != self._wanted):
-            self._tab_before_move, self.tab = self._tab_before_move or self.tab, wanted
+            self._tab_before_move = self._tab_before_move or self.tab
+            self.tab = wanted
         elif not wanted and self._tab_before_move:
             self.tab, self._tab_before_move = self._tab_before_move, None
         self._wanted = wanted

@@ -90,7 +90,8 @@ class MemoryPane(Pane):
         return next((n for n, rs in ends if any(r.start < end and start < r.stop for r in rs)), "")
 
     def _machine(self, width: int, height: int) -> list[Text]:
-        memory, across = self.shown.memory, 1 << max(width - 14, 1).bit_length() - 1
+        memory = self.shown.memory
+        across = 1 << max(width - 14, 1).bit_length() - 1
         rows = 1 << max(height - 2, 1).bit_length() - 1
         cell = max(PAGE, -(-memory.size // (across * rows * PAGE)) * PAGE)
         cells: dict[int, Area] = {
@@ -117,7 +118,8 @@ class MemoryPane(Pane):
 
     def _pages(self, width: int, height: int) -> list[Text]:
         """The pages in use, and those that a move is about to use or has just left."""
-        memory, ends = self.shown.memory, self._ends()
+        memory = self.shown.memory
+        ends = self._ends()
         spans = [(a.start, a.end) for a in memory.areas]
         spans += [(r.start, r.stop) for rs in ends.values() for r in rs if r.start < memory.size]
         pages = sorted({p for low, high in spans for p in range(low // PAGE, -(-high // PAGE))})
@@ -129,7 +131,8 @@ class MemoryPane(Pane):
         return [self._page(p * PAGE, digits, width) for p in pages[first : first + height]]
 
     def _page(self, start: int, digits: int, width: int) -> Text:
-        area, role = self.shown.memory.area_at(start), self._role(start, start + PAGE)
+        area = self.shown.memory.area_at(start)
+        role = self._role(start, start + PAGE)
         line = Text.assemble(
             (f"{start:#{digits}x} ", self.colour("quiet")),
             (
@@ -176,7 +179,8 @@ class MemoryPane(Pane):
         words, rows = -(-block.size // WORD), []
         first = self.first_shown(words, height - 2, self.shown.offset // WORD - (height - 2) // 2)
         for offset in range(first * WORD, min(words, first + height - 2) * WORD, WORD):
-            size, at = min(WORD, block.size - offset), memory.physical(block, offset, 1)
+            size = min(WORD, block.size - offset)
+            at = memory.physical(block, offset, 1)
             data = bytes(size) if at is None else memory.bytes_at(at, size)
             meaning = self.quiet("".join(chr(b) if 32 <= b < 127 else "." for b in data))
             if link := at and memory.link_at(at):

@@ -85,7 +85,8 @@ class MovePane(Pane):
             rows = [(f"{page:#x}", *pair) for page, pair in zip(move.pages, frames, strict=True)]
             heads: tuple[str, ...] = ("virtual page (stays)", "old frame", "new frame")
         elif move.phase == "negotiate" and move.source and move.target:
-            by, grew = move.target.start - move.source.start, {e.id for e in move.straddlers}
+            by = move.target.start - move.source.start
+            grew = {e.id for e in move.straddlers}
             heads = ("allocation", "bytes", "from", "to", "")
             rows = [
                 (self.named(a.name, a.id), f"{a.size:,}", f"{a.address:#x}", f"{a.address + by:#x}",
@@ -111,7 +112,8 @@ class MovePane(Pane):
         patches = [*move.stale, *move.escapes, *move.registers]
         if not patches:
             return []
-        has_moved, stale = move.phase in ("copy", "resume"), len(move.stale)
+        has_moved = move.phase in ("copy", "resume")
+        stale = len(move.stale)
         latest = stale + move.patched - 1
         is_cut = len(patches) >= height > 2
         room = height - 2 if is_cut else height - 1
@@ -119,13 +121,17 @@ class MovePane(Pane):
         rows: list[tuple[Cell, ...]] = []
         for at, patch in enumerate(patches[first : first + room], first):
             is_latest = at == latest and move.patched > 0 and not has_moved
-            mark, role = _MARKS["current" if is_latest else "done" if at <= latest else "to come"]
+            state = "done" if at <= latest else "to come"
+            mark, role = _MARKS["current" if is_latest else state]
             new = f"{patch.new:#x}" if at <= latest else ""
             note = "moves too" if patch.is_moving else ""
             if at >= stale + len(move.escapes):
                 note = "register"
             if at < stale:
-                mark, role, new, note = "✗", "bad", "", "STALE" if has_moved else "missed"
+                mark = "✗"
+                role = "bad"
+                new = ""
+                note = "STALE" if has_moved else "missed"
             rows.append(
                 (
                     Text(f"{mark} {patch.holder}", self.colour(role)),

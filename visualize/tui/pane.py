@@ -69,7 +69,8 @@ class Drawn(Widget):
     def __init__(self, shown: Focus, name: str) -> None:
         super().__init__(id=name)
         self.shown = shown
-        self._is_light, self._drawn_at = False, Size(0, 0)
+        self._is_light = False
+        self._drawn_at = Size(0, 0)
         self._strips: list[Strip] | None = None
 
     def lines(self, width: int, height: int) -> Sequence[Text]:

@@ -63,7 +63,8 @@ class PointerPane(Pane):
         here, distances = self._scene.places[self._cursor], {}
         for key, each in self._scene.places.items():
             x, y = each.x - here.x, 4 * (each.y - here.y)
-            ahead, aside = x * across + y * down, abs(x * down) + abs(y * across)
+            ahead = x * across + y * down
+            aside = abs(x * down) + abs(y * across)
             if ahead > 0 and self._scene.boxes[key].allocation:
                 distances[key] = ahead + 2 * aside
         if distances:
@@ -71,7 +72,8 @@ class PointerPane(Pane):
             self.post_message(Picked({"block": self._scene.boxes[self._cursor].allocation}))
 
     def action_turn_page(self, by: int) -> None:
-        box, block = self._scene and self._scene.boxes.get(self._cursor), self.shown.block
+        box = self._scene and self._scene.boxes.get(self._cursor)
+        block = self.shown.block
         if box and block and box.kind == "block" and box.hidden:
             span = box.fields[-1].offset + box.fields[-1].size - self.shown.offset
             offset = min(max(self.shown.offset + by * max(span, 8), 0), block.size - 1)

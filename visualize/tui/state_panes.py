@@ -64,7 +64,8 @@ class ThreadPane(Pane):
                     folded += 1
                     lines.append(self.quiet(f"  ({count(folded, 'library frame')})"))
                     continue
-                where, folded = f", line {frame.location.line}" if frame.location else "", 0
+                where = f", line {frame.location.line}" if frame.location else ""
+                folded = 0
                 lines.append(Text(f"  {frame.function}{where}", self.colour("guard")))
                 lines += (
                     Text(f"    {each.name} = ").append(self.named(each.value, each.target))

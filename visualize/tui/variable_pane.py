@@ -91,7 +91,9 @@ class VariablePane(Pane):
     def _cells(self, row: Row) -> tuple[Text, str, Text, Text]:
         value = row.value
         can_open = value.target or value.text.startswith("{")
-        sign = "▾" if row.key in self._opened else "▸" if can_open else " "
+        sign = "▸" if can_open else " "
+        if row.key in self._opened:
+            sign = "▾"
         name = Text(
             f"{'  ' * row.depth}{sign} {value.name}", "reverse" if row is self.selected else ""
         )

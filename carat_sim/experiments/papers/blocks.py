@@ -110,10 +110,12 @@ def _arrays(results: Results) -> Findings:
         ]
 
     def claim(name: str, how: str, published: float) -> Claim:
-        figure, is_slower = slowdown(name, how), published >= 1
+        figure = slowdown(name, how)
+        is_slower = published >= 1
         trend = Trend(f"Is it {'slower' if is_slower else 'faster'}?", (figure > 1) == is_slower)
         is_level = abs(published - 1) < 0.1  # which has no direction
-        text, stated = f"Scanning a tree: {name}, {how}", about(published, form=TIMES)
+        text = f"Scanning a tree: {name}, {how}"
+        stated = about(published, form=TIMES)
         return Claim(text, stated, figure, False, None if is_level else trend, controls(name, how))
 
     tree_saving = 1 - slowdown("red-black tree", "naive")

@@ -145,7 +145,8 @@ def _accelerator(results: Results) -> Findings:
         return Trend(f"Is it below the overhead of {other}?", time(name) < time(other))
 
     def saved(name: str) -> Claim:
-        published, figure = {"PE": 0.76, "bitmap": 0.15}[name], 1 - energy(name)
+        published = {"PE": 0.76, "bitmap": 0.15}[name]
+        figure = 1 - energy(name)
         trend = Trend("Is any saved?", figure > 0)
         own = "PE" if name == "PE" else f"{name}, other walks"
         cause = "A walker's read of memory costs 100 times a TLB look-up, so walks dominate here."

@@ -110,7 +110,8 @@ class Allocator:
 
     def _grow(self, raw: Any, length: int, align: int) -> int:
         pool = self.pool_of(raw)
-        least, align = align_up(length, PAGE), max(align, PAGE)
+        least = align_up(length, PAGE)
+        align = max(align, PAGE)
         usual = max(least, pool.rules.arena_size)
         if pool.kind == "heap":
             usual = align_up(usual, self.space.heap_unit)
@@ -121,7 +122,8 @@ class Allocator:
                     f"{length} bytes of {pool.kind} will not fit in a block, and kernel.blocks=on "
                     f"hands out only blocks of {block}. Try a tree array: see <tree_array.h>",
                 )
-            usual, least, align = block, block, max(align, block)
+            usual = least = block
+            align = max(align, block)
         for size in (usual, least):
             if (start := self.space.reserve(size, align, commits=pool.kind != "stack")) is not None:
                 self.add_arena(pool, start, start + size, [(start, start + size)])

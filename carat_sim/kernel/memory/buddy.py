@@ -47,5 +47,6 @@ class Buddy:
             block, start = start, start + size
             while (buddy := block ^ size) in self._free[size]:
                 del self._free[size][buddy]
-                block, size = min(block, buddy), 2 * size
+                block = min(block, buddy)
+                size = 2 * size
             self._free[size][block] = None

@@ -191,7 +191,8 @@ class PagedSpace(AddressSpace):
     def _publish(self, process: int, start: int, end: int) -> None:
         """Bring a process's page table up to date for a range."""
         regions = self.processes[process].regions
-        start, end = page_of(start), min(page_of(end + PAGE - 1), VIRTUAL_END)
+        start = page_of(start)
+        end = min(page_of(end + PAGE - 1), VIRTUAL_END)
         for low, high, at in self.resident(start, end, process):
             shift = at - low
             for first, last, others in self._sharers.within(at, high + shift):
@@ -228,7 +229,8 @@ class PagedSpace(AddressSpace):
 
     def _page_fault(self, address: int, access: int) -> bool:
         """True if the access is allowed, and the page is now ready for it."""
-        page, process = page_of(address), self.bus.domain
+        page = page_of(address)
+        process = self.bus.domain
         regions = self.processes[process].regions
         if page >= VIRTUAL_END or regions.greatest(page, page + PAGE) < access:
             return False
@@ -350,7 +352,8 @@ class PagedSpace(AddressSpace):
     def _copy_on_write(self, page: int, writer: int, source: int) -> int:
         """The writer gets a new frame, which under DVM is no longer at its own address."""
         self._recent.append(page)
-        pages, frame = self._map_for(page, writer), self._frame()
+        pages = self._map_for(page, writer)
+        frame = self._frame()
         self._copy_frame(frame, source)
         self._empty(pages, page, page + PAGE)
         pages.put(page, PAGE, frame)
@@ -374,7 +377,8 @@ class PagedSpace(AddressSpace):
             raise
 
     def has_copies(self, block: Allocation) -> bool:
-        start, end = page_of(block.address), block.end
+        start = page_of(block.address)
+        end = block.end
         return any(each.private.greatest(start, end) for each in self.processes.values())
 
     def vacated(self, allocation: Allocation, size: int, is_freed: bool) -> None:

@@ -81,7 +81,8 @@ class AtRandom:
         pass
 
     def removed(self, page: int) -> None:
-        place, last = self._places.pop(page), self._pages.pop()
+        place = self._places.pop(page)
+        last = self._pages.pop()
         if last != page:
             self._pages[place], self._places[last] = last, place
 

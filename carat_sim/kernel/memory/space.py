@@ -82,7 +82,8 @@ class AddressSpace(ABC):
         return False
 
     def add_process(self, number: int) -> ProcessMemory:
-        state, size = self.machine.state, c.ffi.sizeof("ProcessMemory")
+        state = self.machine.state
+        size = c.ffi.sizeof("ProcessMemory")
         record = c.state_nth(state.raw, c.ffi.addressof(self.raw.processes), number, size)
         raw = c.ffi.cast("ProcessMemory *", record)
         regions, translations, own = (
@@ -102,7 +103,9 @@ class AddressSpace(ABC):
 
     def pieces(self, address: int, size: int, process: int = 0) -> list[tuple[int, int, int]]:
         """How far in, where in Memory and how long each piece is. Untouched pages are nowhere."""
-        process, pieces, done = process or self.bus.domain or 1, [], 0
+        process = process or self.bus.domain or 1
+        pieces = []
+        done = 0
         while done < size:
             piece = c.space_view(self.machine.cpu, process, address + done & WORD)
             length = min(piece.length, size - done)
@@ -121,7 +124,8 @@ class AddressSpace(ABC):
         """Write over plain data. Returns where in Memory the part in each page starts."""
         offsets = []
         for page in range(address & -PAGE, align_up(address + len(data), PAGE), PAGE):
-            low, high = max(page, address), min(page + PAGE, address + len(data))
+            low = max(page, address)
+            high = min(page + PAGE, address + len(data))
             offsets.append(self._home_of(page, process) + low - page)
             self.machine.memory.write(offsets[-1], data[low - address : high - address])
         return offsets

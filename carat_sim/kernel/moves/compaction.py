@@ -32,11 +32,13 @@ class Compactor:
 
     def _fragmentation(self) -> float:
         holes = (pool.free.largest for pool in self._allocator.pools())
-        longest, free = max(self._space.frames.largest, *holes), self.free_bytes()
+        longest = max(self._space.frames.largest, *holes)
+        free = self.free_bytes()
         return round(1 - longest / free, 6) if free else 0.0
 
     def compact(self) -> Compaction:
-        tally, before = self._space.tally, self._fragmentation()
+        tally = self._space.tally
+        before = self._fragmentation()
         moves, moved = tally["moves_done"], tally["moved_bytes"]
         with self._space.bus.world_stopped():
             for pool in self._allocator.pools():

@@ -108,7 +108,8 @@ class Mover(PatchingMove):
         self._patch_slots(self._remains)
         for patch in self.missed:
             if len(self._stale) < MAX_STALE:
-                slot, old = self._names.slot(patch.slot), patch.old
+                slot = self._names.slot(patch.slot)
+                old = patch.old
                 stale = Stale(slot, old.target, old.address, self.number)
                 self._stale.setdefault((slot, old.target), stale)
 
@@ -116,7 +117,8 @@ class Mover(PatchingMove):
         patch_register(patch)
 
     def _copy(self, agreed: Agreement) -> None:
-        space, first = self._space, self._allocator.table.containing(agreed.start)
+        space = self._space
+        first = self._allocator.table.containing(agreed.start)
         guests = self._guests(agreed)
         if first and first.is_swapped:
             permissions = space.swapped_permissions[first.identity]

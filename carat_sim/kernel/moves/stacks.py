@@ -46,14 +46,17 @@ class StackSizer:
 
     def grow_to(self, stack: Allocation, size: int) -> bool:
         """Add frames below a stack, first moving it to where there are some if it must."""
-        space, allocator, size = self._space, self._allocator, align_up(size, stack.align)
+        space = self._space
+        allocator = self._allocator
+        size = align_up(size, stack.align)
         extra = size - stack.size
         if not space.frames.is_free(stack.address - extra, stack.address):
             start = None if stack.is_pinned else space.frames.find(size, stack.align)
             if start is None:
                 return False
             self._move(Request("page", stack.address, "stack growth", start + extra))
-        pool, start = allocator.pool_of(stack), stack.address - extra
+        pool = allocator.pool_of(stack)
+        start = stack.address - extra
         space.take_frames(start, stack.address)
         pool.arenas.set(stack.address, stack.end, 0)
         allocator.add_arena(pool, start, stack.end, [])

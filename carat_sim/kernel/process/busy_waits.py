@@ -50,7 +50,8 @@ class BusyWaits:
         return min(times, default=None)
 
     def _pass_time(self, until: int) -> None:
-        cpu, skipped = self._machine.cpu, max(until - self._machine.nanoseconds(), 0)
+        cpu = self._machine.cpu
+        skipped = max(until - self._machine.nanoseconds(), 0)
         cpu.idle, cpu.spun = cpu.idle + skipped, cpu.spun + skipped
         cpu.turn_end = 0  # what is due must be worked out afresh
 
@@ -61,7 +62,8 @@ class BusyWaits:
 
     def next_stop(self, thread: Thread) -> int:
         """The instruction count that a thread may run to, before the kernel looks again."""
-        now, event = self._machine.instructions(), self._next_event()
+        now = self._machine.instructions()
+        event = self._next_event()
         if event is None:
             self._awaited = None
             return WORD

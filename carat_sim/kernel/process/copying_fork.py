@@ -165,7 +165,8 @@ class CopyingFork(Fork, PatchingMove):
             self._space.escapes.store(patch.slot, self._retargeted(patch))
 
     def _patch_register(self, patch: RegisterPatch) -> None:
-        new, words = self._retargeted(patch), patch.context.frame_at(patch.frame).words
+        new = self._retargeted(patch)
+        words = patch.context.frame_at(patch.frame).words
         words[patch.offset // 8], words[patch.offset // 8 + 1] = new.address, new.identity
 
     def _account(self) -> None:

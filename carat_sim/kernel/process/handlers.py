@@ -153,10 +153,12 @@ class TrapHandler:
         if not thread.process.dispositions:
             return False
         if isinstance(trap, Denied):
-            kind, pointer = "protection", self._investigator.culprit(thread, trap) + trap.allowed
+            kind = "protection"
+            pointer = self._investigator.culprit(thread, trap) + trap.allowed
         else:
             assert isinstance(trap, Fatal)
-            kind, pointer = trap.kind, trap.pointer or NULL
+            kind = trap.kind
+            pointer = trap.pointer or NULL
         block = self._table.owner(pointer)
         is_mapped = block and not block.is_freed and block.address <= pointer.address < block.end
         code = sig.SEGV_ACCERR if is_mapped and kind == "protection" else sig.SEGV_MAPERR

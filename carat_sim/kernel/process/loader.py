@@ -70,7 +70,8 @@ class Loader:
         return thread
 
     def new_process(self, image: Image, make_library: LibraryMaker) -> Process:
-        number, scheduler = len(self._names.codes) + 1, self._scheduler
+        number = len(self._names.codes) + 1
+        scheduler = self._scheduler
         self._moves.allocator.add_process(number)
         self._names.codes[number] = image.code
         has_family = any(each in image.code.program.module.declared for each in _FAMILY_CALLS)
@@ -181,7 +182,8 @@ class Loader:
         made = {}
         for name in names:
             variable = process.image.code.program.module.variables[name]
-            kind, size = "constant" if variable.constant else "global", variable.type.size
+            kind = "constant" if variable.constant else "global"
+            size = variable.type.size
             made[name] = self._moves.allocate_now(process.number, kind, size, variable.align)
             self._table.symbols[made[name].identity] = name
         return made

@@ -85,7 +85,8 @@ class MainLoop:
             if moves.under_way and moves.under_way.request.cause in pause_at:
                 break
             moves.finish()
-            thread, now = self._next_thread(), self._machine.instructions()
+            thread = self._next_thread()
+            now = self._machine.instructions()
             has_arrived = until is not None and now >= until
             if self.status is not None or (has_arrived and stop_short):
                 break
@@ -135,7 +136,8 @@ class MainLoop:
         """The instruction count at which a signal may be due, or a busy wait be looked for."""
         if thread.context.raw.needs_kernel:
             return now + 1
-        stop_at, wait = self._busy_waits.next_stop(thread), self._timers.until_next()
+        stop_at = self._busy_waits.next_stop(thread)
+        wait = self._timers.until_next()
         return stop_at if wait is None else min(stop_at, now + max(wait, 1))
 
     def _begin_scheduled_move(self) -> None:

@@ -57,7 +57,8 @@ class Scheduler:
 
     def pick(self, next_timer: Callable[[], int | None]) -> Thread | None:
         """The thread to run now, or None if every thread waits for another or for a timer."""
-        current, now = self.current, self._machine.instructions()
+        current = self.current
+        now = self._machine.instructions()
         is_ready = current and not current.is_waiting and current.number in self.threads
         if is_ready and (now < self.raw.slice_end or len(self.threads) == 1):
             return current
@@ -126,7 +127,8 @@ class Scheduler:
 
     def block(self, thread: Thread, wait: Blocked) -> None:
         """It must be the running thread."""
-        what, deadline = c_string(wait.what), WORD
+        what = c_string(wait.what)
+        deadline = WORD
         if wait.deadline is not None:
             deadline = min(max(wait.deadline, 0), SIGN)
             heappush(self._alarms, (deadline, thread.number))

@@ -35,7 +35,8 @@ class SharingFork(Fork):
         return bool(first and first.kind == "mapping" and first.shared_with)
 
     def _share_pages(self) -> None:
-        space, child = self._allocator.space, self._make_child()
+        space = self._allocator.space
+        child = self._make_child()
         for start, end in self._private_pages():
             self.pages_shared += space.lend(self.parent.number, child.number, start, end)
         for start, end, level in space.processes[self.parent.number].regions:

@@ -90,11 +90,9 @@ class ThreadStacks:
     def release_unused(self, context: Context) -> None:
         while context.in_use <= context.raw.stack.floor:
             newest = context.raw.stack
-            identity, is_borrowed, earlier = (
-                newest.block.identity,
-                newest.is_borrowed,
-                newest.earlier,
-            )
+            identity = newest.block.identity
+            is_borrowed = newest.is_borrowed
+            earlier = newest.earlier
             context.raw.stack = earlier[0]
             self._space.machine.state.give(earlier, c.ffi.sizeof("StackBlock"))
             self._let_go(context, identity, frees=not is_borrowed)
@@ -134,7 +132,8 @@ class ThreadStacks:
     def _place(self, context: Context, stack: GuestStack) -> tuple[Allocation, int, int]:
         """Its block, and how far into that its aligned top is, and the bytes below that."""
         table = self._allocator.table
-        block, start = table.live(stack.start.identity), table.from_handle(stack.start).address
+        block = table.live(stack.start.identity)
+        start = table.from_handle(stack.start).address
         if not block or not block.address <= start <= block.end - stack.size:
             raise Fatal("protection", "the stack that the program gave has been freed")
         top = start + stack.size & -alignment_in(context)
@@ -160,7 +159,8 @@ class ThreadStacks:
         """Give a forked child's context the same frames, on its own copy of each block."""
         state, earlier = self._space.machine.state, c.ffi.NULL
         for each in reversed(list(old.stack_blocks())):
-            block, link = twin(self._allocator.table[each.top.identity]), state.take("StackBlock")
+            block = twin(self._allocator.table[each.top.identity])
+            link = state.take("StackBlock")
             link[0] = each.raw[0]
             link.block, link.earlier, earlier = symbol_for(block), earlier, link
             self._contexts.note_stack(block.identity, new)

@@ -129,7 +129,8 @@ def _write_scalar(run: Running, at: int, type_: Scalar, word: Word, is_tracked: 
 
 def read_modify_write(run: Running, instruction: Instruction) -> Datum:
     pointer, operand = instruction.operands
-    type_, given = instruction.type, run.value(operand)
+    type_ = instruction.type
+    given = run.value(operand)
     at = _reach(run, instruction, pointer, type_.stored, Access.WRITE)
     old = _read(run, at, type_)
     new = lanewise(type_, lambda a, b: _modified(run, instruction, a, b), old, given)
@@ -138,7 +139,8 @@ def read_modify_write(run: Running, instruction: Instruction) -> Datum:
 
 
 def _modified(run: Running, instruction: Instruction, old: Word, given: Word) -> Word:
-    operation, type_ = instruction.predicate, lane_type(instruction.type)
+    operation = instruction.predicate
+    type_ = lane_type(instruction.type)
     if operation == "xchg":
         return given
     if operation in KEEPS_OLD_IF:

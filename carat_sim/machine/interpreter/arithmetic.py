@@ -44,7 +44,12 @@ def binary(run: Running, instruction: Instruction) -> Datum:
 def _masked(run: Running, opcode: str, first: Value, second: Value) -> tuple[int, int]:
     """Testing only the low bits of an address pins nothing, if every move keeps them."""
     b = run.number(second)
-    mask = b if opcode == "and" else b - 1 & WORD if b.bit_count() == 1 else WORD
+    if opcode == "and":
+        mask = b
+    elif b.bit_count() == 1:  # a remainder by a power of two
+        mask = (b - 1) & WORD
+    else:
+        mask = WORD
     return low_bits(run, first, mask), b
 
 
@@ -94,7 +99,8 @@ def select(run: Running, instruction: Instruction) -> Datum:
 
 def compare_floats(run: Running, instruction: Instruction) -> Datum:
     """`olt` is "ordered and less", and `ult` is "unordered or less". A NaN is unordered."""
-    predicate, bits = instruction.predicate, lane_type(instruction.operands[0].type).bits
+    predicate = instruction.predicate
+    bits = lane_type(instruction.operands[0].type).bits
 
     def scalar(first: int, second: int) -> int:
         a, b = floats.from_bits(first, bits), floats.from_bits(second, bits)

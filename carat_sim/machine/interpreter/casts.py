@@ -59,7 +59,8 @@ def pack(run: Running, value: Datum, type_: Type) -> int:
 
 
 def unpack(bits: int, type_: Type) -> Datum:
-    width, count = lane_type(type_).bits, len(scalars_in(type_))
+    width = lane_type(type_).bits
+    count = len(scalars_in(type_))
     return datum_of([bits >> width * at & (1 << width) - 1 for at in range(count)], type_)
 
 

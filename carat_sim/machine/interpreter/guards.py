@@ -54,7 +54,8 @@ def _guard(run: Running, hook: Hook) -> None:
 
 
 def _check_object(run: Running, hook: Hook) -> None:
-    pointer, size = run.pointer(hook.arguments[0]), run.number(hook.arguments[1])
+    pointer = run.pointer(hook.arguments[0])
+    size = run.number(hook.arguments[1])
     run.machine.call(c.bus_check_object, pointer.identity, pointer.address, size, hook.access)
 
 
@@ -86,14 +87,16 @@ def _early_guard(run: Running, hook: Hook, spans: Spans) -> None:
             extent = spans[base].low, spans[base].high, low, high
             verdict = machine.call(c.bus_early_guard_span, *extent, hook.access, hook.number)
         else:
-            start, size = (run.pointer(base) + low).address, high - low & WORD
+            start = (run.pointer(base) + low).address
+            size = high - low & WORD
             verdict = machine.call(c.bus_early_guard, start, size, hook.access, hook.number)
     frame.words[frame.routine.verdicts[hook.verdict]] = verdict
 
 
 def span_operation(details: list[str]) -> tuple[str, list[int]]:
     """The function of `spans.c` for details such as `trips, ult, i32`, and its constants."""
-    name, bits = details[0], int(details[-1].removeprefix("i"))
+    name = details[0]
+    bits = int(details[-1].removeprefix("i"))
     if name not in ("trips", "passes"):
         return f"span_{name}", [bits]
     predicate = details[1]

@@ -146,7 +146,9 @@ def _take_edge(run: Running, target: str) -> None:
 
 def _call(run: Running, call: Instruction) -> None:
     assert call.signature
-    name, frame, code = linkage.callee_of(run, call), run.frame, run.context.code
+    name = linkage.callee_of(run, call)
+    frame = run.frame
+    code = run.context.code
     arguments = [run.value(each) for each in call.arguments]
     if name in code.program.module.bodies:
         pc = frame.pc

@@ -117,10 +117,12 @@ def _mathematics(run: Running, call: Instruction, name: str) -> Datum:
 def _two_results(run: Running, call: Instruction, name: str) -> Datum:
     if isinstance(call.operands[0].type, VectorType):
         raise unsupported(f"the intrinsic {call.callee}")
-    type_, value = _first_type(call), run.value(call.operands[0])
+    type_ = _first_type(call)
+    value = run.value(call.operands[0])
     if name == "sincos":
         return _apply("sin", [type_], value), _apply("cos", [type_], value)
-    real, bits = floats.from_bits(value, type_.bits), type_.bits
+    real = floats.from_bits(value, type_.bits)
+    bits = type_.bits
     if name == "frexp":
         fraction, exponent = libm.frexp(real, bits)
         return floats.to_bits(fraction, bits), exponent
@@ -137,7 +139,8 @@ def _multiply_add(run: Running, call: Instruction, name: str) -> Datum:
 
 
 def _to_integer(run: Running, call: Instruction, name: str) -> Datum:
-    have, want = _first_type(call).bits, lane_type(call.type).bits
+    have = _first_type(call).bits
+    want = lane_type(call.type).bits
 
     def scalar(bits: int) -> int:
         real = floats.from_bits(bits, have)
@@ -158,7 +161,8 @@ def _is_class(run: Running, call: Instruction, name: str) -> Datum:
 
 
 def _reduce(run: Running, call: Instruction, name: str) -> Datum:
-    operation, type_ = name.rpartition(".")[2], lane_type(call.type)
+    operation = name.rpartition(".")[2]
+    type_ = lane_type(call.type)
     *start, lanes = map(run.value, call.arguments)
     combine: Callable[..., Word] = partial(arithmetic.calculate, run, operation, type_)
     if operation in EXTREMES:
@@ -203,7 +207,8 @@ def _va_copy(run: Running, call: Instruction, name: str) -> None:
 
 def _load_relative(run: Running, call: Instruction, name: str) -> Datum:
     """The loader observed both ends of each entry, so a plain address is safe."""
-    table, offset = run.pointer(call.operands[0]), run.number(call.operands[1])
+    table = run.pointer(call.operands[0])
+    offset = run.number(call.operands[1])
     return (table + run.context.library.memory.read_int(table + offset, 4)).address
 
 

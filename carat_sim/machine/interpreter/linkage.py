@@ -113,7 +113,8 @@ def va_cursor(run: Running, va_list: Datum) -> Pointer:
 
 
 def va_start(run: Running, va_list: Datum, area: Pointer) -> None:
-    memory, cursor = run.context.library.memory, va_cursor(run, va_list)
+    memory = run.context.library.memory
+    cursor = va_cursor(run, va_list)
     if cursor != pointer_of(va_list):
         memory.write(pointer_of(va_list), REGISTERS_USED_UP)
     memory.write_pointer(cursor, area)

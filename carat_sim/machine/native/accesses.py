@@ -158,11 +158,13 @@ def load(out: Emitter, instruction: Instruction) -> Words:
 def store(out: Emitter, instruction: Instruction) -> Words:
     """A host store will do if the shadow stays as it is, and no event is wanted."""
     operand, pointer = instruction.operands
-    value, type_ = out.value(operand), operand.type
+    value = out.value(operand)
+    type_ = operand.type
     if not _is_simple(type_):
         _write(out, instruction, _reach(out, pointer, type_, Access.WRITE), value, type_)
         return []
-    (word,), is_tracked = value, instruction.attached(hooks.ESCAPE) is not None
+    (word,) = value
+    is_tracked = instruction.attached(hooks.ESCAPE) is not None
     chunks = out.fact("%cpu", "Cpu.memory.chunks")
     access = _Access(out, pointer, type_.stored, Access.WRITE)
     slow_path = access.slow_path
@@ -214,7 +216,8 @@ def _reach(out: Emitter, pointer: Value, type_: Type, kind: Access) -> str:
 def _read(out: Emitter, at: str, type_: Type) -> Words:
     value = []
     for offset, scalar in scalars_in(type_):
-        place, identity = out.add(at, offset), NONE
+        place = out.add(at, offset)
+        identity = NONE
         if scalar is PTR or scalar is I64:
             identity = out.ask("read_identity", place)
         else:
@@ -245,7 +248,8 @@ def read_modify_write(out: Emitter, instruction: Instruction) -> Words:
         raise TooRare
     given = out.scalar(operand)
     at = _reach(out, pointer, given.type, Access.WRITE)
-    (old,), new = _read(out, at, given.type), given
+    (old,) = _read(out, at, given.type)
+    new = given
     if operation in KEEPS_OLD_IF:
         keeps = arithmetic.holds(out, KEEPS_OLD_IF[operation], old, given)
         new = arithmetic.choose(out, keeps, old, given)

@@ -108,7 +108,8 @@ def _difference(out: Emitter, a: Word, b: Word, is_range_test: bool = False) -> 
 def resize(out: Emitter, word: Word, to: Scalar, is_signed: bool = False) -> Word:
     if to.bits == word.type.bits:
         return Word(to, word.bits)
-    opcode = "trunc" if to.bits < word.type.bits else "sext" if is_signed else "zext"
+    extension = "sext" if is_signed else "zext"
+    opcode = "trunc" if to.bits < word.type.bits else extension
     return Word(to, out.let(f"{opcode} {word} to i{to.bits}"))
 
 
@@ -126,7 +127,9 @@ def _divide(out: Emitter, opcode: str, a: Word, b: Word) -> Word:
     _require_quotient(out, opcode, a, b)
     if a.type.bits <= 64:
         return Word(a.type, out.let(f"{opcode} {a}, {b.bits}"))
-    wide, is_signed, pair = int_type(128), opcode[0] == "s", out.scratch(32)
+    wide = int_type(128)
+    is_signed = opcode[0] == "s"
+    pair = out.scratch(32)
     out.store("i128", resize(out, a, wide, is_signed).bits, pair)
     out.store("i128", resize(out, b, wide, is_signed).bits, pair, 16)
     out.call("divide_wide", pair, is_signed)
@@ -238,7 +241,8 @@ def _identity_at(out: Emitter, operand: Value, offset: Value) -> str:
 
 
 def cast(out: Emitter, instruction: Instruction) -> Words:
-    opcode, to = instruction.opcode, lane_type(instruction.type)
+    opcode = instruction.opcode
+    to = lane_type(instruction.type)
     (operand,) = instruction.operands
     if opcode in ("bitcast", "addrspacecast"):
         return _reinterpret(out, out.value(operand), to)

@@ -99,7 +99,8 @@ def _routine(out: Emitter, number: str) -> str:
 
 def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str) -> tuple[str, str]:
     """Variadic and by-value arguments go to the stack, above the callee's locals."""
-    given, (declared, layout) = call.signature, out.code.pipeline.outline(call.callee)
+    given = call.signature
+    declared, layout = out.code.pipeline.outline(call.callee)
     assert given
     named = len(declared.parameters) if declared.variadic else len(arguments)
     agrees = given.result is declared.result and given.parameters[:named] == declared.parameters

@@ -105,7 +105,9 @@ class FunctionRewriter:
             out.pc = pc
             self._written.add(pc)
             self._longest = max(self._longest, out.path.uncounted.instructions + 1)
-            first_line, block, path = len(out.lines), out.block, out.path.copy()
+            first_line = len(out.lines)
+            block = out.block
+            path = out.path.copy()
             try:
                 if not self._instruction(self._routine.steps[pc].instruction):
                     return
@@ -212,7 +214,8 @@ class FunctionRewriter:
 
     def _enter(self, label: str) -> None:
         """A block with only one way in joins the tree."""
-        pc, is_join = self._routine.starts[label], len(self._routine.flow.predecessors[label]) > 1
+        pc = self._routine.starts[label]
+        is_join = len(self._routine.flow.predecessors[label]) > 1
         is_long = self._out.path.uncounted.instructions >= _LONGEST_PATH
         if is_join or is_long or self._is_stepwise or pc in self._entries:
             self._go_to_root(pc, has_fast_entry=is_join)
@@ -220,7 +223,8 @@ class FunctionRewriter:
             self._straight_on(pc)
 
     def _branch(self, jump: Instruction, labels: dict[str, str]) -> None:
-        out, ways = self._out, [labels.get(each) for each in jump.labels]
+        out = self._out
+        ways = [labels.get(each) for each in jump.labels]
         if jump.opcode == "invoked" or not jump.operands:
             out.emit(f"br label %{ways[0]}")
         elif jump.opcode == "br":
@@ -236,7 +240,8 @@ class FunctionRewriter:
             self._computed_goto(jump, labels)
 
     def _computed_goto(self, jump: Instruction, labels: dict[str, str]) -> None:
-        out, wild = self._out, self._out.fresh()
+        out = self._out
+        wild = self._out.fresh()
         offset = out.let(f"sub i64 {out.scalar(jump.operands[0]).bits}, {out.of_image('start')}")
         numbers = {way: out.code.numbers.get((self._routine.name, t)) for t, way in labels.items()}
         cases = (

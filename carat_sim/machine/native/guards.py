@@ -79,7 +79,8 @@ def _guard(out: Emitter, hook: Hook) -> None:
         if not out.step.instruction.is_call:  # a call tests the stack anyway
             out.require(_has_room_for_call(out, hook))
         return
-    size, address = _size_of(out, hook), out.scalar(hook.arguments[0]).bits
+    size = _size_of(out, hook)
+    address = out.scalar(hook.arguments[0]).bits
     slow_path = SlowPath(out, _is_allowed(out, hook, address, size) if _is_small(hook) else "false")
     slow_path.take()
     out.ask("bus_guard", address, size, hook.access, hook.number)
@@ -87,7 +88,8 @@ def _guard(out: Emitter, hook: Hook) -> None:
 
 
 def _check_object(out: Emitter, hook: Hook) -> None:
-    pointer, shortcut = out.scalar(hook.arguments[0]), out.code.wiring.object_shortcut
+    pointer = out.scalar(hook.arguments[0])
+    shortcut = out.code.wiring.object_shortcut
     access = pointer.identity, pointer.bits, _size_of(out, hook)
     is_allowed = out.call(shortcut, "%cpu", *access) if shortcut and _is_small(hook) else "false"
     slow_path = SlowPath(out, is_allowed)
@@ -107,7 +109,8 @@ def _recheck(out: Emitter, hook: Hook) -> None:
     slow_path.take()
     _count_late_guard(out)
     if not hook.is_for_call:
-        size, address = _size_of(out, hook), out.scalar(hook.arguments[0]).bits
+        size = _size_of(out, hook)
+        address = out.scalar(hook.arguments[0]).bits
         out.ask("bus_guard", address, size, hook.access, hook.number)
     slow_path.rejoin()
 
@@ -124,7 +127,8 @@ def _early_guard(out: Emitter, hook: Hook, spans: Spans) -> None:
 
 
 def _verdict_on_range(out: Emitter, hook: Hook, spans: Spans, epoch: str) -> str:
-    base, has_span = hook.arguments[0], "span" in hook.details
+    base = hook.arguments[0]
+    has_span = "span" in hook.details
     low, high = (out.scalar(each).bits for each in hook.arguments[1:3])
     if has_span:
         first, last = out.get(spans[base], "Span.low"), out.get(spans[base], "Span.high")

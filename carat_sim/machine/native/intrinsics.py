@@ -90,7 +90,8 @@ def intrinsic(out: Emitter, call: Instruction) -> Words:
         if assembly.text.strip() or call.type is not VOID:
             raise TooRare
         return []
-    name, arguments = intrinsics.family_of(call.callee), call.arguments
+    name = intrinsics.family_of(call.callee)
+    arguments = call.arguments
     if name in intrinsics.NO_EFFECT:
         return []
     if name in intrinsics.FIRST_ARGUMENT:

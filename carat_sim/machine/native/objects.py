@@ -44,7 +44,8 @@ def _symbol(code: Code, routine: Routine, version: Version) -> str:
 
 
 def _install(code: Code, routine: Routine, version: Version, machine_code: bytes) -> None:
-    symbol, described = _symbol(code, routine, version), code.table[routine.number]
+    symbol = _symbol(code, routine, version)
+    described = code.table[routine.number]
     if not jit.address_of(symbol):
         jit.load(machine_code)
     entry = c.ffi.cast("Entry", jit.address_of(symbol))
@@ -75,7 +76,8 @@ def compile_routine(code: Code, routine: Routine, version: Version) -> None:
         return
     from carat_sim.machine.native.function import FunctionRewriter  # most runs compile nothing
 
-    symbol, is_optimised = _symbol(code, routine, version), version is Version.OPTIMISED
+    symbol = _symbol(code, routine, version)
+    is_optimised = version is Version.OPTIMISED
     rewriter = FunctionRewriter(code, routine, version is Version.STEPWISE, not is_optimised)
     machine_code = _compile(rewriter.module(symbol), is_optimised)
     if not code.pipeline.passes.optimiser:
@@ -85,7 +87,8 @@ def compile_routine(code: Code, routine: Routine, version: Version) -> None:
 
 def _compile(text: str, is_optimised: bool) -> bytes:
     """These few passes do as well as all of -O2, on code that has been optimised once already."""
-    llvm, target = jit.llvm(), jit.target_machine(level=int(is_optimised))
+    llvm = jit.llvm()
+    target = jit.target_machine(level=int(is_optimised))
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.triple, module.data_layout = target.triple, str(target.target_data)
         module.verify()

@@ -63,8 +63,10 @@ class Mondrian(BackendInC):
         self.translates_segments = settings["mmp.table"] == "minisst"
 
         self._raw = raw = self._own_state("Mondrian")
-        raw.model.kind, raw.model.memory = _TABLES.index(settings["mmp.table"]), hardware.tables.raw
-        raw.sidecars, raw.sidecar_count = state.take("Segment", sidecars + 1), sidecars
+        raw.model.kind = _TABLES.index(settings["mmp.table"])
+        raw.model.memory = hardware.tables.raw
+        raw.sidecars = state.take("Segment", sidecars + 1)
+        raw.sidecar_count = sidecars
         if sidecars.bit_count() == 1:
             raw.quick, raw.quick_mask = raw.sidecars, sidecars - 1
         else:
@@ -109,7 +111,8 @@ class Mondrian(BackendInC):
         ]
         entries: list[tuple[str, ...]] = [("supervisor", "wired", "", "")] * self._wired
         for slot in plb.order[0 : plb.count]:
-            (domain, start), entry = divmod(plb.tags[slot], 1 << 40), plb.entries[slot]
+            domain, start = divmod(plb.tags[slot], 1 << 40)
+            entry = plb.entries[slot]
             tag = f"{start:#x}-{start | ~plb.masks[slot] % LIMIT:#x}"
             segments = " ".join(map(_text, entry.each[0 : entry.count]))
             entries.append((str(domain), tag, _ENTRY_KINDS[entry.kind], segments))
@@ -123,7 +126,8 @@ class Mondrian(BackendInC):
         """The paper's Figure 1, as far as its first few hundred ranges."""
         numbers = numbers_in(self._raw.domains)
         domains = [self._operation("domain", number) for number in numbers]
-        rows, start = list[tuple[str, ...]](), 0
+        rows = list[tuple[str, ...]]()
+        start = 0
         while domains and start < LIMIT and len(rows) < _MOST_RANGES:
             across = [c.supervisor_around(domain, start) for domain in domains]
             end = min(each.end for each in across)

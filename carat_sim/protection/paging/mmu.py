@@ -39,7 +39,8 @@ class Mmu:
         """`tlbs` and `walk_cache` name settings. `prefix` goes before each counter's name."""
         self.raw, self._prefix = raw, prefix
         machine, settings = hardware.machine, hardware.settings
-        raw.levels, raw.large_page = len(tlbs), large_page
+        raw.levels = len(tlbs)
+        raw.large_page = large_page
         for tlb, setting, name in zip(raw.tlbs, tlbs, _TLBS, strict=False):
             build_cache(tlb.cache, machine, settings, setting, prefix + name)
             tlb.translations = machine.state.take(
@@ -76,7 +77,8 @@ class Mmu:
             for each in (tlb.translations[way] for way in ways_in_use(tlb.cache)):
                 page = each.mapping
                 addresses = f"{page.start:#x}", f"{page.start + page.shift & WORD:#x}"
-                size, permission = str(page.end - page.start), Access(page.permission).label
+                size = str(page.end - page.start)
+                permission = Access(page.permission).label
                 rows.append((str(level), str(each.domain), *addresses, size, permission))
         return Table(title, ("level", "domain", "virtual", "physical", "size", "permission"), rows)
 

@@ -38,7 +38,8 @@ def _read(c: Libc, space: int, pointer: Ptr, size: int) -> Data:
 
 
 def _write(c: Libc, space: int, pointer: Ptr, data: Data, then: int) -> None:
-    toast, size = runtime_of(c), len(data.raw)
+    toast = runtime_of(c)
+    size = len(data.raw)
     if not (place := toast.admit(c.memory, space, pointer, size, Access.WRITE)):
         c.memory.write(pointer := pointer.without_epoch(), data.raw)
         for offset, handle in data.pointers.items():
@@ -58,7 +59,9 @@ def _write(c: Libc, space: int, pointer: Ptr, data: Data, then: int) -> None:
 
 def _handled(c: Libc, space: int, data: Data, is_write: bool, act: Callable[[Data], Data]) -> Data:
     """A handler runs on a thread of its own, and the access then restarts with its answer."""
-    kernel, thread, proxy = c.kernel, c.thread, runtime_of(c).proxies[space]
+    kernel = c.kernel
+    thread = c.thread
+    proxy = runtime_of(c).proxies[space]
     if thread.progress and thread.progress[0] == is_write:
         (_, number, record), thread.progress = thread.progress, None
         answer = kernel.scheduler.finished.pop(number).result

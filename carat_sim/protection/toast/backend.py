@@ -97,7 +97,8 @@ class Toast(BackendInC):
         if domain not in self._grants:
             self._grants[domain] = RangeMap(self.hardware.machine.state)
         self._grants[domain].set(start, end, permission)
-        start, end = page_of(start), min(align_up(end, PAGE), _LIMIT)
+        start = page_of(start)
+        end = min(align_up(end, PAGE), _LIMIT)
         self._publish(domain, start, end)
         for low, high, rights in self._grants[domain].in_units(start, end, PAGE):
             self.hardware.machine.call(c.paging_permit, domain, low, high, rights, 0)
@@ -123,7 +124,8 @@ class Toast(BackendInC):
         c.close_pages(self._open_pages, start, end)
 
     def _set(self, table: int, level: int, start: int, end: int, leaf: int) -> None:
-        memory, span = self._tables, page_table.span(level)
+        memory = self._tables
+        span = page_table.span(level)
         for base in range(start & -span, end, span):
             slot = page_table.slot_of(table, level, base)
             entry = memory.read(slot, 8, "update_refs")
@@ -141,7 +143,8 @@ class Toast(BackendInC):
     def _leaf(self, address: int) -> tuple[int, int, int]:
         """Its rights, domain and epoch."""
         root = self._roots.get(self._process)
-        entry, level = root | 1 if root else 0, LEVELS
+        entry = root | 1 if root else 0
+        level = LEVELS
         while entry & 1:
             slot = page_table.slot_of(entry - 1, level, address)
             entry = self._tables.read(slot, 8, "capability_refs")

@@ -151,7 +151,8 @@ def toast_receive(c: Libc, space: Int, length: Ptr) -> Ptr:
 
 @export()
 def toast_buffer(c: Libc, space: Int) -> Ptr:
-    card, rings = _proxy(c, space), _kept(c, "rings", space, nic.SIZE)[0]
+    card = _proxy(c, space)
+    rings = _kept(c, "rings", space, nic.SIZE)[0]
     slot = card.free_slot() if isinstance(card, nic.Nic) else 0
     return runtime_of(c).pointer_to(rings, space) + slot
 

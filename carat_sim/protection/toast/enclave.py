@@ -34,10 +34,12 @@ class Enclave(Proxy):
     def write(self, region: Region, offset: int, data: bytes) -> None:
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # slow to import
 
-        lines, end = lines_of(offset, len(data)), offset + len(data)
+        lines = lines_of(offset, len(data))
+        end = offset + len(data)
         before = self._open(region, lines[0])[: offset % LINE] if offset % LINE else b""
         after = self._open(region, lines[-1])[end % LINE :] if end % LINE else b""
-        plain, cipher = before + data + after, AESGCM(self._key)
+        plain = before + data + after
+        cipher = AESGCM(self._key)
         for at, line in zip(range(0, len(plain), LINE), lines, strict=True):
             self.counts["lines_sealed"] += 1
             nonce = self.counts["lines_sealed"].to_bytes(12)

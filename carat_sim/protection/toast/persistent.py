@@ -49,7 +49,8 @@ class Persistent(Proxy):
             self._undo = [each for each in self._undo if each[0] != region]
 
     def begin(self) -> bool:
-        was_idle, self._undo = self._undo is None, self._undo or []
+        was_idle = self._undo is None
+        self._undo = self._undo or []
         return was_idle
 
     def end(self, commits: bool) -> bool:

@@ -87,7 +87,8 @@ class Runtime:
         self, memory: UserMemory, space: int, pointer: Pointer, size: int, access: Access
     ) -> tuple[Allocation, int] | None:
         """Check an access. Returns its block and offset, unless it is not to this type's memory."""
-        kernel, address = self._kernel, pointer.without_epoch().address
+        kernel = self._kernel
+        address = pointer.without_epoch().address
         block = kernel.table.owner(pointer.without_epoch())
         if block and block.is_swapped and not block.is_freed:
             raise Unpinnable(block.identity)
@@ -117,7 +118,8 @@ class Runtime:
 
     def read(self, space: int, block: Allocation, offset: int, size: int) -> Data:
         kernel, proxy = self._kernel, self.proxies[space]
-        now, is_alive = kernel.machine.instructions(), kernel.scheduler.threads.__contains__
+        now = kernel.machine.instructions()
+        is_alive = kernel.scheduler.threads.__contains__
         self.buffers.drain_due(now, is_alive, self._commit_late)
         if proxy.is_opaque:
             hidden = self._hidden.get(block.identity, {})
@@ -142,7 +144,8 @@ class Runtime:
         pointers = {offset + at: each for at, each in data.pointers.items()}
         store = Store(space, block, offset, data.raw, pointers)
         if self.buffers.entries and not proxy.is_opaque:
-            thread, now = kernel.scheduler.thread.number, kernel.machine.instructions()
+            thread = kernel.scheduler.thread.number
+            now = kernel.machine.instructions()
             self.buffers.add(thread, now, store, self._commit_late)
         else:
             self.drain()

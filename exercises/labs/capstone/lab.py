@@ -74,7 +74,8 @@ def _case(random: Random) -> tuple[list[tuple[int, int, int]]]:
 
 
 def answers(changes: list[tuple[int, int, int]]) -> None:
-    memory, truth = _Memory(), RegionList()
+    memory = _Memory()
+    truth = RegionList()
     for start, end, permission in changes:
         memory.call("permit", start, end, permission)
         truth.set(start, end, Access(permission))
@@ -93,7 +94,8 @@ class Design(RegionBackend):
 
     def __init__(self, hardware: Hardware) -> None:
         super().__init__(hardware)
-        self.per_object, self.memory = True, _Memory()
+        self.per_object = True
+        self.memory = _Memory()
         self.cached: list[tuple[int, int, int]] = []
 
     def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
@@ -125,7 +127,8 @@ def cost(random: Random) -> Outcome:
     if (simulator := _RUNS[0].finish()).status:
         raise Wrong(f"the measured program {ending(simulator)}")
     parts = simulator.stats()["protection_cycles"]
-    total, told = sum(parts.values()), ", ".join(f"{k} {v:,}" for k, v in parts.items())
+    total = sum(parts.values())
+    told = ", ".join(f"{k} {v:,}" for k, v in parts.items())
     share = between(total, _WORST, _BEST)
     return Outcome(share, f"the modelled cost is {total:,}: {told}", total)
 

@@ -71,7 +71,8 @@ def helps(blocks: Blocks, space: tuple[int, int], budget: int) -> None:
 def _case(random: Random) -> tuple[Blocks, tuple[int, int], int]:
     blocks, end = [], 16
     for _ in range(random.randint(0, 7)):
-        start, size = end + 16 * random.randint(0, 3), 16 * random.randint(1, 3)
+        start = end + 16 * random.randint(0, 3)
+        size = 16 * random.randint(1, 3)
         blocks.append((start, size, random.random() > 0.8))
         end = start + size
     return blocks, (16, end + 16 * random.randint(0, 2)), 16 * random.randint(0, 6)

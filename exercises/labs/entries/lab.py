@@ -46,15 +46,14 @@ def _any_entry(random: Random) -> tuple[int]:
 
 
 def _reading_case(random: Random) -> tuple[int, ...]:
-    base, size = 8 * random.randint(0, 20), random.choice([8, 24, 64, 4096])
+    base = 8 * random.randint(0, 20)
+    size = random.choice([8, 24, 64, 4096])
     return *_any_entry(random), base, size, base + random.randrange(size)
 
 
 def reads(entry: int, base: int, size: int, address: int) -> None:
-    field, answer = (
-        (address - base) * 8 // size,
-        student("permission_at", entry, base, size, address),
-    )
+    field = (address - base) * 8 // size
+    answer = student("permission_at", entry, base, size, address)
     if str(answer) != _digits(entry)[field]:
         raise Wrong(f"you said {answer}, but it is in field {field} of {_digits(entry)}")
 
@@ -118,7 +117,8 @@ class Tables(RegionBackend):
         entry = student("build", [(a, b, int(p)) for a, b, p in pages if p], base, size)
         if entry is not None or size == 8 * PAGE:
             return int(_digits(entry), 4)
-        table, size = _split(node) if isinstance(node, int) else node, size // 32
+        table = _split(node) if isinstance(node, int) else node
+        size = size // 32
         return [self._changed(n, base + i * size, size, start, end) for i, n in enumerate(table)]
 
     def _leaves(self, node: Node, base: int, size: int) -> Iterator[tuple[int, int, int]]:

@@ -58,7 +58,8 @@ def handles(entry: Entry, counts: dict[int, int], free: int) -> None:
     def copy(target: int, source: int) -> None:
         calls.append(f"copy({target}, {source})")
 
-    answer, (frame, _, is_cow) = student("write_fault", entry, counts, allocate, copy), entry
+    answer = student("write_fault", entry, counts, allocate, copy)
+    frame, _, is_cow = entry
     expected: tuple[Entry | None, dict[int, int]] = None, counts
     needed, why = [], "the page is not cow, so the write is an error"
     if is_cow and counts[frame] == 1:
@@ -89,7 +90,8 @@ def _patch_case(random: Random) -> tuple[Triples, Triples, list[tuple[int, int]]
 def patches(copies: Triples, escapes: Triples, registers: list[tuple[int, int]]) -> Any:
     answer = student("fork_by_patching", copies, escapes, registers)
     with shaped("a dict of writes and a list with a value for each register", answer):
-        writes, values = dict(answer[0]), list(zip(registers, answer[1], strict=True))
+        writes = dict(answer[0])
+        values = list(zip(registers, answer[1], strict=True))
     shifts = {start: target - start for start, _, target in copies}
     for (old, owner), new in values:
         if new != (right := old + shifts.get(owner, 0)):

@@ -63,7 +63,8 @@ def decides(regions: Regions, address: int, size: int, need: int) -> None:
 
 def _long_case(random: Random) -> tuple[int, int, int, int, int]:
     count = random.choice([1000, 1000, 300, 64, 17])
-    address, size = random.randrange(5 * count), random.choice([1, 2, 4, 8, 8, 40])
+    address = random.randrange(5 * count)
+    size = random.choice([1, 2, 4, 8, 8, 40])
     return count, random.choice([0, 1]), address, size, random.randint(1, 2)
 
 

@@ -61,7 +61,8 @@ def hoists(blocks: Blocks, loops: list[Loop]) -> None:
     for place, guard in guards_in(blocks):
         largest_first = sorted(loops, key=lambda loop: -len(loop[2]))
         why = {loop[0]: _unsafe(blocks, loop, place, guard) for loop in largest_first}
-        chosen, best = answer.get(guard[1]), next((p for p in why if not why[p]), None)
+        chosen = answer.get(guard[1])
+        best = next((p for p in why if not why[p]), None)
         if chosen and (reason := why.get(chosen, "that is no loop's preheader")):
             raise Wrong(f"you hoisted guard {guard[1]} to {chosen}, but {reason}")
         if chosen != best:

@@ -30,7 +30,8 @@ def _run(calls: list[Call]) -> Run:
 
 
 def _churn(random: Random, slots: int, size: Callable[[], int], count: int) -> list[Call]:
-    live, calls = set[int](), []
+    live = set[int]()
+    calls = []
     for _ in range(count):
         live ^= {slot := random.randrange(slots)}
         calls.append((slot, size() if slot in live else 0))
@@ -70,7 +71,8 @@ _TRACES = {"small": _small, "mixed": _mixed, "by turns": _by_turns, "growing": _
 
 def _told(calls: list[Call], at: int) -> str:
     """A call, and the few before it."""
-    live, lines = set[int](), []
+    live = set[int]()
+    lines = []
     for slot, size in calls[: at + 1]:
         make = f"heap_resize(p{slot}, {size})" if slot in live else f"heap_alloc({size})"
         lines.append(f"p{slot} = {make}" if size else f"heap_free(p{slot})")
@@ -137,9 +139,12 @@ def resizes(random: Random) -> None:
 
 
 def _peak(calls: list[Call]) -> int:
-    sizes, live, peak = dict[int, int](), 0, 0
+    sizes = dict[int, int]()
+    live = 0
+    peak = 0
     for slot, size in calls:
-        live, sizes[slot] = live + size - sizes.get(slot, 0), size
+        live = live + size - sizes.get(slot, 0)
+        sizes[slot] = size
         peak = max(peak, live)
     return peak
 

@@ -55,7 +55,8 @@ def _words_case(random: Random) -> tuple[list[int], ...]:
 
 
 def encodes(before: list[int], owned: list[int], after: list[int], is_far: bool = False) -> None:
-    entry, runs = student("encode", before, owned, after), len(list(groupby(owned)))
+    entry = student("encode", before, owned, after)
+    runs = len(list(groupby(owned)))
     if (entry is None) != (runs > 3):
         raise Wrong(f"you returned {entry}, and the owned words have {runs} runs")
     if entry is None:
@@ -91,7 +92,8 @@ class Entries(RegionBackend):
         self.per_object = True
 
     def find(self, address: int, size: int, access: Access) -> tuple[int, int, int]:
-        base, word = max(address & -32, 96), address % 32 // 4
+        base = max(address & -32, 96)
+        word = address % 32 // 4
         runs = coarsened(self.regions, base - 80, base + 112, 4)
         words = [int(level) for start, end, level in runs for _ in range(start, end, 4)]
         if (entry := student("encode", words[:20], words[20:28], words[28:])) is None:

@@ -22,7 +22,8 @@ Blocks = list[tuple[int, int, bool]]
 
 
 def _case(pages: int, pins: float, random: Random) -> tuple[int, Blocks]:
-    step, count = PAGE // 4, 2 * random.randint(0, 2 * pages)
+    step = PAGE // 4
+    count = 2 * random.randint(0, 2 * pages)
     edges = sorted(step * random.randint(0, 4 * pages) for _ in range(count))
     pairs = zip(edges[::2], edges[1::2], strict=True)
     blocks = [(start, end, random.random() > 1 - pins) for start, end in pairs if start < end]
@@ -43,7 +44,8 @@ def agrees(address: int, blocks: Blocks) -> tuple[int, int] | None:
     answer = student("negotiate", address, blocks)
     near = range(max(0, address // PAGE - 12) * PAGE, address + 12 * PAGE, PAGE)
     clean = [edge for edge in near if not any(low < edge < high for low, high, _ in blocks)]
-    start, end = max(e for e in clean if e <= address), min(e for e in clean if e > address)
+    start = max(e for e in clean if e <= address)
+    end = min(e for e in clean if e > address)
     pinned = [block for block in blocks if block[2] and start <= block[0] < end]
     why = ""
     if pinned:

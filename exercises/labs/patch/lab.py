@@ -35,9 +35,11 @@ def _case(slots: range, strays: bool, random: Random) -> tuple[Any, ...]:
 
 
 def patches(move: Move, escapes: list[Move], registers: list[tuple[int, int]]) -> None:
-    answer, moving = student("patch", move, escapes, registers), range(*move[:2])
+    answer = student("patch", move, escapes, registers)
+    moving = range(*move[:2])
     with shaped("a dict of writes and a list with a value for each register", answer):
-        writes, values = dict(answer[0]), list(zip(registers, answer[1], strict=True))
+        writes = dict(answer[0])
+        values = list(zip(registers, answer[1], strict=True))
     where = dict(zip(moving, range(move[2], move[2] + len(moving)), strict=True))
     held = [(f"the register that held {old}", old, owner, new) for (old, owner), new in values]
     for slot, old, owner in escapes:

@@ -36,7 +36,8 @@ class Watched(Persistent):
 
     def write(self, region: Region, offset: int, data: bytes) -> None:
         for start in range(offset & -8, offset + len(data), 8):
-            low, high = max(start, offset), min(start + 8, offset + len(data))
+            low = max(start, offset)
+            high = min(start + 8, offset + len(data))
             _RUNNING[-1].before_store()
             super().write(region, low, data[low - offset : high - offset])
             _RUNNING[-1].stored(low // LINE)
@@ -161,7 +162,8 @@ def survives(depth: int, random: Random) -> None:
     pairs = (0, 1), (3, 2), (1, 3), (2, 0), (0, 3)
     transfers = [(*pair, (-1) ** at * random.randint(1, 1 << 40)) for at, pair in enumerate(pairs)]
     later = [(2, 1, random.randint(1, 99))]
-    recover, going_on = cache(_Machine([]).run), _Machine(later)
+    recover = cache(_Machine([]).run)
+    going_on = _Machine(later)
     states = list(_after([0] * 4, transfers))
     for crash in _Machine(transfers).run((bytes(LINE),) * 6)[1]:
         is_between = crash.story == "just after that"

@@ -19,7 +19,8 @@ _WORD = 1 << 32
 
 
 def _run(seed: int, sizes: Sizes) -> Run:
-    files, args = (Path(__file__).with_name("driver.c"), "@"), tuple(map(str, (seed, *sizes)))
+    files = (Path(__file__).with_name("driver.c"), "@")
+    args = tuple(map(str, (seed, *sizes)))
     return Run("rain", files, Config(backend="paging"), args, steps=100_000_000)
 
 
@@ -39,7 +40,9 @@ def _checksum(numbers: Iterable[int]) -> int:
 
 
 def _expected(seed: int, sizes: Sizes) -> dict[str, int]:
-    (count, days, query_count), weather, asking = sizes, _generator(seed), _generator(1)
+    count, days, query_count = sizes
+    weather = _generator(seed)
+    asking = _generator(1)
     rain = [[weather(2) * weather(30_000) for _ in range(days)] for _ in range(count)]
     queries = [(asking(count), asking(days)) for _ in range(query_count)]
     spells = ([len(list(run)) for is_wet, run in groupby(row, bool) if not is_wet] for row in rain)
@@ -54,7 +57,8 @@ def _expected(seed: int, sizes: Sizes) -> dict[str, int]:
 
 def _checked(seed: int, sizes: Sizes) -> list[dict[str, Any]]:
     """The statistics before the student's functions, and after."""
-    run, marks = _run(seed, sizes), []
+    run = _run(seed, sizes)
+    marks = []
 
     def prepare(simulator: Simulator) -> None:
         simulator.subscribe(lambda event: marks.append(simulator.stats()), "phase")

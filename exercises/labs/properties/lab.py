@@ -104,7 +104,8 @@ def _first_failure(bug: str, padding: int) -> object:
             ]
 
         made = _build(kernel, blocks)
-        before, request = heap(), Request("allocation", made[chosen].address, "lab")
+        before = heap()
+        request = Request("allocation", made[chosen].address, "lab")
         assert isinstance(kernel.space, FlatSpace)
         mover = _Mover(kernel.allocator, kernel.space, kernel.contexts, kernel.names, {}, request)
         mover.bug, mover.block = bug, made[chosen]

@@ -32,7 +32,8 @@ def _case(most: int, loops: bool, random: Random) -> tuple[Blocks]:
 
 def _exposed(blocks: Blocks, place: Place, guard: Step) -> str | None:
     """Why a guard is needed: a way back from it that meets no cover."""
-    trails, seen = [(place, [place[0]])], set()
+    trails = [(place, [place[0]])]
+    seen = set()
     for (label, before), path in trails:
         for step in reversed(blocks[label][0][:before]):
             if step in (("call",), ("define", guard[2])):

@@ -102,7 +102,8 @@ def _case(random: Random) -> tuple[list[Event]]:
 
 def _agrees(theirs: Theirs, ours: replacement.Policy, events: list[Event]) -> None:
     """An event that makes no sense where it comes is left out."""
-    resident, told = set[int](), []
+    resident = set[int]()
+    told = []
 
     def tell(hook: str, page: int) -> None:
         resident.symmetric_difference_update({page} if hook != "used" else ())
@@ -158,7 +159,9 @@ def _references(pattern: str) -> list[int]:
 
 
 def _faults(policy: replacement.Policy, references: list[int]) -> int:
-    resident, used, faults = set[int](), dict[int, None](), 0
+    resident = set[int]()
+    used = dict[int, None]()
+    faults = 0
     for page in references:
         if page not in resident:
             faults += 1
@@ -180,7 +183,8 @@ def _fewest_faults(references: list[int]) -> int:
     def next_use(now: int, page: int) -> int:
         return [*references, page].index(page, now)
 
-    resident, faults = set[int](), 0
+    resident = set[int]()
+    faults = 0
     for now, page in enumerate(references):
         if page not in resident:
             faults += 1
@@ -194,7 +198,8 @@ def beats_lru(random: Random) -> Outcome:
     closed, told = [], []
     for pattern in ("loop", "hot", "phases"):
         references = _references(pattern)
-        ours, best = _faults(replacement.Lru(random), references), _fewest_faults(references)
+        ours = _faults(replacement.Lru(random), references)
+        best = _fewest_faults(references)
         theirs = _faults(TheirOwn(), references)
         closed.append((ours - theirs) / (ours - best))
         told.append(f"{pattern}: {theirs} faults; LRU has {ours}, and the optimum {best}")

@@ -30,7 +30,8 @@ def _shown(calls: list[Call]) -> str:
 
 def _checked(calls: list[Call]) -> tuple[Simulator, dict[int, int]]:
     allow_only("sim_block")
-    simulator, array = _run(calls).finish(), dict[int, int]()
+    simulator = _run(calls).finish()
+    array = dict[int, int]()
     if simulator.status:
         raise Wrong(f"the program {ending(simulator)}\n{_shown(calls)}")
     answers = iter(simulator.output.decode(errors="replace").split())

@@ -37,14 +37,18 @@ def _map(memory: dict[int, int], root: int, address: int, level: int, entry: int
 def _walk_case(is_plain: bool, random: Random) -> tuple[Any, ...]:
     """The entries on one path. They go on below an entry that is not valid, to tempt a walker."""
     level = 0 if is_plain else random.randint(0, 3)
-    size, flags = _SIZES[level], random.choice([3, 7] if is_plain else [3, 7, 5, 3, 7, 6, 2, 1])
+    size = _SIZES[level]
+    flags = random.choice([3, 7] if is_plain else [3, 7, 5, 3, 7, 6, 2, 1])
     start = sum(each * random.choice([0, 1, 256, 511]) for each in _SIZES[level:])
-    frame, address = size * random.randint(1, 99), start + random.choice([0, size - 1, size])
-    memory, root = dict[int, int](), PAGE * random.randint(1, 3)
+    frame = size * random.randint(1, 99)
+    address = start + random.choice([0, size - 1, size])
+    memory = dict[int, int]()
+    root = PAGE * random.randint(1, 3)
     _map(memory, root, start, level, frame >> 2 | flags)
     is_mapped = flags in (3, 5, 7) and address < start + size
     if not is_plain and level < 3 and random.random() < 0.3:
-        slot, is_mapped = random.choice(list(memory)[:-1]), False
+        slot = random.choice(list(memory)[:-1])
+        is_mapped = False
         memory[slot] += random.choice([0, 0, 2, 6]) - 1
     unused = random.choice([0, 8, 512, 1016])
     memory = {slot: entry | unused for slot, entry in memory.items()}
@@ -67,7 +71,8 @@ def walks(memory: dict[int, int], root: int, address: int, expected: Mapping | N
 
 def _tlb_case(random: Random) -> tuple[Tlb, int, int, int]:
     pages = [(0, 1 << 30, PAGE, True), (PAGE, 1 << 31, PAGE, False), (1 << 21, 0, 1 << 21, True)]
-    entries, capacity = [(p, page) for p in (1, 2, 3) for page in pages], random.randint(1, 8)
+    entries = [(p, page) for p in (1, 2, 3) for page in pages]
+    capacity = random.randint(1, 8)
     tlb = random.sample(entries, random.choice([capacity, random.randint(0, capacity)]))
     addresses = 0, PAGE - 1, PAGE, 2 * PAGE, (1 << 21) - 1, 3 << 20, (1 << 22) - 1, 1 << 22
     return tlb, capacity, random.randint(1, 3), random.choice(addresses)
