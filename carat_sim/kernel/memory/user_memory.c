@@ -7,7 +7,7 @@
 typedef void (*Visit)(Cpu *cpu, Piece piece, u64 done, void *job);
 
 static void count_words(Cpu *cpu, u64 size) {
-    cpu->library_words += size / 8 + (size % 8 != 0);
+    cpu->library_words += size % 8 ? size / 8 + 1 : size / 8;
 }
 
 static inline void touch(Cpu *cpu, u64 at, u64 size) {

@@ -1,5 +1,5 @@
-/* An access tries the sidecar of its address register, then the PLB, and then its domain's table.
- */
+/* A check under Mondrian (section 3.2). An access tries the sidecar of its address register, then
+ * the PLB, and then its domain's table. */
 #include "protection/bus.h"
 #include "protection/mondrian/plb.h"
 #include "protection/mondrian/supervisor.h"

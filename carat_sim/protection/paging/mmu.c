@@ -43,7 +43,7 @@ Mapping walk(Walker *walker, PageTable *table, u64 address) {
 
 /* Each domain has two spaces of keys, for its small pages and its large ones. */
 static inline u64 space_of(u32 domain, u64 page_size) {
-    return 2ULL * domain + (page_size > PAGE);
+    return page_size > PAGE ? 2ULL * domain + 1 : 2ULL * domain;
 }
 
 HOT static inline Translation *tlb_lookup(Tlb *tlb, u64 large_page, u32 domain, u64 address) {
