@@ -49,8 +49,8 @@ def _frames(stack: tuple[Location, ...]) -> list[str]:
             lines.append(f"    {frames[-1].function}{more}")
             continue
         where = f" at {place}" if place.line else ""
-        repeats = f" ({count} times)" if count > 1 else ""
-        lines.append(f"    {place.function}{where}{repeats}")
+        times = f" ({count} times)" if count > 1 else ""
+        lines.append(f"    {place.function}{where}{times}")
     return lines
 
 
