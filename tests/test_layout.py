@@ -1,6 +1,8 @@
 """Imports point one way between files, as import-linter sees to between packages."""
 
 import re
+import subprocess
+import sys
 
 import grimp
 import networkx
@@ -26,3 +28,9 @@ def test_c_includes_only_what_is_beside_or_below_it():
     assert networkx.is_directed_acyclic_graph(networkx.DiGraph(edges))
     for source, header in edges:
         assert LAYERS.index(source.split("/")[0]) >= LAYERS.index(header.split("/")[0]), source
+
+
+def test_a_plain_run_does_not_pay_for_importing_the_debugger():
+    script = "import sys, frontends.cli.main; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"carat_sim.debugger", "textual", "hypothesis"} & set(imported)

@@ -36,6 +36,7 @@ MUTATIONS = [
     ("protection/mondrian/supervisor.c", "left.end == old_end ?", "true ?", "test_worked_examples.py"),
     ("kernel/moves/phases.py", "align_up(size, _LINE) // _LINE", "size // _LINE", COUNTS),
     ("kernel/moves/mover.py", "agreed.count + len(agreed.straddlers)", "agreed.count", COUNTS),
+    ("machine/native/varargs.py", "word.bits, word.identity, is_tracked", "word.bits, 0, is_tracked", TIERS),
 ]  # fmt: skip
 
 

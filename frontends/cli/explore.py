@@ -12,7 +12,6 @@ from carat_sim import UsageError
 from carat_sim.files import cache_folder, unused_path, write_atomically
 from carat_sim.reports.text import printable
 from frontends.cli import options as shared
-from visualize.narration import count
 
 if TYPE_CHECKING:
     from carat_sim.testing import Exploration
@@ -40,6 +39,7 @@ def command(options: argparse.Namespace) -> int:
 
     set_hypothesis_home_dir(cache_folder() / "hypothesis")
     from carat_sim.testing import explore
+    from visualize.narration import count
 
     if not options.seconds > 0 or options.runs < 1:
         raise UsageError("--seconds and --runs must be more than 0")
