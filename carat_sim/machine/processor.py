@@ -1,8 +1,8 @@
 """The processor runs the current context to the end of its turn, in either of two tiers.
 
-Cold code is interpreted. Once that has cost about what compiling would, a function gets a draft of
-native code, which is optimised if it runs long. Both tiers work on the same frames, so either can
-take over from the other, and the choice never shows in a run.
+Cold code is interpreted. A function that keeps running gets a draft of native code, which is
+optimised if it runs long. Both tiers work on the same frames, so either can take over from the
+other, and the choice never shows in a run.
 """
 
 from __future__ import annotations
@@ -28,8 +28,9 @@ ENGINE = Setting(
     "what runs the program: native code for hot functions, or just one tier",
     choices=("auto", "interpreter", "native"),
 )
-# What a draft costs, in interpreted instructions: for any function, and for each instruction.
-COMPILING_COST, COST_PER_INSTRUCTION = 400, 12
+# The interpreted instructions that earn a draft: for any function, and for each of its own.
+# That is less than the draft costs, since what has run so long usually runs on.
+COMPILING_COST, COST_PER_INSTRUCTION = 400, 4
 _ALWAYS_FIRES = 0, 0, 1  # a Watch whose mask leaves nothing that could match its bits
 
 
