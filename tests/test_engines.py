@@ -118,6 +118,15 @@ def test_the_tiers_pass_variadic_arguments_alike(variant):
     assert start(program, variant[1] | NATIVE, backend=variant[0], move_every=31).run() == 0
 
 
+def test_an_empty_struct_can_be_a_variadic_argument(tmp_path):
+    (tmp_path / "empty.ll").write_text("""define i32 @first(i32 %n, ...) { ret i32 %n }
+    define i32 @main() {
+      %n = call i32 (i32, ...) @first(i32 7, {} zeroinitializer)
+      ret i32 %n
+    }""")
+    assert start(carat_sim.load(tmp_path / "empty.ll"), NATIVE).run() == 7
+
+
 @pytest.mark.parametrize("engine", ["interpreter", "native"])
 def test_an_alignment_must_be_a_power_of_two(engine):
     source = """#include <errno.h>

@@ -12,9 +12,9 @@ from carat_sim.machine.slots import VARARGS
 
 
 def spill(out: Emitter, target: Word, value: Words) -> None:
-    word = value[0]
-    if len(value) > 1 or word.type.bits > 64:
+    if len(value) != 1 or value[0].type.bits > 64:
         raise TooRare
+    (word,) = value
     out.save()
     if word.type is PTR or word.type is I64:
         is_tracked = word.type is PTR or out.code.pipeline.passes.exact_tracking
