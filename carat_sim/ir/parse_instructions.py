@@ -44,8 +44,8 @@ class InstructionParser(ValueParser):
         """header: define attributes type @name ( {type attributes %name} [...] )"""
         self.skip_to_type()
         result = self.type()
-        _ = self.take()
-        _ = self.take()
+        self.take()
+        self.take()
         parameters: list[Local] = []
         by_value, variadic = [], False
         while self.separated(")"):
@@ -87,7 +87,7 @@ class InstructionParser(ValueParser):
         self.skip_to_type()
         made.type = self.type()
         left = self.value(made.type)
-        _ = self.take()
+        self.take()
         right = self.value(made.type)
         made.operands = [left, right]
 
@@ -156,9 +156,9 @@ class InstructionParser(ValueParser):
         made.type = self.type()
         while self.accept("["):
             value = self.value(made.type)
-            _ = self.take()
+            self.take()
             label = self.take()
-            _ = self.take()
+            self.take()
             made.operands.append(value)
             made.labels.append(name_of(label))
             self.accept(",")

@@ -92,9 +92,9 @@ class ValueParser(Tokens):
         if token not in ("[", "<") or not self.peek().isdigit():
             raise UnreadableError(f"the type '{self.peek() if token == '<' else token}'")
         count = int(self.take())
-        _ = self.take()
+        self.take()
         element = self.type()
-        _ = self.take()
+        self.take()
         if token == "[":
             return types.array_type(element, count)
         assert isinstance(element, types.Scalar)
@@ -119,9 +119,9 @@ class ValueParser(Tokens):
             elif not token[:1].isalpha() or token in _VALUE_WORDS or token.startswith('c"'):
                 return by_value, align
             elif self.accept("byval"):
-                _ = self.take()
+                self.take()
                 by_value = self.type()
-                _ = self.take()
+                self.take()
             elif self.accept("align"):
                 align = int(self.take())
             else:
@@ -180,9 +180,9 @@ class ValueParser(Tokens):
         if token in _WRAPPERS:
             return self.value(type_)
         if token == "splat" and isinstance(type_, VectorType):
-            _ = self.take()
+            self.take()
             element = self.operand()
-            _ = self.take()
+            self.take()
             return Aggregate((element,) * type_.count, type_)
         if token == "blockaddress":
             _, function, _, label, _ = (self.take() for _ in range(5))

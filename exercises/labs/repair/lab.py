@@ -45,8 +45,9 @@ def _calls(name: str, count: int, random: Random) -> list[Call]:
         return ("queue_take", item, end) if name == "queue" else ("stack_pop", item, weight)
 
     for item in range(count):
+        moved = random.randrange(item + 1)
         if item < 30:
-            calls.append(("move", random.randrange(item + 1), 0))
+            calls.append(("move", moved, 0))
         if name == "set":
             asked = random.randrange(count)
             if item % 9 != 4:
