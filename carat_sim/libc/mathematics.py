@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
@@ -10,11 +11,13 @@ from typing import Any
 
 from carat_sim.libc.abi import Ptr, define
 from carat_sim.libc.library import Libc
-from carat_sim.machine import floats, libm
+from carat_sim.machine import floats, libm, nans
 from carat_sim.machine.floats import Real
 
 _TWO_OPERANDS = ("pow", "atan2", "hypot", "copysign", "fmin", "fmax", "remainder")
-_INTRINSICS_ONLY = ("minnum", "maxnum", "minimum", "maximum", "minimumnum", "maximumnum")
+_INTRINSICS_ONLY = (
+    "minnum", "maxnum", "minimum", "maximum", "minimumnum", "maximumnum", "canonicalize",
+)  # fmt: skip
 _CLASSES = (0, 0, 1, 4, 3, 2, 2, 3, 4, 1)  # FP_NAN and the rest, by LLVM's class number
 
 
@@ -71,7 +74,7 @@ def _ilogb(bits: int, c: Libc, x: Real) -> int:
 
 def _nextafter(bits: int, c: Libc, x: Real, y: Real) -> Real:
     if x != x or y != y or x == y:
-        return x if x != x else y
+        return y if x == y else nans.result_for(bits, x, y)
     if not floats.is_finite(x):
         leading_one = 1 << 63 if bits == 80 else 0  # which x87 stores
         return floats.from_bits(floats.to_bits(x, bits) - leading_one - 1, bits)
@@ -83,9 +86,17 @@ def _nextafter(bits: int, c: Libc, x: Real, y: Real) -> Real:
 
 
 def _fmod(bits: int, c: Libc, x: Real, y: Real) -> Real:
-    if isinstance(x, float) and isinstance(y, float):
-        return floats.frem(x, y)
     return floats.arithmetic("frem", x, y, bits)
+
+
+def _nan(bits: int, c: Libc, tag: Ptr) -> Real:
+    """A tag that is a number, as C writes one, becomes the payload."""
+    text = c.memory.string(tag)
+    bases = (rb"0[xX][0-9a-fA-F]+", 16), (rb"0[0-7]*", 8), (rb"[1-9][0-9]{0,19}", 10)
+    payload = next((int(text, base) for form, base in bases if re.fullmatch(form, text)), 0)
+    quiet = floats.to_bits(math.nan, bits)
+    lowest_set_bit = quiet & -quiet
+    return floats.from_bits(quiet | payload % lowest_set_bit, bits)
 
 
 # In a signature, R is the function's own precision.
@@ -105,7 +116,7 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], str, str]] = {
     "ilogb": (_ilogb, "R", "Int"),
     "nextafter": (_nextafter, "R R", "R"),
     "nexttoward": (_nextafter, "R LongDouble", "R"),
-    "nan": (lambda bits, c: math.nan, "", "R"),
+    "nan": (_nan, "Ptr", "R"),
     "__signbit": (lambda bits, c, x: floats.is_negative(x), "R", "Int"),
     "__fpclassify": (
         lambda bits, c, x: _CLASSES[floats.classify(x, bits).bit_length() - 1],

@@ -1,7 +1,7 @@
 """Floating point with exact rounding.
 
 A `float` or a `double` is worked on as a Python float. A wider format is an exact `Fraction`,
-or a Python float for the values that a fraction lacks: signed zeros, infinities and NaN.
+or a Python float for the values that a fraction lacks: signed zeros, infinities and a `NaN`.
 """
 
 from __future__ import annotations
@@ -13,11 +13,12 @@ from array import array
 from collections.abc import Callable
 from fractions import Fraction
 
+from carat_sim.machine import nans
 from carat_sim.machine.integers import limits
+from carat_sim.machine.nans import INVALID, NaN
 
 Real = float | Fraction
 
-INVALID = -math.nan  # x86 makes NaNs with the sign bit set
 _FORMATS = {
     16: (11, 5),
     32: (24, 8),
@@ -61,7 +62,9 @@ def unit_in_last_place(value: Real | int, bits: int) -> Fraction:
 
 
 def round_to(value: Real | int, bits: int) -> Real:
-    """The nearest value of a format, with ties going to even."""
+    """The nearest value of a format, with ties going to even. A NaN becomes quiet."""
+    if isinstance(value, NaN):
+        return nans.quieted(value)
     if isinstance(value, int) and abs(value) < 1 << 53:
         value = float(value)
     if isinstance(value, float):
@@ -81,31 +84,41 @@ def round_to(value: Real | int, bits: int) -> Real:
 
 def from_bits(pattern: int, bits: int) -> Real:
     if bits in _PACKED:
-        return float(struct.unpack(_PACKED[bits], pattern.to_bytes(bits // 8, "little"))[0])
-    digits, width = _FORMATS[bits][0], bits - 16
+        value = float(struct.unpack(_PACKED[bits], pattern.to_bytes(bits // 8, "little"))[0])
+        if value == value:
+            return value
+    digits, exponent_bits = _FORMATS[bits]
     sign = -1 if pattern >> (bits - 1) else 1
-    biased = (pattern >> width) & 0x7FFF
+    biased = (pattern >> bits - 1 - exponent_bits) % (1 << exponent_bits)
     fraction = pattern % (1 << digits - 1)
-    if biased == 0x7FFF:
-        return math.copysign(math.nan if fraction else math.inf, sign)
+    if biased == (1 << exponent_bits) - 1:
+        return NaN(sign, fraction << _spare_bits(bits)) if fraction else sign * math.inf
     leading_one = 1 << (digits - 1)
     significand = leading_one | fraction if biased else fraction
     scale = Fraction(2) ** (max(biased, 1) - _bias(bits) + 1 - digits)
     return sign * significand * scale if significand else sign * 0.0
 
 
+def _spare_bits(bits: int) -> int:
+    """How many bits of a NaN's fraction a format has no room for."""
+    return nans.FRACTION_BITS + 1 - _FORMATS[bits][0]
+
+
 def to_bits(value: Real, bits: int) -> int:
-    if bits in _PACKED:
+    if bits in _PACKED and value == value:
         return int.from_bytes(struct.pack(_PACKED[bits], value), "little")
-    digits, width = _FORMATS[bits][0], bits - 16
-    if not is_finite(value):
-        top_bits = 0b11 if math.isnan(value) else 0b10
-        biased, significand = 0x7FFF, top_bits << (digits - 2)
-    else:
+    digits, exponent_bits = _FORMATS[bits]
+    width = bits - 1 - exponent_bits
+    if is_finite(value):
         significand = int(abs(Fraction(value)) / unit_in_last_place(value, bits))
         biased = exponent_of(value) + _bias(bits) if significand >> digits - 1 else 0
+    else:
+        biased, significand = (1 << exponent_bits) - 1, 1 << digits - 1
+    if value != value:
+        fraction = value.fraction if isinstance(value, NaN) else nans.QUIET
+        significand |= fraction >> _spare_bits(bits)
     sign = 1 << (bits - 1) if is_negative(value) else 0
-    # x87 stores the leading one; the IEEE format leaves it out.
+    # x87 stores the leading one; the IEEE formats leave it out.
     return sign | (biased << width) | (significand % (1 << width))
 
 
@@ -145,7 +158,8 @@ def arithmetic(opcode: str, a: Real, b: Real, bits: int) -> Real:
     is_ordinary = is_finite(a) and is_finite(b) and (b or opcode in ("fadd", "fsub"))
     if is_ordinary and (result := exact(Fraction(a), Fraction(b))):
         return round_to(result, bits)
-    return special(stand_in(a), stand_in(b))
+    rough = special(stand_in(a), stand_in(b))
+    return rough if rough == rough else nans.result_for(bits, a, b)
 
 
 def calculate(opcode: str, first: int, second: int, bits: int) -> int:
@@ -156,7 +170,10 @@ def calculate(opcode: str, first: int, second: int, bits: int) -> int:
     a, b = from_bits(first, bits), from_bits(second, bits)
     if bits > 64:
         return to_bits(arithmetic(opcode, a, b, bits), bits)
-    return to_bits(round_to(_OPERATIONS[opcode][1](float(a), float(b)), bits), bits)
+    result = _OPERATIONS[opcode][1](float(a), float(b))
+    if result != result:
+        result = nans.result_for(bits, a, b)
+    return to_bits(round_to(result, bits), bits)
 
 
 def to_integer(value: Real, is_signed: bool, bits: int) -> int:
@@ -174,7 +191,7 @@ def to_integer_saturating(value: Real, is_signed: bool, bits: int) -> int:
 def classify(value: Real, bits: int) -> int:
     """The bit that `llvm.is.fpclass` gives to a value's class."""
     if value != value:
-        return 1 << 1
+        return 1 << (0 if nans.is_signalling(value) else 1)
     if not is_finite(value) or not value:
         distance = 3 if value else 0
     else:

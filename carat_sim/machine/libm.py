@@ -1,7 +1,6 @@
 """The mathematics behind both `<math.h>` and LLVM's intrinsics, with C's answers at the edges.
 
-Functions with an exact answer are exact in every format. The transcendental ones are the host's,
-at double precision.
+Functions with an exact answer are exact in every format. `transcendental.py` has the others.
 """
 
 from __future__ import annotations
@@ -11,25 +10,9 @@ from collections.abc import Callable
 from fractions import Fraction
 from functools import cache, partial
 
-from carat_sim.machine import floats, jit
-from carat_sim.machine.floats import INVALID, Real, is_finite, is_negative, round_to
-
-# The host's libm has these, and both tiers call it.
-_OF_ONE = (
-    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh",
-    "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt", "erf", "erfc",
-    "lgamma", "tgamma",
-)  # fmt: skip
-_OF_TWO = ("pow", "atan2", "hypot")
-
-
-def _from_host(name: str, *values: float) -> float:
-    """Hosts differ in which NaN they make, so a new one is always x86's."""
-    if name == "exp10":  # which some hosts lack
-        name, values = "pow", (10.0, *values)
-    result: float = jit.host_function(name, len(values))(*values)
-    is_new_nan = math.isnan(result) and not any(map(math.isnan, values))
-    return INVALID if is_new_nan else result
+from carat_sim.machine import floats, nans, transcendental
+from carat_sim.machine.floats import Real, is_finite, is_negative, round_to
+from carat_sim.machine.nans import INVALID
 
 
 def _copysign(x: Real, y: Real) -> Real:
@@ -95,9 +78,9 @@ def _ldexp(x: Real, exponent: int) -> Real:
     return Fraction(x) * Fraction(2) ** exponent if x and is_finite(x) else x
 
 
+_OF_SIGN: dict[str, Callable[..., Real]] = {"fabs": abs, "copysign": _copysign}
 _EXACT: dict[str, Callable[..., Real]] = {
-    "fabs": abs,
-    "copysign": _copysign,
+    **_OF_SIGN,
     "sqrt": _sqrt,
     "floor": _integral(math.floor),
     "ceil": _integral(math.ceil),
@@ -112,8 +95,9 @@ _EXACT: dict[str, Callable[..., Real]] = {
     "remainder": _remainder,
     "logb": _logb,
     "ldexp": _ldexp,
+    "canonicalize": lambda x: x,  # but for a NaN, which every function makes quiet
 }
-NAMES = frozenset((*_EXACT, *_OF_ONE, *_OF_TWO, "exp10"))
+NAMES = frozenset((*_EXACT, *transcendental.NAMES))
 
 # Native code leaves what has an exact answer to LLVM, under its own name for it.
 LLVM_NAMES = {
@@ -124,32 +108,22 @@ LLVM_NAMES |= dict.fromkeys(("fmin", "minnum", "minimum"), "minimum")
 LLVM_NAMES |= dict.fromkeys(("fmax", "maxnum", "maximum"), "maximum")
 LLVM_NAMES |= {"nearbyint": "rint", "roundeven": "rint"}
 TO_INTEGER = {"lround": "round", "llround": "round", "lrint": "rint", "llrint": "rint"}
-IN_NATIVE_CODE = (*LLVM_NAMES, *_OF_ONE, *_OF_TWO, *TO_INTEGER, "fmod", "ldexp")
+IN_NATIVE_CODE = (*LLVM_NAMES, *transcendental.FROM_HOST, *TO_INTEGER, "fmod", "ldexp")
 
 
 @cache
 def function(name: str, bits: int) -> Callable[..., Real]:
     """The named function, with its result rounded to a format."""
-    if name in _EXACT:
-        exact = _EXACT[name]
-        if bits == 64 and name not in ("fma", "remainder", "ldexp"):
-            return exact
-        return lambda *values: round_to(exact(*values), bits)
-    host = partial(_from_host, name)
-    if bits == 64:
-        return host
+    if name in _OF_SIGN:  # these leave the rest of a NaN as it is
+        return _OF_SIGN[name]
+    if name not in _EXACT:
+        return partial(transcendental.evaluate, name, bits)
 
     def rounded(*values: Real) -> Real:
-        if name == "pow" and bits > 64 and _is_whole_power(*values):
-            return round_to(Fraction(values[0]) ** int(values[1]), bits)
-        return round_to(host(*(float(round_to(each, 64)) for each in values)), bits)
+        result = _EXACT[name](*values)
+        return round_to(result, bits) if result == result else nans.result_for(bits, *values)
 
     return rounded
-
-
-def _is_whole_power(x: Real, y: Real) -> bool:
-    """Programs use powl for big integers, which a double cannot hold."""
-    return bool(x) and is_finite(x) and -20_000 < y < 20_000 and y == int(y)
 
 
 def frexp(x: Real, bits: int) -> tuple[Real, int]:
@@ -158,7 +132,7 @@ def frexp(x: Real, bits: int) -> tuple[Real, int]:
 
 
 def modf(x: Real, bits: int) -> tuple[Real, Real]:
-    whole = _EXACT["trunc"](x)
+    whole = function("trunc", bits)(x)
     part = floats.arithmetic("fsub", x, whole, bits) if is_finite(x) or x != x else 0.0
     return _copysign(part, x), whole
 

@@ -33,7 +33,7 @@ NO_EFFECT = (
 )  # fmt: skip
 FIRST_ARGUMENT = (
     "expect", "annotation", "ptr.annotation", "threadlocal.address", "launder.invariant.group",
-    "strip.invariant.group", "canonicalize", "ssa.copy", "arithmetic.fence",
+    "strip.invariant.group", "ssa.copy", "arithmetic.fence",
 )  # fmt: skip
 CONSTANTS = {"is.constant": 0, "invariant.start": 0, "returnaddress": 0, "get.rounding": 1}
 CONSTANTS |= {"flt.rounds": 1, "allow.runtime.check": 1, "allow.ubsan.check": 1}

@@ -9,7 +9,7 @@ from functools import partial
 from carat_sim.compiler import hooks
 from carat_sim.ir.model import Constant, Instruction, Value
 from carat_sim.ir.types import DOUBLE, FLOAT, I1, I64, PTR, FloatType, IntType, Scalar, int_type
-from carat_sim.machine import integers
+from carat_sim.machine import integers, jit
 from carat_sim.machine.interpreter.arithmetic import FAR, ordering
 from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.native.emitter import (
@@ -155,14 +155,19 @@ def require_number(out: Emitter, result: Word) -> Word:
     return result
 
 
+def is_x86_64() -> bool:
+    return jit.host()[0].startswith("x86_64")
+
+
 def _floating(out: Emitter, opcode: str, a: Word, b: Word) -> Word:
-    """A constrained operation is done as it is written, so not even the sign of a NaN changes."""
+    """On x86-64 the instruction itself gives the right NaN. It is written in assembly, since LLVM
+    would feel free to swap its operands, or to fold it."""
     require_host_type(a.type)
-    if opcode == "frem":
-        return require_number(out, Word(a.type, out.let(f"frem {a}, {b.bits}")))
-    name = f"llvm.experimental.constrained.{opcode}.f{a.type.bits}"
-    modes = 'metadata !"round.tonearest", metadata !"fpexcept.ignore"'
-    return Word(a.type, out.let(f"call {a.llvm} @{name}({a}, {b}, {modes}) strictfp"))
+    if opcode == "frem" or not is_x86_64():
+        return require_number(out, Word(a.type, out.let(f"{opcode} {a}, {b.bits}")))
+    mnemonic = opcode[1:] + ("ss" if a.type is FLOAT else "sd")
+    assembly = f'asm "{mnemonic} $2, $0", "=x,0,x"'
+    return Word(a.type, out.let(f"call {a.llvm} {assembly}({a}, {b}) nounwind memory(none)"))
 
 
 def negate(out: Emitter, instruction: Instruction) -> Words:
@@ -279,6 +284,11 @@ def convert(out: Emitter, opcode: str, word: Word, to: Scalar) -> Word:
         is_above = out.let(f"fcmp ogt double {wide}, {float(low - 1):.1f}")
         is_below = out.let(f"fcmp olt double {wide}, {float(high + 1):.1f}")
         out.require(out.let(f"and i1 {is_above}, {is_below}"))
+    if opcode in ("fpext", "fptrunc"):  # or LLVM might skip the two, and leave a NaN signalling
+        name = f"llvm.experimental.constrained.{opcode}.f{to.bits}.f{word.type.bits}"
+        rounding = 'metadata !"round.tonearest", ' if opcode == "fptrunc" else ""
+        call = f'call {to} @{name}({word}, {rounding}metadata !"fpexcept.maytrap") strictfp'
+        return Word(to, out.let(call))
     return Word(to, out.let(f"{opcode} {word} to {llvm_type(to)}"))
 
 
