@@ -12,14 +12,14 @@ from carat_sim import CaratSimError
 from exercises.catalogue import folder_name
 from exercises.kit import Lab, Outcome, plugged_in, tidy
 from exercises.marking.archives import Item
-from exercises.marking.finding import Upload, find
+from exercises.marking.finding import Upload, find, passed_over_note
 from exercises.submission import Submission, Wrong
 
 Result = dict[str, Any]
 
 
-def source_in(folder: Path, lab: Lab) -> bytes:
-    """The lab's file in one student's folder: in its usual place, or else wherever it is."""
+def source_in(folder: Path, lab: Lab) -> tuple[bytes, str]:
+    """The lab's file in one student's folder, and a note of any other that was passed over."""
     usual = folder / folder_name(lab) / lab.starter.name
     place = usual if usual.is_file() else folder
     found = find([Upload(Item.at(place), place.name)], [lab])
@@ -29,7 +29,7 @@ def source_in(folder: Path, lab: Lab) -> bytes:
         raise Wrong(f"there are different files named {lab.starter.name}: {places}")
     if not versions:
         raise Wrong(found.problems.get(lab.name, f"{lab.starter.name} is missing"))
-    return versions[0].source
+    return versions[0].source, passed_over_note(lab, versions[0].shown, found)
 
 
 def submission_of(lab: Lab, source: bytes) -> Submission:
@@ -62,7 +62,8 @@ def check(lab: Lab, source: bytes, seed: str = "") -> Result:
 
 def check_folder(lab: Lab, folder: Path, seed: str = "") -> Result:
     try:
-        return check(lab, source_in(folder, lab), seed)
+        source, note = source_in(folder, lab)
+        return check(lab, source, seed) | ({"note": note} if note else {})
     except Wrong as wrong:
         return nothing_for(lab, str(wrong))
 
@@ -112,6 +113,7 @@ def as_text(result: Result) -> str:
         f", after {result['late_penalty']} off for lateness" if result.get("late_penalty") else ""
     )
     lines = [f"{result['name']}: {result['score']}/{result['max_score']}{late}"]
+    lines += [f"  {result['note']}"] if "note" in result else []
     told = set()
     for test in result["tests"]:
         verdict = "part" if test["score"] else "FAIL"

@@ -6,7 +6,8 @@ import hashlib
 import json
 import sys
 from base64 import urlsafe_b64encode
-from datetime import datetime
+from dataclasses import replace
+from datetime import datetime, timedelta
 from importlib import metadata
 from io import BytesIO
 from pathlib import Path
@@ -17,6 +18,8 @@ from carat_sim.files import write_atomically
 from carat_sim.reports.text import printable
 from exercises.checking import Result, added_up, check_folder, nothing_for, penalised
 from exercises.course import Course, contents_of, read_course
+from exercises.lateness import Timing
+from exercises.marking.names import letters, spellings
 
 _HERE = Path(__file__).parent
 _PACKAGES = ("carat_sim", "exercises", "frontends", "visualize")
@@ -77,26 +80,46 @@ def _results(results: list[Result]) -> dict[str, Any]:
     ]
     score = added_up(each["score"] for each in results)
     lost = added_up(each.get("late_penalty", 0) for each in results)
-    output = f"This was late, which cost {lost} points." if lost else ""
+    lines = [f"This was late, which cost {lost} points."] if lost else []
+    output = printable("\n".join([*lines, *(each["note"] for each in results if "note" in each)]))
     return {"score": score, "output": output, "tests": tests, "leaderboard": leaderboard}
 
 
-def _is_late(root: Path) -> bool:
-    if not (path := root / "submission_metadata.json").is_file():
-        return False
-    facts = json.loads(path.read_bytes())
-    own = (user.get("assignment") for user in facts.get("users", []))  # which has any extension
-    due = next(filter(None, own), facts.get("assignment", {})).get("due_date")
-    return bool(due) and datetime.fromisoformat(facts["created_at"]) > datetime.fromisoformat(due)
+def _timing(facts: dict[str, Any]) -> Timing:
+    own = ((user.get("assignment") or {}).get("due_date") for user in facts.get("users", []))
+    own_date = max(filter(None, own), key=datetime.fromisoformat, default=None)  # with extensions
+    usual_date = facts.get("assignment", {}).get("due_date")
+    if not (due := own_date or usual_date):
+        return Timing()
+    time, deadline = datetime.fromisoformat(facts["created_at"]), datetime.fromisoformat(due)
+    late_by = max(time - deadline, timedelta())
+    return Timing(time, bool(late_by), late_by, deadline if due != usual_date else None)
+
+
+def _extensions(course: Course, facts: dict[str, Any]) -> list[datetime]:
+    """Those of any member of the group that sent it."""
+    names = set()
+    for user in facts.get("users", []):
+        email = user.get("email") or ""
+        names |= spellings(user.get("name") or "")
+        names |= {
+            letters(each) for each in (email, email.partition("@")[0], str(user.get("sid") or ""))
+        }
+    return [due for who, due in course.extensions.items() if letters(who) in names - {""}]
 
 
 def run_autograder(root: Path) -> None:
     """The results are written after each lab, so that running out of time loses only the rest."""
     course = read_course(root / "source" / "course" / "course.toml")
-    penalty = course.late_penalty if course.late_penalty and _is_late(root) else 0
+    metadata_path = root / "submission_metadata.json"
+    facts = json.loads(metadata_path.read_bytes()) if metadata_path.is_file() else {}
+    if due := facts.get("assignment", {}).get("due_date"):
+        course = replace(course, due=datetime.fromisoformat(due))
+    timing, extensions = _timing(facts), _extensions(course, facts)
     results = [nothing_for(lab, "the grader stopped before this lab") for lab in course.labs]
     for index, lab in enumerate(course.labs):
-        results[index] = penalised(check_folder(lab, root / "submission", course.seed), penalty)
+        result = check_folder(lab, root / "submission", course.seed)
+        results[index] = penalised(result, course.lateness(lab, timing, extensions).percent)
         write_atomically(root / "results" / "results.json", json.dumps(_results(results)).encode())
 
 

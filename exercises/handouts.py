@@ -25,6 +25,8 @@ def handout(lab: Lab, course: Course) -> str:
         text += f"\n**Points:** {lab.points}.\n"
     if course.title != Course.title:
         text += f"\nThis lab is part of: {course.title}\n"
-    if course.late_penalty:
-        text += f"\nLate work loses {course.late_penalty:g}% of its mark.\n"
+    if due := course.lab_dues.get(lab.name, course.due):
+        text += f"\nIt is due on {due:%Y-%m-%d at %H:%M}.\n"
+    if rules := course.late.in_words():
+        text += f"\n{rules}\n"
     return text

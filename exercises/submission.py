@@ -18,6 +18,7 @@ from carat_sim import CaratSimError
 from exercises import worker
 
 _START_SECONDS = 30.0
+_PATIENCE = 6  # the worker times itself, but not while it sleeps or is deep in one operation
 _LONGEST_REPLY = 4 << 20
 
 
@@ -54,7 +55,7 @@ class Submission:
         if not self._process:
             self._start()
         self._send((function, [worker.CALLBACK if callable(a) else a for a in arguments]))
-        deadline = time.monotonic() + self._seconds
+        deadline = time.monotonic() + _PATIENCE * self._seconds
         while True:
             match self._receive(deadline, function):
                 case ("result" | "error" as outcome, value, str(printed)):
@@ -65,7 +66,8 @@ class Submission:
                 case ("callback", int(position), tuple(passed)):
                     self._send(self._call_back(function, arguments, position, passed))
                 case _:
-                    self._stop()
+                    if self._stop() == worker.TOO_SLOW:
+                        raise self._too_slow(function)
                     raise Stuck(f"{function}: its process ended without returning a value")
 
     def _call_back(self, function: str, arguments: Any, position: int, passed: Any) -> object:
@@ -88,7 +90,7 @@ class Submission:
         )
         self._replies: SimpleQueue[Any] = SimpleQueue()
         Thread(target=_listen, args=(self._process.stdout, self._replies), daemon=True).start()
-        self._send((self.name, self.source, self._preamble))
+        self._send((self.name, self.source, self._preamble, self._seconds))
         self._receive(time.monotonic() + _START_SECONDS, "starting")
 
     def _send(self, message: object) -> None:
@@ -102,17 +104,22 @@ class Submission:
             if (left := deadline - time.monotonic()) > 0:
                 return self._replies.get(timeout=left)
         self._stop()
-        raise Stuck(
+        raise self._too_slow(function)
+
+    def _too_slow(self, function: str) -> Stuck:
+        return Stuck(
             f"{function}: no answer in {self._seconds:g} seconds. Is there an endless loop?"
         )
 
-    def _stop(self) -> None:
-        if self._process and self._process.stdin:
-            self._process.kill()
-            self._process.wait()
-            with suppress(OSError):
-                self._process.stdin.close()
-        self._process = None
+    def _stop(self) -> int | None:
+        """Returns its exit status."""
+        process, self._process = self._process, None
+        if not (process and process.stdin):
+            return None
+        process.kill()
+        with suppress(OSError):
+            process.stdin.close()
+        return process.wait()
 
     def close(self) -> None:
         self._stop()

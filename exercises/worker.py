@@ -9,14 +9,17 @@ import io
 import os
 import pickle
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from threading import Thread
 from types import CodeType, ModuleType
 from typing import Any
 
 MEMORY_LIMIT = 400 << 20
 OUTPUT_LIMIT = 1 << 20
+TOO_SLOW = 124  # the exit status after a call that overran
 CALLBACK = "\0callback"
 _OURS = ("carat_sim", "exercises", "frontends", "visualize", "solutions")
 _HOME = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
@@ -40,6 +43,26 @@ class _Output(io.StringIO):
         if self.tell() + len(text) > OUTPUT_LIMIT:
             raise Flood(f"it printed more than {OUTPUT_LIMIT >> 20} MB")
         return super().write(text)
+
+
+class _Stopwatch:
+    """It counts processor time, so that a busy computer costs no student a mark."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self.start()
+        Thread(target=self._watch, daemon=True).start()
+
+    def start(self) -> None:
+        self._started = time.process_time()
+
+    def stop(self) -> None:
+        self._started = float("inf")
+
+    def _watch(self) -> None:
+        while time.process_time() - self._started < self._seconds:
+            time.sleep(0.1)
+        os._exit(TOO_SLOW)
 
 
 def _audit(event: str, details: tuple[Any, ...]) -> None:
@@ -99,9 +122,10 @@ def serve() -> None:
 
         return call
 
-    name, source, preamble = pickle.load(requests)
+    name, source, preamble, seconds = pickle.load(requests)
     helpers: dict[str, Any] = {}
     exec(preamble, helpers)
+    stopwatch = _Stopwatch(seconds)
     if sys.platform != "win32":
         import resource
 
@@ -111,7 +135,9 @@ def serve() -> None:
     send("ready")
     code: CodeType | None = None
     while True:
+        stopwatch.stop()
         function, arguments = pickle.load(requests)
+        stopwatch.start()
         sys.stdout = sys.stderr = output = _Output()
         given = [callback(i) if each == CALLBACK else each for i, each in enumerate(arguments)]
         try:

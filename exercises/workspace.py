@@ -47,12 +47,12 @@ class Workspace:
         return self.root / folder_name(lab) / lab.starter.name
 
     def course(self) -> Course:
-        """The one that it was made for. Its seed is never kept here."""
+        """The one that it was made for. Its seed and its extensions are never kept here."""
         path = self.root / _COURSE / "course.toml"
         return read_course(path if path.is_file() else None)
 
     def remember(self, course: Course) -> None:
-        for name, data in replace(course, seed="").packed().items():
+        for name, data in replace(course, seed="", extensions={}).packed().items():
             (path := self.root / _COURSE / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, data)
 

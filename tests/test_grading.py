@@ -5,10 +5,12 @@ import json
 import subprocess
 import sys
 import zipfile
+from contextlib import closing
 
 import pytest
 
 from exercises.checking import as_text, check
+from exercises.submission import Submission
 from frontends.cli.main import main
 from tests.test_labs import LABS, reference
 
@@ -60,6 +62,13 @@ def test_misbehaviour_costs_only_its_test(body, told):
     result = check(LABS["patch"], source.encode())
     assert told in as_text(result)
     assert result["score"] == (0 if "syntax" in told else 4)
+
+
+def test_time_in_which_a_submission_does_not_run_is_not_held_against_it():
+    """Sleeping stands for a busy computer."""
+    source = b"import time\ndef f(): time.sleep(0.6); return 7"
+    with closing(Submission("f.py", source, seconds=0.5)) as submission:
+        assert submission("f") == 7
 
 
 def test_grading_a_class(tmp_path):

@@ -264,6 +264,10 @@ def test_every_command_follows_the_course(cli, monkeypatch):
         ('[[lab]]\nname = "guard"\n[[lab]]\nname = "1"', "twice"),
         ('title = "x"', "names no lab"),
         ("[lab]", "[[lab]] tables"),
+        ('[[lab]]\nname = "guard"\ndue = "2027-03-01"', "without quotes"),
+        ('[[lab]]\nname = "guard"\n[late]\ngrace = 5', "grace_minutes"),
+        ('[[lab]]\nname = "guard"\n[late]\npercent_a_day = 101', "from 0 to 100"),
+        ('[[lab]]\nname = "guard"\n[extensions]\nada = 3', "extension for ada must be a date"),
     ],
 )
 def test_a_bad_course_is_refused(text, told, cli):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import lzma
+import os
 import re
 import tarfile
 import zipfile
@@ -28,6 +29,15 @@ Opener = Callable[[], IO[bytes] | None]
 
 class Unreadable(Exception):
     """Why something is skipped."""
+
+
+def from_host(name: str) -> str:
+    """A file's name or an argument. Its accents are UTF-8, even where the locale says ASCII."""
+    return name.encode(errors="surrogateescape").decode(errors="surrogateescape")
+
+
+def for_host(name: str) -> str:
+    return os.fsdecode(name.encode(errors="replace"))
 
 
 @contextmanager
@@ -96,7 +106,8 @@ class Item:
         if self.opener:
             self._open_archive()
         elif self.on_disk:
-            return [Item.at(each, (*self.path, each.name)) for each in self.on_disk.iterdir()]
+            inside = self.on_disk.iterdir()
+            return [Item.at(each, (*self.path, from_host(each.name))) for each in inside]
         return list(self.members.values())
 
     def _open_archive(self) -> None:
@@ -138,7 +149,7 @@ def _tar(source: Path | IO[bytes]) -> Iterator[tuple[str, int, Opener | None]]:
     for each in archive:
         if not each.isdir():
             yield (
-                each.name,
+                from_host(each.name),
                 each.size,
                 partial(archive.extractfile, each) if each.isfile() else None,
             )

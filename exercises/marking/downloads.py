@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from carat_sim import UsageError
@@ -22,6 +24,7 @@ class Student:
     name: str
     id: str = ""  # the platform's
     uploads: list[Upload] = field(default_factory=list)
+    extensions: list[datetime] = field(default_factory=list)  # from the course file
 
     @property
     def key(self) -> str:
@@ -109,7 +112,7 @@ def read_download(place: Path, labs: list[Lab], output: Path, knows: Knows) -> D
 
 
 def _tell_namesakes_apart(students: list[Student]) -> None:
-    names = [folded(each.name) for each in students]
-    for each, name in zip(students, names, strict=True):
-        if each.id and names.count(name) > 1:
+    counts = Counter(folded(each.name) for each in students)
+    for each in students:
+        if each.id and counts[folded(each.name)] > 1:
             each.name += f" ({each.id})"

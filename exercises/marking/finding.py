@@ -5,18 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import PurePath
 from typing import NamedTuple
 
 from exercises.catalogue import folder_name
 from exercises.kit import Lab
+from exercises.lateness import Timing
 from exercises.marking.archives import MOST_MEMBERS, Item, Unreadable
 
 MAX_SOURCE = 1 << 20
 MOST_RIVALS = 5
 OLD = re.compile(r"(.*[-_ ])?(old|older|backups?|bak|archive|previous)([-_ ]?\d+)?", re.IGNORECASE)
 _DECORATION = r"(\s*\(\d+\)|[-_ ]\d+|( -)? copy)*"  # what browsers and platforms add to a name
+_UNTOUCHED = "it is the untouched starter"
 _MOST_ARCHIVES, _MOST_VERSIONS = 100, 100  # of one student's
 
 
@@ -24,8 +25,7 @@ class Upload(NamedTuple):
     item: Item
     name: str  # as the student gave it
     order: int = 0  # a later attempt has a greater one
-    is_late: bool = False
-    time: datetime | None = None
+    timing: Timing = Timing()
 
 
 class Version(NamedTuple):
@@ -39,7 +39,13 @@ class Found:
     versions: dict[str, list[Version]] = field(default_factory=dict)  # by lab: the equally likely
     problems: dict[str, str] = field(default_factory=dict)  # by lab: why its file is of no use
     skipped: list[tuple[str, str]] = field(default_factory=list)
+    passed_over: dict[str, list[str]] = field(default_factory=dict)  # by lab: other work, and why
     is_incomplete: bool = False  # an archive could not be read
+
+    def pass_over(self, lab: Lab, shown: str, reason: str) -> None:
+        """Skip a file that might have had another mark."""
+        self.skipped.append((shown, reason))
+        self.passed_over.setdefault(lab.name, []).append(f"{shown} ({reason})")
 
 
 def junk(item: Item) -> str:
@@ -106,7 +112,7 @@ def _rank(version: Version, path: tuple[str, ...], lab: Lab, is_exact: bool) -> 
     """Greater is likelier. Each key is why a file that is less so is skipped."""
     folders = path[len(version.upload.item.path) : -1]
     return {
-        "it is the untouched starter": version.source.split() != lab.starter.read_bytes().split(),
+        _UNTOUCHED: version.source.split() != lab.starter.read_bytes().split(),
         "another file has just the right name": is_exact,
         "it is in a folder of old copies": not any(map(OLD.fullmatch, folders)),
         "a later attempt has this file": version.upload.order,
@@ -117,17 +123,27 @@ def _rank(version: Version, path: tuple[str, ...], lab: Lab, is_exact: bool) -> 
 def _choose(lab: Lab, ranked: list[tuple[dict[str, int], Version]], found: Found) -> None:
     best = max((rank for rank, _ in ranked), key=lambda rank: list(rank.values()))
     chosen = found.versions[lab.name] = []
-    for rank, version in ranked:
+    for rank, version in sorted(ranked, key=lambda each: each[0] != best):
         reason = next((why for why in rank if rank[why] != best[why]), "")
         twin = next((each for each in chosen if each.source == version.source), None)
         if not reason and twin:
             reason = f"it is the same as {twin.shown}"
         elif not reason and len(chosen) == MOST_RIVALS:
             reason = f"there are {MOST_RIVALS} other versions of it"
-        if reason:
+        if not reason:
+            chosen.append(version)
+        elif twin or reason == _UNTOUCHED:
             found.skipped.append((version.shown, reason))
         else:
-            chosen.append(version)
+            found.pass_over(lab, version.shown, reason)
+
+
+def passed_over_note(lab: Lab, marked: str, found: Found) -> str:
+    """Empty unless other work of the student's was left unmarked."""
+    others = found.passed_over.get(lab.name, [])
+    listed = ", ".join(others[:MOST_RIVALS])
+    more = f", and {len(others) - MOST_RIVALS} more" if len(others) > MOST_RIVALS else ""
+    return f"{lab.name}: marked {marked}, and passed over {listed}{more}" if others else ""
 
 
 def _why_not(name: str) -> str:
@@ -143,15 +159,18 @@ def find(uploads: list[Upload], labs: list[Lab]) -> Found:
         for item, reason in walk(upload.item):
             name = upload.name if item is upload.item else item.name
             lab = (exact := lab_of(name, labs)) or _nearly(name, labs)
-            if reason or not lab or len(ranked[lab.name]) >= _MOST_VERSIONS:
+            if reason or not lab:
                 found.skipped.append((item.shown, reason or _why_not(item.name)))
                 found.is_incomplete |= bool(item.problem) or "can be opened" in found.skipped[-1][1]
+                continue
+            if len(ranked[lab.name]) >= _MOST_VERSIONS:
+                found.pass_over(lab, item.shown, f"there are {_MOST_VERSIONS} other versions of it")
                 continue
             try:
                 version = Version(_source_of(item), item.shown, upload)
                 ranked[lab.name].append((_rank(version, item.path, lab, bool(exact)), version))
             except Unreadable as error:
-                found.skipped.append((item.shown, str(error)))
+                found.pass_over(lab, item.shown, str(error))
                 found.problems[lab.name] = f"{item.name}: {error}"
     for lab in labs:
         if ranked[lab.name]:

@@ -10,8 +10,9 @@ from exercises.catalogue import BUNDLED, lab_in
 from exercises.checking import Result, added_up, outcomes_of, penalised, result_of
 from exercises.course import Course
 from exercises.kit import Lab, Outcome
+from exercises.lateness import Verdict
 from exercises.marking.downloads import Student
-from exercises.marking.finding import Found, Version, find
+from exercises.marking.finding import Found, Version, find, passed_over_note
 
 Job = tuple[str, bytes, str]
 
@@ -41,11 +42,6 @@ def _job_for(lab: Lab, version: Version, seed: str) -> Job:
     return lab.name if lab.folder.parent == BUNDLED else str(lab.folder), version.source, seed
 
 
-def _is_late(version: Version, course: Course) -> bool:
-    time = version.upload.time
-    return version.upload.is_late or bool(time and course.due and time > course.due)
-
-
 def _record(
     student: Student, found: Found, course: Course, done: dict[Job, list[Outcome] | Failure]
 ) -> Record:
@@ -56,29 +52,38 @@ def _record(
             outcomes = done[_job_for(lab, version, course.seed)]
             if isinstance(outcomes, Failure):
                 found.problems[lab.name] = f"the check could not finish: {outcomes.reason}"
-                record.files.append((version.shown, f"skipped: {found.problems[lab.name]}"))
+                found.pass_over(lab, version.shown, found.problems[lab.name])
                 continue
             result = result_of(lab, outcomes) | {"file": version.shown}
-            is_late = _is_late(version, course)
-            marked.append(penalised(result, course.late_penalty) if is_late else result)
-        if not marked:
+            late = course.lateness(lab, version.upload.timing, student.extensions)
+            marked.append((penalised(result, late.percent) if late.note else result, late))
+        if marked:
+            _keep_the_best(lab, marked, found, record)
+        else:
             problem = found.problems.get(lab.name, f"not found ({lab.starter.name} is missing)")
             record.notes.append(f"{lab.name}: {problem}")
-            continue
-        best = record.results[lab.name] = max(marked, key=lambda each: each["score"])
-        for each in marked:
-            fate = f"used for {lab.name}" if each is best else "skipped: another did as well"
-            record.files.append((each["file"], fate))
-        if len(marked) > 1:
-            record.notes.append(
-                f"{lab.name}: there are different files, and {best['file']} did best"
-            )
-        if "late_penalty" in best:
-            record.notes.append(f"{lab.name}: late")
     if found.is_incomplete:
         record.notes.append("something could not be opened: see files.csv")
     record.files += ((name, f"skipped: {reason}") for name, reason in found.skipped)
     return record
+
+
+def _keep_the_best(
+    lab: Lab, marked: list[tuple[Result, Verdict]], found: Found, record: Record
+) -> None:
+    best, late = max(marked, key=lambda each: each[0]["score"])
+    record.results[lab.name] = best
+    for result, _ in marked:
+        fate = f"used for {lab.name}" if result is best else "skipped: another did as well"
+        record.files.append((result["file"], fate))
+    if others := ", ".join(result["file"] for result, _ in marked if result is not best):
+        record.notes.append(
+            f"{lab.name}: there are different files, and {best['file']} did no worse than {others}"
+        )
+    if note := passed_over_note(lab, best["file"], found):
+        record.notes.append(note)
+    if late.note:
+        record.notes.append(f"{lab.name}: {late.note}")
 
 
 def grade(

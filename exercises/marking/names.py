@@ -7,6 +7,7 @@ import unicodedata
 from datetime import datetime
 from typing import NamedTuple
 
+from exercises.lateness import Timing
 from exercises.marking.archives import ARCHIVE, Item
 from exercises.marking.finding import Upload
 
@@ -16,9 +17,14 @@ _CANVAS = re.compile(
 # Small numbers could be part of any name, so this is tried only among a class's own files.
 _SHORT_CANVAS = re.compile(_CANVAS.pattern.replace("{3,}", "+").replace(".+)", r".+\.\w+)"), re.I)
 _CANVAS_TEXT = re.compile(r"(?P<name>.+?)_(?P<late>LATE_)?(?P<id>\d+)_(?P<file>(text|link)\.html)")
-_MOODLE = re.compile(r"(?P<name>.+)_(?P<id>\d+)_assignsubmission_[a-z]+_?(?P<file>.*)", re.I)
+_CANVAS_ANONYMOUS = re.compile(
+    r"(?P<late>LATE_)?(?P<name>anon_(?P<id>[0-9A-Za-z]+))_"
+    r"((?P<order>\d+)_|(?=(text|link)\.html))(?P<file>.+)"
+)
+# The id is a participant's or a group's. Those who are in no group have a name alone.
+_MOODLE = re.compile(r"(?P<name>.+?)(_(?P<id>\d+))?_assignsubmission_[a-z]+_?(?P<file>.*)", re.I)
 _BLACKBOARD = re.compile(r"(?P<name>.+)_attempt_(?P<time>\d{4}(-\d\d){5})_?(?P<file>.*)", re.I)
-_PLATFORMS = (_MOODLE, _BLACKBOARD, _CANVAS, _CANVAS_TEXT)
+_PLATFORMS = (_MOODLE, _BLACKBOARD, _CANVAS_ANONYMOUS, _CANVAS, _CANVAS_TEXT)
 _COPY = re.compile(r"(\s*\(\d+\)|( -)? copy( \d+)?)+$", re.IGNORECASE)
 
 
@@ -29,6 +35,21 @@ class Sender(NamedTuple):
 
 def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def letters(text: str) -> str:
+    """Platforms drop accents, spaces and punctuation from the names of files."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+
+
+def words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", folded(name))
+
+
+def spellings(name: str) -> set[str]:
+    """Its letters, with the family name first or last."""
+    parts = list(map(letters, name.replace(",", " ").split()))
+    return {"".join(parts[at:] + parts[:at]) for at in range(len(parts))} - {""}
 
 
 def stem_of(item: Item) -> str:
@@ -62,7 +83,7 @@ def read_name(found: re.Match[str], item: Item, title: str) -> tuple[Sender, Upl
         name = name.removeprefix(title)
         order = int(stamp.replace("-", ""))
         time = _time_of(stamp)
-    upload = Upload(item, parts["file"], order, bool(parts.get("late")), time)
+    upload = Upload(item, parts["file"], order, Timing(time, is_late=bool(parts.get("late"))))
     return Sender(name, parts.get("id") or ""), upload
 
 

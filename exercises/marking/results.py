@@ -6,7 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from itertools import count
 from pathlib import Path
 from statistics import mean
@@ -17,6 +17,9 @@ from carat_sim.files import write_atomically
 from carat_sim.reports.text import printable
 from exercises.checking import added_up, as_text
 from exercises.course import Course
+from exercises.kit import Lab
+from exercises.marking.archives import for_host
+from exercises.marking.gradebook import Gradebook
 from exercises.marking.grading import Record
 from exercises.marking.names import Sender
 from exercises.marking.roster import Person, Roster
@@ -40,7 +43,26 @@ def file_names(names: Iterable[str]) -> Iterator[str]:
         while found.casefold() in taken:
             found = f"{stem} ({next(numbers)}).txt"
         taken.add(found.casefold())
-        yield found
+        yield for_host(found)
+
+
+def _terms(course: Course) -> str:
+    """What must be the same for all of a class. An extension is one student's, so it may change."""
+    labs = [(lab.name, lab.points) for lab in course.labs]
+    late, due = course.late, course.due and course.due.replace(tzinfo=None)
+    terms = f"{labs} {course.seed!r} {late.flat_percent} {due}"
+    lab_dates = [str(course.lab_dues.get(lab.name, "")) for lab in course.labs]
+    if late.percent_a_day or late.grace_minutes or any(lab_dates):
+        terms += f" {late.percent_a_day} {late.grace_minutes} {lab_dates}"
+    return terms
+
+
+@dataclass
+class Line:
+    """Of grades.csv. A group's record is on a line for each of its members."""
+
+    record: Record
+    group: str = ""
 
 
 class Results:
@@ -49,9 +71,7 @@ class Results:
             raise UsageError(f"cannot write results to {folder}: it is a file")
         self.folder, self._course = folder, course
         self.diverted: dict[str, str] = {}  # an edited file, and where its new contents went
-        self.column = ""  # where in upload.csv the marks went
-        labs = [(lab.name, lab.points) for lab in course.labs]
-        self._terms = _digest(f"{labs} {course.seed!r} {course.late_penalty} {course.due}".encode())
+        self._terms = _digest(_terms(course).encode())
         self._ledger: dict[str, Any] = {"format": FORMAT, "written": {}}
         if (path := folder / _LEDGER).exists():
             try:
@@ -68,11 +88,11 @@ class Results:
         if "terms" not in self._ledger:
             raise UsageError(f"{self.folder} has no grades yet, so grade the whole class first")
         if self._ledger["terms"] != self._terms:
-            raise UsageError(f"{self.folder} was graded with other labs, points, seed or penalty")
+            raise UsageError(f"{self.folder} was graded with other labs, points, seed or lateness")
         return {key: Record(**each) for key, each in self._ledger.get("records", {}).items()}
 
-    def _write(self, name: str, text: str) -> None:
-        data = text.encode(errors="replace")
+    def _write(self, name: str, contents: str | bytes) -> None:
+        data = contents if isinstance(contents, bytes) else contents.encode(errors="replace")
         wanted = Path(name)
         for number in count(1):
             path = wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted
@@ -89,57 +109,67 @@ class Results:
             self.diverted[name] = path.as_posix()
 
     def write(
-        self, by_key: dict[str, Record], nobodys: list[tuple[str, str]], roster: Roster | None
+        self, by_key: dict[str, Record], nobodys: list[tuple[str, str]], book: Gradebook | None
     ) -> list[Record]:
         """Returns the rows of grades.csv."""
         self._ledger |= {"terms": self._terms, "records": {k: asdict(r) for k, r in by_key.items()}}
         course = self._course
-        records = sorted(by_key.values(), key=lambda each: each.name)
-        most = added_up(lab.points for lab in course.labs)
-        if roster:
-            marks = _match(records, roster)
-            text, self.column = roster.with_marks(marks, course.title, most)
-            self._write("upload.csv", text)
-        self._write("grades.csv", as_csv([_row(each, course, most) for each in records]))
-        self._write("summary.csv", as_csv(list(_summary(records, course))))
-        self._write("leaderboard.csv", as_csv(_leaderboard(records)))
-        files = [(each.name, *file) for each in records for file in each.files]
+        sent = sorted(by_key.values(), key=lambda each: each.name)
+        lines = list(map(Line, sent))
+        if book:
+            lines, owners = _match(sent, book.roster)
+            self._write("upload.csv", book.fill(owners, _report))
+        records = [each.record for each in lines]
+        self._write("grades.csv", as_csv([_row(each, course) for each in lines]))
+        self._write("summary.csv", as_csv(list(_summary(sent, course))))
+        self._write("leaderboard.csv", as_csv(_leaderboard(sent)))
+        files = [(each.name, *file) for each in sent for file in each.files]
         files += (("", name, f"skipped: {reason}") for name, reason in nobodys)
         self._write(
             "files.csv", as_csv([{"student": s, "file": f, "fate": w} for s, f, w in files])
         )
         for record, name in zip(records, file_names(each.name for each in records), strict=True):
-            self._write(f"reports/{name}", _report(record, course, most))
+            self._write(f"reports/{name}", _report(record, course.labs, course.title))
         write_atomically(self.folder / _LEDGER, json.dumps(self._ledger).encode())
         return records
 
 
-def _match(records: list[Record], roster: Roster) -> dict[Person, float]:
-    """Those who sent nothing get a record too."""
+def _match(sent: list[Record], roster: Roster) -> tuple[list[Line], dict[Person, Record]]:
+    """A line for everyone, even those who sent nothing, and the record that each is marked by."""
+    lines = []
     owners: dict[Person, Record] = {}
-    fitting = roster.owners([Sender(each.name, each.id) for each in records])
-    for record, people in zip(records, fitting, strict=True):
-        if len(people) != 1:
-            why = "several rows of the roster fit" if people else "no row of the roster fits"
-            record.notes.append(f"{why}, so upload.csv lacks this mark")
-        elif (first := owners.setdefault(people[0], record)) is not record:
-            record.notes.append(f"the roster takes this for {first.name}; the better total goes up")
-            owners[people[0]] = max(first, record, key=lambda each: each.total or 0)
-    senders = {person for people in fitting for person in people}
+    matches = roster.matches([Sender(each.name, each.id) for each in sent])
+    for record, match in zip(sent, matches, strict=True):
+        if match.problem:
+            notes = [*record.notes, f"{match.problem}, so upload.csv lacks this mark"]
+            lines.append(Line(replace(record, notes=notes)))
+        for person in match.people:
+            shown = replace(record, notes=list(record.notes))
+            if match.is_group:
+                shown.name, shown.id = roster.label(person), person.id
+            if (first := owners.setdefault(person, record)) is not record:
+                shown.notes.append(
+                    f"the roster takes this for {first.name}; the better total goes up"
+                )
+                owners[person] = max(first, record, key=lambda each: each.total or 0)
+            lines.append(Line(shown, record.name if match.is_group else ""))
+    senders = {*owners, *(person for match in matches for person in match.suspects)}
     absent = (each for each in roster.people if each not in senders)
-    records += (Record(roster.label(each), each.id, notes=["sent nothing"]) for each in absent)
-    return {person: each.total for person, each in owners.items() if each.total is not None}
+    lines += (Line(Record(roster.label(each), each.id, notes=["sent nothing"])) for each in absent)
+    return lines, owners
 
 
-def _row(record: Record, course: Course, most: float) -> dict[str, object]:
+def _row(line: Line, course: Course) -> dict[str, object]:
+    record = line.record
     scores = {lab.name: record.results.get(lab.name, {}).get("score") for lab in course.labs}
-    totals = {"total": record.total, "max_total": most}
     return {
         "student": record.name,
         **scores,
-        **totals,
+        "total": record.total,
+        "max_total": added_up(lab.points for lab in course.labs),
         "id": record.id,
         "notes": "; ".join(record.notes),
+        **({"group": line.group} if line.group else {}),
     }
 
 
@@ -165,9 +195,11 @@ def _leaderboard(records: list[Record]) -> list[dict[str, object]]:
     return [{"lab": lab, "student": who, "modelled_cost": cost} for lab, cost, who in places]
 
 
-def _report(record: Record, course: Course, most: float) -> str:
-    total = "not marked" if record.total is None else f"{record.total}/{most}"
-    parts = [f"{record.name}: {total}\n{course.title}", "\n".join(record.notes)]
-    parts += map(as_text, record.results.values())
+def _report(record: Record, labs: list[Lab], title: str = "") -> str:
+    results = [record.results[lab.name] for lab in labs if lab.name in record.results]
+    score, most = added_up(e["score"] for e in results), added_up(lab.points for lab in labs)
+    total = f"{score}/{most}" if results else "not marked"
+    parts = [f"{record.name}: {total}\n{title}".rstrip(), "\n".join(record.notes)]
+    parts += map(as_text, results)
     parts.append("\n".join(f"{name}: {fate}" for name, fate in record.files))
     return printable("\n\n".join(filter(None, parts))) + "\n"

@@ -42,6 +42,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     for each in (grading, quiz):
         each.add_argument("--roster", type=Path, metavar="FILE.csv", help="the gradebook's export")
+    grading.add_argument(
+        "--column",
+        metavar="NAME",
+        help="the gradebook's column to fill; the default is the lab's name, or the course's title",
+    )
     shared.add_scheduler_option(grading)
     export = action("export", "write an autograder")
     export.add_argument("platform", choices=("gradescope",))

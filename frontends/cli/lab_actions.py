@@ -149,7 +149,8 @@ def open_action(options: Namespace) -> int:
         raise UsageError(f"{lab.name} has no program to open")
     runs = {run.name: run for run in lab.runs}
     run = runs[choose("program", options.run or lab.runs[0].name, runs)]
-    with plugged_in(checking.submission_of(lab, checking.source_in(_here().root, lab))):
+    source, _ = checking.source_in(_here().root, lab)
+    with plugged_in(checking.submission_of(lab, source)):
         config = replace(run.config, seed=options.seed)
         return tui.show(Session(run.program(), config, args=run.args, stdin=run.stdin or None))
 
