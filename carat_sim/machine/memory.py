@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from carat_sim.errors import UsageError
+from carat_sim.machine.chunks import CHANGED, CHUNK, NEVER_WRITTEN, SAVED
 from carat_sim.machine.pointers import PAGE
 
-CHUNK = 1 << 16  # what a snapshot copies at a time
 _SHADOW_CHUNK = CHUNK // 2
-NEVER_WRITTEN, CHANGED, SAVED = range(3)  # as in memory.h
 _SMALL, _DENSE = 2 << 20, 1 << 30  # large pages are for what lies between these
 _BLANK = bytes(CHUNK), bytes(_SHADOW_CHUNK)
 

@@ -10,8 +10,9 @@ from itertools import zip_longest
 from typing import Any
 
 from carat_sim.errors import UsageError
+from carat_sim.machine.chunks import CHUNK
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.memory import CHUNK, reserve
+from carat_sim.machine.memory import reserve
 
 Image = list[bytes]  # each chunk of each segment
 _ZEROS = bytes(CHUNK)
