@@ -98,12 +98,17 @@ class Settings:
                     full = each.key.replace("*", named[1])
                     known[full] = replace(each, key=full)
         self._values = {key: each.normalise(each.default) for key, each in known.items()}
+        self._empty = {key: "none" if each.kind == "subset" else "" for key, each in known.items()}
         for key, value in given.items():
             setting = known[choose("setting", key.strip(), known)]
             self._values[setting.key] = setting.normalise(value)
 
     def __getitem__(self, key: str) -> str:
         return self._values[key]
+
+    def written(self) -> dict[str, str]:
+        """Every setting, as it would be given."""
+        return {key: value or self._empty[key] for key, value in self._values.items()}
 
     def names(self, prefix: str) -> list[str]:
         """What has been put in place of the star of `prefix.*`."""

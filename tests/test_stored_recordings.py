@@ -3,11 +3,13 @@
 import gzip
 import json
 import lzma
+import struct
 from pathlib import Path
 
 import pytest
 
 from carat_sim.debugger import open_recording
+from carat_sim.simulator.setup import settings_of
 from tests import recorded
 
 STORED = Path(__file__).parent / "stored"
@@ -25,4 +27,15 @@ def test_a_recording_of_format_2_opens_whole(name):
     session = open_recording(gzip.compress(FORMAT_2[name]["recording"].encode()))
     assert not session.notice
     for found, expected in zip(recorded.stops(session), FORMAT_2[name]["stops"], strict=True):
-        assert found == expected
+        if change := expected["change"]:  # the release showed a watched double's bits
+            change = [f"{struct.unpack('d', struct.pack('q', int(e)))[0]:.17g}" for e in change]
+        assert found == expected | {"change": change}
+    assert not session.departure
+
+
+def test_a_recording_of_format_2_gets_the_defaults_of_its_release():
+    """It stored none. If one has changed since, `OLD_BEHAVIOUR` must have the old value."""
+    released = json.loads((STORED / "settings-format-2.json").read_text())
+    session = open_recording(gzip.compress(FORMAT_2["family-none"]["recording"].encode()))
+    settings = settings_of(session.config)
+    assert {key: settings[key] for key in released} == released | {"mount.writes": "memory"}

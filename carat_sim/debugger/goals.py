@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from carat_sim.config import choose
@@ -27,7 +28,7 @@ from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import WORD
 from carat_sim.machine.probes import Site
 from carat_sim.variables.evaluation import Evaluator
-from carat_sim.variables.expressions import Expression
+from carat_sim.variables.expressions import Expression, parse
 from carat_sim.variables.scope import Scope
 
 Breakpoint = tuple[str, int]  # a file and a line
@@ -44,9 +45,14 @@ def position(kernel: Kernel) -> tuple[Site, int] | None:
     return frame.routine.sites[frame.pc], frame.depth
 
 
-class Condition(NamedTuple):
+@dataclass
+class Condition:
     text: str
-    expression: Expression
+    expression: Expression | None = None  # a recording's is parsed where its types are known
+
+    def holds(self, scope: Scope) -> bool:
+        self.expression = self.expression or parse(self.text, scope.types)
+        return Evaluator(scope).is_true(self.expression)
 
 
 class Stops(NamedTuple):
@@ -103,8 +109,7 @@ class Goal:
         if (place.file, place.line) in self._breakpoints:
             return True
         try:
-            condition = self._conditions[place.file, place.line].expression
-            return Evaluator(Scope(self._replay.kernel, 0)).is_true(condition)
+            return self._conditions[place.file, place.line].holds(Scope(self._replay.kernel, 0))
         except UsageError:
             return True
 

@@ -1,4 +1,8 @@
-"""Recordings: the inputs of a run and a moment in it, as gzipped JSON. Opening one replays it."""
+"""Recordings: a run's inputs, a moment in it and all that the user set, as gzipped JSON.
+
+Opening one replays it. Its digests tell whether the replay is the same run, and its saved view is
+there to show if it is not.
+"""
 
 from __future__ import annotations
 
@@ -6,156 +10,237 @@ import gzip
 import json
 import zlib
 from base64 import b64decode, b64encode
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
+from importlib import metadata
 from io import BytesIO
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from carat_sim.compiler.build import from_ir
 from carat_sim.config import Config
+from carat_sim.debugger.diagram import Diagram
+from carat_sim.debugger.digests import Digest
+from carat_sim.debugger.goals import Condition
 from carat_sim.debugger.history import Moment
+from carat_sim.debugger.old_recordings import migrated
+from carat_sim.debugger.saved_view import SavedFrame, SavedVariable, SavedView
 from carat_sim.debugger.session import Session
-from carat_sim.debugger.watches import MOST_WATCHED
-from carat_sim.errors import LoadError
+from carat_sim.debugger.shapes import shaped
+from carat_sim.debugger.watches import MOST_WATCHED, InRegister, NamedWatch
+from carat_sim.errors import LoadError, UsageError
 from carat_sim.libc.abi import Errno
 from carat_sim.libc.mount import RememberingMount
-from carat_sim.simulator.setup import plug_in_files
+from carat_sim.simulator.setup import plug_in_files, settings_of
+from carat_sim.variables.values import Value
 
-FORMAT = 2
+FORMAT = 3
 MAX_SIZE = 256 << 20  # once unpacked
-_CONFIG: dict[str, Any] = {
-    "backend": str, "memory": str | int, "move_every": int | None, "move_unit": str,
-    "move_policy": str, "seed": int, "max_steps": int | None, "settings": dict,
-}  # fmt: skip
-_FORMAT_1_SETTINGS = {
-    "kernel.realloc": "exact",
-    "kernel.busy_waits": "run",
-    "kernel.main_stack": "freed",
-    "dvm.stacks": "paged",
-}
-# These calls could give a wrong result when format 1 was current, so its runs may go otherwise now.
-_CORRECTED = (
-    "setvbuf",
-    "setbuf",
-    "setlinebuf",
-    "mmap",
-    "munmap",
-    "stat",
-    "lstat",
-    "fstat",
-    "llvm.frameaddress.p0",
-)
-Kind = TypeVar("Kind")
+_MOST_OUTPUT, _MOST_GLOBALS = 1 << 20, 200  # in the saved view
+_DAMAGE = (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError)
+
+
+@dataclass
+class _Program:
+    name: str
+    ir: str
+    sources: dict[str, str]
+
+
+@dataclass
+class _Config:
+    backend: str
+    memory: str | int
+    move_every: int | None
+    move_unit: str
+    move_policy: str
+    seed: int
+    max_steps: int | None
+    settings: dict[str, str]  # every one, so that no later default can change the run
+
+
+@dataclass(kw_only=True)
+class _Recording:
+    """The members of the JSON. Bytes are in base 64. An older format lacks those with defaults."""
+
+    recording: str = "carat-sim"
+    format: int = FORMAT
+    version: str = ""
+    caveat: str = ""
+
+    # What decides the run
+    programs: list[_Program]
+    config: _Config
+    args: list[str]
+    stdin: str | None
+    mount: dict[str, Any]
+    requests: list[tuple[Moment, list[Any]]]
+    steps_every_move: bool
+
+    # What the user set
+    moment: Moment
+    breakpoints: list[tuple[str, int]]
+    conditions: list[tuple[str, int, str]]
+    watchpoints: list[tuple[int, int, int]]
+    named_watches: list[NamedWatch] = field(default_factory=list)
+    register_watches: list[InRegister] = field(default_factory=list)
+    expressions: list[str] = field(default_factory=list)
+    selection: tuple[int, int] = (0, 0)
+
+    # What the run did
+    digests: list[tuple[Moment, Digest]] = field(default_factory=list)
+    view: SavedView | None = None
+
+
+# Saving
+
+
+def record(session: Session) -> bytes:
+    replay, view = session._replay, _view_of(session)
+    config = {name: getattr(replay.config, name) for name in _Config.__annotations__}
+    config["settings"] = replay.kernel.settings.written()
+    digests = replay.trail.digests | {replay.moment: replay.digest()}
+    recording = _Recording(
+        version=view.version,
+        programs=[_Program(each.name, each.ir, each.sources) for each in replay.programs],
+        config=_Config(**config),
+        args=list(replay.args),
+        stdin=_encoded(replay.stdin),
+        mount=_saved_mount(replay.mount),
+        requests=[(at, list(request)) for at, request in sorted(replay.requests.items())],
+        steps_every_move=replay.steps_every_move,
+        moment=replay.moment,
+        breakpoints=sorted(session.breakpoints),
+        conditions=sorted((*place, each.text) for place, each in session._conditions.items()),
+        watchpoints=sorted(session.watchpoints),
+        named_watches=session._watches.saved(session.watchpoints),
+        register_watches=sorted(session._watches.registers),
+        expressions=session.expressions,
+        selection=session.selection,
+        digests=sorted(digests.items()),
+        view=view,
+    )
+    text = json.dumps(asdict(recording), default=str).encode()
+    if len(text) > MAX_SIZE:
+        raise UsageError(
+            f"its programs, input and files come to more than the limit of {MAX_SIZE >> 20} MB"
+        )
+    return gzip.compress(text, mtime=0)
+
+
+def _view_of(session: Session) -> SavedView:
+    def saved(values: list[Value]) -> list[SavedVariable]:
+        return [SavedVariable(each.name, each.type, each.text) for each in values]
+
+    has_thread = session._replay.kernel.scheduler.current is not None
+    places = enumerate(session.frames())
+    return SavedView(
+        metadata.version("carat-sim"),
+        session.moment,
+        session.status,
+        session.transcript[-_MOST_OUTPUT:].decode(errors="replace"),
+        session.fault_report,
+        [SavedFrame(place, saved(session.variables(number))) for number, place in places],
+        saved(session.globals()[:_MOST_GLOBALS] if has_thread else []),
+        session.diagram(*session.selection) if session.status is None else Diagram({}, 0, 0),
+    )
 
 
 def _encoded(data: bytes | None) -> str | None:
     return None if data is None else b64encode(data).decode()
 
 
-def _decoded(text: str | None) -> bytes | None:
-    return None if text is None else b64decode(text)
-
-
-def record(session: Session) -> bytes:
-    replay = session._replay
-    mount = replay.mount
-    fields = {
-        "recording": "carat-sim",
-        "format": FORMAT,
-        "programs": [{"name": p.name, "ir": p.ir, "sources": p.sources} for p in replay.programs],
-        "config": {key: value for key, value in asdict(replay.config).items() if key in _CONFIG},
-        "args": replay.args,
-        "stdin": _encoded(replay.stdin),
-        "mount": {
-            "root": mount.root and str(mount.root),
-            "files": {path: _encoded(data) for path, data in mount.files.items()},
-            "folders": mount.folders,
-            "listings": mount.listings,
-            "statuses": mount.statuses,
-            "errors": mount.errors,
-        },
-        "requests": sorted(replay.requests.items()),
-        "moment": replay.moment,
-        "steps_every_move": replay.steps_every_move,
-        "conditions": sorted((*place, each.text) for place, each in session._conditions.items()),
-        "breakpoints": sorted(session.breakpoints),
-        "watchpoints": sorted(session.watchpoints),
+def _saved_mount(mount: RememberingMount) -> dict[str, Any]:
+    return {
+        "root": mount.root and str(mount.root),
+        "files": {path: _encoded(data) for path, data in mount.files.items()},
+        "folders": mount.folders,
+        "listings": mount.listings,
+        "statuses": mount.statuses,
+        "errors": mount.errors,
     }
-    return gzip.compress(json.dumps(fields, default=str).encode(), mtime=0)
+
+
+# Opening
 
 
 def open_recording(data: bytes, trust_plug_ins: bool = False) -> Session:
-    """The session, at the moment that was saved."""
+    """The session, at the moment that was saved. If it replays differently, see its `departure`."""
     try:
-        text = gzip.GzipFile(fileobj=BytesIO(data)).read(MAX_SIZE + 1)
-        if len(text) > MAX_SIZE:
-            raise LoadError(f"the recording is larger than the limit of {MAX_SIZE >> 20} MB")
-        fields = json.loads(text)
-        if (version := _a(int, fields["format"])) not in (1, FORMAT):
-            raise LoadError(f"the recording is from a newer carat-sim (its format is {version})")
-        session = _session(fields, trust_plug_ins)
-        moment = _moment(fields["moment"])
-        for file, line, condition in fields.get("conditions", ()):
-            session.break_at(_a(str, file), _a(int, line), _a(str, condition))
-    except (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError):
+        recording = _read(data)
+        session = _session(recording, trust_plug_ins)
+        _set_stops(session, recording)
+    except _DAMAGE:
         raise LoadError("this is not a recording, or it is damaged") from None
-    session.go_to(moment)
+    session.saved, session._caveat = recording.view, recording.caveat
+    session.expressions, session.selection = recording.expressions, recording.selection
+    session._replay.follow(dict(recording.digests), Moment(*(max(0, n) for n in recording.moment)))
     return session
 
 
-def _a(kind: type[Kind], value: object) -> Kind:
-    if not isinstance(value, kind):
-        raise TypeError
-    return value
+def _read(data: bytes) -> _Recording:
+    text = gzip.GzipFile(fileobj=BytesIO(data)).read(MAX_SIZE + 1)
+    if len(text) > MAX_SIZE:
+        raise LoadError(f"the recording is larger than the limit of {MAX_SIZE >> 20} MB")
+    fields = json.loads(text)
+    if (number := shaped(int, fields["format"])) not in range(1, FORMAT + 1):
+        raise LoadError(f"the recording is from a newer carat-sim (its format is {number})")
+    return shaped(_Recording, migrated(fields))
 
 
-def _moment(pair: Any) -> Moment:
-    return Moment(*(max(0, _a(int, each)) for each in pair))
-
-
-def _session(fields: dict[str, Any], trust_plug_ins: bool) -> Session:
-    config = Config(**{key: _a(kind, fields["config"][key]) for key, kind in _CONFIG.items()})
-    if fields["format"] == 1:
-        config = replace(config, settings={**config.settings, **_FORMAT_1_SETTINGS})
+def _config(recording: _Recording, trust_plug_ins: bool) -> Config:
+    """It names only the settings that are not today's defaults, as a user's own would."""
+    config = Config(**asdict(recording.config))
     if (files := plug_in_files(config)) and not trust_plug_ins:
         raise LoadError(
             f"the recording runs Python from {', '.join(files)}; if you trust that, add --trust"
         )
-    saved = fields["mount"]
-    mount = RememberingMount(saved["root"] and Path(saved["root"]), is_present=False)
-    mount.files = {path: _decoded(data) for path, data in _a(dict, saved["files"]).items()}
-    mount.folders = _a(dict, saved["folders"])
-    mount.listings = {
-        path: _a(dict, names) for path, names in _a(dict, saved.get("listings", {})).items()
-    }
-    mount.statuses = {
-        path: pair and [_a(int, pair[0]), _a(int, pair[1])]
-        for path, pair in _a(dict, saved.get("statuses", {})).items()
-    }
-    mount.errors = {path: Errno(code) for path, code in _a(dict, saved["errors"]).items()}
-    program, *others = (
-        from_ir(
-            _a(str, each["name"]),
-            _a(str, each["ir"]),
-            {name: _a(str, text) for name, text in _a(dict, each["sources"]).items()},
-        )
-        for each in fields["programs"]
+    usual = settings_of(replace(config, settings={})).written()
+    chosen = {key: value for key, value in config.settings.items() if usual.get(key) != value}
+    config = replace(config, settings=chosen)
+    try:
+        settings_of(config)
+    except UsageError as error:
+        maker = f"carat-sim {recording.version}".strip()
+        raise LoadError(f"the recording, from {maker}, cannot be replayed: {error}") from None
+    return config
+
+
+def _session(recording: _Recording, trust_plug_ins: bool) -> Session:
+    config = _config(recording, trust_plug_ins)
+    program, *others = (from_ir(each.name, each.ir, each.sources) for each in recording.programs)
+    stdin, mount = _decoded(recording.stdin), _opened_mount(recording.mount)
+    session = Session(
+        program, config, args=recording.args, stdin=stdin, others=others, _mount=mount
     )
-    args = [_a(str, each) for each in fields["args"]]
-    stdin = _decoded(fields["stdin"])
-    session = Session(program, config, args=args, stdin=stdin, others=others, _mount=mount)
-    called = [name for name in _CORRECTED if name in program.module.declared]
-    if fields["format"] == 1 and called:
-        session.notice = (
-            f"This recording is from before {called[0]} was corrected, so its run may differ."
-        )
-    session._replay.steps_every_move = _a(bool, fields.get("steps_every_move", False))
+    session._replay.steps_every_move = recording.steps_every_move
     session._replay.requests = {
-        _moment(at): (_a(str, name), *rest) for at, (name, *rest) in fields["requests"]
-    }
-    session.breakpoints |= {(_a(str, file), _a(int, line)) for file, line in fields["breakpoints"]}
-    session.watchpoints |= {
-        (_a(int, block), _a(int, offset), min(_a(int, size), MOST_WATCHED))
-        for block, offset, size in fields["watchpoints"]
+        at: (shaped(str, name), *rest) for at, (name, *rest) in recording.requests
     }
     return session
+
+
+def _set_stops(session: Session, recording: _Recording) -> None:
+    session.breakpoints |= set(recording.breakpoints)
+    session._conditions = {
+        (file, line): Condition(text) for file, line, text in recording.conditions
+    }
+    session.watchpoints |= {
+        (block, offset, min(size, MOST_WATCHED)) for block, offset, size in recording.watchpoints
+    }
+    session._watches.restore(recording.named_watches)
+    session._watches.registers |= set(recording.register_watches)
+
+
+def _decoded(text: str | None) -> bytes | None:
+    return None if text is None else b64decode(text)
+
+
+def _opened_mount(saved: dict[str, Any]) -> RememberingMount:
+    mount = RememberingMount(saved["root"] and Path(saved["root"]), is_present=False)
+    mount.files = {path: _decoded(data) for path, data in shaped(dict, saved["files"]).items()}
+    mount.folders = shaped(dict[str, bool], saved["folders"])
+    mount.listings = shaped(dict[str, dict[str, bool]], saved["listings"])
+    statuses = shaped(dict[str, tuple[int, int] | None], saved["statuses"])
+    mount.statuses = {path: None if pair is None else list(pair) for path, pair in statuses.items()}
+    mount.errors = {path: Errno(code) for path, code in shaped(dict, saved["errors"]).items()}
+    return mount

@@ -13,6 +13,7 @@ from typing import Any
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config
 from carat_sim.debugger.accesses import LastAccess, Tracer
+from carat_sim.debugger.digests import Digest, Trail, digest_of
 from carat_sim.debugger.history import Checkpoint, Checkpoints, Mark, Moment
 from carat_sim.debugger.inner_moves import KernelWork
 from carat_sim.errors import CaratSimError, UsageError
@@ -72,6 +73,7 @@ class Replay(Simulator):
         self.last_access: LastAccess | None = None
         self.answer: object = None  # to the request that the last tick made
         self.checkpoints = Checkpoints()
+        self.trail = Trail()
         self.kernel, self.probes = self._kernel, self._machine.probes
         self._slice = 1000
         self._unsaved = self._snapshot_seconds = 0.0
@@ -99,6 +101,24 @@ class Replay(Simulator):
     @property
     def transcript(self) -> bytes:
         return bytes(self._services.terminal.transcript or b"")
+
+    def digest(self) -> Digest:
+        return digest_of(self.kernel, self._services.terminal.transcript or b"")
+
+    def _arrive(self, moment: Moment) -> None:
+        self.moment = moment
+        self.trail.visit(moment, self.digest)
+        if self.is_stuck:
+            self.end = moment
+            self.trail.stop(moment, has_ended=self.status is not None)
+
+    def follow(self, digests: dict[Moment, Digest], moment: Moment) -> None:
+        """Replay a recording, from the start to the moment at which it was saved."""
+        self.trail.expect(digests, moment)
+        self._arrive(self.moment)
+        finish(self.seek(moment))
+        if self.moment != moment:
+            self.trail.depart(self.moment, "it never comes to the moment that was saved")
 
     def has_ticks_ahead(self) -> bool:
         """Whether anything comes between now and the next instruction, which has run before."""
@@ -128,6 +148,18 @@ class Replay(Simulator):
     # One tick
 
     def tick(self) -> None:
+        now, is_request = self.moment, self.moment in self.requests and not self._is_moving
+        try:
+            self._tick()
+        except UsageError as refusal:
+            if not is_request:
+                raise
+            # It was accepted once, so this is a recording that has gone astray. Go on without it.
+            self.trail.depart(now, f"the request '{self.requests.pop(now)[0]}' fails: {refusal}")
+            self.probes.listener = None
+            self._return_to(now)
+
+    def _tick(self) -> None:
         before, kernel = self.moment, self.kernel
         stop_logging = self.subscribe(self._note, FREQUENT)
         try:
@@ -143,10 +175,8 @@ class Replay(Simulator):
         finally:
             stop_logging()
         now = self.instructions
-        self.moment = Moment(now) if now > before.instruction else Moment(now, before.tick + 1)
         self.furthest = max(self.furthest, now)
-        if self.is_stuck:
-            self.end = self.moment
+        self._arrive(Moment(now) if now > before.instruction else Moment(now, before.tick + 1))
 
     def _run_to_move(self) -> PhasedMove | None:
         """Carry out a request or an instruction, or go on with one, until a move begins."""
@@ -213,17 +243,17 @@ class Replay(Simulator):
             raise UsageError("the run has ended; step back first")
         if self._is_moving:
             raise UsageError("a move is under way; finish it, or step back out of it")
-        now, future = self.moment, (self.requests, self.marks, self.end, self.furthest)
+        now, future = self.moment, (self.requests, self.marks, self.end, self.furthest, self.trail)
         begun = now.instruction, self.kernel.tally["moves_attempted"]
         self.requests = {at: each for at, each in self.requests.items() if at < now} | {
             now: request
         }
         self.marks = {mark for mark in self.marks if mark[:2] <= begun}
-        self.end, self.furthest = None, now.instruction
+        self.end, self.furthest, self.trail = None, now.instruction, self.trail.branch(now)
         try:
-            self.tick()
+            self._tick()
         except CaratSimError:
-            self.requests, self.marks, self.end, self.furthest = future
+            self.requests, self.marks, self.end, self.furthest, self.trail = future
             self._return_to(now)
             raise
         self.checkpoints.forget_after(now.instruction)
@@ -262,6 +292,7 @@ class Replay(Simulator):
         """Run for a few milliseconds, and at most to instruction `limit`."""
         now = self.moment
         stops = [at.instruction for at in (*self.requests, self.end) if at and at >= now]
+        stops.append(self.trail.next_stop(now.instruction))
         until = min(now.instruction + self._slice, *stops, limit or 1 << 63)
         if until == now.instruction or self.kernel.traps.awaits_input:
             return self.tick()
@@ -281,9 +312,7 @@ class Replay(Simulator):
         self.furthest = max(self.furthest, reached := self.instructions)
         if reached < until:
             return self._find_end(reached)
-        self.moment = Moment(until)
-        if self.is_stuck:
-            self.end = self.moment
+        self._arrive(Moment(until))
         if until - now.instruction == self._slice or elapsed > _SLICE_SECONDS:
             pace = min(2, _SLICE_SECONDS / max(elapsed, 1e-6))
             self._slice = max(1, int((until - now.instruction) * pace))

@@ -12,11 +12,13 @@ from carat_sim.config import Config
 from carat_sim.debugger.accesses import LastAccess
 from carat_sim.debugger.code_view import CodeView
 from carat_sim.debugger.diagram import Diagram, Surveyor
+from carat_sim.debugger.digests import Departure
 from carat_sim.debugger.goals import Breakpoint, Condition, Goal, Stops
 from carat_sim.debugger.history import Mark, Moment
 from carat_sim.debugger.memory_view import MemoryView
 from carat_sim.debugger.patch_marks import PatchMarks
 from carat_sim.debugger.replay import Replay, Work, finish
+from carat_sim.debugger.saved_view import SavedView
 from carat_sim.debugger.watches import Change, Watches, Watchpoint, register_named
 from carat_sim.errors import UsageError
 from carat_sim.ir.debug import Location
@@ -57,7 +59,10 @@ class Session:
         self.change: Change | None = None  # after a stop at a watchpoint
         self._conditions: dict[Breakpoint, Condition] = {}
         self._watches = Watches()
-        self.notice = ""  # for whoever opens a recording that may not replay exactly
+        self.expressions: list[str] = []  # that the user wants shown at every step
+        self.selection = 0, 0  # an allocation and an offset in it, for a recording's picture
+        self.saved: SavedView | None = None  # if the session came from a recording
+        self._caveat = ""  # about an old recording
         self.stopped_by = ""  # the kind of thing that ended the last step
 
     def restarted(self, config: Config) -> Session:
@@ -66,7 +71,11 @@ class Session:
             raise UsageError("a Python plug-in can be named only when a run is first opened")
         replay = self._replay
         first, *others = replay.programs
-        session = Session(first, config, args=replay.args, stdin=replay.stdin, others=others)
+        # A recording's folder is not on this machine.
+        mount = replay.mount if config.mount is self.config.mount is None else None
+        session = Session(
+            first, config, args=replay.args, stdin=replay.stdin, others=others, _mount=mount
+        )
         session.breakpoints, session._conditions = set(self.breakpoints), dict(self._conditions)
         return session
 
@@ -276,6 +285,21 @@ class Session:
         return self._replay.moment
 
     @property
+    def departure(self) -> Departure | None:
+        """Where the replay of a recording has been found to go otherwise than the recorded run."""
+        return self._replay.trail.departure
+
+    @property
+    def notice(self) -> str:
+        if not (departure := self.departure):
+            return self._caveat
+        first, last = departure.agreed.instruction, departure.noticed.instruction
+        where = f"between instructions {first:,} and {last:,}"
+        where = f"at instruction {last:,}" if first == last else where
+        maker = f" of carat-sim {self.saved.version}" if self.saved else ""
+        return f"This replay departs from the recording{maker} {where}: {departure.reason}."
+
+    @property
     def furthest(self) -> int:
         return self._replay.furthest
 
@@ -345,6 +369,7 @@ class Session:
             return
         new = Replay(old.programs, old.config, old.args, old.stdin, old.mount, profile=True)
         new.requests, new.steps_every_move = old.requests, old.steps_every_move
+        new.trail = old.trail
         yield from new.seek(old.moment)
         new.marks, new.furthest, self._replay = old.marks, old.furthest, new
 

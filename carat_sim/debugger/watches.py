@@ -7,11 +7,13 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from carat_sim.errors import UsageError
-from carat_sim.ir.c_types import VOID, array_of, integer
+from carat_sim.ir.c_types import VOID, Types, array_of, integer
 from carat_sim.ir.debug import Location
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.machine.pointers import Pointer
+from carat_sim.runtime.allocations import Allocation
 from carat_sim.variables.objects import Object, ObjectMemory
+from carat_sim.variables.saved_types import SavedType, table_of, type_in
 from carat_sim.variables.scope import Scope, frames_of
 from carat_sim.variables.values import Value
 
@@ -103,6 +105,25 @@ def sighting(kernel: Kernel, watched: InRegister) -> Sighting | None:
     return None
 
 
+class NamedWatch(NamedTuple):
+    """The expression that a watchpoint came from, and its type, for a recording."""
+
+    watchpoint: Watchpoint
+    expression: str
+    types: list[SavedType]
+    row: int
+    bits: tuple[int, int] | None
+
+
+def _declared(kernel: Kernel, block: Allocation, address: int, size: int) -> tuple[str, Object]:
+    """The name and the type of watched bytes that no expression named."""
+    name, node = kernel.names.part(block, address, is_brief=True)
+    type_ = Types(kernel.names.codes[block.process].program.module.debug, lambda _: None).of(node)
+    if type_.size != size or " + " in name:  # they are no whole field
+        type_ = integer(size) if size in (1, 2, 4, 8) else array_of(integer(1), size)
+    return name, Object(type_)
+
+
 class Watches:
     def __init__(self) -> None:
         self.registers: set[InRegister] = set()
@@ -120,13 +141,25 @@ class Watches:
         self._named[watchpoint] = expression, found
         return watchpoint
 
+    def saved(self, watchpoints: set[Watchpoint]) -> list[NamedWatch]:
+        return [
+            NamedWatch(watchpoint, expression, *table_of(found.type), found.bits)
+            for watchpoint, (expression, found) in self._named.items()
+            if watchpoint in watchpoints
+        ]
+
+    def restore(self, saved: list[NamedWatch]) -> None:
+        for each in saved:
+            found = Object(type_in(each.types, each.row), bits=each.bits)
+            if found.size != each.watchpoint[2] or min(each.bits or (0,)) < 0:
+                raise ValueError
+            self._named[each.watchpoint] = each.expression, found
+
     def change(self, kernel: Kernel, write: Write) -> Change:
         identity, offset, size = write.watchpoint
         block = kernel.table[identity]
         address = block.end + offset
-        plain = integer(size) if size in (1, 2, 4, 8) else array_of(integer(1), size)
-        unnamed = kernel.names.part(block, address, is_brief=True)[0], Object(plain)
-        name, found = self._named.get(write.watchpoint, unnamed)
+        name, found = self._named.get(write.watchpoint) or _declared(kernel, block, address, size)
 
         data = bytearray(write.old.data)
         pointers = {at: kernel.table.from_handle(each) for at, each in write.old.pointers.items()}

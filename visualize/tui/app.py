@@ -48,11 +48,7 @@ class CaratSim(App[None]):
             await self.push_screen(Menu(self._examples), self._chosen)
 
     async def _open(self, run: Session | Pair, banner: str = "") -> None:
-        screen: Stepper
-        if isinstance(run, Pair):
-            screen = SideBySide(run, banner)
-        else:
-            screen = Machine(run, banner or run.notice)
+        screen = SideBySide(run, banner) if isinstance(run, Pair) else Machine(run, banner)
         await self.push_screen(screen)
         if self._until and not banner:
             screen.action_step(self._until, backwards=False)

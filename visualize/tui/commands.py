@@ -55,8 +55,15 @@ def commands_of(screen: Machine) -> Iterator[SystemCommand]:
     for mark in sorted(each for each in session.marks if each.kind == "fault")[:_MOST_JUMPS]:
         jump = partial(screen.work, partial(session.going_to, mark))
         yield SystemCommand("Go to fault", f"At instruction {mark.instruction - 1:,}", jump)
+    if session.saved:
+        yield SystemCommand("Show what was saved", "With this recording", screen.show_saved)
+    if departure := session.departure:
+        jump = partial(screen.work, partial(session.going_to, departure.agreed))
+        yield SystemCommand(
+            "Go to departure", "The last point that agrees with the recording", jump
+        )
     savers: tuple[tuple[str, str, str, Callable[[], str | bytes]], ...] = (
-        ("Save recording", "Open it anywhere, at this point", "caratrec", lambda: record(session)),
+        ("Save recording", "Open it anywhere, at this point", "caratrec", partial(_record, screen)),
         ("Export screen", "As SVG", "svg", screen.app.export_screenshot),
         ("Export picture", "The boxes and arrows, as SVG", "svg", partial(_picture, screen)),
         (
@@ -74,6 +81,12 @@ def commands_of(screen: Machine) -> Iterator[SystemCommand]:
     )
     for title, summary, suffix, make in savers:
         yield SystemCommand(title, summary, partial(_save, screen, suffix, make))
+
+
+def _record(screen: Machine) -> bytes:
+    block = screen.shown.block
+    screen.session.selection = (block.id, screen.shown.offset) if block else (0, 0)
+    return record(screen.session)
 
 
 def _picture(screen: Machine) -> str:

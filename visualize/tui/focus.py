@@ -20,6 +20,8 @@ class Focus:
     block: Block | None = field(init=False)
 
     def __post_init__(self) -> None:
+        if self.session.selection[0]:
+            self.selected, self.offset = self.session.selection
         self.look()
 
     def look(self) -> None:

@@ -18,8 +18,9 @@ from visualize.tui import bars, code_panes, cost_panes, state_panes
 from visualize.tui.dialogs import Question
 from visualize.tui.memory_pane import MemoryPane
 from visualize.tui.move_pane import MovePane
-from visualize.tui.pane import Drawn, Pane
+from visualize.tui.pane import Drawn, Pane, harmless
 from visualize.tui.pointer_pane import PointerPane
+from visualize.tui.saved import Saved
 from visualize.tui.stepper import Stepper
 from visualize.tui.variable_pane import VariablePane
 
@@ -60,12 +61,14 @@ class Machine(Stepper):
         self.tab, self._beside_memory, self._is_zoomed = "code", "pointers", False
         self._tab_before_move: str | None = None
         self._wanted: str | None = None  # the view that the machine's state calls for
+        self._notice = ""
 
     def compose(self) -> ComposeResult:
         yield bars.StatusBar(self.shown, "status")
         yield bars.TabBar(self.shown, "tabs")
         if self._banner:
             yield Static(self._banner, id="banner", markup=False)
+        yield Static(id="notice", markup=False)
         for row, panes in ROWS.items():
             yield Container(*(kind(self.shown, name) for name, kind in panes.items()), id=row)
         yield self.prompt()
@@ -133,6 +136,19 @@ class Machine(Stepper):
         self.query_one(bars.TabBar).visible_tabs = tabs
         self.query_one(bars.TabBar).redraw()
 
+    def _show_notice(self) -> None:
+        """When a replay is first found to depart, what was saved comes to the front."""
+        notice, line = self.session.notice, self.query_one("#notice", Static)
+        line.display = bool(notice)
+        if notice != self._notice:
+            self._notice = notice
+            line.update(harmless(notice))
+            self.show_saved()
+
+    def show_saved(self) -> None:
+        if saved := self.session.saved:
+            self.app.push_screen(Saved(saved, self.session.notice))
+
     def stopped(self) -> None:
         """A move, a fault or a prompt comes to the front, and the old view returns after it."""
         session, self.shown.cursor = self.session, None
@@ -146,6 +162,7 @@ class Machine(Stepper):
         elif not wanted and self._tab_before_move:
             self.tab, self._tab_before_move = self._tab_before_move, None
         self._wanted = wanted
+        self._show_notice()
         if done := session.compaction:
             self.say(narration.compaction(done))
         if session.stopped_by == "pin" and (pins := [e for e in session.log if e.kind == "pin"]):

@@ -43,7 +43,6 @@ class VariablePane(Pane):
 
     def __init__(self, shown: Focus, name: str) -> None:
         super().__init__(shown, name)
-        self._expressions: list[str] = []
         self._opened: set[tuple[str, str]] = set()
         self._rows: list[Row] = []
         self._cursor = 0
@@ -58,8 +57,9 @@ class VariablePane(Pane):
         return self._rows[self._cursor] if self._cursor < len(self._rows) else None
 
     def display_expression(self, expression: str) -> None:
-        others = (each for each in self._expressions if each != expression)
-        self._expressions, self._cursor = [expression, *others][:_MOST_EXPRESSIONS], 0
+        session = self.shown.session
+        others = (each for each in session.expressions if each != expression)
+        session.expressions, self._cursor = [expression, *others][:_MOST_EXPRESSIONS], 0
 
     def action_shift(self, across: int, down: int) -> None:
         if across and (row := self.selected):
@@ -69,7 +69,7 @@ class VariablePane(Pane):
 
     def _roots(self) -> Iterator[Row]:
         session = self.shown.session
-        for expression in self._expressions:
+        for expression in session.expressions:
             try:
                 value = session.evaluate(expression)
             except UsageError:
