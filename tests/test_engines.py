@@ -23,24 +23,23 @@ MOST_STEPS = 20_000
 
 
 def assert_tiers_agree(program, choose, stdin=b"", variant=None):
-    """Both stop at the same random counts, and must be in the same state each time."""
+    """All stop at the same random counts, and must be in the same state each time."""
     backend, settings = variant or choose.choice(VARIANTS + EXTRA_VARIANTS)
     settings = settings | choose.choice([{}, TINY]) | {"kernel.quantum": choose.choice([30, 1000])}
     settings["cache.model"] = choose.choice(["off", "off", "on"])
     options = {"backend": backend, "move_every": choose.choice([None, 97, 601])}
     options |= {"move_unit": choose.choice(["page", "allocation"]), "max_steps": MOST_STEPS}
-    pair, logs = [], ([], [])
-    for engine, log in zip(("interpreter", "native"), logs, strict=True):
-        pair.append(start(program, settings | {"machine.engine": engine}, stdin, **options))
-        pair[-1].subscribe(log.append)
+    runs, logs = [], ([], [], [])
+    for engine, log in zip(("interpreter", "auto", "native"), logs, strict=True):  # auto drafts
+        runs.append(start(program, settings | {"machine.engine": engine}, stdin, **options))
+        runs[-1].subscribe(log.append)
     for stretch in (choose.randrange(50), choose.randrange(500), choose.randrange(5000), None):
-        for simulator in pair:
+        for simulator in runs:
             simulator.run(stretch)
-        assert state(pair[0]) == state(pair[1]), (options, settings)
-    assert logs[0] == logs[1]
-    assert [pair[0].report(f) for f in pair[0].faults] == [
-        pair[1].report(f) for f in pair[1].faults
-    ]
+        assert state(runs[0]) == state(runs[1]) == state(runs[2]), (options, settings)
+    assert logs[0] == logs[1] == logs[2]
+    reports = [[each.report(fault) for fault in each.faults] for each in runs]
+    assert reports[0] == reports[1] == reports[2]
 
 
 def agree_on(path, level, seed):
@@ -159,14 +158,14 @@ def test_common_calls_do_not_leave_native_code(name, level, monkeypatch, tmp_pat
     assert max(left_for.values(), default=0) < 10, left_for
 
 
-def test_only_hot_functions_are_compiled():
-    source = """__attribute__((noinline)) int cold(int n) { return n + 4321; }
+def test_only_functions_that_run_are_compiled():
+    source = """__attribute__((noinline)) int unused(int n) { return n + 4321; }
     __attribute__((noinline)) int hot(int n) { return n * 3; }
-    int main(void) { unsigned n = cold(1); for (int i = 0; i < 99999; i++) n += hot(i); return !n; }"""
+    int main(int n, char **v) { for (int i = 0; i < 99; i++) n += n ? hot(1) : unused(i); return !n; }"""
     code = kernel_of(run(source)).names.codes[1]
-    entries = {name: code.table[code.numbers[name]].fast for name in ("cold", "hot", "main")}
+    entries = {name: code.table[code.numbers[name]].fast for name in ("unused", "hot", "main")}
     uncompiled = objects.c.dispatch_uncompiled
-    assert [name for name, entry in entries.items() if entry == uncompiled] == ["cold"]
+    assert [name for name, entry in entries.items() if entry == uncompiled] == ["unused"]
 
 
 @pytest.mark.parametrize("settings", [{}, {"carat.optimiser": "WRONG"}], ids=["none", "unguarded"])

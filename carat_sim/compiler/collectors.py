@@ -26,11 +26,7 @@ def has_collector(module: Module) -> bool:
         return False
     if not any(name.endswith(("longjmp", "longjmp_chk")) for name in module.declared):
         return True
-    callers = (
-        module.decode(name)
-        for name, lines in module.bodies.items()
-        if any(map(_SETJMP.search, module.lines[lines.start : lines.stop]))
-    )
+    callers = (module.decode(name) for name in module.bodies if _SETJMP.search(module.body(name)))
     return any(map(_ignores_setjmp, callers))
 
 

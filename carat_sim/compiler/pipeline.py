@@ -17,7 +17,7 @@ from carat_sim.compiler.tracking import inject_tracking
 from carat_sim.ir.cfg import ControlFlow
 from carat_sim.ir.model import Function, Signature
 from carat_sim.ir.printer import print_module
-from carat_sim.ir.stack import LINK_SIZE, FrameLayout, lay_out
+from carat_sim.ir.stack import LAYOUT_WORDS, LINK_SIZE, FrameLayout, lay_out
 
 
 @dataclass(frozen=True)
@@ -44,30 +44,26 @@ class Pipeline:
         self.program = program
         self.passes = passes
         self.has_collector = has_collector(program.module)
-        self._decoded: dict[str, tuple[Function, FrameLayout]] = {}
+        self._outlines: dict[str, tuple[Signature, FrameLayout]] = {}
         self._done: dict[str, Instrumented] = {}
-
-    def _decode(self, name: str) -> tuple[Function, FrameLayout]:
-        if name not in self._decoded:
-            function = self.program.module.decode(name)
-            self._decoded[name] = (
-                function,
-                lay_out(function, spill_size(function) if self.has_collector else 0),
-            )
-        return self._decoded[name]
 
     def outline(self, name: str) -> tuple[Signature, FrameLayout]:
         """What a caller needs to know of a function."""
-        function, layout = self._decode(name)
-        return function.signature, layout
+        if name not in self._outlines:
+            module = self.program.module
+            sketch = module.sketch(name, LAYOUT_WORDS)
+            spills = spill_size(module.decode(name)) if self.has_collector else 0
+            self._outlines[name] = sketch.signature, lay_out(sketch, spills)
+        return self._outlines[name]
 
     def frame_size(self, callee: str) -> int:
         known = callee in self.program.module.bodies
-        return self._decode(callee)[1].size if known else LINK_SIZE
+        return self.outline(callee)[1].size if known else LINK_SIZE
 
     def function(self, name: str) -> Instrumented:
         if name not in self._done:
-            function, layout = self._decode(name)
+            function = self.program.module.decode(name)
+            _, layout = self.outline(name)
             flow = ControlFlow(function)
             pointer_integers = find_pointer_integers(function)
             for lower in self.passes.lowerings:

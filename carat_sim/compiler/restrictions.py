@@ -59,8 +59,7 @@ def violations(program: Program, is_foreign: bool) -> tuple[str, ...]:
 
 def _is_suspect(module: Module, function: str) -> bool:
     """Decoding is slow, and most functions only call other functions and use variables."""
-    body = module.bodies[function]
-    text = "\n".join(module.lines[body.start : body.stop])
+    text = module.body(function)
     for symbol, is_called in _MENTION.findall(text):
         name = name_of(symbol)
         is_function = name in module.bodies or name in module.declared

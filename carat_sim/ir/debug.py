@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from carat_sim.ir.tokens import unescape
 
@@ -29,13 +30,19 @@ class Location:
 
 
 class DebugInfo:
-    def __init__(self, texts: dict[int, str]) -> None:
-        self._texts = texts
+    def __init__(self, module_text: str, start: int) -> None:
+        self._module_text, self._start = module_text, start
         self._nodes: dict[int, Node] = {}
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        """LLVM prints the nodes last, one on a line, in the order of their numbers."""
+        first = self._module_text.find("\n!0 = ", self._start)
+        return self._module_text[first + 1 :].split("\n") if first >= 0 else []
 
     def node(self, number: int) -> Node:
         if number not in self._nodes:
-            self._nodes[number] = dict(_FIELD.findall(self._texts.get(number, "")))
+            self._nodes[number] = dict(_FIELD.findall(self.text(number)))
         return self._nodes[number]
 
     def follow(self, node: Node, field: str) -> Node:
@@ -45,20 +52,21 @@ class DebugInfo:
     def elements(self, node: Node, field: str = "elements") -> list[Node]:
         """A `null` in the list is an empty node."""
         found = _REFERENCE.fullmatch(node.get(field, ""))
-        text = self._texts.get(int(found[1]), "") if found else ""
+        text = self.text(int(found[1])) if found else ""
         return [self.node(int(each)) if each else {} for each in _ELEMENT.findall(text)]
 
     def text(self, number: int) -> str:
-        return self._texts.get(number, "")
+        return self._lines[number].partition(" = ")[2] if number < len(self._lines) else ""
 
     def nodes_named(self, name: str) -> list[Node]:
-        return [
-            self.node(number) for number, text in self._texts.items() if f'name: "{name}"' in text
-        ]
+        return self._nodes_with(f'name: "{name}"')
+
+    def _nodes_with(self, text: str) -> list[Node]:
+        return [self.node(number) for number, line in enumerate(self._lines) if text in line]
 
     def files(self) -> dict[str, str]:
         """Each source file that is mentioned, and the folder that its name is relative to."""
-        nodes = (self.node(n) for n, text in self._texts.items() if text.startswith("!DIFile("))
+        nodes = self._nodes_with(" = !DIFile(")
         return {string(node, "filename"): string(node, "directory") for node in nodes}
 
     def locations(self, number: int | None) -> list[Location]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from carat_sim.errors import LoadError
@@ -17,51 +17,62 @@ from carat_sim.ir.types import Type
 
 RESERVED = "carat."  # the prefix of every function and register that a pass adds
 
-_NAME = r'(?:"[^"]*"|[-\w.$]+)'
-_SYMBOL = re.compile(rf"(@{_NAME})\(")
-_DEFINITION = re.compile(rf"([%@]{_NAME}) = ")
+NAME = r'(?:"[^"]*"|[-\w.$]+)'
+_TOP_LEVEL = re.compile(r"\n((?:[%@!]|define |declare ).*)")  # metadata, with its `!`, comes last
+MENTION = re.compile(rf"(@{NAME})")
+_SYMBOL = re.compile(rf"(@{NAME})\(")
+_DEFINITION = re.compile(rf"([%@]{NAME}) = ")
 _ALIAS = re.compile(r"(?:[\w()]+ )*?alias ")
-_LABEL = re.compile(rf"({_NAME}):")
-_VARIABLE = re.compile(rf"\s+#dbg_(?:declare|value)\([^%,(]*(%{_NAME}), !(\d+), !DIExpression\(\)")
+_INSTRUCTION = re.compile(r"  \S")
+_LABEL = re.compile(rf"({NAME}):")
+_VARIABLE = re.compile(rf"\s+#dbg_(?:declare|value)\([^%,(]*(%{NAME}), !(\d+), !DIExpression\(\)")
 _DEBUG = re.compile(r"!dbg !(\d+)")
 _ALLOCA_ALIGNMENT = re.compile(r" = alloca .*, align (\d{3,})")
-_BLOCK_ADDRESS = re.compile(rf"blockaddress\((@{_NAME}), (%{_NAME})\)")
+_APPLE_GROUP = re.compile(r'\nattributes (#\d+) = .*"target-cpu"="apple')
+_BLOCK_ADDRESS = re.compile(rf"blockaddress\((@{NAME}), (%{NAME})\)")
 
 
 class Module:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.lines = text.split("\n")
-        self.bodies: dict[str, range] = {}  # function -> its lines, from `define` to `}`
+        self.bodies: dict[str, slice] = {}  # function -> its text, from `define` to `}`
         self.declared: dict[str, bool] = {}  # function -> whether it may be missing
+        self.aliases: dict[str, str] = {}
+        self.type_texts: dict[str, str] = {}
         self._globals: dict[str, str] = {}
-        self._aliases: dict[str, str] = {}
-        self._type_texts: dict[str, str] = {}
         self._types: dict[str, Type] = {}
         self._nesting = 0
-        nodes: dict[int, str] = {}
-        for number, line in enumerate(self.lines):
-            if line.startswith("!") and line[1].isdigit():
-                name, _, node = line.partition(" = ")
-                nodes[int(name[1:])] = node
-            elif line.startswith(("%", "@", "de")):
-                self._index(number, line)
-        self.debug = DebugInfo(nodes)
+        at = 0
+        while (found := _TOP_LEVEL.search(text, at)) and found[1][0] != "!":
+            at = self._index(found)
+        self._code_end = found.start() if found else len(text)
+        self.debug = DebugInfo(text, self._code_end)
 
-    def _index(self, number: int, line: str) -> None:
+    def _index(self, found: re.Match[str]) -> int:
+        """Note a type, a variable or a function. Returns where it ends."""
+        line = found[1]
         if definition := _DEFINITION.match(line):
             name = definition[1]
             rest = line[definition.end() :]
             if name[0] == "%":
-                self._type_texts[name] = rest.removeprefix("type ")
+                self.type_texts[name] = rest.removeprefix("type ")
             else:
-                table = self._aliases if _ALIAS.match(rest) else self._globals
+                table = self.aliases if _ALIAS.match(rest) else self._globals
                 table[name_of(name)] = rest
         elif symbol := _SYMBOL.search(line):
             if line.startswith("define"):
-                self.bodies[name_of(symbol[1])] = range(number, self.lines.index("}", number) + 1)
-            else:
-                self.declared[name_of(symbol[1])] = " extern_weak " in line[: symbol.start()]
+                end = self.text.index("\n}", found.end()) + len("\n}")
+                self.bodies[name_of(symbol[1])] = slice(found.start(1), end)
+                return end
+            self.declared[name_of(symbol[1])] = " extern_weak " in line[: symbol.start()]
+        return found.end()
+
+    def body(self, function: str) -> str:
+        return self.text[self.bodies[function]]
+
+    def _header(self, function: str) -> str:
+        start = self.bodies[function].start
+        return self.text[start : self.text.index("\n", start)]
 
     def _parser(self, line: str) -> InstructionParser:
         return InstructionParser(line, self._named_type, self._symbol)
@@ -72,7 +83,7 @@ class Module:
                 raise LoadError(f"{name} is nested more than {MAX_TYPE_NESTING} types deep")
             self._nesting += 1
             try:
-                parser = self._parser(self._type_texts[name])
+                parser = self._parser(self.type_texts[name])
                 opener = parser.take()
                 body = ((), False) if opener == "opaque" else parser.struct_body(opener)
             finally:
@@ -81,9 +92,9 @@ class Module:
         return self._types[name]
 
     def _symbol(self, name: str) -> Value:
-        if name not in self._aliases:
+        if name not in self.aliases:
             return Global(name)
-        parser = self._parser(self._aliases[name])
+        parser = self._parser(self.aliases[name])
         while parser.take() != ",":  # the aliasee's own type comes first
             if parser.peek() in ("(", "{", "[", "<"):
                 _skip_brackets(parser)
@@ -120,9 +131,15 @@ class Module:
         )
 
     @cached_property
+    def functions_in_variables(self) -> list[str]:
+        """Those whose addresses a variable starts out with, perhaps under another name."""
+        texts = " ".join((*self._globals.values(), *self.aliases.values()))
+        return [name for name in map(name_of, set(MENTION.findall(texts))) if name in self.bodies]
+
+    @cached_property
     def labels_taken(self) -> list[tuple[str, str]]:
         """Each (function, label) whose address is taken, for computed goto."""
-        found = _BLOCK_ADDRESS.findall(self.text) if "blockaddress(" in self.text else []
+        found = _BLOCK_ADDRESS.findall(self.text, 0, self._code_end)
         return list(dict.fromkeys((name_of(function), name_of(label)) for function, label in found))
 
     def type_id(self, type_info: str) -> int:
@@ -136,7 +153,7 @@ class Module:
     @cached_property
     def stack_alignment(self) -> int:
         """The greatest that any local variable needs."""
-        return max(map(int, _ALLOCA_ALIGNMENT.findall(self.text)), default=1)
+        return max(map(int, _ALLOCA_ALIGNMENT.findall(self.text, 0, self._code_end)), default=1)
 
     @cached_property
     def is_cpp(self) -> bool:
@@ -144,33 +161,40 @@ class Module:
 
     def has_pointer_va_list(self, function: str) -> bool:
         """On Apple Silicon a va_list is just a pointer. Linking leaves only this sign of it."""
-        group = re.search(r"\) [^!{]*?(#\d+)", self.lines[self.bodies[function].start])
+        group = re.search(r"\) [^!{]*?(#\d+)", self._header(function))
         return bool(group and group[1] in self._apple_attributes)
 
     @cached_property
     def _apple_attributes(self) -> set[str]:
-        return set(re.findall(r'\nattributes (#\d+) = .*"target-cpu"="apple', self.text))
+        return set(_APPLE_GROUP.findall(self.text, self.text.find("\nattributes "), self._code_end))
 
     def operand(self, text: str) -> Value:
         return self._parser(text).operand()
 
     def location_of(self, function: str) -> int | None:
-        body = self.bodies.get(function)  # the library's functions have none
-        found = body and _DEBUG.search(self.lines[body.start])
+        found = function in self.bodies and _DEBUG.search(self._header(function))
         return int(found[1]) if found else None
 
     def decode(self, name: str) -> Function:
         """A fresh copy of a function, without any instrumentation that the text came with."""
-        span = self.bodies[name]
+        return self._decode(name, self.body(name).split("\n")[:-1])
+
+    def sketch(self, name: str, words: Sequence[str]) -> Function:
+        """A function with only the lines that have one of these words, which is quick to read."""
+        entry, _, rest = self.body(name).partition("\n\n")
+        lines = [self._header(name), *_lines_with(words, entry), "  unreachable"]
+        return self._decode(name, [*lines, f"{RESERVED}rest:", *_lines_with(words, rest)])
+
+    def _decode(self, name: str, lines: list[str]) -> Function:
         try:
-            signature, parameters = self._parser(self.lines[span.start]).header()
+            signature, parameters = self._parser(lines[0]).header()
         except UnreadableError as reason:
             raise LoadError(f"{name} takes or returns {reason}, which is not supported") from None
         function = Function(name, signature, parameters, {}, {}, self.location_of(name))
         # An unnamed entry block takes the number after the unnamed parameters.
         block = Block(str(sum(parameter.name.isdigit() for parameter in parameters)))
         records: list[str] = []
-        for line in _statements(self.lines[span.start + 1 : span.stop - 1]):
+        for line in _statements(lines[1:]):
             if line.startswith("    #"):
                 records.append(line.strip())
                 if variable := _VARIABLE.match(line):
@@ -182,6 +206,15 @@ class Module:
                 block.instructions += _in_plain_form(instruction)
                 function.blocks[block.label] = block
         return function
+
+
+def _lines_with(words: Sequence[str], text: str) -> list[str]:
+    """An invoke keeps its second line."""
+    if not (present := [word for word in words if word in text]):
+        return []
+    lines = text.replace("\n          to label ", " to label ").split("\n")
+    found = {at for word in present for at, line in enumerate(lines) if word in line}
+    return [lines[at] for at in sorted(found) if _INSTRUCTION.match(lines[at])]
 
 
 def _skip_brackets(parser: InstructionParser) -> None:

@@ -59,8 +59,8 @@ def print_module(module: Module, instrumented: Callable[[str], Function]) -> str
     declarations = set()
     copied = 0
     for name, span in module.bodies.items():
-        lines += module.lines[copied : span.start + 1]
-        copied = span.stop - 1
+        lines += module.text[copied : module.text.index("\n", span.start)].split("\n")
+        copied = span.stop - len("}")
         for block in instrumented(name).blocks.values():
             lines.append(f"{spell(block.label)}:")
             parts = [part for instruction in block.instructions for part in instruction.group]
@@ -72,6 +72,6 @@ def print_module(module: Module, instrumented: Callable[[str], Function]) -> str
                 for call in (*instruction.before, *instruction.after):
                     parameters = ", ".join(argument.type.text for argument in call.arguments)
                     declarations.add(f"declare {call.type} @{call.callee}({parameters})")
-    lines += module.lines[copied:]
+    lines += module.text[copied:].split("\n")
     kept = (line for line in lines if not (line.startswith("declare") and f" @{RESERVED}" in line))
     return "\n".join([*kept, *sorted(declarations), ""])

@@ -19,6 +19,8 @@ STACK_ALIGNMENT = 16
 LINK_SIZE = 16
 SETJMPS = ("setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp")
 RETURN_TWICE = (*SETJMPS, "getcontext", "swapcontext")
+# `lay_out` needs only the instructions that have one of these words.
+LAYOUT_WORDS = (" = alloca ", "@llvm.stack", "setjmp", "context(")
 
 
 @dataclass(frozen=True)

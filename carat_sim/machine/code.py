@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from hashlib import sha256
 from typing import Any
 
@@ -30,6 +31,7 @@ class Wiring:
     absent: tuple[str, ...]  # the weak functions that nothing defines
 
 
+@cache
 def signature_hash(signature: Signature) -> int:
     text = f"{signature.result} {signature.parameters} {bool(signature.by_value)}"
     return int.from_bytes(sha256(text.encode()).digest()[:7]) + 1
@@ -58,11 +60,14 @@ class Code:
         self.globals = {name: place for place, name in enumerate(shared)}
         self.thread_locals = {name: place for place, name in enumerate(private)}
 
+        self.library = {name: (signature, symbol) for name, signature, symbol in wiring.library}
+
         self.table = c.ffi.new("Routine[]", len(self.entries))
-        for each in self.table:
-            each.fast = c.dispatch_uncompiled
+        for number, each in enumerate(self.table):
+            each.number, each.fast = number, c.dispatch_uncompiled
         self.routines: dict[int, Routine] = {}  # those that have been decoded
         self.compiled: set[int] = set()  # those that have native code
+        self.links: dict[int, Any] = {}  # of those whose native code has been looked for
         self.heat: Counter[int] = Counter()  # the instructions of each that have been interpreted
         self.armed_for: object = None  # the wish that the probes in the table are set for
         self._arrays: list[Any] = []  # what the table points to
@@ -80,25 +85,30 @@ class Code:
     def named(self, function: str) -> Routine:
         return self.routine(self.numbers[function])
 
-    def _array(self, type_: str, contents: int | list[int]) -> Any:
+    def array(self, type_: str, contents: int | list[int]) -> Any:
         self._arrays.append(c.ffi.new(f"{type_}[]", contents))
         return self._arrays[-1]
 
-    def _describe(self, routine: Routine, described: Any) -> None:
-        layout = routine.layout
+    def outline(self, function: str) -> None:
+        """Let native code call a function through a pointer."""
+        signature, layout = self.pipeline.outline(function)
+        described = self.table[self.numbers[function]]
         if not layout.is_dynamic and not layout.calls_setjmp:
-            described.signature = signature_hash(routine.function.signature)
+            described.signature = signature_hash(signature)
         described.stack_size = layout.size
+
+    def _describe(self, routine: Routine, described: Any) -> None:
+        self.outline(routine.name)
         described.reach = routine.reach
-        described.stack_maps = self._array("u32 *", 2 * len(routine.steps))
+        described.stack_maps = self.array("u32 *", 2 * len(routine.steps))
         if self.wiring.has_probes:
-            described.probes = self._array("u64", len(routine.steps))
+            described.probes = self.array("u64", len(routine.steps))
             self.armed_for = self  # which is no listener's wish, so they will be set again
 
     def map_stack(self, routine: Routine, pc: int, is_calling: bool) -> None:
         """Tell the runtime where the live pointers of a frame that stops here are."""
         slots = (routine.slots[name] for name in routine.live(pc, is_calling))
         offsets = [8 * place.word for slot in slots for place in slot.places if place.has_identity]
-        stack_map = self._array("u32", [len(offsets), *offsets])
+        stack_map = self.array("u32", [len(offsets), *offsets])
         index = 2 * pc + 1 if is_calling else 2 * pc
         self.table[routine.number].stack_maps[index] = stack_map

@@ -25,13 +25,16 @@ typedef struct {
 } Frame;
 
 struct Cpu;
+struct Routine;
 
 /* Native code for a function. Returns the instructions that are left, or a negative Exit. */
-typedef i64 (*Entry)(struct Cpu *cpu, Frame *frame, i64 left);
+typedef i64 (*Entry)(struct Cpu *cpu, Frame *frame, i64 left, const struct Routine *self);
 
-typedef struct {
-    Entry fast;       /* tests its budget once for a long stretch */
-    Entry stepwise;   /* tests it at every instruction, and can start at any */
+typedef struct Routine {
+    Entry fast;     /* tests its budget once for a long stretch */
+    Entry stepwise; /* tests it at every instruction, and can start at any */
+    u64 *links;     /* where this program has what the code names: see native/links.py */
+    u64 number;
     u64 samples_left; /* if `fast` is a draft: before it is worth optimising */
     u64 signature;    /* a hash, or 0 if only the interpreter can call it */
     u64 stack_size;   /* of its guest frame */

@@ -24,6 +24,7 @@ def host() -> tuple[str, str, str]:
     return llvm().get_process_triple(), llvm().get_host_cpu_name(), features
 
 
+@cache
 def target_machine(level: int) -> Any:
     triple, processor, features = host()
     target = llvm().Target.from_triple(triple)
@@ -32,7 +33,7 @@ def target_machine(level: int) -> Any:
 
 @cache
 def _engine() -> Any:
-    return llvm().create_mcjit_compiler(llvm().parse_assembly(""), target_machine(0))
+    return llvm().create_mcjit_compiler(llvm().parse_assembly(""), target_machine.__wrapped__(0))
 
 
 def load(machine_code: bytes) -> None:
@@ -44,6 +45,11 @@ def load(machine_code: bytes) -> None:
 def address_of(symbol: str) -> int:
     """Or 0, if it has not been loaded."""
     return int(_engine().get_function_address(symbol))
+
+
+@cache
+def address_of_data(symbol: str) -> int:
+    return int(_engine().get_global_value_address(symbol))
 
 
 @cache

@@ -27,6 +27,7 @@ from carat_sim.machine.memory import CHUNK
 
 PACKAGE = Path(__file__).parent.parent
 BOOT_SECONDS = 1_600_000_000  # what the wall clock reads when a run starts
+TABLE = "mechanism_table"  # it has the address of each function
 _FOLDERS = ("machine", "runtime", "protection", "kernel", "libc")
 _SHARED = ("PAGE", "SWAPPED", "FIRST_ADDRESS", "GRAIN", "NEGATED", "TAG_SHIFT", "ENTRY_SIZE")
 _CONSTANTS = {name: getattr(pointers, name) for name in _SHARED}
@@ -39,6 +40,7 @@ FLAGS = (
 _TYPE = re.compile(r"^(?:typedef|enum)\b(?:[^;{]*;|[^\n]*;|.*?^\}[^;]*;)", re.M | re.S)
 _FUNCTION = re.compile(r"^ *(?!static)(\w[\w *]*?)(\w+)(\([^(){};]*\)) \{", re.M)
 _SHORTCUT = re.compile(r"^define .*?@(\w+)\(.*?^\}", re.M | re.S)
+_EXPORTED = re.compile(r"^define (?!internal).*?@(\w+)\(", re.M)
 _HOST_ONLY = re.compile(r" #\d+|, ![\w.]+ !\d+| dso_local| local_unnamed_addr")
 
 
@@ -46,18 +48,28 @@ class Built(NamedTuple):
     machine_code: bytes
     declarations: str  # a Python module, which cffi wrote
     shortcuts: dict[str, str]  # the IR of each function that native code inlines, and their types
+    places: dict[str, int]  # of each function, in the TABLE
 
 
 def sources() -> list[Path]:
     return sorted(path for folder in _FOLDERS for path in (PACKAGE / folder).rglob("*.[ch]"))
 
 
+def _digest(paths: list[Path]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+
+
+@cache
+def _version_of_c() -> str:
+    llvm = str(jit.llvm().llvm_version_info)
+    digest = _digest([*sources(), Path(__file__)])
+    return disk.tool_key(digest, str(_CONSTANTS), llvm, *jit.host(), sys.version)
+
+
 @cache
 def version() -> str:
     """Changes with the C, the host, or anything that turns a function into native code."""
-    paths = [*sources(), *sorted(Path(__file__).parent.rglob("*.py"))]
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
-    return disk.key(digest, *jit.host(), sys.version)
+    return disk.key(_version_of_c(), _digest(sorted(Path(__file__).parent.rglob("*.py"))))
 
 
 def _clang(*flags: str) -> str:
@@ -107,18 +119,21 @@ def _build() -> Built:
         if found[1].endswith("_shortcut") or found[1].startswith("span_")
     }
     shortcuts[""] = "\n".join(re.findall(r"^%\S+ = type .*", ir, re.M))
+    names = _EXPORTED.findall(ir)
+    places = {name: place for place, name in enumerate(names)}
+    ir += f"@{TABLE} = constant [{len(names)} x ptr] [{', '.join(f'ptr @{n}' for n in names)}]"
     machine_code = jit.target_machine(2).emit_object(jit.llvm().parse_assembly(ir))
-    return Built(machine_code, _declarations(), shortcuts)
+    return Built(machine_code, _declarations(), shortcuts, places)
 
 
 @cache
 def built() -> Built:
-    if saved := disk.read(version()):
+    if saved := disk.read(_version_of_c()):
         return Built(*pickle.loads(saved))
     if sys.stderr and sys.stderr.isatty():
         print("Building the simulator's mechanisms. This happens once.", file=sys.stderr)
     fresh = _build()
-    disk.write(version(), pickle.dumps(tuple(fresh)))
+    disk.write(_version_of_c(), pickle.dumps(tuple(fresh)))
     return fresh
 
 

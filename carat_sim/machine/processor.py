@@ -31,6 +31,8 @@ ENGINE = Setting(
 # The interpreted instructions that earn a draft: for any function, and for each of its own.
 # That is less than the draft costs, since what has run so long usually runs on.
 COMPILING_COST, COST_PER_INSTRUCTION = 400, 4
+# A draft costs little more than the decoding that interpreting needs, and is kept for later runs.
+LONGEST_DRAFTED_AT_ONCE = 10_000
 _ALWAYS_FIRES = 0, 0, 1  # a Watch whose mask leaves nothing that could match its bits
 
 
@@ -73,28 +75,37 @@ class Processor:
                 arm_probes(self._machine, code)
             stop = self._machine.call(c.dispatch)
         if stop == c.EXIT_HOT:
-            objects.compile_routine(code, code.routine(cpu.context.top.routine), Version.OPTIMISED)
+            objects.compile_routine(code, cpu.context.top.routine, Version.OPTIMISED)
             return int(c.EXIT_PAUSE)
-        if stop == c.EXIT_NO_ENTRY and self._warm(code, code.routine(cpu.context.top.routine)):
+        if stop == c.EXIT_NO_ENTRY and self._warm(code, cpu.context.top.routine):
             return self._try_native(self._contexts[cpu.context.thread])
         return stop
 
-    def _warm(self, code: Code, routine: Routine) -> bool:
+    def _warm(self, code: Code, number: int) -> bool:
         """An instruction is about to be interpreted. Returns whether that has led to new code.
 
         If a function has native code and is still interpreted often, it is being stopped between
         that code's entries. It then gets a second version, which can stop and start anywhere.
         """
-        heat = code.heat[routine.number] = code.heat[routine.number] + 1
-        has_code = routine.number in code.compiled
+        heat = code.heat[number] = code.heat[number] + 1
+        has_code = number in code.compiled
         if self._engine == "native" and not has_code:
-            objects.compile_routine(code, routine, Version.OPTIMISED)
-        elif heat > COMPILING_COST + COST_PER_INSTRUCTION * len(routine.steps):
-            objects.compile_routine(code, routine, Version.STEPWISE if has_code else Version.DRAFT)
-        elif heat > 1 or not objects.load_best(code, routine):
+            objects.compile_routine(code, number, Version.OPTIMISED)
+        elif heat == 1 and objects.load_best(code, number):
+            pass
+        elif heat > _price(code.routine(number), has_code):
+            objects.compile_routine(code, number, Version.STEPWISE if has_code else Version.DRAFT)
+        else:
             return False
-        code.heat[routine.number] = 0
+        code.heat[number] = 0
         return True
+
+
+def _price(routine: Routine, has_code: bool) -> int:
+    """How many of a function's instructions are interpreted before it gets its next version."""
+    if not has_code and len(routine.steps) <= LONGEST_DRAFTED_AT_ONCE:
+        return 0
+    return COMPILING_COST + COST_PER_INSTRUCTION * len(routine.steps)
 
 
 def arm_probes(machine: Machine, code: Code) -> None:

@@ -21,11 +21,16 @@ from carat_sim.ir.model import (
     Value,
 )
 from carat_sim.ir.module import Module
+from carat_sim.ir.shapes import stem
 from carat_sim.ir.stack import RETURN_TWICE
 from carat_sim.ir.types import bits_of
 from carat_sim.machine.probes import Site, find_sites
 from carat_sim.machine.slots import DYNAMIC_WORDS, Slot, convention, slot_at
 from carat_sim.machine.steps import Step, step_for
+
+
+def register_of_symbol(name: str) -> int:
+    return crc32(name.encode())
 
 
 class Routine:
@@ -42,11 +47,12 @@ class Routine:
 
         self.steps: list[Step] = []  # a `pc` is an index into these
         self.starts: dict[str, int] = {}
+        first_guard = crc32(stem(self.name).encode()) % (1 << 24)  # the same in any program
         for label in self.flow.order:
             block = self.function.blocks[label]
             self.starts[label] = len(self.steps)
             for each in block.instructions:
-                self.steps.append(step_for(each, block, number, len(self.steps)))
+                self.steps.append(step_for(each, block, first_guard, len(self.steps)))
 
         kept = self.function.variables if keeps_variables else {}
         self.last_uses = {n: pc for n, pc in self._find_temporaries().items() if n not in kept}
@@ -138,16 +144,25 @@ class Routine:
             names += [part.name for part in step.instruction.group if part.name is not None]
         return {name: number for number, name in enumerate(names)}
 
-    def base_register(self, pointer: Value) -> int:
-        """A number for the value that an address is an offset from: its address register."""
+    def base(self, pointer: Value) -> Value:
+        """The value that an address is an offset from."""
         while isinstance(pointer, Local):
             maker = self._definitions.get(pointer.name)
             if not maker or maker.opcode != "getelementptr":
-                return self._register_numbers[pointer.name]
+                return pointer
             pointer = maker.operands[0]
         if isinstance(pointer, ConstantExpression):
-            return self.base_register(pointer.instruction.operands[0])
-        return crc32(pointer.name.encode()) if isinstance(pointer, Global) else 0
+            return self.base(pointer.instruction.operands[0])
+        return pointer
+
+    def base_register(self, pointer: Value) -> int:
+        """A number for an address's base: its address register."""
+        match self.base(pointer):
+            case Local(name):
+                return self._register_numbers[name]
+            case Global(name):
+                return register_of_symbol(name)
+        return 0
 
     @cached_property
     def _users(self) -> dict[str, list[Instruction]]:

@@ -63,7 +63,7 @@ class Step:
     spaces: list[int]  # the memory type of each of its accesses, if a pass has found any typed
 
 
-def step_for(instruction: Instruction, block: Block, routine: int, pc: int) -> Step:
+def step_for(instruction: Instruction, block: Block, first_guard: int, pc: int) -> Step:
     by_edge: dict[str | None, list[Hook]] = {}
     spaces = []
     for position, call in enumerate(instruction.before):
@@ -71,7 +71,7 @@ def step_for(instruction: Instruction, block: Block, routine: int, pc: int) -> S
             spaces.append(call.operands[0].bits)
         for name in filter(call.callee.startswith, _HOOKS):
             details = call.callee.removeprefix(name).split(".")
-            hook = Hook(name, details, call.arguments, call, 211 * routine + 3 * pc + position)
+            hook = Hook(name, details, call.arguments, call, first_guard + 3 * pc + position)
             by_edge.setdefault(call.labels[0] if call.labels else None, []).append(hook)
     cost = _cost(instruction, is_entry=pc == 0)
     return Step(instruction, block, _kind(instruction), cost, by_edge, spaces)

@@ -27,7 +27,7 @@ from carat_sim.machine.native.emitter import (
     llvm_type,
     require_small,
 )
-from carat_sim.machine.pointers import Access
+from carat_sim.machine.pointers import NOWHERE, Access
 
 _IRREGULAR = (1 << 32) - 1  # as in escapes.h
 
@@ -87,18 +87,28 @@ def alloca(out: Emitter, instruction: Instruction) -> Words:
 def _variable(out: Emitter, alloca: Instruction, depth: str, size: object) -> Words:
     pointer = in_stack(out, depth)
     if alloca.attached(hooks.NEW_OBJECT):
-        identity = out.call("local_begin", "%cpu", pointer.bits, size, out.routine.number, out.pc)
+        number = out.get("%frame", "Frame.routine")
+        identity = out.call("local_begin", "%cpu", pointer.bits, size, number, out.pc)
         pointer = pointer._replace(identity=identity)
     return [pointer]
 
 
-class _Access:
+class _Unanswered:
+    """An access that the back end has not been asked about. A draft has no fast path."""
+
+    def __init__(self, out: Emitter, pointer: Value) -> None:
+        self.address = out.scalar(pointer).bits
+        self.at = str(NOWHERE)
+        self.register = out.base_register(pointer)
+
+
+class _Access(_Unanswered):
     """The fast path of an aligned access of at most a word, as far as its shadow."""
 
     def __init__(self, out: Emitter, pointer: Value, size: int, kind: Access) -> None:
+        super().__init__(out, pointer)
         self._out, self._size, self._kind = out, size, kind
-        self.address = self.at = out.scalar(pointer).bits
-        self.register = out.routine.base_register(pointer)
+        self.at = self.address
         if (shortcut := out.code.wiring.shortcut) and not out.code.pipeline.passes.guards:
             self.at = out.call(shortcut, "%cpu", self.address, size, kind, self.register)
         self._data = out.fact("%cpu", "Cpu.memory.data")
@@ -136,6 +146,8 @@ def load(out: Emitter, instruction: Instruction) -> Words:
     if not _is_simple(type_):
         return _read(out, _reach(out, pointer, type_, Access.READ), type_)
     assert isinstance(type_, Scalar)
+    if out.is_draft:
+        return [_load_slowly(out, _Unanswered(out, pointer), type_)]
     may_be_pointer = type_ is PTR or type_ is I64
     access = _Access(out, pointer, type_.stored, Access.READ)
     slow_path = access.slow_path
@@ -143,16 +155,20 @@ def load(out: Emitter, instruction: Instruction) -> Words:
     slow_path.unless(out.let(f"icmp {test}"))
     bits = out.load(llvm_type(type_), access.host_address())
     slow_path.take()
-    if may_be_pointer:
-        slow = out.ask("access_load_word", access.at, access.address, access.register)
-        identity = out.get(out.offset("%cpu", argument_offset(0)), "Value.identity")
-        slow_path.rejoin()
-        bits = slow_path.merge("i64", bits, slow)
-        return [Word(type_, bits, slow_path.merge("i64", access.mark, identity))]
-    slow = out.ask("access_load", access.at, access.address, type_.stored, access.register)
-    slow = narrow(out, slow, type_).bits
+    slow = _load_slowly(out, access, type_)
     slow_path.rejoin()
-    return [Word(type_, slow_path.merge(llvm_type(type_), bits, slow))]
+    bits = slow_path.merge(llvm_type(type_), bits, slow.bits)
+    identity = slow_path.merge("i64", access.mark, slow.identity) if may_be_pointer else NONE
+    return [Word(type_, bits, identity)]
+
+
+def _load_slowly(out: Emitter, access: _Unanswered, type_: Scalar) -> Word:
+    out.save()
+    if type_ is PTR or type_ is I64:
+        bits = out.ask("access_load_word", access.at, access.address, access.register)
+        return Word(type_, bits, out.get(out.offset("%cpu", argument_offset(0)), "Value.identity"))
+    bits = out.ask("access_load", access.at, access.address, type_.stored, access.register)
+    return narrow(out, bits, type_)
 
 
 def store(out: Emitter, instruction: Instruction) -> Words:
@@ -165,6 +181,9 @@ def store(out: Emitter, instruction: Instruction) -> Words:
         return []
     (word,) = value
     is_tracked = instruction.attached(hooks.ESCAPE) is not None
+    if out.is_draft:
+        _store_slowly(out, _Unanswered(out, pointer), word, is_tracked)
+        return []
     chunks = out.fact("%cpu", "Cpu.memory.chunks")
     access = _Access(out, pointer, type_.stored, Access.WRITE)
     slow_path = access.slow_path
@@ -179,13 +198,18 @@ def store(out: Emitter, instruction: Instruction) -> Words:
     out.store(word.llvm, word.bits, access.host_address())
     out.store("i8", CHANGED, chunks, out.let(f"udiv i64 {access.at}, {CHUNK}"))
     slow_path.take()
-    place = access.at, access.address
-    if word.identity == NONE:
-        out.ask("access_store", *place, type_.stored, access.register, widen(out, word))
-    else:
-        out.ask("access_store_word", *place, access.register, word.bits, word.identity, is_tracked)
+    _store_slowly(out, access, word, is_tracked)
     slow_path.rejoin()
     return []
+
+
+def _store_slowly(out: Emitter, access: _Unanswered, word: Word, is_tracked: bool) -> None:
+    out.save()
+    place = access.at, access.address
+    if word.identity == NONE:
+        out.ask("access_store", *place, word.type.stored, access.register, widen(out, word))
+    else:
+        out.ask("access_store_word", *place, access.register, word.bits, word.identity, is_tracked)
 
 
 def argument_offset(position: int) -> int:
@@ -210,7 +234,7 @@ def _reach(out: Emitter, pointer: Value, type_: Type, kind: Access) -> str:
         raise TooRare
     address = out.scalar(pointer).bits
     out.save()
-    return out.ask("access_reach", address, type_.stored, kind, out.routine.base_register(pointer))
+    return out.ask("access_reach", address, type_.stored, kind, out.base_register(pointer))
 
 
 def _read(out: Emitter, at: str, type_: Type) -> Words:

@@ -37,7 +37,8 @@ def _signature(mechanism: str) -> tuple[str, list[str]]:
 class Builder:
     """A value is the text of an operand, such as `%v7` or `42`."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_draft: bool) -> None:
+        self.is_draft = is_draft
         self.lines: list[str] = []
         self.block = "entry"  # the one being written
         self.allocas: list[str] = []
@@ -103,25 +104,33 @@ class Builder:
         if not name.startswith("llvm."):
             types = ", ".join(type_ for type_, _ in arguments)
             self._declared.setdefault(name, f"declare {result} @{name}({types})")
+        return self._call(f"@{name}", result, arguments)
+
+    def _call(self, callee: str, result: str, arguments: list[tuple[str, object]]) -> str:
         listed = ", ".join(f"{type_} {value}" for type_, value in arguments)
         if result == "void":
-            self.emit(f"call void @{name}({listed})")
+            self.emit(f"call void {callee}({listed})")
             return ""
-        return self.let(f"call {result} @{name}({listed})")
+        return self.let(f"call {result} {callee}({listed})")
 
     def call(self, mechanism: str, *arguments: object) -> str:
-        """Call a function of the C mechanisms. A shortcut is inlined."""
+        """Call a function of the C mechanisms. A shortcut is inlined, except in a draft."""
         result, types = _signature(mechanism)
-        if source := built().shortcuts.get(mechanism):
+        if not self.is_draft and (source := built().shortcuts.get(mechanism)):
             inlined = source.replace("define", "define internal", 1)
             self._declared[mechanism] = inlined.replace(") {\n", ") alwaysinline {\n", 1)
         values = [int(each) if isinstance(each, int) else each for each in arguments]
-        typed = [
+        typed: list[tuple[str, object]] = [
             ("i1 zeroext" if type_ == "i1" else type_, value)
             for type_, value in zip(types, values, strict=True)
         ]
-        return self.call_external(mechanism, result, typed)
+        if not self.is_draft:
+            return self.call_external(mechanism, result, typed)
+        # LLVM's quick code generator can call through a pointer, but not by name.
+        function = self.load("ptr", "%mechanisms", 8 * built().places[mechanism])
+        return self._call(function, result, typed)
 
     def module(self, function: str) -> str:
         weights = '!0 = !{!"branch_weights", i32 2000, i32 1}'
-        return "\n".join([built().shortcuts[""], *self._declared.values(), function, weights])
+        types = "" if self.is_draft else built().shortcuts[""]
+        return "\n".join([types, *self._declared.values(), function, weights])

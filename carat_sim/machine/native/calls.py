@@ -22,6 +22,7 @@ from carat_sim.machine.native.accesses import (
     narrow,
 )
 from carat_sim.machine.native.arithmetic import resize
+from carat_sim.machine.native.builder import field
 from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words, require_small
 from carat_sim.machine.pointers import ENTRY_SIZE, Access
 from carat_sim.machine.slots import convention
@@ -35,7 +36,7 @@ def _passes_as(given: Type, proper: Type) -> bool:
 def call_library(out: Emitter, call: Instruction) -> Words:
     """Only what is written in C, or is mathematics, and is called with about the right types."""
     assert call.signature
-    offered = {name: (signature, symbol) for name, signature, symbol in out.code.wiring.library}
+    offered = out.code.library
     if call.callee not in offered:
         raise TooRare
     (proper, symbol), given = offered[call.callee], call.signature.parameters
@@ -72,24 +73,24 @@ def call_library(out: Emitter, call: Instruction) -> Words:
 
 
 def begin_callee(out: Emitter, call: Instruction) -> tuple[str, str]:
-    """Start the callee's frame, just after this one. Returns it, and the callee's entry."""
+    """Start the callee's frame, just after this one. Returns it, and the callee's Routine."""
     assert call.signature
     for type_ in (call.type, *call.signature.parameters):
         require_small(type_)
     arguments = [out.value(each) for each in call.arguments]
     frame = out.offset("%frame", out.routine.size)
     if call.callee in out.code.program.module.bodies:
-        number, sp = _direct(out, call, arguments, frame)
+        callee, sp = _direct(out, call, arguments, frame)
     else:
-        number, sp = _indirect(out, call)
-    out.set(frame, "Frame.routine", number)
+        callee, sp = _indirect(out, call)
+    out.set(frame, "Frame.routine", out.load("i32", callee, field("Routine.number")[0]))
     out.set(frame, "Frame.pc", 0)
     out.set(frame, "Frame.caller", out.routine.size)
     out.set(frame, "Frame.flags", 0)
     out.set(frame, "Frame.sp", sp)
     for slot, value in zip(convention(call.signature).parameters, arguments, strict=False):
         out.write_slot(slot, value, frame)
-    return frame, out.get(_routine(out, out.let(f"zext i32 {number} to i64")), "Routine.fast")
+    return frame, callee
 
 
 def _routine(out: Emitter, number: str) -> str:
@@ -129,11 +130,11 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
         arguments[position] = [copy]
     for which, value in enumerate((base, area, sp) if layout.is_dynamic else ()):
         out.store("i64", value, frame, 8 * (convention(declared).end + which))
-    return str(out.code.numbers[call.callee]), sp
+    return out.routine_named(call.callee), sp
 
 
 def _indirect(out: Emitter, call: Instruction) -> tuple[str, str]:
-    """The pointer must be to a function that has been decoded, and has just this type."""
+    """The pointer must be to a function that has been outlined, and has just this type."""
     assert call.signature
     if call.signature.by_value:
         raise TooRare
@@ -141,7 +142,7 @@ def _indirect(out: Emitter, call: Instruction) -> tuple[str, str]:
     low_bits = ENTRY_SIZE.bit_length() - 1
     operands: list[tuple[str, object]] = [("i64", offset), ("i64", offset), ("i64", low_bits)]
     number = out.call_external("llvm.fshr.i64", "i64", operands)  # huge, if it is misaligned
-    out.require(out.let(f"icmp ult i64 {number}, {len(out.code.entries)}"))
+    out.require(out.let(f"icmp ult i64 {number}, {out.of_image('count')}"))
     routine = _routine(out, number)
     is_same = out.equal(out.get(routine, "Routine.signature"), signature_hash(call.signature))
     sp = out.add(out.sp(), out.get(routine, "Routine.stack_size"))
@@ -149,7 +150,7 @@ def _indirect(out: Emitter, call: Instruction) -> tuple[str, str]:
     guards.write_hooks(out)
     if out.code.wiring.meters:
         out.call("profile_call", "%cpu", out.row(), number)
-    return out.let(f"trunc i64 {number} to i32"), sp
+    return routine, sp
 
 
 def take_result(out: Emitter, call: Instruction) -> None:

@@ -27,7 +27,7 @@ enum {
 };
 
 /* The entry of a function that has not been compiled. */
-i64 dispatch_uncompiled(Cpu *cpu, Frame *frame, i64 left) {
+i64 dispatch_uncompiled(Cpu *cpu, Frame *frame, i64 left, const Routine *self) {
     cpu->context->top = frame;
     cpu->left = left;
     cpu->uncounted = (Uncounted){0};
@@ -37,13 +37,14 @@ i64 dispatch_uncompiled(Cpu *cpu, Frame *frame, i64 left) {
 /* Run one version of the newest frame's function, and add up what it executed. */
 static i64 enter(Cpu *cpu, Entry entry, u64 limit) {
     Context *context = cpu->context;
-    context_make_room(cpu, context, context->image->routines[context->top->routine].reach);
+    const Routine *routine = &context->image->routines[context->top->routine];
+    context_make_room(cpu, context, routine->reach);
     Frame *frame = context->top;
-    u64 window = FRAME_WINDOW + context->image->routines[frame->routine].reach;
+    u64 window = FRAME_WINDOW + routine->reach;
     u64 room = context->frames + context->capacity - (u8 *)frame;
     cpu->frame_limit = (u8 *)frame + min(window, room);
     cpu->granted = (i64)(limit - cpu->counts.instructions);
-    i64 outcome = entry(cpu, frame, cpu->granted);
+    i64 outcome = entry(cpu, frame, cpu->granted, routine);
     if (outcome >= 0) {
         context->top = frame;
         cpu->left = outcome;

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from carat_sim.ir.model import (
@@ -21,12 +22,14 @@ from carat_sim.ir.model import (
     Local,
     Value,
 )
+from carat_sim.ir.shapes import stem
 from carat_sim.ir.types import DOUBLE, FLOAT, Scalar, Type, scalars_in
-from carat_sim.machine.code import Code, Entry
+from carat_sim.machine.code import Code
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import builder
 from carat_sim.machine.native.builder import Builder
+from carat_sim.machine.native.links import FIRST_LABEL, links_of
 from carat_sim.machine.pointers import ENTRY_SIZE
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import Place, Slot
@@ -68,6 +71,12 @@ def require_small(type_: Type) -> None:
         raise TooRare
 
 
+@cache
+def _packed(uncounted: Counts) -> int:
+    """As the one word that an `Uncounted` is."""
+    return int.from_bytes(c.ffi.buffer(c.ffi.new("Uncounted *", uncounted._asdict())), "little")
+
+
 @dataclass
 class Path:
     """What is known at one point of a tree."""
@@ -86,9 +95,14 @@ class Path:
 
 class Emitter(Builder):
     def __init__(
-        self, code: Code, routine: Routine, rewrite: Callable[[Emitter, Instruction], Words]
+        self,
+        code: Code,
+        routine: Routine,
+        rewrite: Callable[[Emitter, Instruction], Words],
+        is_draft: bool,
     ) -> None:
-        super().__init__()
+        super().__init__(is_draft)
+        self.links = links_of(code, routine.number)
         self.code = code
         self.routine = routine
         self.rewrite = rewrite
@@ -112,6 +126,28 @@ class Emitter(Builder):
 
     def of_image(self, name: str) -> str:
         return self.fact(self.of_context("image"), f"Image.{name}")
+
+    def link(self, place: int, type_: str = "i64") -> str:
+        if f"link {place}" not in self.path.facts:
+            links = self.fact("%self", "Routine.links")
+            self.path.facts[f"link {place}"] = self.load(type_, links, 8 * place)
+        return self.path.facts[f"link {place}"]
+
+    def routine_named(self, function: str) -> str:
+        is_own = function == self.routine.name
+        return "%self" if is_own else self.link(self.links.places[function], "ptr")
+
+    def own_number(self) -> str:
+        return self.fact("%self", "Routine.number")
+
+    def base_register(self, pointer: Value) -> object:
+        base = self.routine.base(pointer)
+        if isinstance(base, Global) and stem(base.name) != base.name:
+            return self.link(self.links.places[base.name] + 1)
+        return self.routine.base_register(base)
+
+    def first_label(self) -> str:
+        return self.add(self.of_image("start"), self.link(FIRST_LABEL))
 
     def sp(self) -> str:
         read = self.get if self.routine.layout.is_dynamic else self.fact
@@ -152,6 +188,7 @@ class Emitter(Builder):
         for register in sorted(self.path.unsaved):
             if self.routine.last_uses[register] >= pc:
                 self.write_slot(self.routine.slots[register], self.path.known[register])
+        self.path.unsaved.clear()
 
     # Operands
 
@@ -167,7 +204,8 @@ class Emitter(Builder):
             case Global(name, Scalar() as pointer):
                 return [Word(pointer, *self._symbol(name))]
             case BlockAddress(function, label, Scalar() as pointer):
-                return [Word(pointer, self._code_address((function, label)))]
+                if function == self.routine.name:
+                    return [Word(pointer, self.add(self.first_label(), self.links.labels[label]))]
             case Aggregate(elements):
                 return [word for each in elements for word in self.value(each)]
             case ConstantExpression(instruction):
@@ -184,20 +222,20 @@ class Emitter(Builder):
             return Word(type_, f"bitcast (i{type_.bits} {bits} to {type_})")
         return Word(type_, str(bits))
 
-    def _code_address(self, entry: Entry) -> str:
-        if entry not in self.code.numbers:
+    def _code_address(self, function: str) -> str:
+        if function not in self.code.numbers:
             return "0"
-        return self.add(self.of_image("start"), ENTRY_SIZE * self.code.numbers[entry])
+        number = self.get(self.routine_named(function), "Routine.number")
+        return self.add(self.of_image("start"), self.let(f"mul i64 {number}, {ENTRY_SIZE}"))
 
     def _symbol(self, name: str) -> tuple[str, str]:
         """Code reaches a variable through a table, as through a GOT."""
         table = "globals" if name in self.code.globals else "thread_locals"
-        places: dict[str, int] = getattr(self.code, table)
-        if name not in places:
+        if name not in getattr(self.code, table):
             return self._code_address(name), NONE
         facts = self.path.facts
         if f"&{name}" not in facts:
-            symbol = self.offset(self.of_context(table), c.ffi.sizeof("Symbol") * places[name])
+            symbol = self.offset(self.of_context(table), self.link(self.links.places[name]))
             facts[f"&{name}"] = self.load("i64", self.get(symbol, "Symbol.address"))
             facts[f"#{name}"] = self.get(symbol, "Symbol.identity")
         return facts[f"&{name}"], facts[f"#{name}"]
@@ -250,19 +288,24 @@ class Emitter(Builder):
     def save(self) -> None:
         """Make the frame and the counts exact, as of just before this instruction."""
         self.spill(self.pc)
-        self.set("%frame", "Frame.pc", self.pc)
+        if self.path.facts.get("saved") == (place := f"{self.pc} {self.path.uncounted}"):
+            return
+        self.path.facts["saved"] = place
+        self.store("i32", self.pc, "%pc")
+        self.store("i64", _packed(self.path.uncounted), "%uncounted")
+        if not self.is_draft:  # which keeps these two up to date all the time
+            self.become_top()
+            self.set("%cpu", "Cpu.left", self.path.left)
+
+    def become_top(self) -> None:
         self.set(self.get("%cpu", "Cpu.context"), "Context.top", "%frame")
-        self.set("%cpu", "Cpu.left", self.path.left)
-        uncounted = c.ffi.new("Uncounted *", self.path.uncounted._asdict())
-        packed = int.from_bytes(c.ffi.buffer(uncounted), "little")
-        self.store("i64", packed, "%cpu", builder.field("Cpu.uncounted")[0])
 
     def ask(self, mechanism: str, *arguments: object) -> str:
         """Call a mechanism, and stop if it traps. Everything must have been saved."""
         result = self.call(mechanism, "%cpu", *arguments)
         if self.code.wiring.meters:
             self.call("profile_charge", "%cpu", self.row())
-        self.continue_if(self.let(f"icmp eq i32 {self.get('%cpu', 'Cpu.trap.kind')}, 0"), "trapped")
+        self.continue_if(self.let(f"icmp eq i32 {self.load('i32', '%trap')}, 0"), "trapped")
         return result
 
     def leave_to_interpreter(self) -> None:
@@ -274,7 +317,9 @@ class Emitter(Builder):
         usual, rare = self.fresh(), self.fresh()
         self.emit(f"br i1 {condition}, label %{usual}, label %{rare}, {builder.UNLIKELY}")
         self.begin(rare)
+        path = self.path.copy()
         self.leave_to_interpreter()
+        self.path = path
         self.begin(usual)
 
 

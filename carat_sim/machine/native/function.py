@@ -1,6 +1,6 @@
 """Rewrite a whole function: its entries, its jumps, and its budget of instructions.
 
-    i64 function(Cpu *cpu, Frame *frame, i64 left)
+    i64 function(Cpu *cpu, Frame *frame, i64 left, Routine *self)
 
 It starts wherever the frame's `pc` says, if that is a root. A root goes on only if enough
 instructions are left for the longest path through its tree, so a run can stop at an exact count.
@@ -17,18 +17,28 @@ from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import builder, calls, guards
 from carat_sim.machine.native.emitter import Emitter, Path, TooRare
 from carat_sim.machine.native.instructions import rewrite
-from carat_sim.machine.pointers import ENTRY_SIZE
+from carat_sim.machine.native.links import MECHANISMS
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.steps import Kind
 
 # Copying a slot as one vector would stall, since its words have just been stored one by one.
 _ATTRIBUTES = "nounwind strictfp noimplicitfloat"
+_PARAMETERS = "ptr %cpu, ptr %frame, i64 %granted, ptr %self"
+_OFTEN_USED = (
+    ("%pc", "%frame", "Frame.pc"),
+    ("%uncounted", "%cpu", "Cpu.uncounted"),
+    ("%trap", "%cpu", "Cpu.trap.kind"),
+)
 _LONGEST_PATH = 100  # in instructions, so that what is uncounted fits in the fields of an Uncounted
+
+
+def _name(name: str, struct: str, path: str) -> str:
+    return f"{name} = getelementptr i8, ptr {struct}, i64 {builder.field(path)[0]}"
 
 
 class FunctionRewriter:
     def __init__(self, code: Code, routine: Routine, is_stepwise: bool, is_draft: bool) -> None:
-        self._out = Emitter(code, routine, rewrite)
+        self._out = Emitter(code, routine, rewrite, is_draft)
         self._routine = routine
         self._is_stepwise, self._is_draft = is_stepwise, is_draft
         self._entries: dict[int, str] = {}  # the label for each `pc` that it can start at
@@ -45,18 +55,21 @@ class FunctionRewriter:
                 self._tree(self._waiting.pop())
         body, out.lines = out.lines, []
         self._prologue()
-        header = f"define i64 @{symbol}(ptr %cpu, ptr %frame, i64 %granted) {_ATTRIBUTES} {{"
-        start = ["entry:", "%left = alloca i64", *out.allocas]
+        header = f"define i64 @{symbol}({_PARAMETERS}) {_ATTRIBUTES} {{"
+        left = _name("%left", "%cpu", "Cpu.left") if self._is_draft else "%left = alloca i64"
+        start = ["entry:", left, *out.allocas, *(_name(*each) for each in _OFTEN_USED)]
         return out.module("\n".join([header, *start, *out.lines, *body, "}"]))
 
     def _prologue(self) -> None:
         """Go to the root for the frame's `pc`. The exits that all trees share follow."""
         out = self._out
+        out.path = Path("%left")
         out.store("i64", "%granted", "%left")
+        if self._is_draft:
+            out.emit(f"%mechanisms = getelementptr i8, ptr {out.link(MECHANISMS, 'ptr')}, i64 0")
+            out.become_top()
         if out.code.wiring.meters:
-            ledger = out.call(
-                "profile_ledger", "%cpu", self._routine.number, len(self._routine.steps)
-            )
+            ledger = out.call("profile_ledger", "%cpu", out.own_number(), len(self._routine.steps))
             out.emit(f"%ledger = getelementptr i8, ptr {ledger}, i64 0")
         end = out.offset("%frame", self._routine.reach)
         limit = out.get("%cpu", "Cpu.frame_limit")
@@ -70,9 +83,9 @@ class FunctionRewriter:
         out.emit(f"switch i32 {pc}, label %no_entry [{cases}]")
         for label in ("again", "no_entry", "short"):
             out.begin(label)
-            out.set(out.get("%cpu", "Cpu.context"), "Context.top", "%frame")
+            out.become_top()
             out.set("%cpu", "Cpu.left", out.load("i64", "%left"))
-            out.store("i64", 0, "%cpu", builder.field("Cpu.uncounted")[0])
+            out.store("i64", 0, "%uncounted")
             out.emit(f"ret i64 {getattr(c, f'EXIT_{label.upper()}')}")
         out.begin("trapped")
         out.emit(f"ret i64 {c.EXIT_TRAP}")
@@ -91,7 +104,7 @@ class FunctionRewriter:
         test = len(out.lines) - 1
         out.emit(f"br i1 {is_enough}, label %t{pc}, label %s{pc}, {builder.UNLIKELY}")
         out.begin(f"s{pc}")
-        out.set("%frame", "Frame.pc", pc)
+        out.store("i32", pc, "%pc")
         out.emit("br label %short")
         out.begin(f"t{pc}")
         self._longest = 1
@@ -174,14 +187,18 @@ class FunctionRewriter:
     def _call(self, call: Instruction) -> None:
         """If the callee stops, so does this. The dispatcher comes back once it has returned."""
         out, pc = self._out, self._out.pc
-        frame, entry = calls.begin_callee(out, call)
+        frame, callee = calls.begin_callee(out, call)
         out.spill(pc + 1)
         out.set("%frame", "Frame.pc", pc)
         self._count()
-        left = out.let(f"call i64 {entry}(ptr %cpu, ptr {frame}, i64 {self._add_up()})")
+        entry = out.get(callee, "Routine.fast")
+        arguments = f"ptr %cpu, ptr {frame}, i64 {self._add_up()}, ptr {callee}"
+        left = out.let(f"call i64 {entry}({arguments})")
+        out.continue_if(out.let(f"icmp sge i64 {left}, 0"), f"x{pc}")
         out.store("i64", left, "%left")
-        has_returned = out.let(f"icmp sge i64 {left}, 0")
-        out.emit(f"br i1 {has_returned}, label %c{pc}, label %x{pc}, {builder.UNLIKELY}")
+        if self._is_draft:
+            out.become_top()
+        out.emit(f"br label %c{pc}")
         out.begin(f"x{pc}")
         out.emit(f"ret i64 {left}")
         out.begin(f"c{pc}")
@@ -242,11 +259,9 @@ class FunctionRewriter:
     def _computed_goto(self, jump: Instruction, labels: dict[str, str]) -> None:
         out = self._out
         wild = self._out.fresh()
-        offset = out.let(f"sub i64 {out.scalar(jump.operands[0]).bits}, {out.of_image('start')}")
-        numbers = {way: out.code.numbers.get((self._routine.name, t)) for t, way in labels.items()}
-        cases = (
-            f"i64 {ENTRY_SIZE * n}, label %{way}" for way, n in numbers.items() if n is not None
-        )
+        offset = out.let(f"sub i64 {out.scalar(jump.operands[0]).bits}, {out.first_label()}")
+        taken = out.links.labels
+        cases = (f"i64 {taken[to]}, label %{way}" for to, way in labels.items() if to in taken)
         out.emit(f"switch i64 {offset}, label %{wild} [{' '.join(cases)}]")
         out.begin(wild)
         out.leave_to_interpreter()

@@ -23,8 +23,7 @@ def probe(out: Emitter) -> None:
     site = out.routine.sites[out.pc]
     if not site.is_probed:
         return
-    routine = out.offset(out.of_image("routines"), c.ffi.sizeof("Routine") * out.routine.number)
-    deepest = out.load("i64", out.fact(routine, "Routine.probes"), 8 * out.pc)
+    deepest = out.load("i64", out.fact("%self", "Routine.probes"), 8 * out.pc)
     depth = out.saved_depth(FIXED) if out.routine.layout.is_dynamic else out.sp()
     out.require(out.let(f"icmp ugt i64 {depth}, {deepest}"))
     if site.follows_write:
@@ -81,7 +80,11 @@ def _guard(out: Emitter, hook: Hook) -> None:
         return
     size = _size_of(out, hook)
     address = out.scalar(hook.arguments[0]).bits
-    slow_path = SlowPath(out, _is_allowed(out, hook, address, size) if _is_small(hook) else "false")
+    if out.is_draft or not _is_small(hook):
+        out.save()
+        out.ask("bus_guard", address, size, hook.access, hook.number)
+        return
+    slow_path = SlowPath(out, _is_allowed(out, hook, address, size))
     slow_path.take()
     out.ask("bus_guard", address, size, hook.access, hook.number)
     slow_path.rejoin()

@@ -2,87 +2,88 @@
 
 from __future__ import annotations
 
-import os
+import struct
 from enum import Enum
-from functools import lru_cache
-from hashlib import sha256
+from typing import Any, NamedTuple
 
 from carat_sim.compiler import cache
-from carat_sim.machine import jit, mechanisms
+from carat_sim.machine import jit
 from carat_sim.machine.code import Code
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.routine import Routine
+from carat_sim.machine.native.links import links_of
 
 _DRAFT_RUNS = 20_000  # times its own length, in instructions, before a draft is optimised
+_HEADER = struct.Struct("<QQ")  # what comes before the machine code: a reach, and a length
 
 
 class Version(Enum):
-    DRAFT = "draft"  # several times quicker to compile than the next, and slower to run
+    DRAFT = "draft"  # many times quicker to compile than the next, and slower to run
     OPTIMISED = "fast"
     STEPWISE = "stepwise"  # a draft that can stop and start anywhere
 
 
-@lru_cache(maxsize=16)
-def _fingerprint(code: Code) -> str:
-    """Of everything that shapes a program's native code. What a plug-in will do cannot be known."""
-    passes = code.pipeline.passes
-    chosen = (
-        passes.guards,
-        sorted(passes.optimisations),
-        passes.exact_tracking,
-        passes.lowerings,
-        passes.checks_objects,
-    )
-    plug_in = os.urandom(16) if passes.optimiser else None
-    text = f"{mechanisms.version()} {chosen} {plug_in!r} {code.wiring} {code.program.ir}"
-    return sha256(text.encode(errors="replace")).hexdigest()
+class _Loaded(NamedTuple):
+    entry: Any
+    reach: int
+    length: int  # in instructions
 
 
-def _symbol(code: Code, routine: Routine, version: Version) -> str:
+_loaded: dict[str, _Loaded] = {}  # by symbol. Every program in this process shares them
+
+
+def _symbol(code: Code, number: int, version: Version) -> str:
     """It also names the object in the cache."""
-    return f"{version.value}_{_fingerprint(code)[:40]}_{routine.number}"
+    return f"{version.value}_{links_of(code, number).key}"
 
 
-def _install(code: Code, routine: Routine, version: Version, machine_code: bytes) -> None:
-    symbol = _symbol(code, routine, version)
-    described = code.table[routine.number]
-    if not jit.address_of(symbol):
-        jit.load(machine_code)
-    entry = c.ffi.cast("Entry", jit.address_of(symbol))
+def _install(code: Code, number: int, version: Version, compiled: bytes) -> None:
+    symbol = _symbol(code, number, version)
+    if symbol not in _loaded:
+        jit.load(compiled[_HEADER.size :])
+        entry = c.ffi.cast("Entry", jit.address_of(symbol))
+        _loaded[symbol] = _Loaded(entry, *_HEADER.unpack_from(compiled))
+    entry, reach, length = _loaded[symbol]
+    described = code.table[number]
     if version is Version.STEPWISE:
         described.stepwise = entry
         return
-    described.fast = entry
-    code.compiled.add(routine.number)
-    samples = 1 + _DRAFT_RUNS * len(routine.steps) // c.SAMPLE_PERIOD
+    described.fast, described.reach = entry, reach
+    code.compiled.add(number)
+    samples = 2 + _DRAFT_RUNS * length // c.SAMPLE_PERIOD
     described.samples_left = samples if version is Version.DRAFT else 0
 
 
-def _load_cached(code: Code, routine: Routine, version: Version) -> bool:
-    if machine_code := cache.read(_symbol(code, routine, version)):
-        _install(code, routine, version, machine_code)
-    return bool(machine_code)
+def load_cached(code: Code, number: int, version: Version) -> bool:
+    symbol = _symbol(code, number, version)
+    compiled = b"" if symbol in _loaded else cache.read(symbol)
+    if compiled is not None:
+        _install(code, number, version, compiled)
+    return compiled is not None
 
 
-def load_best(code: Code, routine: Routine) -> bool:
+def load_best(code: Code, number: int) -> bool:
     """From the cache: the best version of those that a function still lacks."""
-    if routine.number in code.compiled:
-        return _load_cached(code, routine, Version.STEPWISE)
-    return any(_load_cached(code, routine, each) for each in (Version.OPTIMISED, Version.DRAFT))
+    if number in code.compiled:
+        return not code.table[number].stepwise and load_cached(code, number, Version.STEPWISE)
+    return any(load_cached(code, number, each) for each in (Version.OPTIMISED, Version.DRAFT))
 
 
-def compile_routine(code: Code, routine: Routine, version: Version) -> None:
-    if _load_cached(code, routine, version):
-        return
-    from carat_sim.machine.native.function import FunctionRewriter  # most runs compile nothing
+def compile_routine(code: Code, number: int, version: Version) -> None:
+    if not load_cached(code, number, version):
+        _install(code, number, version, build(code, number, version))
 
-    symbol = _symbol(code, routine, version)
+
+def build(code: Code, number: int, version: Version) -> bytes:
+    from carat_sim.machine.native.function import FunctionRewriter  # a warm run compiles nothing
+
+    routine, symbol = code.routine(number), _symbol(code, number, version)
     is_optimised = version is Version.OPTIMISED
     rewriter = FunctionRewriter(code, routine, version is Version.STEPWISE, not is_optimised)
     machine_code = _compile(rewriter.module(symbol), is_optimised)
+    compiled = _HEADER.pack(routine.reach, len(routine.steps)) + machine_code
     if not code.pipeline.passes.optimiser:
-        cache.write(symbol, machine_code)
-    _install(code, routine, version, machine_code)
+        cache.write(symbol, compiled)
+    return compiled
 
 
 def _compile(text: str, is_optimised: bool) -> bytes:
@@ -92,12 +93,13 @@ def _compile(text: str, is_optimised: bool) -> bytes:
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.triple, module.data_layout = target.triple, str(target.target_data)
         module.verify()
-        passes = llvm.create_new_module_pass_manager()
-        passes.add_always_inliner_pass()
         if is_optimised:
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_always_inliner_pass()
             passes.add_sroa_pass()
             passes.add_instruction_combine_pass()
             passes.add_jump_threading_pass()
             passes.add_simplify_cfg_pass()
-        passes.run(module, llvm.create_pass_builder(target, llvm.create_pipeline_tuning_options()))
+            options = llvm.create_pipeline_tuning_options()
+            passes.run(module, llvm.create_pass_builder(target, options))
         return bytes(target.emit_object(module))
