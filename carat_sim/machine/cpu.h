@@ -12,6 +12,7 @@ typedef struct {
 enum {
     MISTYPED = 1,    /* its caller expects another type of result */
     INTERRUPTED = 2, /* the next frame is a signal handler's, which it did not call */
+    SPILLED = 4,     /* its callers' pointers are on the stack, and they have not run since */
 };
 
 /* One call of a function. Its registers follow it, a 64-bit word at a time. Below the newest

@@ -8,6 +8,7 @@ memory, so in a program that has a collector each frame keeps room to write its 
 from __future__ import annotations
 
 from carat_sim.machine.frames import Context, Frame
+from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import Pointer
 from carat_sim.machine.slots import scalars_of
 
@@ -16,6 +17,9 @@ def spill_all(context: Context) -> None:
     for frame in context.frames():
         if room := frame.routine.layout.spill_size:
             spill(context, frame, context.at_depth(frame.depth), room)
+        if frame.raw.flags & c.SPILLED:
+            break
+        frame.raw.flags |= c.SPILLED
 
 
 def spill(context: Context, frame: Frame, target: Pointer, room: int) -> None:

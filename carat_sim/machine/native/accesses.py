@@ -11,10 +11,10 @@ from carat_sim.compiler import hooks
 from carat_sim.ir.model import Instruction, Value, address_terms
 from carat_sim.ir.stack import STACK_ALIGNMENT
 from carat_sim.ir.types import I64, PTR, Scalar, Type, int_type, scalars_in
+from carat_sim.machine.chunks import CHANGED, CHUNK
 from carat_sim.machine.interpreter.accesses import KEEPS_OLD_IF
 from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.memory import CHANGED, CHUNK
 from carat_sim.machine.native import arithmetic
 from carat_sim.machine.native.arithmetic import as_integer, from_integer, resize
 from carat_sim.machine.native.emitter import (

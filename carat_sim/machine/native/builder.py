@@ -121,7 +121,7 @@ class Builder:
             self._declared[mechanism] = inlined.replace(") {\n", ") alwaysinline {\n", 1)
         values = [int(each) if isinstance(each, int) else each for each in arguments]
         typed: list[tuple[str, object]] = [
-            ("i1 zeroext" if type_ == "i1" else type_, value)
+            (f"{type_} zeroext" if type_ in ("i1", "i8", "i16") else type_, value)
             for type_, value in zip(types, values, strict=True)
         ]
         if not self.is_draft:
