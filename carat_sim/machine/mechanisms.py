@@ -23,7 +23,7 @@ from carat_sim.compiler import cache as disk
 from carat_sim.compiler.clang import ZIG, ZIG_FOLDER
 from carat_sim.errors import LoadError
 from carat_sim.machine import jit, pointers
-from carat_sim.machine.memory import CHUNK
+from carat_sim.machine.chunks import CHUNK
 
 PACKAGE = Path(__file__).parent.parent
 BOOT_SECONDS = 1_600_000_000  # what the wall clock reads when a run starts
