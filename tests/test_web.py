@@ -1,17 +1,47 @@
-"""`tui --web`, in a real browser: `make pages`."""
+"""`tui --web`, in a real browser, behind a proxy: `make pages`."""
 
+import re
+import select
 import shutil
 import socket
+import socketserver
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import Thread
 
 import pytest
 
 from carat_sim.debugger import open_recording
 
 pytestmark = pytest.mark.browser
+
+
+PREFIX = "/proxy/of/mine/"
+
+
+@contextmanager
+def proxy_to(port):
+    """Yields its address. It passes on only what is under its prefix, as a forwarded port does."""
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)) as server:
+                ends = {self.request: server, server: self.request}
+                while data := (end := select.select(ends, [], [])[0][0]).recv(1 << 16):
+                    if end is self.request and re.match(b"(GET|PUT) /", data):
+                        if not data[4:].startswith(PREFIX.encode()):
+                            return
+                        data = data.replace(PREFIX.encode(), b"/", 1)
+                    ends[end].sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as proxy:
+        proxy.daemon_threads = True
+        Thread(target=proxy.serve_forever, daemon=True).start()
+        yield f"127.0.0.1:{proxy.server_address[1]}{PREFIX}"
+        proxy.shutdown()
 
 
 @pytest.fixture
@@ -28,7 +58,7 @@ def served(tmp_path):
         try:
             while b"Ctrl+C" not in (line := server.stdout.readline()):
                 assert line
-            with sync_playwright() as playwright:
+            with sync_playwright() as playwright, proxy_to(port) as address:
                 browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
                 page, sent, asked = (
                     browser.new_page(viewport={"width": 1280, "height": 720}),
@@ -39,10 +69,11 @@ def served(tmp_path):
                 page.on(
                     "websocket", lambda ws: ws.on("framereceived", lambda data: sent.append(data))
                 )
-                page.goto(f"http://127.0.0.1:{port}")
+                page.on("websocket", lambda ws: asked.append(ws.url))
+                page.goto(f"http://{address}")
                 wait_for(page, sent, "Source")
                 yield page, sent
-                assert all(f"127.0.0.1:{port}" in each for each in asked)
+                assert all(address in each for each in asked)
         finally:
             server.terminate()
 
