@@ -2,30 +2,24 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint sweep pages benchmark screenshot csmith results
+.PHONY: demo test lint sweep hosts pages benchmark screenshot csmith results runtime dev
 
-demo: $(VENV)/.runtime
-	$(BIN)/carat-sim demo
+demo test lint:
+	$(PYTHON) start.py $@
 
-test: lint
-	$(BIN)/pytest -q -n auto
-
-lint: $(VENV)/.dev
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
-	$(BIN)/python -m tests.lint_c
-
-sweep: $(VENV)/.dev
+sweep: dev
 	$(BIN)/pytest -q -n auto -m sweep
 
+# It needs micromamba, qemu-aarch64-static and wine on the PATH. HOSTS=arm64 runs only that one.
+hosts: dev
+	$(BIN)/python -m tests.hosts $(HOSTS)
+
 # It needs chromium on the PATH.
-pages: $(VENV)/.dev
-	$(BIN)/python -m pip install -q -e ".[pages]"
+pages:
+	$(PYTHON) start.py setup dev pages
 	$(BIN)/pytest -q -m browser
 
-benchmark: $(VENV)/.runtime
+benchmark: runtime
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.instruments
 	$(BIN)/python -m benchmarks.moves
@@ -33,20 +27,17 @@ benchmark: $(VENV)/.runtime
 	$(BIN)/python -m benchmarks.ui
 	$(BIN)/python -m benchmarks.scale
 
-csmith: $(VENV)/.runtime
+csmith: runtime
 	$(BIN)/python -m benchmarks.csmith
 
-results: $(VENV)/.runtime
+results: runtime
 	$(BIN)/carat-sim reproduce -o docs/reproduction.md
 
-screenshot: $(VENV)/.runtime
+screenshot: runtime
 	$(BIN)/python -m visualize.tui.screenshot docs/screenshot.svg
 
-$(VENV)/.runtime: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install -q -e .
-	touch $@
+runtime:
+	$(PYTHON) start.py setup
 
-$(VENV)/.dev: $(VENV)/.runtime
-	$(BIN)/python -m pip install -q -e ".[dev]"
-	touch $@
+dev:
+	$(PYTHON) start.py setup dev
