@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from carat_sim.errors import UsageError
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 _CONNECT_SECONDS = 10
+_MOST_WORKERS = 61 if sys.platform == "win32" else sys.maxsize  # Windows can wait for no more
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Failure:
 @contextmanager
 def _executor(scheduler: str | None, jobs: int) -> Iterator[Executor]:
     if scheduler is None:
-        pool = ProcessPoolExecutor(max(1, min(jobs, os.cpu_count() or 1)))
+        pool = ProcessPoolExecutor(max(1, min(jobs, os.cpu_count() or 1, _MOST_WORKERS)))
         try:
             yield pool
         finally:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 from carat_sim import files, programs
 from carat_sim.compiler.build import load
+from carat_sim.compiler.flags import split_flags
 from carat_sim.compiler.program import Program
 from carat_sim.config import choose
 from carat_sim.errors import UsageError
@@ -70,10 +70,6 @@ def _subject(entry: object, folder: Path) -> Subject:
     sources = [path for pattern in _words(given, "files") for path in _matches(folder, pattern)]
     if not sources:
         raise UsageError("it names no files")
-    try:
-        cflags = [flag for text in _words(given, "cflags") for flag in shlex.split(text)]
-    except ValueError as error:
-        raise UsageError(f"cannot split cflags: {error}") from None
     return Subject(
         name=_word(given, "name") or Path(sources[0]).stem,
         files=tuple(dict.fromkeys(sources)),
@@ -81,7 +77,7 @@ def _subject(entry: object, folder: Path) -> Subject:
         optimize=_word(given, "optimize"),
         include=tuple(str(folder.absolute() / each) for each in _words(given, "include")),
         define=_words(given, "define"),
-        cflags=tuple(cflags),
+        cflags=tuple(split_flags(_words(given, "cflags"), "cflags")),
         stdin=_input(folder, _word(given, "stdin")),
     )
 

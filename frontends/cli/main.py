@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import io
 import os
 import shlex
 import sys
 from collections.abc import Callable, Sequence
 
 from carat_sim import CaratSimError, LoadError
-from frontends.cli import compare, demo, explore, lab, listings, reproduce, run, tui
+from frontends.cli import compare, demo, explore, lab, listings, reproduce, run, streams, tui
 from frontends.cli import compile as compiling
 from frontends.cli.options import say
 
@@ -89,11 +88,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # the caller closed it
-            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    streams.prepare()
     options = _parse(list(sys.argv[1:] if arguments is None else arguments))
     try:
         status: int = options.command(options)
@@ -104,12 +99,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("interrupted")
         return _INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # or exiting flushes it again
-        return _PIPE_CLOSED
     except OSError as error:
+        if streams.is_closed_pipe(error):
+            streams.discard_output()
+            return _PIPE_CLOSED
         say(f"error: {error.filename or 'input or output'}: {error.strerror}")
         return LoadError.status
     return status

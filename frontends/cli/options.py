@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 
 import carat_sim
 from carat_sim import Config, LoadError, Program, UsageError
+from carat_sim.compiler.flags import split_flags
 from carat_sim.files import read_toml
 from carat_sim.reports.text import printable
 from carat_sim.simulator.setup import plug_in_files
@@ -114,10 +114,7 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
 
 
 def load_program(options: argparse.Namespace, files: list[str]) -> Program:
-    try:
-        cflags = [flag for text in options.cflags for flag in shlex.split(text)]
-    except ValueError as error:
-        raise UsageError(f"cannot split --cflags: {error}") from None
+    cflags = split_flags(options.cflags, "--cflags")
     for word in files[1:]:
         if ":" not in word and not Path(word).suffix[1:].isalpha() and not Path(word).exists():
             raise LoadError(f"cannot read {word}: no such file. A program's arguments go after --")
