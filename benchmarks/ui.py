@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import os
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -86,7 +89,32 @@ def long_run(source: Path) -> float:
     return running / stepping
 
 
+def first_screen(word: bytes, *arguments: str) -> float:
+    """Milliseconds from starting `tui` in a terminal until a word of its first screen is drawn."""
+    if sys.platform == "win32":
+        return float("nan")  # it has no such terminals
+    ours, its = os.openpty()
+    command = [sys.executable, "-m", "frontends.cli", "tui", *arguments]
+    environment = os.environ | {"COLUMNS": "160", "LINES": "50"}
+    started, shown = time.perf_counter(), b""
+    with subprocess.Popen(command, stdin=its, stdout=its, stderr=its, env=environment) as process:
+        os.close(its)
+        while word not in shown:
+            shown += os.read(ours, 1 << 16)
+        elapsed = time.perf_counter() - started
+        process.kill()
+    os.close(ours)
+    return 1000 * elapsed
+
+
+def first_screens() -> None:
+    menu = median(first_screen(b"tour") for _ in range(5))
+    program = median(first_screen(b"Source", "example:tree") for _ in range(5))
+    print(f"the first screen: {menu:.0f} ms for the menu, {program:.0f} ms for a program")
+
+
 def main() -> None:
+    first_screens()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "heap.c").write_text(LARGE_HEAP)
         large = Session(carat_sim.load(Path(folder, "heap.c")))
