@@ -2,33 +2,40 @@
 
 from __future__ import annotations
 
-import mmap
-import sys
+import gc
 from collections.abc import Iterator
-from contextlib import suppress
+from weakref import WeakSet
 
-from carat_sim.errors import UsageError
 from carat_sim.machine.chunks import CHANGED, CHUNK, NEVER_WRITTEN, SAVED
+from carat_sim.machine.host_memory import reserve
 from carat_sim.machine.pointers import PAGE
 
 _SHADOW_CHUNK = CHUNK // 2
-_SMALL, _DENSE = 2 << 20, 1 << 30  # large pages are for what lies between these
+_MOST_GARBAGE, _LEAST_COST = 128 << 20, 4 << 20  # of all the finished simulators, and of each
 _BLANK = bytes(CHUNK), bytes(_SHADOW_CHUNK)
 
 Image = dict[int, tuple[bytes, bytes]]  # the bytes and the shadow of each chunk in use
 
 
 class Memory:
-    """The host commits a page only when it is first written, so unused memory costs nothing."""
+    """The host commits a page only when it is first touched, so unused memory costs nothing."""
 
     def __init__(self, size: int, swap_size: int) -> None:
         self.size = size
         self.swap_size = swap_size
         chunks = (size + swap_size + PAGE) // CHUNK + 1
-        self.data = reserve(chunks * CHUNK, is_dense=True)
-        self.shadow = reserve(chunks * _SHADOW_CHUNK, is_dense=True)
-        self.chunks = reserve(chunks)
+        chunks += chunks % 2  # so that the shadow is whole chunks too
+        _release_finished()
+        self.data = reserve(chunks * CHUNK)
+        self.shadow = reserve(chunks * _SHADOW_CHUNK)
+        self.chunks = bytearray(chunks)
+        _recent.add(self)
         self._saved: Image = {}  # what each chunk holds, unless it has changed since
+
+    def cost(self) -> int:
+        """Roughly what the host has committed for it."""
+        written = len(self.chunks) - self.chunks.count(NEVER_WRITTEN)
+        return _LEAST_COST + written * (CHUNK + _SHADOW_CHUNK)
 
     def write(self, at: int, data: bytes) -> None:
         for chunk in range(at // CHUNK, (at + len(data) - 1) // CHUNK + 1):
@@ -37,7 +44,7 @@ class Memory:
 
     def _changed(self) -> Iterator[int]:
         chunk = -1
-        while (chunk := self.chunks.find(bytes([CHANGED]), chunk + 1)) >= 0:
+        while (chunk := self.chunks.find(CHANGED, chunk + 1)) >= 0:
             yield chunk
 
     def save(self) -> Image:
@@ -65,16 +72,12 @@ class Memory:
         self._saved = image
 
 
-def reserve(size: int, is_dense: bool = False) -> mmap.mmap:
-    """Zeros. What is used densely is quicker to reach through the host's large pages."""
-    try:
-        if sys.platform == "win32":
-            return mmap.mmap(-1, size)
-        no_reserve = 0x4000 if sys.platform == "linux" else 0  # Python names it only from 3.13
-        memory = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | no_reserve)
-    except (OSError, OverflowError) as error:
-        raise UsageError(f"this host cannot reserve {size >> 20} MB of memory: {error}") from None
-    if is_dense and sys.platform == "linux" and size > _SMALL:
-        with suppress(OSError):  # not every kernel has them
-            memory.madvise(mmap.MADV_HUGEPAGE, _SMALL, min(size, _DENSE) - _SMALL)
-    return memory
+_recent: WeakSet[Memory] = WeakSet()  # those made since the last collection
+
+
+def _release_finished() -> None:
+    """A simulator's parts refer to each other, so only Python's collector can free one. That goes
+    by the number of objects, and does not see how much memory a few of them hold."""
+    if sum(each.cost() for each in _recent) > _MOST_GARBAGE:
+        _recent.clear()
+        gc.collect()

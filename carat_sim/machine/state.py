@@ -2,35 +2,25 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
 from carat_sim.errors import UsageError
+from carat_sim.machine.callbacks import callback
 from carat_sim.machine.chunks import CHUNK
+from carat_sim.machine.host_memory import exhausted, reserve
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.memory import reserve
 
 Image = list[bytes]  # each chunk of each segment
 _ZEROS = bytes(CHUNK)
 
 
-@cache
-def _exhausted() -> Any:
-    def give_up() -> None:
-        print("error: the host has run out of memory", file=sys.stderr, flush=True)
-        os._exit(125)  # C is half way through something, and cannot go on
-
-    return c.ffi.callback("void(void)", give_up)
-
-
 def _segment(maps: list[Any], index: int, size: int) -> Any:
     if index == len(maps):
         try:
-            maps.append(c.ffi.from_buffer("u8[]", reserve(size, is_dense=True)))
+            maps.append(c.ffi.from_buffer("u8[]", reserve(size)))
         except UsageError:
             return c.ffi.NULL
     return maps[index]
@@ -41,9 +31,9 @@ class State:
         self._maps: list[Any] = []
         self._saved: Image = []
         self._segments = c.ffi.new("Segments *")
-        self._upcall = c.ffi.callback("u8 *(u32, u64)", partial(_segment, self._maps))
+        self._upcall = callback(c.ffi.typeof(self._segments.segment), partial(_segment, self._maps))
         self._segments.segment = self._upcall
-        self._segments.exhausted = _exhausted()
+        self._segments.exhausted = exhausted()
         self.raw = c.state_create(self._segments)
 
     def take(self, type_: str, count: int = 1) -> Any:
