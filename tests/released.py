@@ -8,7 +8,6 @@ import gzip
 import hashlib
 import json
 import random
-import re
 import sys
 from functools import cache
 from pathlib import Path
@@ -51,7 +50,7 @@ VARIANTS = [
     *(("toast", {"toast.protection": each}) for each in ("capability", "mpk")),
 ]
 MOST_STEPS = 60_000
-_ADDED_PART = re.compile(r', "stop_world": \d+')  # of a move's cost
+_RELEASED_PARTS = ("page_expand", "patch_escapes", "patch_registers", "allocate_and_copy")
 
 
 def cases(each_program, seed):
@@ -113,6 +112,14 @@ def with_released_title(table):
     return table._replace(title=table.title.replace(right, wrong))
 
 
+def with_released_costs(data):
+    """A move's cost has gained parts."""
+    data = json.loads(json.dumps(data))
+    if (parts := data.pop("modelled_cycles", None)) is not None and "veto" not in data:
+        data["modelled_cycles"] = {key: parts[key] for key in _RELEASED_PARTS if key in parts}
+    return data
+
+
 def outcome(simulator):
     events = []
     simulator.subscribe(lambda event: events.append((event.kind, event.instruction, event.data)))
@@ -120,7 +127,7 @@ def outcome(simulator):
     return {
         "stats": simulator.stats(),
         "output": digest(simulator.output.hex()),
-        "events": digest(json.loads(_ADDED_PART.sub("", json.dumps(events)))),
+        "events": digest([(kind, at, with_released_costs(data)) for kind, at, data in events]),
         "tables": digest([with_released_title(each) for each in simulator.describe()]),
         "addresses": digest([(each.id, each.address) for each in simulator.allocations()]),
     }

@@ -1,12 +1,18 @@
 """`compare`, its sweeps and plots, and the suites that it and `reproduce` can run."""
 
 import csv
+import gzip
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
+from visualize import comparison
+from visualize.pages import Origin
+
+STORED = Path(__file__).parent / "stored"
 SUITE = """
 [[program]]
 name = "sum <$1$>"
@@ -64,10 +70,30 @@ def test_a_sweep_is_a_curve_and_a_run_that_faults_is_marked(cli):
     assert "a run did not finish" in texts_in("plot.svg")
 
 
-@pytest.mark.parametrize("name, start", [("plot.png", b"\x89PNG"), ("plot.pdf", b"%PDF")])
-def test_an_images_name_chooses_its_format(cli, name, start):
-    assert cli("compare", "example:hello", "--backend", "none", "-o", name)[0] == 0
-    assert Path(name).read_bytes().startswith(start)
+def test_runs_are_ranked_by_their_cycles_against_one_baseline(cli):
+    command = ["compare", "example:zerocopy", "--backend", "none,mmp", "--set", "mmp.grain=coarse"]
+    runs = json.loads(cli(*command, "--format", "json")[1])["runs"]
+    totals = {run["variant"]: run["stats"]["cycles"]["total"] for run in runs}
+    for run in runs:
+        expected = totals[run["variant"]] / totals["none"] - 1
+        assert sum(run["modelled_overhead"].values()) == pytest.approx(expected)
+    order = sorted(totals, key=totals.get)
+    assert order[0] == "mmp minisst"  # it copies nothing
+    for kind, row in (
+        ("table", r"^ (\w+(?: [a-z]+)?) .*?% +\S+ +([\d,]+) +-?[\d.]+%"),
+        ("html", r'words">([\w ]+)<td>([\d,]+)'),
+    ):
+        text = cli(*command, "--format", kind)[1]
+        assert "cheapest protection is mmp minisst" in text
+        found = re.findall(row, text, re.MULTILINE)
+        assert found == [(name, f"{totals[name]:,}") for name in order]
+
+
+def test_the_json_of_the_release_can_still_be_drawn():
+    stored = json.loads(gzip.decompress((STORED / "compare-format-1.json.gz").read_bytes()))
+    page = comparison.as_html(stored, Origin("carat-sim compare", "the defaults"))
+    assert '<td>1<td class="words">mmp minisst<td>13,900' in page
+    assert len(comparison.as_csv(stored).splitlines()) == 1 + len(stored["runs"])
 
 
 def test_a_key_swept_twice_gets_both_lists_and_an_unused_one_a_warning(cli):

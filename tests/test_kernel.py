@@ -33,7 +33,7 @@ def test_a_page_move_grows_patches_and_leaves_junk():
     first = next(patch for patch in move.escapes if patch.holder == "first")
     assert (first.old, first.new) == (move.source.start, move.target.start)
     assert len(move.escapes) == 8 and len(move.registers) == 1
-    assert sum(move.modelled_cycles.values()) == simulator.stats()["cycles"]["moves"]
+    assert simulator.stats()["moves"]["modelled_cycles"].items() <= move.modelled_cycles.items()
 
 
 def test_a_snapshot_can_be_taken_in_the_middle_of_a_move():

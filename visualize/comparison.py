@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from carat_sim.experiments.compare import CAUSES, Row
+from carat_sim.experiments.compare import Row
 from carat_sim.reports.text import printable
 from visualize import comparison_words as words
 from visualize import pages, spreadsheets
@@ -16,8 +16,7 @@ from visualize.comparison_words import Comparison, overhead
 _BAR_WIDTH = 16
 _ROOM_FOR_MISS_RATES = 120  # columns; on a narrower screen they go below
 # Each colour is doubled by a letter.
-_MARKS = dict(zip(CAUSES, "PTFMSCDKR", strict=True))
-_COLOURS = dict(zip(CAUSES, pages.COLOURS, strict=True))
+_MARKS = dict(zip(words.COLOURS, "WPTFMSCKR", strict=True))
 
 
 def _size(count: int) -> str:
@@ -36,9 +35,10 @@ def print_table(comparison: Comparison, console: Console) -> None:
             console.print(Text(printable(name), "bold"))
         for line in (*words.outcomes(comparison, rows), *words.cheapest(rows)):
             console.print(Text(line))
-        _print_runs([row for row in rows if not row["error"]], console)
+        stopped = [row for row in rows if not row["finished"] and not row["error"]]
+        _print_runs([*words.ranked(rows), *stopped], console)
     runs = [row for row in comparison["runs"] if not row["error"]]
-    causes = [c for c in CAUSES if any(row["modelled_overhead"][c] for row in runs)]
+    causes = [c for c in _MARKS if any(words.share(row, c) > 0 for row in runs)]
     if causes:
         console.print(Text(", ".join(f"{_MARKS[c]} {words.cause_name(c)}" for c in causes) + "."))
     exact = "References, bytes and misses are exact. Cycles and overheads are modelled."
@@ -47,7 +47,7 @@ def print_table(comparison: Comparison, console: Console) -> None:
 
 def _print_runs(rows: list[Row], console: Console) -> None:
     has_moves, has_forks = (any(row[each] for row in rows) for each in ("moves", "forks"))
-    longest = max(map(overhead, words.ranked(rows)), default=0) or 1
+    longest = max((sum(_costs(row).values()) for row in words.ranked(rows)), default=0) or 1
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("back end", no_wrap=True)
     headings = ["extra\nrefs", "table\nbytes"]
@@ -55,7 +55,7 @@ def _print_runs(rows: list[Row], console: Console) -> None:
         headings.append("cycles\na move")
     if has_forks:
         headings += "bytes\na fork", "cycles\na fork"
-    for heading in (*headings, "modelled\noverhead"):
+    for heading in (*headings, "modelled\ncycles", "modelled\noverhead"):
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("by cause", no_wrap=True)
     if is_wide := console.width >= _ROOM_FOR_MISS_RATES:
@@ -66,7 +66,7 @@ def _print_runs(rows: list[Row], console: Console) -> None:
             cells.append(f"{row['modelled_cycles_per_move']:,}")
         if has_forks:
             cells += _size(row["bytes_copied_per_fork"]), f"{row['modelled_cycles_per_fork']:,}"
-        cells.append(f"{overhead(row):.1%}")
+        cells += f"{words.cycles(row):,}", f"{overhead(row):.1%}"
         name = Text(printable(row["variant"]))
         misses = [Text(_misses(row))] if is_wide else []
         table.add_row(name, *cells, _bar(row, longest), *misses)
@@ -78,12 +78,17 @@ def _print_runs(rows: list[Row], console: Console) -> None:
         console.print(rates)
 
 
+def _costs(row: Row) -> dict[str, float]:
+    """A bar of letters has no way to show a saving."""
+    return {cause: max(words.share(row, cause), 0) for cause in _MARKS}
+
+
 def _bar(row: Row, longest: float) -> Text:
     if not row["finished"]:
         return Text("stopped early", "red")
     bar = Text()
-    for cause, share in row["modelled_overhead"].items():
-        bar.append(_MARKS[cause] * round(_BAR_WIDTH * share / longest), _COLOURS[cause])
+    for cause, share in _costs(row).items():
+        bar.append(_MARKS[cause] * round(_BAR_WIDTH * share / longest), words.COLOURS[cause])
     return bar
 
 

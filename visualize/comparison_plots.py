@@ -10,9 +10,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from carat_sim.config import format_size
-from carat_sim.experiments.compare import CAUSES, Row
+from carat_sim.experiments.compare import Row
 from visualize import pages, plots
-from visualize.comparison_words import cache_name, cause_name, overhead, ranked
+from visualize.comparison_words import COLOURS, cache_name, cause_name, overhead, ranked, share
 from visualize.plots import Plot
 
 _PERCENT = "{:.1%}"
@@ -44,10 +44,10 @@ def _name(row: Row) -> str:
 
 def _overheads(program: str, rows: list[Row]) -> Plot:
     """A run that stopped early has no bar, or it would look cheap."""
-    shares = {c: [r["modelled_overhead"][c] * r["finished"] for r in rows] for c in CAUSES}
-    causes = [each for each in CAUSES if any(shares[each])] or [CAUSES[0]]
+    shares = {c: [share(row, c) * row["finished"] for row in rows] for c in COLOURS}
+    causes = [each for each in COLOURS if any(shares[each])] or ["protection"]
     series = {cause_name(each): shares[each] for each in causes}
-    colours = [pages.COLOURS[CAUSES.index(each)] for each in causes]
+    colours = [COLOURS[each] for each in causes]
     title = f"{program}: modelled overhead, by cause"
     names = list(map(_name, rows))
     blank = [row for row, each in enumerate(rows) if not each["finished"]]
@@ -114,9 +114,8 @@ def _curves(title: str, rows: list[Row], key: str, unit: str, measure: Measure) 
             across_only = axes.get_xaxis_transform()
             marks = [places[each] for each in stopped], [0.96] * len(stopped)
             (entries["a run did not finish"],) = axes.plot(*marks, "rX", transform=across_only)
-        axes.set_ylim(
-            0, 1.1 * max((max(each.values()) for each in curves.values()), default=0) or 1
-        )
+        figures = [0.0, *(figure for each in curves.values() for figure in each.values())]
+        axes.set_ylim(1.1 * min(figures), 1.1 * max(figures) or 1)
         axes.set_ylabel(unit)
         axes.yaxis.set_major_formatter(plots.ticks(_PERCENT))
         plots.legend(axes, entries, columns)

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from carat_sim.experiments.compare import Row, is_clean
-from carat_sim.experiments.measures import ideal_cycles, ratio
+from carat_sim.experiments.compare import CAUSES, Row, is_clean
 from carat_sim.protection.backend import ACCELERATOR
 from carat_sim.protection.registry import BACKENDS
 from carat_sim.reports.text import printable
+from visualize import pages
 
 Comparison = dict[str, Any]
 
+# The causes that are drawn, in order. The first alone can be negative, so the rest start from it.
+_DRAWN = ("own_work", *(each for each in CAUSES if each not in ("own_work", "devices")))
+COLOURS = dict(zip(_DRAWN, (pages.COLOURS[6], *pages.COLOURS[:6], *pages.COLOURS[7:]), strict=True))
 CAUSE_NAMES = {"cache_misses": "table misses"}
 _COSTS = {
     "region_probes": "reading the region list",
@@ -57,6 +60,7 @@ _MEANINGS = {
     "plb": "The protection lookaside buffer: a cache of permission entries.",
     "avc": "The access validation cache, for the table of permission entries.",
     "io": "The accelerator's own, as in io-tlb.",
+    "own work": "The program's own cycles, beyond the ideal machine's. A scheme may save it some.",
     "protection": "Checks, look-ups, and references to tables.",
     "tracking": "Recording each allocation and stored pointer, so that memory can move.",
     "page faults": "The kernel giving a page a frame at its first use.",
@@ -68,11 +72,20 @@ _MEANINGS = {
 }
 _ALWAYS = {
     "ideal machine": "One with no protection: only the program's instructions and its own misses.",
-    "overhead": "Modelled cycles beyond the ideal machine's, as a share of those.",
+    "overhead": "Modelled cycles beyond the ideal machine's, as a share of those. All runs of a "
+    "program have the same baseline.",
     "extra references": "References to a scheme's tables, as a share of the program's own.",
     "table bytes": "All of a scheme's metadata at its peak, with any tracking that it needs.",
     "energy": "Modelled energy for look-ups and table references.",
 }
+
+
+def cycles(row: Row) -> int:
+    return int(row["stats"]["cycles"]["total"])
+
+
+def share(row: Row, cause: str) -> float:
+    return float(row["modelled_overhead"].get(cause, 0))
 
 
 def overhead(row: Row) -> float:
@@ -96,21 +109,19 @@ def by_program(comparison: Comparison) -> dict[str, list[Row]]:
 
 def ranked(rows: Iterable[Row]) -> list[Row]:
     """Those that finished, from the cheapest."""
-    return sorted((row for row in rows if row["finished"]), key=overhead)
+    return sorted((row for row in rows if row["finished"]), key=cycles)
 
 
 def _largest_cost(row: Row) -> str:
     stats = row["stats"]
-    others = (each for each in row["modelled_overhead"] if row["modelled_overhead"][each])
-    costs = {
-        each: stats["cycles"][each] for each in others if each not in ("protection", "cache_misses")
-    }
+    others = (each for each in COLOURS if each not in ("own_work", "protection", "cache_misses"))
+    costs = {each: stats["cycles"][each] for each in others if share(row, each)}
     costs |= stats["protection_cycles"]
     if not costs:
         return "nothing"
     name = max(costs, key=costs.__getitem__)
     words = _COSTS.get(name.removeprefix(ACCELERATOR), name.replace("_", " "))
-    return f"{words} ({ratio(costs[name], ideal_cycles(stats)):.1%})"
+    return f"{words} ({costs[name]:,} cycles)"
 
 
 def cheapest(rows: list[Row]) -> list[str]:
@@ -118,9 +129,11 @@ def cheapest(rows: list[Row]) -> list[str]:
     if not protected:
         return []
     best, worst = protected[0], protected[-1]
+    side = "over" if overhead(best) >= 0 else "under"
     line = (
-        f"The cheapest protection is {best['variant']}, at {overhead(best):.1%} over the ideal "
-        f"machine: its largest cost is {_largest_cost(best)}"
+        f"The cheapest protection is {best['variant']}, at {cycles(best):,} cycles, "
+        f"{abs(overhead(best)):.1%} {side} the ideal machine: its largest cost is "
+        f"{_largest_cost(best)}"
     )
     if f"{overhead(worst):.1%}" != f"{overhead(best):.1%}":
         line += f", where the dearest, {worst['variant']}, pays most for {_largest_cost(worst)}"
@@ -162,6 +175,6 @@ def terms(comparison: Comparison) -> dict[str, str]:
     for row in comparison["runs"]:
         used += row["scheme"].split()
         used += (word for each in row.get("miss_rates", ()) for word in cache_name(each).split("-"))
-        used += (cause_name(k) for k, share in row.get("modelled_overhead", {}).items() if share)
+        used += (cause_name(k) for k, part in row.get("modelled_overhead", {}).items() if part)
     known = {name: f"{each.summary}." for name, each in BACKENDS.items()} | _MEANINGS
     return _ALWAYS | {word: known[word] for word in known if word in used}

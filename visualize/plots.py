@@ -31,9 +31,8 @@ _STYLE: dict[Any, Any] = {
 _UNDATED: dict[str, dict[str, Any]] = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "pdf": {"CreationDate": None},
-    "png": {},
 }
-_MOST_PIXELS = 60_000  # down a PNG
+_MOST_PIXELS = 60_000  # down a PNG or a JPEG
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Plot:
 
 
 def image(plots: Sequence[Plot], kind: str, has_titles: bool = True) -> bytes:
-    """One above the other. `kind` is svg, png or pdf."""
+    """One above the other. `kind` is svg, png, jpg or pdf."""
     titles = [fill(printable(each.title), 64) if has_titles else "" for each in plots]
     heights = [p.height + LINE * len(t.splitlines()) for p, t in zip(plots, titles, strict=True)]
     with matplotlib.rc_context(_STYLE):
@@ -57,7 +56,7 @@ def image(plots: Sequence[Plot], kind: str, has_titles: bool = True) -> bytes:
                 part.suptitle(title, fontsize=10, fontweight="bold")
             plot.draw(part.subplots())
         dots = min(150, _MOST_PIXELS / size[1])
-        figure.savefig(saved := io.BytesIO(), format=kind, dpi=dots, metadata=_UNDATED[kind])
+        figure.savefig(saved := io.BytesIO(), format=kind, dpi=dots, metadata=_UNDATED.get(kind))
     return saved.getvalue()
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import product
+from statistics import median_low
 from typing import Any
 
 from carat_sim.compiler.program import Program
@@ -16,6 +17,7 @@ from carat_sim.errors import CaratSimError
 from carat_sim.experiments.jobs import Failure, run_jobs
 from carat_sim.experiments.measures import count, ideal_cycles, ratio, references
 from carat_sim.experiments.trials import Stats
+from carat_sim.machine.events import Event
 from carat_sim.protection.backend import ACCELERATOR, Backend
 from carat_sim.protection.registry import backend_named
 from carat_sim.reports.timing import IDEAL
@@ -33,6 +35,7 @@ CAUSES = (
     "devices",
     "split_stacks",
     "forks",
+    "own_work",
 )
 _SWEEPABLE_OPTIONS: dict[str, type] = {
     "memory": str, "move_every": int, "move_unit": str, "move_policy": str, "seed": int,
@@ -117,12 +120,33 @@ def _option(name: str, value: str) -> Any:
     return _SWEEPABLE_OPTIONS[name](value)
 
 
+class _Upkeep:
+    """The cycles that moves and forks cost the back end: shootdowns, and updates of its tables."""
+
+    def __init__(self) -> None:
+        self.moves = self.forks = 0
+        self._causes: dict[int, str] = {}  # of the moves under way
+
+    def __call__(self, event: Event) -> None:
+        facts = event.data
+        if facts["phase"] == "request":
+            self._causes[facts["move"]] = facts["cause"]
+        elif facts["phase"] == "resume":
+            cause = self._causes.pop(facts["move"])
+            cycles = facts.get("modelled_cycles", {}).get("protection", 0)
+            if cause == "fork":
+                self.forks += cycles
+            elif not cause.startswith("swap"):
+                self.moves += cycles
+
+
 def measure(job: tuple[Workload, Variant]) -> Row:
     workload, config = job[0], job[1].config
     config = replace(config, settings={**config.settings, "mount.writes": "memory"})
     first, *others = workload.programs
     try:
         simulator = Simulator(first, config, args=workload.args, stdin=workload.stdin)
+        simulator.subscribe(upkeep := _Upkeep(), "move")
         for other in others:
             simulator.spawn(other)
         simulator.run()
@@ -145,23 +169,36 @@ def measure(job: tuple[Workload, Variant]) -> Row:
             for cache in caches
             if (lookups := counters.get(f"{cache}_lookups"))
         },
-        "modelled_overhead": _overheads(stats),
+        "modelled_cycles": cycles["total"],
         "modelled_energy_pj": stats["energy"]["total"],
         "moves": stats["moves"]["done"],
-        "modelled_cycles_per_move": cycles["moves"] // (stats["moves"]["done"] or 1),
+        "modelled_cycles_per_move": (cycles["moves"] + upkeep.moves)
+        // (stats["moves"]["done"] or 1),
         "forks": forks["done"],
         "bytes_copied_per_fork": forks["bytes_copied"] // (forks["done"] or 1),
-        "modelled_cycles_per_fork": cycles["forks"] // (forks["done"] or 1),
+        "modelled_cycles_per_fork": (cycles["forks"] + upkeep.forks) // (forks["done"] or 1),
         "stats": stats,
     }
 
 
-def _overheads(stats: Stats) -> dict[str, float]:
+def _set_overheads(rows: list[Row]) -> None:
+    """A program has one baseline, or a run that saves it work would look dear."""
+    measured = [row for row in rows if not row["error"]]
+    finished = [row for row in measured if row["finished"]] or measured
+    plain = [row for row in finished if row["backend"] == "none"] or finished
+    baseline = median_low([ideal_cycles(row["stats"]) for row in plain] or [0])
+    for row in measured:
+        own = baseline if row["finished"] else ideal_cycles(row["stats"])  # it did only a part
+        row["baseline_cycles"], row["modelled_overhead"] = own, _overheads(row["stats"], own)
+
+
+def _overheads(stats: Stats, baseline: int) -> dict[str, float]:
     """Beyond the ideal machine, which has the program's own misses and its devices' time."""
-    extra = {cause: 0 if cause in IDEAL else stats["cycles"][cause] for cause in CAUSES}
+    extra = {cause: 0 if cause in IDEAL else stats["cycles"].get(cause, 0) for cause in CAUSES}
+    extra["own_work"] = ideal_cycles(stats) - baseline
     extra["cache_misses"] = stats["protection_cycles"].get("table_misses", 0)
     extra["protection"] -= extra["cache_misses"]
-    return {cause: ratio(cycles, ideal_cycles(stats)) for cause, cycles in extra.items()}
+    return {cause: ratio(cycles, baseline) for cause, cycles in extra.items()}
 
 
 def compare(
@@ -187,6 +224,8 @@ def compare(
         for (workload, variant), result in zip(jobs, results, strict=True)
     ]
     _mark_finished(rows)
+    for each in workloads:
+        _set_overheads([row for row in rows if row["program"] == each.name])
     differing = [
         row["variant"] if len(workloads) == 1 else f"{each.name} under {row['variant']}"
         for each in workloads

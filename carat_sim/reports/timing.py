@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import cache
 
 from carat_sim.config import Setting
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.libc.devices import Devices
 from carat_sim.machine.pointers import PAGE
-from carat_sim.protection.backend import ACCELERATOR, TABLE_PRICES
+from carat_sim.protection.backend import ACCELERATOR, TABLE_PRICES, Backend
 
 SETTINGS = (
     *TABLE_PRICES,
@@ -23,9 +24,14 @@ _LEVELS = ("l1", "l2")
 _LINE = 64
 
 
+@cache
+def _prices_in(backend: type[Backend]) -> set[str]:
+    return {each.key for each in (*backend.settings, *SETTINGS)} | {"cost.world_stops"}
+
+
 def _price(kernel: Kernel, measure: str, counter: str) -> int:
     """The accelerator's counters have the CPU's prices, unless they have their own."""
-    known = {each.key for each in (*kernel.bus.backend.settings, *SETTINGS)} | {"cost.world_stops"}
+    known = _prices_in(type(kernel.bus.backend))
     for name in (counter, counter.removeprefix(ACCELERATOR)):
         if f"{measure}.{name}" in known:
             return kernel.settings.number(f"{measure}.{name}")
@@ -78,6 +84,15 @@ def copied_after_forks(tally: Counter[str]) -> int:
 
 
 def cycles(kernel: Kernel, counters: dict[str, int], devices: Devices) -> dict[str, int]:
+    return _with_total(_causes(kernel, counters, devices.cycles()))
+
+
+def bill(kernel: Kernel) -> dict[str, int]:
+    """What the kernel reads before and after a move. No move uses a device."""
+    return _causes(kernel, kernel.bus.counters(), device_cycles=0)
+
+
+def _causes(kernel: Kernel, counters: dict[str, int], device_cycles: int) -> dict[str, int]:
     cost = kernel.settings.number
     tally = kernel.tally
     counts = kernel.machine.counts()
@@ -88,29 +103,26 @@ def cycles(kernel: Kernel, counters: dict[str, int], devices: Devices) -> dict[s
     stack_checks = counts.calls if kernel.stacks.are_split else 0
     late_copies = copied_after_forks(tally)
     late_faults = tally["copy_faults"] if late_copies else 0
-    return _with_total(
-        {
-            "instructions": (counts.instructions - accelerated.instructions)
-            * cost("cost.instruction"),
-            "library": library_words * cost("cost.library_word"),
-            "protection": sum(protection_cycles(kernel, counters).values()),
-            "tracking": tracked * (cost("cost.tracking_call") + cost("cost.tracking_drain")),
-            "page_faults": (tally["page_faults"] - late_faults) * cost("cost.page_fault"),
-            "moves": sum(tally[part] for part in MOVE_PARTS),
-            "swap": tally["swap_cycles"] + tally["swap_bytes"] * cost("cost.swap_page") // PAGE,
-            "forks": tally["fork_cycles"]
-            + late_faults * cost("cost.page_fault")
-            + late_copies * cost("cost.copy_line") * PAGE // _LINE,
-            "devices": devices.cycles(),
-            "split_stacks": stack_checks * cost("cost.stack_check")
-            + tally["stack_blocks_chained"] * cost("cost.stack_block"),
-            "cache_misses": _misses(kernel, "cost", "") - _misses(kernel, "cost", "_by_tables"),
-            # A pipeline does its arithmetic while it waits for memory.
-            "accelerator": _on_accelerator(
-                kernel, references * cost("cost.instruction"), references, "engines"
-            ),
-        }
-    )
+    return {
+        "instructions": (counts.instructions - accelerated.instructions) * cost("cost.instruction"),
+        "library": library_words * cost("cost.library_word"),
+        "protection": sum(protection_cycles(kernel, counters).values()),
+        "tracking": tracked * (cost("cost.tracking_call") + cost("cost.tracking_drain")),
+        "page_faults": (tally["page_faults"] - late_faults) * cost("cost.page_fault"),
+        "moves": sum(tally[part] for part in MOVE_PARTS),
+        "swap": tally["swap_cycles"] + tally["swap_bytes"] * cost("cost.swap_page") // PAGE,
+        "forks": tally["fork_cycles"]
+        + late_faults * cost("cost.page_fault")
+        + late_copies * cost("cost.copy_line") * PAGE // _LINE,
+        "devices": device_cycles,
+        "split_stacks": stack_checks * cost("cost.stack_check")
+        + tally["stack_blocks_chained"] * cost("cost.stack_block"),
+        "cache_misses": _misses(kernel, "cost", "") - _misses(kernel, "cost", "_by_tables"),
+        # A pipeline does its arithmetic while it waits for memory.
+        "accelerator": _on_accelerator(
+            kernel, references * cost("cost.instruction"), references, "engines"
+        ),
+    }
 
 
 def _with_total(causes: dict[str, int]) -> dict[str, int]:

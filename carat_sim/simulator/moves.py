@@ -46,6 +46,7 @@ class Move:
 
     def __init__(self, kernel: Kernel, mover: PhasedMove, is_brief: bool = False) -> None:
         self._kernel, self._mover, self._is_brief = kernel, mover, is_brief
+        mover.is_watched = True
         self.number = mover.number
         self.unit = mover.request.unit
         self.address = mover.request.address
@@ -132,6 +133,7 @@ class Move:
 
     @property
     def modelled_cycles(self) -> dict[str, int]:
+        """Once it has finished, these add up to all that the run was charged for it."""
         return self._mover.cycles
 
     def advance(self) -> str | None:

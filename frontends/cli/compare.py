@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sweep", action="append", default=[], metavar="KEY=A,B,C", help="vary a setting")
     add("--format", choices=_FORMATS, help="the default follows -o's extension, or is table")
     add("-o", dest="output", type=Path, metavar="OUT", help="write to a file")
+    parser.set_defaults(formats=_FORMATS)
 
 
 def _sweeps(texts: list[str]) -> dict[str, list[str]]:

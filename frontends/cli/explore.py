@@ -43,6 +43,8 @@ def command(options: argparse.Namespace) -> int:
 
     if not options.seconds > 0 or options.runs < 1:
         raise UsageError("--seconds and --runs must be more than 0")
+    if options.output and options.output.suffix.lower() not in (".caratrec", ""):
+        raise UsageError(f"a recording's name must end in .caratrec, and {options.output} does not")
     config = shared.config_from(options)
     shared.check_outputs([options.output], options, config)
     program = shared.load_program(options, options.files)

@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_suite_option(parser)
     parser.add_argument("--format", choices=_FORMATS, help="the default follows -o, or is table")
     parser.add_argument("-o", dest="output", type=Path, metavar="OUT", help="write to a file")
+    parser.set_defaults(formats=_FORMATS)
     shared.add_scheduler_option(parser)
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,6 +43,8 @@ class AddressSpace(ABC):
         self.swap_size = swap_size  # as stated; the area itself is larger
         self.processes: dict[int, ProcessMemory] = {}
         self.raw = self.machine.cpu.space = self.machine.state.take("Space")
+        # The run's modelled cycles so far, by cause. The timing model stands above the kernel.
+        self.bill: Callable[[], dict[str, int]] = dict
         settings = bus.settings
         self.placement, replacement = settings["kernel.placement"], settings["kernel.replacement"]
         self.replacer = None if replacement == "sweep" else Replacer(self.machine, replacement)

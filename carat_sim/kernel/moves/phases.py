@@ -14,6 +14,7 @@ from carat_sim.runtime.allocations import Allocation
 from carat_sim.runtime.escapes import EscapePatches, RegisterPatch
 
 _LINE = 64
+_BILLED_AS = {"swap-out": "swap", "swap-in": "swap", "fork": "forks"}  # by a move's cause
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class PhasedMove(ABC):
         self.phase = 0  # the index of the next phase to run
         self.veto: str | None = None
         self.cycles: dict[str, int] = {}
+        # Reading the bill is slow, so it is done only for a move that someone is looking at.
+        self.is_watched = "move" in allocator.space.machine.events.wanted
+        self._bill_before: dict[str, int] = {}
 
     @abstractmethod
     def _run(self, phase: str) -> None: ...
@@ -61,11 +65,22 @@ class PhasedMove(ABC):
     def advance(self) -> str:
         """Run one phase, and return its name."""
         name, events = self.phases[self.phase], self._allocator.space.machine.events
+        if self.is_watched and not self.phase:
+            self._bill_before = self._allocator.space.bill()
         self.phase += 1
         self._run(name)
+        if self._bill_before and self.finished:
+            self._add_other_charges()
         if "move" in events.wanted:
             events.emit("move", move=self.number, phase=name, **self._event(name))
         return name
+
+    def _add_other_charges(self) -> None:
+        """A move also makes work for the back end and for swap, which count it themselves."""
+        bill = self._allocator.space.bill()
+        rise = {cause: cycles - self._bill_before[cause] for cause, cycles in bill.items()}
+        rise[_BILLED_AS.get(self.request.cause, "moves")] -= sum(self.cycles.values())
+        self.cycles = self.cycles | {cause: cycles for cause, cycles in rise.items() if cycles}
 
     def step(self) -> str:
         """The smallest step that there is."""
@@ -75,7 +90,9 @@ class PhasedMove(ABC):
         if phase == "request":
             request = self.request
             return {"unit": request.unit, "address": request.address, "cause": request.cause}
-        return {"veto": self.veto} if self.veto else self._facts(phase)
+        if self.veto:
+            return {"veto": self.veto} | ({"modelled_cycles": self.cycles} if self.cycles else {})
+        return self._facts(phase)
 
     def _refuse(self, reason: str) -> None:
         self.veto = reason
