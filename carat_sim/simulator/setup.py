@@ -168,6 +168,7 @@ def boot(config: Config, host: Host, instruments: Instruments = _NONE) -> Servic
     memory = Memory(size, swap + 2 * size if swap else 0)
     bus = Bus(Machine(memory, config.seed), backend_of(config), settings)
     kernel = Kernel(bus, config, settings, swap, instruments.has_profile)
+    kernel.space.bill = partial(timing.bill, kernel)
     mount = None if config.mount is None else Path(config.mount)
     files = filesystem.FileSystem(kernel.machine, Mount(mount), settings["mount.writes"] == "host")
     programs = GuestPrograms(code_maker(config, kernel, instruments))
