@@ -21,6 +21,7 @@ GUESTS = {
     "carat_sim/programs/workloads": "[!r]*",
     "exercises/labs": "malloc/* persist/driver profile/* repair/driver replace/*",
     "solutions": "malloc profile",
+    "tests/programs": "file_calls",
     "tests/programs/libc": "hot_calls",
     "tests/programs/shell": "*",
     "tests/programs/system": "*",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import carat_sim
 from carat_sim import Config, Simulator
-from carat_sim.libc.terminal import Host
+from carat_sim.kernel.files.terminal import Host
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import Pointer, storage
 from carat_sim.machine.slots import scalars_of

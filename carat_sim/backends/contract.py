@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from carat_sim.config import Config
-from carat_sim.libc.terminal import Host
+from carat_sim.kernel.files.terminal import Host
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, Access
 from carat_sim.machine.traps import Denied

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
+from base64 import b64decode
+from pathlib import PurePosixPath
+from stat import S_IFDIR, S_IFREG
 from typing import Any
+
+from carat_sim.kernel.abi import BOOT_TIME
 
 # How a release behaved, where that is no longer the default. A format gets its own settings and
 # those of each later format. So a change to a default, or a new setting whose default changes a
@@ -15,7 +21,10 @@ OLD_BEHAVIOUR: dict[int, dict[str, str]] = {
         "kernel.main_stack": "freed",
         "dvm.stacks": "paged",
     },
-    2: {},
+    2: {
+        "mount.point": "/",
+        "kernel.bad_pointers": "fault",
+    },
 }
 # These calls could give a wrong result when format 1 was current, so its runs may go otherwise now.
 _CORRECTED = (
@@ -48,7 +57,36 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
 def _from_format_2(fields: dict[str, Any]) -> dict[str, Any]:
     """It has no digests and no saved view, and its watches have no names."""
     settings = {key: _text(value) for key, value in dict(fields["config"]["settings"]).items()}
-    return fields | {"config": fields["config"] | {"settings": settings}}
+    mount = _mount_of_format_2(fields["mount"]) if fields["mount"]["root"] else {}
+    return fields | {"config": fields["config"] | {"settings": settings}, "mount": mount}
+
+
+def _mount_of_format_2(old: dict[str, Any]) -> dict[str, Any]:
+    """It knew of files and folders, but of no links. And only `access` heeded permissions."""
+    files = {path: text for path, text in dict(old["files"]).items() if text is not None}
+    listings = {path: dict(names) for path, names in dict(old["listings"]).items()}
+    is_folder = {
+        posixpath.join(path, name): each
+        for path, names in listings.items()
+        for name, each in names.items()
+    }
+    is_folder |= dict.fromkeys(files, False)
+    is_folder |= {path: True for path, each in dict(old["folders"]).items() if each}
+    is_folder |= {str(each): True for path in is_folder for each in PurePosixPath(path).parents}
+    statuses, entries = dict(old["statuses"]), {}
+    for inode, (path, each) in enumerate(is_folder.items()):
+        usual = 0o755 if each else 0o644, BOOT_TIME
+        permissions, modified = statuses.get(path) or usual
+        mode = (S_IFDIR if each else S_IFREG) | permissions
+        entries[path] = [inode, mode, 1, len(b64decode(files.get(path, ""))), modified, ""]
+    return {
+        "root": old["root"],
+        "umask": 0o022,
+        "entries": entries,
+        "listings": {path: list(names) for path, names in listings.items()},
+        "files": files,
+        "errors": {f"entry {path}": number for path, number in dict(old["errors"]).items()},
+    }
 
 
 def _text(setting: object) -> str:

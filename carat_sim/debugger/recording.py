@@ -13,7 +13,6 @@ from base64 import b64decode, b64encode
 from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 from carat_sim.compiler.build import from_ir
@@ -28,8 +27,7 @@ from carat_sim.debugger.session import Session
 from carat_sim.debugger.shapes import shaped
 from carat_sim.debugger.watches import MOST_WATCHED, InRegister, NamedWatch
 from carat_sim.errors import LoadError, UsageError
-from carat_sim.libc.abi import Errno
-from carat_sim.libc.mount import RememberingMount
+from carat_sim.kernel.files.image import MountImage
 from carat_sim.simulator.setup import plug_in_files, settings_of
 from carat_sim.variables.values import Value
 
@@ -105,7 +103,7 @@ def record(session: Session) -> bytes:
         config=_Config(**config),
         args=list(replay.args),
         stdin=_encoded(replay.stdin),
-        mount=_saved_mount(replay.mount),
+        mount=replay.mount.saved() if replay.mount else {},
         requests=[(at, list(request)) for at, request in sorted(replay.requests.items())],
         steps_every_move=replay.steps_every_move,
         moment=replay.moment,
@@ -147,17 +145,6 @@ def _view_of(session: Session) -> SavedView:
 
 def _encoded(data: bytes | None) -> str | None:
     return None if data is None else b64encode(data).decode()
-
-
-def _saved_mount(mount: RememberingMount) -> dict[str, Any]:
-    return {
-        "root": mount.root and str(mount.root),
-        "files": {path: _encoded(data) for path, data in mount.files.items()},
-        "folders": mount.folders,
-        "listings": mount.listings,
-        "statuses": mount.statuses,
-        "errors": mount.errors,
-    }
 
 
 # Opening
@@ -208,7 +195,8 @@ def _config(recording: _Recording, trust_plug_ins: bool) -> Config:
 def _session(recording: _Recording, trust_plug_ins: bool) -> Session:
     config = _config(recording, trust_plug_ins)
     program, *others = (from_ir(each.name, each.ir, each.sources) for each in recording.programs)
-    stdin, mount = _decoded(recording.stdin), _opened_mount(recording.mount)
+    stdin = _decoded(recording.stdin)
+    mount = MountImage.opened(recording.mount) if recording.mount else None
     session = Session(
         program, config, args=recording.args, stdin=stdin, others=others, _mount=mount
     )
@@ -233,14 +221,3 @@ def _set_stops(session: Session, recording: _Recording) -> None:
 
 def _decoded(text: str | None) -> bytes | None:
     return None if text is None else b64decode(text)
-
-
-def _opened_mount(saved: dict[str, Any]) -> RememberingMount:
-    mount = RememberingMount(saved["root"] and Path(saved["root"]), is_present=False)
-    mount.files = {path: _decoded(data) for path, data in shaped(dict, saved["files"]).items()}
-    mount.folders = shaped(dict[str, bool], saved["folders"])
-    mount.listings = shaped(dict[str, dict[str, bool]], saved["listings"])
-    statuses = shaped(dict[str, tuple[int, int] | None], saved["statuses"])
-    mount.statuses = {path: None if pair is None else list(pair) for path, pair in statuses.items()}
-    mount.errors = {path: Errno(code) for path, code in shaped(dict, saved["errors"]).items()}
-    return mount

@@ -17,8 +17,8 @@ from carat_sim.debugger.digests import Digest, Trail, digest_of
 from carat_sim.debugger.history import Checkpoint, Checkpoints, Mark, Moment
 from carat_sim.debugger.inner_moves import KernelWork
 from carat_sim.errors import CaratSimError, UsageError
+from carat_sim.kernel.files.image import MountImage
 from carat_sim.kernel.moves.phases import PhasedMove
-from carat_sim.libc.mount import RememberingMount
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import SWAPPED
 from carat_sim.simulator.moves import Move
@@ -45,7 +45,7 @@ class Replay(Simulator):
         config: Config,
         args: Sequence[str],
         stdin: bytes | None,
-        mount: RememberingMount | None = None,
+        mount: MountImage | None = None,
         profile: bool = False,
     ) -> None:
         self.programs = tuple(programs)
@@ -53,9 +53,10 @@ class Replay(Simulator):
         self.stdin = stdin
         # A replay must not write a file twice, nor read what the future wrote.
         config = replace(config, settings={**config.settings, "mount.writes": "memory"})
+        if not mount and config.mount is not None:
+            mount = MountImage(Path(config.mount))
+        self.mount = self._image = mount
         super().__init__(programs[0], config, args=args, stdin=stdin or b"", profile=profile)
-        root = None if config.mount is None else Path(config.mount)
-        self.mount = self._services.files.mount = mount or RememberingMount(root)
         self._services.terminal.typed = bytearray() if stdin is None else None
         self._services.terminal.transcript = bytearray()
         for other in programs[1:]:

@@ -22,8 +22,8 @@ from carat_sim.debugger.saved_view import SavedView
 from carat_sim.debugger.watches import Change, Watches, Watchpoint, register_named
 from carat_sim.errors import UsageError
 from carat_sim.ir.debug import Location
+from carat_sim.kernel.files.image import MountImage
 from carat_sim.kernel.moves.moves import Compaction
-from carat_sim.libc.mount import RememberingMount
 from carat_sim.machine.events import Event
 from carat_sim.protection.backend import Table
 from carat_sim.reports.profile import Profile
@@ -47,7 +47,7 @@ class Session:
         args: Sequence[str] = (),
         stdin: bytes | None = None,
         others: Sequence[Program] = (),
-        _mount: RememberingMount | None = None,
+        _mount: MountImage | None = None,
     ) -> None:
         """With no `stdin`, the run waits for `type` whenever the guest reads."""
         self._replay = Replay((program, *others), config or Config(), args, stdin, _mount)

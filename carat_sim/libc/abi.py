@@ -8,18 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import Any, TypeAlias, TypeVar
 
 from carat_sim.ir.types import DOUBLE, FLOAT, FP80, I32, I64, PTR, VOID, Type
+from carat_sim.kernel.abi import CError, Errno, Int, Long, Ptr, Size, UInt
 from carat_sim.machine.floats import Real
-from carat_sim.machine.pointers import Pointer
 
-Ptr: TypeAlias = Pointer
-Int: TypeAlias = int
-UInt: TypeAlias = int
-Long: TypeAlias = int
-Size: TypeAlias = int
+__all__ = ["CError", "Errno", "Int", "Long", "Ptr", "Size", "UInt"]  # besides those below
+
 Double: TypeAlias = float
 Float: TypeAlias = float
 LongDouble: TypeAlias = Real
@@ -32,58 +28,13 @@ C_TYPES: dict[str, Type] = {
 EOF = -1
 
 
-class Errno(IntEnum):
-    """Linux's numbers, whatever the host's are."""
-
-    EPERM = 1
-    ENOENT = 2
-    ESRCH = 3
-    EINTR = 4
-    EIO = 5
-    ENXIO = 6
-    E2BIG = 7
-    ENOEXEC = 8
-    EBADF = 9
-    ECHILD = 10
-    EAGAIN = 11
-    ENOMEM = 12
-    EACCES = 13
-    EFAULT = 14
-    EBUSY = 16
-    EEXIST = 17
-    EXDEV = 18
-    ENODEV = 19
-    ENOTDIR = 20
-    EISDIR = 21
-    EINVAL = 22
-    EMFILE = 24
-    ENOTTY = 25
-    ENOSPC = 28
-    ESPIPE = 29
-    EPIPE = 32
-    EDOM = 33
-    ERANGE = 34
-    EDEADLK = 35
-    ENAMETOOLONG = 36
-    ENOSYS = 38
-    ENOTEMPTY = 39
-    EILSEQ = 84
-    ETIMEDOUT = 110
-
-
-class CError(Exception):
-    """Sets errno, and makes the function return its `fails_with` value."""
-
-    def __init__(self, errno: Errno) -> None:
-        self.errno = errno
-
-
 @dataclass(frozen=True)
 class Export:
     function: Callable[..., Any]
     parameters: tuple[str, ...]  # the names of C types
     result: str
     fails_with: int
+    is_system_call: bool  # the kernel then sees to signals and cancellation
 
 
 EXPORTS: dict[str, Export] = {}
@@ -91,13 +42,15 @@ EXPORTS: dict[str, Export] = {}
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def export(*aliases: str, fails_with: int | None = None) -> Callable[[Function], Function]:
+def export(
+    *aliases: str, fails_with: int | None = None, is_system_call: bool = False
+) -> Callable[[Function], Function]:
     """Export under the function's own name, less any trailing underscore, and the aliases."""
 
     def register(function: Function) -> Function:
         _, *parameters, result = function.__annotations__.values()
         for name in (function.__name__.rstrip("_"), *aliases):
-            define(name, function, parameters, result, fails_with)
+            define(name, function, parameters, result, fails_with, is_system_call)
         return function
 
     return register
@@ -109,7 +62,8 @@ def define(
     parameters: list[str],
     result: str,
     fails_with: int | None = None,
+    is_system_call: bool = False,
 ) -> None:
     if fails_with is None:
         fails_with = 0 if result in ("Ptr", "Size") else -1
-    EXPORTS[name] = Export(function, tuple(parameters), result, fails_with)
+    EXPORTS[name] = Export(function, tuple(parameters), result, fails_with, is_system_call)

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import re
 import struct
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from carat_sim.kernel.abi import BOOT_TIME, SECOND
+from carat_sim.kernel.process import sys_time
 from carat_sim.libc.abi import CError, Double, Errno, Int, Long, Ptr, Size, UInt, export
 from carat_sim.libc.library import Libc
-from carat_sim.machine.mechanisms import BOOT_SECONDS
-from carat_sim.machine.pointers import SIGN
-from carat_sim.machine.traps import Blocked, OnSignal
-
-SECOND = 10**9
-BOOT_TIME = BOOT_SECONDS * SECOND
+from carat_sim.machine.pointers import NULL
 
 _TM = struct.Struct("<9i4xq8x")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -28,29 +26,9 @@ _SHORTHANDS = {
 }  # fmt: skip
 
 
-def _write_pair(c: Libc, target: Ptr, nanoseconds: int, unit: int) -> int:
-    c.memory.write(target, struct.pack("<2q", nanoseconds // SECOND, nanoseconds % SECOND // unit))
-    return 0
-
-
-def read_timespec(c: Libc, source: Ptr) -> int:
-    return c.memory.read_int(source, 8) * SECOND + c.memory.read_int(source + 8, 8)
-
-
-@export()
-def clock_getres(c: Libc, which: Int, target: Ptr) -> Int:
-    return _write_pair(c, target, 1, 1) if target else 0
-
-
 @export()
 def timespec_get(c: Libc, target: Ptr, base: Int) -> Int:
-    return _write_pair(c, target, BOOT_TIME + c.machine.nanoseconds(), 1) or base
-
-
-@export()
-def getrusage(c: Libc, who: Int, target: Ptr) -> Int:
-    c.memory.write(target, bytes(144))
-    return _write_pair(c, target, c.machine.processor_time(), 1000)
+    return sys_time.write_time(c.task, target, BOOT_TIME + c.machine.nanoseconds(), 1) or base
 
 
 @export()
@@ -60,16 +38,17 @@ def difftime(c: Libc, later: Long, earlier: Long) -> Double:
 
 def _sleep(c: Libc, nanoseconds: int) -> int:
     """Returns how much is left, if a signal's handler has cut it short."""
-    thread = c.thread
-    now = c.machine.nanoseconds()
-    is_beginning = thread.progress is None
-    if is_beginning:
-        thread.progress = min(now + nanoseconds, SIGN)
-    if is_beginning or (not c.take_interruption() and now < thread.progress):
-        raise Blocked("sleep", "its sleep to end", 0, thread.progress, OnSignal.FAILS)
-    left = max(thread.progress - now, 0)
-    thread.progress = None
-    return int(left)
+    left = 0
+
+    def wait() -> int:
+        nonlocal left
+        if left := sys_time.sleep(c.task, nanoseconds):
+            raise CError(Errno.EINTR)
+        return 0
+
+    with suppress(CError):
+        c.kernel_does("nanosleep", wait, nanoseconds, NULL)
+    return left
 
 
 @export()
@@ -81,25 +60,6 @@ def sleep(c: Libc, seconds: UInt) -> UInt:
 def usleep(c: Libc, microseconds: UInt) -> Int:
     if _sleep(c, microseconds * 1000):
         raise CError(Errno.EINTR)
-    return 0
-
-
-@export("thrd_sleep")
-def nanosleep(c: Libc, duration: Ptr, remainder: Ptr) -> Int:
-    seconds, nanoseconds = c.memory.read_int(duration, 8), c.memory.read_int(duration + 8, 8)
-    if seconds < 0 or not 0 <= nanoseconds < SECOND:
-        raise CError(Errno.EINVAL)
-    if remainder and c.thread.is_interrupted:
-        _write_pair(c, remainder, max(c.thread.progress - c.machine.nanoseconds(), 0), 1)
-    if _sleep(c, seconds * SECOND + nanoseconds):
-        raise CError(Errno.EINTR)
-    return 0
-
-
-@export("thrd_yield", "pthread_yield")
-def sched_yield(c: Libc) -> Int:
-    _sleep(c, 0)
-    c.kernel.busy_waits.poll()
     return 0
 
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR, align_up
+from carat_sim.kernel.memory import sys_mappings as mappings
 from carat_sim.kernel.memory.paged import PagedSpace
 from carat_sim.kernel.process import domains
 from carat_sim.kernel.process.process import Call, Process
-from carat_sim.libc import mappings
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.libc.sim import own_block, request, share_block
@@ -41,7 +39,7 @@ def sim_domain(c: Libc) -> Int:
         for constant in [each for each in c.process.globals.values() if each.kind == "constant"]:
             c.kernel.moves.bring_back(constant)
         parts = c.kernel.loader, c.kernel.allocator
-        return domains.create_domain(*parts, c.process, partial(Libc, c.services)).number
+        return domains.create_domain(*parts, c.process, c.services.new_library).number
 
     raise Syscall(create)
 

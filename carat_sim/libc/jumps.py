@@ -14,7 +14,7 @@ from carat_sim.ir.stack import RETURN_TWICE
 from carat_sim.ir.types import PTR, VOID
 from carat_sim.kernel.process import calls
 from carat_sim.kernel.process.process import Call, GuestStack
-from carat_sim.kernel.process.thread_stacks import alignment_in
+from carat_sim.kernel.process.sys_signals import guest_stack
 from carat_sim.libc.abi import Int, Ptr, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine import spills
@@ -111,15 +111,6 @@ def longjmp(c: Libc, buffer: Ptr, value: Int) -> None:
 # <ucontext.h>. `makecontext` is in `programs/library/contexts.c`.
 
 
-def guest_stack(c: Libc, start: Ptr, size: int) -> GuestStack:
-    block = c.table.owner(start)
-    if not block or block.is_freed or not block.address <= start.address <= block.end - size:
-        raise Fatal("protection", f"a stack of {size} bytes does not lie within one block", start)
-    if block.align < alignment_in(c.thread.context):
-        c.table.observe(start, "a stack in it was aligned")
-    return GuestStack(c.table.handle(start), size)
-
-
 @export()
 def getcontext(c: Libc, saved: Ptr) -> Int:
     _save(c, saved + _REGISTERS, has_mask=False)
@@ -144,7 +135,7 @@ def _switch(c: Libc, wanted: Ptr) -> Syscall:
     mask = c.memory.read_int(wanted + _SIGNAL_MASK, 8, signed=False)
     stack = None
     if not place.key and place.function:
-        stack = guest_stack(c, c.memory.read_pointer(registers + _PLACE.size), place.sp)
+        stack = guest_stack(c.task, c.memory.read_pointer(registers + _PLACE.size), place.sp)
     handle = c.table.handle(wanted)
 
     def switch() -> None:

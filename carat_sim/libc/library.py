@@ -3,108 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
-from random import Random
-from typing import Any, Protocol
+from typing import Any
 
 from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I64, PTR, FloatType, IntType, Type
-from carat_sim.kernel.kernel import Kernel
-from carat_sim.kernel.memory.user_memory import UserMemory
+from carat_sim.kernel import syscalls
+from carat_sim.kernel.files.descriptors import OpenFile
 from carat_sim.kernel.process.process import Process, Thread
-from carat_sim.kernel.process.signal_numbers import SIGPIPE, Signal
+from carat_sim.kernel.process.signal_numbers import SIGPIPE, SIGXFSZ, Signal
+from carat_sim.kernel.task import System, Task
 from carat_sim.libc.abi import C_TYPES, EXPORTS, CError, Errno, Export
-from carat_sim.libc.descriptors import Console, DescriptorTable
 from carat_sim.libc.devices import Devices
-from carat_sim.libc.filesystem import File, FileSystem
-from carat_sim.libc.pipes import Pipe
 from carat_sim.libc.streams import Stream
-from carat_sim.libc.terminal import Terminal
 from carat_sim.libc.varargs import Passed
 from carat_sim.machine import floats
-from carat_sim.machine.code import Code
 from carat_sim.machine.integers import signed
 from carat_sim.machine.interpreter.casts import adapt
 from carat_sim.machine.pointers import WORD, Pointer
 from carat_sim.machine.slots import Datum, pointer_of, word_of
-from carat_sim.machine.traps import Postponed, Syscall, unsupported
+from carat_sim.machine.traps import Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 
 _ERRNO = "__sim_errno"  # the thread-local, which is linked only if the program reads errno
+# Besides the system calls that the kernel's table marks.
 _CANCELLATION_POINTS = frozenset(
-    [
-        "__sim_take_signal",
-        "close",
-        "fflush",
-        "fgets",
-        "fprintf",
-        "fputs",
-        "fread",
-        "fsync",
-        "fwrite",
-        "getc",
-        "getchar",
-        "msync",
-        "nanosleep",
-        "open",
-        "pause",
-        "poll",
-        "pread",
-        "printf",
-        "pthread_join",
-        "pthread_testcancel",
-        "putchar",
-        "puts",
-        "pwrite",
-        "read",
-        "sem_timedwait",
-        "sem_wait",
-        "sigsuspend",
-        "sleep",
-        "usleep",
-        "waitpid",
-        "write",
-    ]
-)
+    ("fflush", "fgets", "fprintf", "fputs", "fread", "fwrite", "getc", "getchar", "printf",
+     "pthread_join", "pthread_testcancel", "putchar", "puts", "sem_timedwait", "sem_wait", "sleep",
+     "usleep")
+)  # fmt: skip
+_SIGNAL_OF_ERROR = {Errno.EPIPE: SIGPIPE, Errno.EFBIG: SIGXFSZ}
 
 
-class Programs(Protocol):
-    """What `exec` can run."""
+@dataclass(kw_only=True)
+class Services(System):
+    """What every process's library shares, besides the system."""
 
-    def find(self, files: FileSystem, path: str) -> str | None:
-        """The file that a program of this name would be loaded from."""
-
-    def load(self, files: FileSystem, path: str, running: Code) -> Code: ...
-
-
-@dataclass
-class Services:
-    """What every process's library shares."""
-
-    kernel: Kernel
-    terminal: Terminal
-    files: FileSystem
-    programs: Programs
     move_unit: str
     devices: Devices
-    entropy: Random
     gates: list[tuple[int, int]] = field(default_factory=list)  # (domain, entry)
     named_blocks: dict[bytes, Allocation] = field(default_factory=dict)
-    fifos: dict[File, Pipe] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Mapping:
-    parts: tuple[tuple[int, int], ...]  # the offsets that are still mapped
-    file: File | None
-    offset: int  # in the file
-    may_write: bool = True
-    # What MAP_FIXED has put over it since: from where to where in `file`'s offsets, and what.
-    overlays: tuple[tuple[int, int, File | None, int], ...] = ()
 
 
 class Libc:
@@ -113,14 +54,9 @@ class Libc:
         self.kernel = kernel = services.kernel
         self.machine, self.table = kernel.machine, kernel.table
         self.process = process
-        self.memory = UserMemory(kernel.space)
-        self.descriptors = DescriptorTable()
-        for channel in range(3):
-            self.descriptors.put(channel, Console(services.terminal, channel))
-        self.streams = {number: Stream(self.descriptors, number) for number in range(3)}
-        self.working_folder = services.files.folder("/")
-        self.umask = 0o022
-        self.mappings: dict[Allocation, Mapping] = {}
+        self.task = Task(services, process)
+        self.memory = self.task.memory
+        self.streams = {number: Stream(self.task, number) for number in range(3)}
         self.state: dict[str, Any] = {}  # what each topic keeps between calls
         self.raw = kernel.machine.state.take("Library")  # and what those in C keep
         self.at_close: list[Callable[[Libc, bool], None]] = []
@@ -132,18 +68,17 @@ class Libc:
         def twin(block: Allocation) -> Allocation:
             return self.table[twin_of(self.table.handle(block.pointer)).identity]
 
-        self.descriptors.copy_from(parent.descriptors)
+        self.task.take_over(parent.task, is_exec=False)
+        self.task.mappings = {twin(block): each for block, each in parent.task.mappings.items()}
         self.streams = {
             number: replace(
                 each,
-                table=self.descriptors,
+                task=self.task,
                 memory=each.memory and each.memory.for_child(self, twin_of),
                 unwritten=bytearray(each.unwritten),
             )
             for number, each in parent.streams.items()
         }
-        self.working_folder, self.umask = parent.working_folder, parent.umask
-        self.mappings = {twin(block): each for block, each in parent.mappings.items()}
         self._statics = {name: twin(block) for name, block in parent._statics.items()}
         self._errno = parent._errno
         self.state = {topic: copy(kept) for topic, kept in parent.state.items()}
@@ -159,28 +94,24 @@ class Libc:
 
     def close(self, has_power: bool = True) -> None:
         for stream in self.streams.values():
-            with suppress(CError):
-                if not stream.memory:
-                    stream.write_out(may_wait=False)
-        for block, mapping in self.mappings.items():
-            if mapping.file and block.shared_with:
-                end = mapping.offset + block.size
-                self.services.files.gather(mapping.file, mapping.offset, end, pins=False)
-                self.services.files.sync(mapping.file)
-        for descriptor in self.descriptors.open.values() if self.process.status is not None else ():
-            self.unlock(descriptor.file)
-        self.descriptors.close_all()
-        self.mappings.clear()
+            self._write_out_at_end(stream)
+        self.task.close()
         if has_power:
             self.services.devices.drain()
         for action in self.at_close:
             action(self, has_power)
 
-    def unlock(self, file: File | None) -> None:
-        """Closing any descriptor for a file ends the process's record locks on it."""
-        if file and file.locks:
-            file.locks[:] = [each for each in file.locks if each.pid != self.process.pid]
-            self.kernel.scheduler.wake(file)
+    def _write_out_at_end(self, stream: Stream) -> None:
+        try:
+            if not stream.memory:
+                stream.write_out(may_wait=False)
+        except CError as error:
+            file = self.task.descriptors.open.get(stream.number)
+            if isinstance(file, OpenFile) and file.writable:
+                self.task.files.lost_writes[file.name] = error.errno
+        except OSError:  # the terminal has gone, and the other files must still be written
+            if self.kernel.loop.status is None:
+                raise
 
     @property
     def thread(self) -> Thread:
@@ -214,24 +145,14 @@ class Libc:
         self.memory.write(self._statics[name].pointer, data)
         return self._statics[name].pointer
 
-    # Signals and cancellation
+    # Calls to the kernel
 
-    def thread_number(self, self_id: int) -> int:
-        """Of the thread that a pthread_t means. Only a forked child's first can differ."""
-        first = next(iter(self.process.threads.values()))
-        return first.number if first.self_id == self_id else self_id
+    def syscall(self, name: str, *arguments: object) -> Any:
+        return syscalls.make(syscalls.BY_NAME[name], self.task, *arguments)
 
-    def take_interruption(self) -> bool:
-        """Whether a handler has run while the call waited, so that it must not wait again."""
-        was, self.thread.is_interrupted = self.thread.is_interrupted, False
-        return was
-
-    def test_cancel(self) -> None:
-        thread = self.thread
-        if thread.cancellation.is_due:
-            thread.cancellation.is_asynchronous = True
-            self.kernel.scheduler.alert(thread)
-            raise Postponed
+    def kernel_does(self, name: str, call: Callable[[], object], *shown: object) -> Any:
+        """A system call whose data is here in Python, and not in guest memory."""
+        return syscalls.carry_out(syscalls.BY_NAME[name], self.task, call, shown)
 
     # Calls from the program, which may not have declared a function with its proper types
 
@@ -244,9 +165,9 @@ class Libc:
         thread = self.thread
         thread.must_retry = False
         if name in _CANCELLATION_POINTS:
-            self.test_cancel()
+            self.task.test_cancel()
         # A call that had got some of the way sees to an interruption itself.
-        if thread.is_interrupted and thread.progress is None:
+        if thread.is_interrupted and thread.progress is None and not exported.is_system_call:
             thread.is_interrupted = False
             for stream in self.streams.values():
                 stream.failed |= stream.is_awaited
@@ -279,14 +200,18 @@ class Libc:
     def _failure(self, exported: Export, wanted: Type, errno: Errno) -> Datum:
         if errno != exported.fails_with:
             self.errno = errno
-        if errno == Errno.EPIPE:
-            self.kernel.signals.send(self.process, Signal(SIGPIPE), self.thread)
+        if errno in _SIGNAL_OF_ERROR:
+            self.kernel.signals.send(self.process, Signal(_SIGNAL_OF_ERROR[errno]), self.thread)
         elif errno == Errno.EAGAIN:
             self.kernel.busy_waits.poll()
         return self._result(exported.fails_with, exported.result, wanted)
 
     def out_of_memory(self, name: str, signature: Signature) -> Datum:
         return self._failure(EXPORTS[name], signature.result, Errno.ENOMEM)
+
+    def typed(self, word: Pointer, wanted: str) -> object:
+        """A variadic argument, as a parameter of some type would take it."""
+        return self._argument(word_of(word.address, word.identity), I64, wanted)
 
     def _argument(self, value: Datum, have: Type, wanted: str) -> object:
         want = C_TYPES[wanted]
@@ -301,6 +226,8 @@ class Libc:
 
     def _result(self, value: Any, given: str, wanted: Type) -> Datum:
         have = C_TYPES[given]
+        if isinstance(value, Pointer) or value is None:  # `syscall` can give either as a long
+            have = C_TYPES["Ptr" if value is not None else "None"]
         if isinstance(have, IntType) and isinstance(wanted, IntType):
             return int(value) % (1 << wanted.bits)
         if isinstance(have, FloatType):

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from copy import copy
 from typing import Any, Self
 
+from carat_sim.kernel.files.descriptors import O_APPEND, O_TRUNC, O_WRONLY, Seekable
 from carat_sim.libc import heap, stdio
 from carat_sim.libc.abi import CError, Errno, Ptr, Size, export
-from carat_sim.libc.descriptors import O_APPEND, O_TRUNC, O_WRONLY, Seekable
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import NULL, Access, Pointer
 
@@ -44,7 +44,7 @@ class Growing(InMemory):
             grown = heap.realloc(self.c, self.pointer("text"), 2 * size)
             self.handles["text"], self.capacity = self.c.table.handle(grown), 2 * size
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> int:
         end = self.position + len(data)
         self._reserve(end + 1)
         text = self.pointer("text")
@@ -52,14 +52,14 @@ class Growing(InMemory):
         ending = b"\0" if end >= self.length else b""
         self.c.memory.write(text + start, bytes(self.position - start) + data + ending)
         self.position, self.length = end, max(self.length, end)
+        return len(data)
 
-    def flush(self) -> bool:
+    def flush(self) -> None:
         if not self.capacity:
             self._reserve(1)
         self.c.memory.write(self.pointer("text") + self.length, b"\0")
         self.c.memory.write_pointer(self.pointer("result"), self.pointer("text"))
         self.c.memory.write_int(self.pointer("size"), 8, min(self.position, self.length))
-        return True
 
 
 class Fixed(InMemory):
@@ -71,7 +71,7 @@ class Fixed(InMemory):
             self.pointer("text") + start, max(0, min(size, self.length - start))
         )
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> int:
         start = self.length if self.flags & O_APPEND else self.position
         fitting = data[: max(0, self.capacity - start)]
         end = start + len(fitting)
@@ -81,6 +81,7 @@ class Fixed(InMemory):
         self.position, self.length = end, max(self.length, end)
         if fitting != data:
             raise CError(Errno.ENOSPC)
+        return len(data)
 
 
 @export("__sim_open_memstream")

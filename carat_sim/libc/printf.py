@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
 
+from carat_sim.kernel.files.descriptors import Console
 from carat_sim.libc import decimals, heap, stdio, wide
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, define, export
-from carat_sim.libc.descriptors import Console
 from carat_sim.libc.library import Libc
 from carat_sim.libc.streams import Stream
 from carat_sim.libc.strings import error_message
@@ -181,7 +181,7 @@ def _to_file(c: Libc, file: Ptr, text: bytes) -> None:
 
 
 def _to_descriptor(c: Libc, number: Int, text: bytes) -> None:
-    Stream(c.descriptors, number).write(text)
+    Stream(c.task, number).write(text)
 
 
 def _to_buffer(c: Libc, buffer: Ptr, size: Size, text: bytes) -> None:
@@ -197,13 +197,13 @@ def _to_new_block(c: Libc, result: Ptr, text: bytes) -> None:
 def _is_shown(c: Libc, send: Callable[..., None], destination: list[Any]) -> bool:
     """Whether the text will go to the terminal. A FILE starts with the number of its stream."""
     if send is _to_descriptor:
-        return isinstance(c.descriptors.open.get(destination[0]), Console)
+        return isinstance(c.task.descriptors.open.get(destination[0]), Console)
     if send is _to_file:
         number = int.from_bytes(c.kernel.space.peek(destination[0].address, 4), "little")
     else:
         number = 1 if send is _to_stdout else -1
     return number in c.streams and isinstance(
-        c.descriptors.open.get(c.streams[number].number), Console
+        c.task.descriptors.open.get(c.streams[number].number), Console
     )
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR
+from carat_sim.kernel.memory import sys_mappings as mappings
 from carat_sim.kernel.moves.phases import PhasedMove, Request
 from carat_sim.kernel.process.process import Call
-from carat_sim.libc import mappings
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import Access
@@ -89,7 +88,7 @@ def sim_protect(c: Libc, start: Ptr, size: Size, permission: Int) -> Int:
     block = own_block(c, start, or_shared=False)
     if not 0 <= permission <= 3 or not block.address <= start.address <= block.end - size:
         raise CError(Errno.EINVAL)
-    raise mappings.change_protection(c, start, size, permission)
+    raise mappings.change_protection(c.task, start, size, permission)
 
 
 def share_block(
@@ -117,7 +116,7 @@ def sim_spawn(c: Libc, entry: Ptr, argument: Ptr, permission: Int) -> Int:
 
     def spawn() -> int:
         try:
-            thread = c.kernel.loader.start_process(c.process.image.code, partial(Libc, c.services))
+            thread = c.kernel.loader.start_process(c.process.image.code, c.services.new_library)
         except Shortage:
             raise CError(Errno.ENOMEM) from None
         thread.agenda.append(Call(entry.address, _ENTRY, (handle,)))

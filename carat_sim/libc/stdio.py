@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from itertools import count
-from stat import S_IFREG
 
-from carat_sim.libc import descriptors as d
-from carat_sim.libc import heap, posix
+from carat_sim.kernel.files import descriptors as d
+from carat_sim.kernel.files import sys_io, sys_open
+from carat_sim.kernel.files.descriptors import Descriptor
+from carat_sim.libc import heap
 from carat_sim.libc.abi import EOF, CError, Errno, Int, Long, Ptr, Size, export
-from carat_sim.libc.descriptors import Descriptor, OpenFile
 from carat_sim.libc.library import Libc
 from carat_sim.libc.streams import FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED, Stream
 from carat_sim.libc.strings import error_message
@@ -40,6 +40,7 @@ def flags_of(c: Libc, mode: Ptr) -> int:
     if text[:1] not in _MODES:
         raise CError(Errno.EINVAL)
     flags = _MODES[text[:1]] | (d.O_EXCL if b"x" in text else 0)
+    flags |= d.O_CLOEXEC if b"e" in text else 0
     return flags & ~d.O_WRONLY | d.O_RDWR if b"+" in text else flags
 
 
@@ -47,7 +48,7 @@ def _attach(c: Libc, file: Ptr, number: int, memory: Descriptor | None = None) -
     """A stream has its descriptor's number, unless it has none or another stream has that."""
     spare = (each for each in count(d.MOST_DESCRIPTORS) if each not in c.streams)
     key = next(spare) if memory or number in c.streams else number
-    c.streams[key] = Stream(c.descriptors, number, memory)
+    c.streams[key] = Stream(c.task, number, memory)
     c.memory.write_int(file, 4, key)
     return file
 
@@ -56,14 +57,22 @@ def open_in_memory(c: Libc, memory: Descriptor, extra_bytes: int = 0) -> Ptr:
     return _attach(c, heap.calloc(c, FILE_SIZE + extra_bytes), -1, memory)
 
 
+def _open(c: Libc, path: str, flags: int, number: int) -> int:
+    def open_() -> int:
+        opened = sys_open.open_path(c.task, c.task.working_folder, path, flags)
+        return c.task.descriptors.put(number, opened, bool(flags & d.O_CLOEXEC))
+
+    return int(c.kernel_does("open", open_, path, flags, 0o666))
+
+
 @export("fopen64")
 def fopen(c: Libc, name: Ptr, mode: Ptr) -> Ptr:
-    path = posix.path_at(c, name)
+    path = c.task.text(name)
     flags = flags_of(c, mode)
-    number = c.descriptors.unused()
+    number = c.task.descriptors.unused()
     file = heap.calloc(c, FILE_SIZE)
     try:
-        return _attach(c, file, c.descriptors.put(number, posix.open_path(c, path, flags)))
+        return _attach(c, file, _open(c, path, flags, number))
     except (CError, Blocked):
         heap.free(c, file)
         raise
@@ -71,7 +80,7 @@ def fopen(c: Libc, name: Ptr, mode: Ptr) -> Ptr:
 
 @export()
 def fdopen(c: Libc, number: Int) -> Ptr:
-    if number not in c.descriptors.open:
+    if number not in c.task.descriptors.open:
         raise CError(Errno.EBADF)
     return _attach(c, heap.calloc(c, FILE_SIZE), number)
 
@@ -80,30 +89,27 @@ def fdopen(c: Libc, number: Int) -> Ptr:
 def freopen(c: Libc, name: Ptr, mode: Ptr, file: Ptr) -> Ptr:
     stream = stream_at(c, file)
     if name and not stream.memory:
-        path = posix.path_at(c, name)
+        path = c.task.text(name)
         flags = flags_of(c, mode)
         stream.write_out()
-        c.descriptors.put(stream.number, posix.open_path(c, path, flags))
+        _open(c, path, flags, stream.number)
         stream.read_ahead, stream.at_end, stream.failed = b"", False, False
     return file
 
 
 @export()
 def tmpfile(c: Libc) -> Ptr:
-    files = c.services.files
-    number = c.descriptors.unused()
+    c.task.descriptors.unused()
     file = heap.calloc(c, FILE_SIZE)
-    opened = OpenFile(files, files.new_file(S_IFREG), d.O_RDWR)
-    return _attach(c, file, c.descriptors.put(number, opened))
+    return _attach(c, file, sys_open.open_nameless(c.task, "a temporary file"))
 
 
 def _unused_name(c: Libc, prefix: bytes) -> bytes:
-    files = c.services.files
     while True:
         c.state["names"] = c.state.get("names", 0) + 1
-        if not files.look_up(
-            files.normalise(name := b"%s%06d" % (prefix, c.state["names"]), *c.working_folder.paths)
-        ):
+        name = b"%s%06d" % (prefix, c.state["names"])
+        path = name.decode(errors="surrogateescape")
+        if not c.task.files.locate(c.task.working_folder, path, follows=False).node:
             return name
 
 
@@ -119,7 +125,7 @@ def mkstemp(c: Libc, template: Ptr) -> Int:
     if not (text := c.memory.string(template)).endswith(b"XXXXXX"):
         raise CError(Errno.EINVAL)
     c.memory.write(template, _unused_name(c, text[:-6]))
-    return posix.open_(c, template, d.O_RDWR | d.O_CREAT, 0o600)
+    return int(c.syscall("open", template, d.O_RDWR | d.O_CREAT | d.O_EXCL, 0o600))
 
 
 @export("__sim_fclose")
@@ -137,7 +143,7 @@ def fclose(c: Libc, file: Ptr) -> Int:
     if (block := c.table.owner(file)) and block.kind == "heap":
         heap.free(c, file)
     if not stream.memory:
-        posix.close(c, stream.number)
+        c.kernel_does("close", lambda: sys_io.close(c.task, stream.number), stream.number)
     if error:
         raise error
     return 0
@@ -146,10 +152,11 @@ def fclose(c: Libc, file: Ptr) -> Int:
 @export("fflush_unlocked")
 def fflush(c: Libc, file: Ptr) -> Int:
     is_open = (
-        each for each in c.streams.values() if each.memory or each.number in c.descriptors.open
+        each for each in c.streams.values() if each.memory or each.number in c.task.descriptors.open
     )
-    results = [stream.flush() for stream in ([stream_at(c, file)] if file else is_open)]
-    return 0 if all(results) else EOF
+    for stream in [stream_at(c, file)] if file else is_open:
+        stream.flush()
+    return 0
 
 
 @export()

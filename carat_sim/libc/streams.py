@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from carat_sim.kernel import syscalls
+from carat_sim.kernel.files.descriptors import Descriptor
+from carat_sim.kernel.files.pipes import PipeEnd
+from carat_sim.kernel.task import Task
 from carat_sim.libc.abi import CError, Errno
-from carat_sim.libc.descriptors import Descriptor, DescriptorTable
-from carat_sim.libc.pipes import PipeEnd
 from carat_sim.machine.traps import Blocked
 
 FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED = range(3)
@@ -14,7 +16,7 @@ FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED = range(3)
 
 @dataclass(eq=False)
 class Stream:
-    table: DescriptorTable
+    task: Task
     number: int
     memory: Descriptor | None = None  # of a memory stream, which is in no table
     read_ahead: bytes = b""  # taken from a pipe, or pushed back
@@ -27,7 +29,7 @@ class Stream:
 
     @property
     def descriptor(self) -> Descriptor:
-        return self.memory or self.table[self.number]
+        return self.memory or self.task.descriptors[self.number]
 
     # Input
 
@@ -92,17 +94,27 @@ class Stream:
         if not (data := bytes(self.unwritten) + more):
             return
         try:
-            if not self.descriptor.writable:
-                raise CError(Errno.EBADF)
-            if may_wait:  # a pipe then takes it all, since the call cannot start again half way
-                self.descriptor.room_for(len(data))
-            self.descriptor.write(data)
+            while data:
+                data = data[self._write_some(data, may_wait) :]
         except CError:
             self.failed = True
             self.unwritten.clear()
             raise
         self.unwritten.clear()
 
-    def flush(self) -> bool:
+    def _write_some(self, data: bytes, may_wait: bool) -> int:
+        def write() -> int:
+            if not self.descriptor.writable:
+                raise CError(Errno.EBADF)
+            if may_wait:  # a pipe then takes it all, since the call cannot start again half way
+                self.descriptor.room_for(len(data))
+            return self.descriptor.write(data)
+
+        if self.memory:
+            return write()
+        shown = self.number, data, len(data)
+        return int(syscalls.carry_out(syscalls.BY_NAME["write"], self.task, write, shown))
+
+    def flush(self) -> None:
         self.write_out()
-        return self.descriptor.flush()
+        self.descriptor.flush()

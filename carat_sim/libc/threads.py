@@ -10,10 +10,11 @@ from dataclasses import replace
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import PTR, VOID
+from carat_sim.kernel.abi import BOOT_TIME
 from carat_sim.kernel.process.process import Call
+from carat_sim.kernel.process.sys_time import read_timespec
 from carat_sim.libc import in_c
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, UInt, export
-from carat_sim.libc.clock import BOOT_TIME, read_timespec
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import NULL, WORD, Pointer
 from carat_sim.machine.slots import pointer_of
@@ -34,7 +35,7 @@ def _set(c: Libc, lock: Ptr, field: int, *values: int) -> int:
 
 def _deadline(c: Libc, timespec: Ptr) -> int:
     """Guest time, from either the wall clock or the monotonic one."""
-    moment = read_timespec(c, timespec)
+    moment = read_timespec(c.task, timespec)
     return moment - BOOT_TIME if moment > BOOT_TIME // 2 else moment
 
 
@@ -79,7 +80,7 @@ def pthread_self(c: Libc) -> Ptr:
 @export()
 def pthread_join(c: Libc, number: Size, result: Ptr) -> Int:
     scheduler = c.kernel.scheduler
-    number = c.thread_number(number)
+    number = c.task.thread_number(number)
     thread = scheduler.threads.get(number) or scheduler.finished.get(number)
     if thread is None or thread.process is not c.process:
         return Errno.ESRCH
@@ -95,7 +96,7 @@ def pthread_join(c: Libc, number: Size, result: Ptr) -> Int:
 
 @export("thrd_detach")
 def pthread_detach(c: Libc, number: Size) -> Int:
-    number = c.thread_number(number)
+    number = c.task.thread_number(number)
     if not (
         thread := c.kernel.scheduler.threads.get(number)
         or c.kernel.scheduler.finished.pop(number, None)
@@ -110,7 +111,7 @@ def pthread_detach(c: Libc, number: Size) -> Int:
 
 @export()
 def __sim_cancel(c: Libc, number: Size, entry: Ptr) -> Int:
-    if not (thread := c.process.threads.get(c.thread_number(number))):
+    if not (thread := c.process.threads.get(c.task.thread_number(number))):
         return 0 if number in c.kernel.scheduler.finished else Errno.ESRCH
     thread.cancellation.entry = entry.address
     c.kernel.scheduler.alert(thread)
@@ -175,13 +176,13 @@ def pthread_cond_init(c: Libc, condition: Ptr) -> Int:
 def pthread_cond_timedwait(c: Libc, condition: Ptr, mutex: Ptr, until: Ptr) -> Int:
     thread, deadline = c.thread, WORD
     if not thread.context.raw.ticket:  # it has not yet begun to wait
-        c.test_cancel()
+        c.task.test_cancel()
         _get(c, condition, 0)
         if until:
             deadline = min(max(_deadline(c, until), 0), WORD - 1)
     result = in_c.call("__sim_cond_wait", c, condition, mutex, deadline, thread.cancellation.is_due)
     if result == Errno.ETIMEDOUT:
-        c.test_cancel()
+        c.task.test_cancel()
     return int(result)
 
 

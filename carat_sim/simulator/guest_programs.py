@@ -4,15 +4,31 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable
-from stat import S_IFDIR
+from contextlib import suppress
+from stat import S_IFREG
 
 from carat_sim.compiler import build
 from carat_sim.compiler.program import Program
-from carat_sim.libc.abi import CError, Errno
-from carat_sim.libc.filesystem import FileSystem
+from carat_sim.kernel.abi import CError, Errno
+from carat_sim.kernel.files.descriptors import read_whole
+from carat_sim.kernel.files.nodes import Folder
+from carat_sim.kernel.files.tree import FileSystem, Place
 from carat_sim.machine.code import Code
 
 _SUFFIXES = (".carat", ".c", ".cpp", ".cc", ".ll", ".bc")
+
+
+def _file_at(files: FileSystem, start: Folder, path: str) -> Place | None:
+    with suppress(CError):
+        if (place := files.locate(start, path)).existing().type == S_IFREG:
+            return place
+    return None
+
+
+def _find(files: FileSystem, start: Folder, path: str) -> Place | None:
+    """A program is named as if it had been built, so `wc` may be in `wc.c`."""
+    suffixes = ("",) if path.lower().endswith(_SUFFIXES) else _SUFFIXES
+    return next(filter(None, (_file_at(files, start, path + each) for each in suffixes)), None)
 
 
 class GuestPrograms:
@@ -22,29 +38,22 @@ class GuestPrograms:
         self._code_for = code_for
         self._loaded: dict[tuple[str, tuple[tuple[str, bytes], ...]], Code] = {}
 
-    def find(self, files: FileSystem, path: str) -> str | None:
-        """A program is named as if it had been built, so `wc` may be in `wc.c`."""
-        if path.lower().endswith(_SUFFIXES):
-            return path if files.find(path) else None
-        return next((path + each for each in _SUFFIXES if files.find(path + each)), None)
+    def has(self, files: FileSystem, start: Folder, path: str) -> bool:
+        return _find(files, start, path) is not None
 
-    def load(self, files: FileSystem, path: str, running: Code) -> Code:
-        if not (found := self.find(files, path)):
+    def load(self, files: FileSystem, start: Folder, path: str, running: Code) -> Code:
+        if not (found := _find(files, start, path)):
             if path == "/proc/self/exe" or posixpath.basename(path) == running.program.name:
                 return running
-            if files.existing(path).type == S_IFDIR:
+            if (found := files.locate(start, path)).existing().type != S_IFREG:
                 raise CError(Errno.EACCES)
-            found = path
-        folder, name = posixpath.split(found)
-        headers = (each for each in files.listing(folder) if each.lower().endswith(build.HEADERS))
+        headers = (each for each in found.folder.names() if each.lower().endswith(build.HEADERS))
         contents = {
-            each: files.read(file, 0, len(file.data))
-            for each in (name, *headers)
-            if (file := files.find(posixpath.join(folder, each)))
+            name: read_whole(place.existing(), build.MAX_FILE_SIZE + 1)
+            for name in (found.name, *headers)
+            if (place := _file_at(files, found.folder, name))
         }
-        if name not in contents:
-            raise CError(Errno.EACCES)
-        key = name, tuple(contents.items())
+        key = found.name, tuple(contents.items())
         if key not in self._loaded:
-            self._loaded[key] = self._code_for(build.load_confined(name, contents))
+            self._loaded[key] = self._code_for(build.load_confined(found.name, contents))
         return self._loaded[key]

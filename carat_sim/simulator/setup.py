@@ -15,14 +15,16 @@ from carat_sim.compiler.program import Program
 from carat_sim.config import Config, Setting, Settings, choose, format_size, parse_size
 from carat_sim.errors import UsageError
 from carat_sim.kernel import settings as kernel_settings
+from carat_sim.kernel import syscalls
+from carat_sim.kernel.files import tree
+from carat_sim.kernel.files.image import MountImage
+from carat_sim.kernel.files.terminal import Host, Terminal
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.moves.picking import PICKERS
 from carat_sim.kernel.moves.policies import policy_named
-from carat_sim.libc import filesystem, in_c
+from carat_sim.libc import in_c
 from carat_sim.libc.abi import EXPORTS
-from carat_sim.libc.library import Services
-from carat_sim.libc.mount import Mount
-from carat_sim.libc.terminal import Host, Terminal
+from carat_sim.libc.library import Libc, Services
 from carat_sim.machine.code import Code, Wiring
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.memory import Memory
@@ -46,7 +48,8 @@ _SEAMS = (
 MOVE_UNITS = ("page", "allocation")
 COMMON_SETTINGS: tuple[Setting, ...] = (
     *kernel_settings.SETTINGS,
-    *filesystem.SETTINGS,
+    *tree.SETTINGS,
+    *syscalls.SETTINGS,
     *data_cache.SETTINGS,
     *timing.SETTINGS,
     *memory_types.SETTINGS,
@@ -169,10 +172,14 @@ def boot(config: Config, host: Host, instruments: Instruments = _NONE) -> Servic
     bus = Bus(Machine(memory, config.seed), backend_of(config), settings)
     kernel = Kernel(bus, config, settings, swap, instruments.has_profile)
     kernel.space.bill = partial(timing.bill, kernel)
-    mount = None if config.mount is None else Path(config.mount)
-    files = filesystem.FileSystem(kernel.machine, Mount(mount), settings["mount.writes"] == "host")
+    files = tree.FileSystem(kernel.machine, settings["mount.point"])
+    if config.mount is not None and settings["mount.writes"] == "host":
+        files.mount(Path(config.mount))
+    elif config.mount is not None:
+        files.mount_image(MountImage(Path(config.mount)))
     programs = GuestPrograms(code_maker(config, kernel, instruments))
     entropy = kernel.machine.random("devices")
     return Services(
-        kernel, Terminal(host), files, programs, config.move_unit, Runtime(kernel), entropy
-    )
+        kernel=kernel, terminal=Terminal(host), files=files, programs=programs, entropy=entropy,
+        library_class=Libc, move_unit=config.move_unit, devices=Runtime(kernel),
+    )  # fmt: skip

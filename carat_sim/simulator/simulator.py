@@ -5,18 +5,17 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, BinaryIO
 
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config, choose, format_size
 from carat_sim.errors import LoadError, UsageError
+from carat_sim.kernel.files.image import MountImage
+from carat_sim.kernel.files.terminal import Host
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.moves.moves import Compaction
 from carat_sim.kernel.moves.phases import Request
 from carat_sim.kernel.process.faults import Fault
-from carat_sim.libc.library import Libc
-from carat_sim.libc.terminal import Host
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import WORD, Access
 from carat_sim.machine.traps import Fatal, Shortage
@@ -34,6 +33,7 @@ from carat_sim.simulator.views import AllocationInfo, ThreadInfo
 
 class Simulator:
     _has_probes = False
+    _image: MountImage | None = None  # in place of the mounted folder, for a replay
 
     def __init__(
         self,
@@ -46,12 +46,15 @@ class Simulator:
         stderr: BinaryIO | None = None,
         profile: bool = False,
         accesses: BinaryIO | None = None,
+        syscalls: BinaryIO | None = None,
     ) -> None:
         """Output with no stream to go to is kept, in `output` and `error_output`."""
         self.config = config or Config()
-        host = Host(stdin, stdout, stderr, accesses)
+        host = Host(stdin, stdout, stderr, accesses, syscalls)
         instruments = setup.Instruments(self._has_probes, profile, accesses is not None)
         self._services = setup.boot(self.config, host, instruments)
+        if self._image:
+            self._services.files.mount_image(self._image)
         self._code_for = setup.code_maker(self.config, self._kernel, instruments)
         self._machine = self._kernel.machine
         self._trace = None if accesses is None else AccessTrace(self._machine, host.write_accesses)
@@ -68,7 +71,7 @@ class Simulator:
         code = self._code_for(program)
         argv = list(map(os.fsencode, (program.name, *args)))
         try:
-            thread = self._kernel.loader.start_program(code, partial(Libc, self._services), argv)
+            thread = self._kernel.loader.start_program(code, self._services.new_library, argv)
         except Shortage as shortage:
             size = format_size(self._machine.memory.size)
             raise LoadError(
@@ -218,6 +221,11 @@ class Simulator:
     @property
     def error_output(self) -> bytes:
         return bytes(self._services.terminal.captured[2])
+
+    @property
+    def lost_writes(self) -> dict[str, str]:
+        """Each file that the host refused to write as a process ended, and the reason."""
+        return {name: each.message for name, each in self._services.files.lost_writes.items()}
 
     def _add_variables(self, _: Event) -> None:
         """To a fault's report, while its thread's frames are still there."""

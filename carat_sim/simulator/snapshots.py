@@ -10,8 +10,9 @@ from typing import Any
 
 from carat_sim.errors import UsageError
 from carat_sim.ir.model import Signature
-from carat_sim.libc.mount import Mount
-from carat_sim.libc.terminal import Host
+from carat_sim.kernel.files.host_calls import Handle
+from carat_sim.kernel.files.image import MountImage
+from carat_sim.kernel.files.terminal import Host
 from carat_sim.machine import memory, state
 from carat_sim.machine.code import Code
 from carat_sim.machine.machine import Machine
@@ -20,7 +21,17 @@ from carat_sim.simulator.guest_programs import GuestPrograms
 
 # What a snapshot only refers to. So it does for a C pointer, since the flat state never moves,
 # and for a file that a plug-in has open.
-_SHARED = (Machine, memory.Memory, state.State, Host, Code, Signature, Mount, GuestPrograms)
+_SHARED = (
+    Machine,
+    memory.Memory,
+    state.State,
+    Host,
+    Code,
+    Signature,
+    MountImage,
+    Handle,
+    GuestPrograms,
+)
 
 
 @dataclass(frozen=True)

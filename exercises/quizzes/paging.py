@@ -5,8 +5,8 @@ from __future__ import annotations
 from random import Random
 
 from carat_sim.config import Config, format_size
+from carat_sim.kernel.files.terminal import Host
 from carat_sim.kernel.memory.replacement import POLICIES
-from carat_sim.libc.terminal import Host
 from carat_sim.machine.pointers import VIRTUAL_START, Access
 from carat_sim.simulator.setup import boot
 from exercises.quizzes.problem import Problem

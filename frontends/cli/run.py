@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import argparse
 import json
+import signal
 import sys
+import threading
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import BinaryIO, cast
 
-from carat_sim import Event, Simulator
+from carat_sim import Event, LoadError, Simulator
 from carat_sim.files import replacing, write_atomically
 from carat_sim.reports.callgrind import as_callgrind
 from frontends.cli import options as shared
@@ -24,6 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_compiler_options(parser)
     shared.add_run_options(parser)
     shared.add_output_options(parser)
+    parser.add_argument(
+        "--syscalls", type=Path, metavar="FILE", help="write each system call, as strace does"
+    )
     parser.usage = "carat-sim run FILE... [options] [-- ARGS]"
 
 
@@ -67,7 +74,7 @@ class _SharedTerminal:
 
 def command(options: argparse.Namespace) -> int:
     config = shared.config_from(options)
-    outputs = [options.stats, options.trace, options.profile, options.accesses]
+    outputs = [options.stats, options.trace, options.profile, options.accesses, options.syscalls]
     shared.check_outputs(outputs, options, config)
     program, *others = (
         shared.load_program(options, files)
@@ -82,11 +89,15 @@ def command(options: argparse.Namespace) -> int:
     )
     stdin = sys.stdin.buffer if sys.stdin else b""
     with ExitStack() as cleanup:
-        trace = cleanup.enter_context(replacing(options.trace)) if options.trace else None
-        accesses = cleanup.enter_context(replacing(options.accesses)) if options.accesses else None
+        endings = cleanup.enter_context(_ending_by_signals())
+        trace, accesses, syscalls = (
+            cleanup.enter_context(replacing(path)) if path else None
+            for path in (options.trace, options.accesses, options.syscalls)
+        )
+        places = {path: path.resolve() for path in (options.stats, options.profile) if path}
         simulator = Simulator(
             program, config, args=options.guest_arguments, stdin=stdin, stdout=stdout,
-            stderr=stderr, profile=bool(options.profile), accesses=accesses,
+            stderr=stderr, profile=bool(options.profile), accesses=accesses, syscalls=syscalls,
         )  # fmt: skip
         for other in others:
             simulator.spawn(other)
@@ -95,16 +106,47 @@ def command(options: argparse.Namespace) -> int:
         try:
             _run(simulator, progress)
         finally:
+            simulator.interrupt()  # does nothing if the run ended by itself
             if options.stats:
-                write_atomically(
-                    options.stats, json.dumps(simulator.stats(), indent=2).encode() + b"\n"
-                )
+                _write_result(options.stats, places, json.dumps(simulator.stats(), indent=2) + "\n")
             if options.profile:
                 text = as_callgrind(simulator.profile(), options.typed)
-                write_atomically(options.profile, text.encode(errors="replace"))
+                _write_result(options.profile, places, text)
     for fault in simulator.faults:
         say(simulator.report(fault))
-    return simulator.status or 0
+    for name, reason in simulator.lost_writes.items():
+        say(f"error: some of what the program wrote to {name} is lost: {reason}")
+    if endings:
+        return 128 + endings[0]
+    return simulator.status or (LoadError.status if simulator.lost_writes else 0)
+
+
+@contextmanager
+def _ending_by_signals() -> Iterator[list[int]]:
+    """`kill`, or closing the terminal, ends a run as Ctrl-C does. Yields the signals that came."""
+    endings: list[int] = []
+
+    def end(number: int, frame: object) -> None:
+        endings.append(number)
+        if len(endings) == 1:  # a second must not cut short the saving
+            raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    known = (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name))
+    numbers = [each for each in known if is_main and signal.getsignal(each) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, end)
+    try:
+        yield endings
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _write_result(path: Path, places: dict[Path, Path], text: str) -> None:
+    if path.resolve() != places[path]:  # the guest can make links, if the folder is mounted
+        raise LoadError(f"will not write {path}, which became a link during the run")
+    write_atomically(path, text.encode(errors="replace"))
 
 
 def _start_trace(simulator: Simulator, trace: BinaryIO) -> None:
@@ -128,6 +170,5 @@ def _run(simulator: Simulator, progress: _Progress | None) -> None:
             elapsed = time.monotonic() - started
             started = time.monotonic()
             count = count * 2 if elapsed < _SECONDS_PER_SLICE else count // 2 + 1
-    simulator.interrupt()  # does nothing if the run ended by itself
     if progress:
         progress.clear()

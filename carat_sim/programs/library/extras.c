@@ -63,6 +63,8 @@ LIBC void *sbrk(intptr_t change) {
     }
     if (change < -used || change > BREAK_LIMIT - used) return errno = ENOMEM, (void *)-1;
     used += change;
+    intptr_t kept = (used + 4095) & -4096; /* whole pages go back, and come again as zeros */
+    if (kept < used - change) madvise(area + kept, used - change - kept, MADV_DONTNEED);
     return area + used - change;
 }
 

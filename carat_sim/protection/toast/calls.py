@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from stat import S_IFREG
+
+from carat_sim.kernel.files.descriptors import read_whole
 from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import NULL, Access
@@ -38,16 +41,14 @@ def _kept(c: Libc, what: str, space: int, size: int) -> tuple[Allocation, bool]:
 
 
 def _image_path(proxy: Proxy) -> str:
-    return f"/{proxy.type.name}.pmem"
+    return f"{proxy.type.name}.pmem"
 
 
 def _save_images(c: Libc, has_power: bool) -> None:
     for space, proxy in runtime_of(c).proxies.items():
         root = c.state.get(f"root {space}")
         if isinstance(proxy, Persistent) and root and proxy.root and proxy.root.id == root.identity:
-            file = c.services.files.create(_image_path(proxy))
-            file.data += proxy.image(has_power)
-            c.services.files.sync(file)
+            c.task.files.save(_image_path(proxy), proxy.image(has_power))
 
 
 @export()
@@ -73,11 +74,14 @@ def toast_root(c: Libc, space: Int, size: Size) -> Ptr:
     if is_new and isinstance(proxy, Persistent):
         if _save_images not in c.at_close:
             c.at_close.append(_save_images)
-        file = c.services.files.find(path := _image_path(proxy))
+        file = c.task.files.locate(c.task.files.work, path := _image_path(proxy)).node
         try:
-            proxy.recover(runtime_of(c).region(block), bytes(file.data) if file else None)
+            proxy.recover(
+                runtime_of(c).region(block),
+                read_whole(file) if file and file.type == S_IFREG else None,
+            )
         except ValueError as error:
-            raise Fatal("unsupported", f"{path[1:]} is not a usable image: {error}") from None
+            raise Fatal("unsupported", f"{path} is not a usable image: {error}") from None
     if size > block.size:
         raise CError(Errno.EINVAL)
     return runtime_of(c).pointer_to(block, space)

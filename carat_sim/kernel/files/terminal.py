@@ -17,9 +17,11 @@ class Host:
         stdout: BinaryIO | None,
         stderr: BinaryIO | None,
         accesses: BinaryIO | None = None,
+        syscalls: BinaryIO | None = None,
     ) -> None:
         self.input = bytearray()
         self.sinks = {1: stdout, 2: stderr}
+        self.syscalls = syscalls
         self._accesses = accesses
         self._source: BinaryIO | None = BytesIO(stdin) if isinstance(stdin, bytes) else stdin
         self._is_interactive = stdout is not None and stdout.isatty()
@@ -42,6 +44,13 @@ class Host:
     def write_accesses(self, lines: bytes) -> None:
         if self._accesses:
             self._accesses.write(lines)
+
+    def write_syscall(self, line: bytes) -> None:
+        """It may go where the guest's output does, and must then come in its turn."""
+        if self.syscalls:
+            self.flush()
+            self.syscalls.write(line)
+            self.syscalls.flush()
 
     def flush(self) -> None:
         if stdout := self.sinks[1]:

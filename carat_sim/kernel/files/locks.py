@@ -3,28 +3,35 @@
 from __future__ import annotations
 
 import struct
+from typing import NamedTuple
 
-from carat_sim.libc.abi import CError, Errno, Ptr
-from carat_sim.libc.descriptors import Descriptor, OpenFile
-from carat_sim.libc.filesystem import RecordLock
-from carat_sim.libc.library import Libc
+from carat_sim.kernel.abi import CError, Errno, Ptr
+from carat_sim.kernel.files.descriptors import Descriptor, OpenFile
+from carat_sim.kernel.task import Task
 from carat_sim.machine.pointers import SIGN
-from carat_sim.machine.traps import Blocked, OnSignal
+from carat_sim.machine.traps import Blocked
 
 COMMANDS = _F_GETLK, _F_SETLK, _F_SETLKW = 5, 6, 7
 _F_RDLCK, _F_WRLCK, _F_UNLCK = range(3)
 _FLOCK = struct.Struct("<hh4xqqi")  # type, whence, start, length, pid
 
 
-def _wanted(c: Libc, opened: OpenFile, request: Ptr) -> RecordLock:
-    type_, whence, start, length, _ = _FLOCK.unpack(c.memory.read(request, _FLOCK.size))
+class RecordLock(NamedTuple):
+    pid: int
+    type: int
+    start: int
+    end: int
+
+
+def _wanted(task: Task, opened: OpenFile, request: Ptr) -> RecordLock:
+    type_, whence, start, length, _ = _FLOCK.unpack(task.memory.read(request, _FLOCK.size))
     if type_ not in range(3) or whence not in range(3):
         raise CError(Errno.EINVAL)
     start += (0, opened.position, opened.size())[whence]
     start, end = sorted((start, start + length if length else SIGN))
     if start < 0:
         raise CError(Errno.EINVAL)
-    return RecordLock(c.process.pid, type_, start, end)
+    return RecordLock(task.process.pid, type_, start, end)
 
 
 def _conflicts(held: RecordLock, wanted: RecordLock) -> bool:
@@ -33,26 +40,26 @@ def _conflicts(held: RecordLock, wanted: RecordLock) -> bool:
     return overlaps and is_exclusive and held.pid != wanted.pid
 
 
-def lock_record(c: Libc, opened: Descriptor, command: int, request: Ptr) -> int:
+def lock_record(task: Task, opened: Descriptor, command: int, request: Ptr) -> int:
     if not isinstance(opened, OpenFile):
         raise CError(Errno.EBADF)
-    file = opened.file
-    wanted = _wanted(c, opened, request)
+    file = opened.node
+    wanted = _wanted(task, opened, request)
     rival = next((each for each in file.locks if _conflicts(each, wanted)), None)
     if command == _F_GETLK and rival:
         length = 0 if rival.end == SIGN else rival.end - rival.start
-        c.memory.write(request, _FLOCK.pack(rival.type, 0, rival.start, length, rival.pid))
+        task.memory.write(request, _FLOCK.pack(rival.type, 0, rival.start, length, rival.pid))
     elif command == _F_GETLK:
-        c.memory.write_int(request, 2, _F_UNLCK)
+        task.memory.write_int(request, 2, _F_UNLCK)
     elif rival and command == _F_SETLKW:
-        raise Blocked(file, "a lock on a file", on_signal=OnSignal.MAY_RESTART)
+        raise Blocked(file, "a lock on a file")
     elif rival:
         raise CError(Errno.EAGAIN)
     else:
         file.locks[:] = [part for each in file.locks for part in _left_of(each, wanted)]
         if wanted.type != _F_UNLCK:
             file.locks.append(wanted)
-        c.kernel.scheduler.wake(file)
+        task.kernel.scheduler.wake(file)
     return 0
 
 

@@ -4,10 +4,17 @@ from __future__ import annotations
 
 from typing import NoReturn
 
+from carat_sim.kernel.abi import CError, Errno
+from carat_sim.kernel.files.descriptors import (
+    O_NONBLOCK,
+    POLLERR,
+    POLLHUP,
+    POLLIN,
+    POLLOUT,
+    Descriptor,
+)
+from carat_sim.kernel.files.nodes import Node
 from carat_sim.kernel.process.scheduler import Scheduler
-from carat_sim.libc.abi import CError, Errno
-from carat_sim.libc.descriptors import O_NONBLOCK, POLLERR, POLLHUP, POLLIN, POLLOUT, Descriptor
-from carat_sim.libc.filesystem import File
 from carat_sim.machine.traps import Blocked, OnSignal
 
 CAPACITY = 64 << 10
@@ -16,8 +23,8 @@ ANY_PIPE = "any pipe"  # what poll waits for
 
 
 class Pipe:
-    def __init__(self, scheduler: Scheduler, file: File) -> None:
-        self.file = file
+    def __init__(self, scheduler: Scheduler, node: Node) -> None:
+        self.node = node
         self.data = bytearray()
         self.readers = self.writers = 0
         self.times_opened = [0, 0]  # for reading, and for writing
@@ -30,7 +37,7 @@ class Pipe:
 
 class PipeEnd(Descriptor):
     def __init__(self, pipe: Pipe, flags: int) -> None:
-        super().__init__(flags, pipe.file)
+        super().__init__(flags, pipe.node)
         self.pipe = pipe
         pipe.readers += self.readable
         pipe.writers += self.writable
@@ -60,9 +67,13 @@ class PipeEnd(Descriptor):
             self._wait("room in a pipe")
         return min(room, size)
 
-    def write(self, data: bytes) -> None:
+    def write(self, data: bytes) -> int:
         self.pipe.data += data
         self.pipe.changed()
+        return len(data)
+
+    def seek(self, offset: int, whence: int) -> int:
+        raise CError(Errno.ESPIPE)
 
     def poll(self) -> int:
         pipe, events = self.pipe, 0

@@ -7,24 +7,26 @@ from itertools import count
 from random import Random
 from typing import Any
 
-from carat_sim.libc.abi import CError, Errno
-from carat_sim.libc.filesystem import File, FileSystem
-from carat_sim.libc.terminal import Terminal
-from carat_sim.machine.pointers import Pointer
+from carat_sim.kernel.abi import CError, Errno
+from carat_sim.kernel.files import views
+from carat_sim.kernel.files.nodes import Contents, Folder, Node
+from carat_sim.kernel.files.terminal import Terminal
+from carat_sim.machine.pointers import SIGN, Pointer
 
 O_RDONLY, O_WRONLY, O_RDWR, O_ACCMODE = range(4)
 O_CREAT, O_EXCL, O_TRUNC, O_APPEND, O_NONBLOCK = 0o100, 0o200, 0o1000, 0o2000, 0o4000
-O_DIRECTORY, O_CLOEXEC = 0o200000, 0o2000000
+O_DIRECTORY, O_NOFOLLOW, O_CLOEXEC = 0o200000, 0o400000, 0o2000000
 POLLIN, POLLOUT, POLLERR, POLLHUP, POLLNVAL = 1, 4, 8, 16, 32
 MOST_DESCRIPTORS = 1024
+_LONGEST_READ = 1 << 25  # from a device that never ends
 
 
 class Descriptor:
     """By itself, this is /dev/null."""
 
-    def __init__(self, flags: int, file: File | None = None) -> None:
+    def __init__(self, flags: int, node: Node | None = None) -> None:
         self.flags = flags & (O_ACCMODE | O_APPEND | O_NONBLOCK)
-        self.file = file  # a device has none
+        self.node = node  # a memory stream has none
         self.users = 0  # the numbers that stand for it, in all processes
 
     @property
@@ -46,17 +48,18 @@ class Descriptor:
         """How much of a write can be made now. If none can, this waits."""
         return size
 
-    def write(self, data: bytes) -> None:
-        """Write all of it, or raise."""
+    def write(self, data: bytes) -> int:
+        """Returns how much was written. If none could be, it raises."""
+        return len(data)
 
     def seek(self, offset: int, whence: int) -> int:
-        raise CError(Errno.ESPIPE)
+        return 0
 
     def poll(self) -> int:
         return POLLIN | POLLOUT
 
-    def flush(self) -> bool:
-        return True
+    def flush(self) -> None:
+        """A stream has been flushed."""
 
     def release(self) -> None:
         """Its last user has closed it."""
@@ -69,13 +72,13 @@ class Descriptor:
 class Endless(Descriptor):
     """/dev/zero, or with a stream of chance, /dev/urandom."""
 
-    def __init__(self, flags: int, random: Random | None) -> None:
-        super().__init__(flags)
+    def __init__(self, flags: int, node: Node, random: Random | None) -> None:
+        super().__init__(flags, node)
         self._random = random
         self._ahead = b""
 
     def peek(self, offset: int, size: int) -> bytes:
-        missing = max(0, offset + min(size, 1 << 25) - len(self._ahead))
+        missing = max(0, offset + min(size, _LONGEST_READ) - len(self._ahead))
         self._ahead += self._random.randbytes(missing) if self._random else bytes(missing)
         return self._ahead[offset : offset + size]
 
@@ -83,11 +86,18 @@ class Endless(Descriptor):
         self._ahead = self._ahead[size:]
 
 
+class Full(Endless):
+    """/dev/full."""
+
+    def write(self, data: bytes) -> int:
+        raise CError(Errno.ENOSPC)
+
+
 class Console(Descriptor):
     def __init__(self, terminal: Terminal, channel: int) -> None:
         super().__init__(O_WRONLY if channel else O_RDONLY)
         self._terminal = terminal
-        self._channel = channel
+        self.channel = channel
 
     def peek(self, offset: int, size: int) -> bytes:
         return self._terminal.peek(offset, size)
@@ -95,12 +105,15 @@ class Console(Descriptor):
     def skip(self, size: int) -> None:
         self._terminal.consumed += size
 
-    def write(self, data: bytes) -> None:
-        self._terminal.write(self._channel, data)
+    def write(self, data: bytes) -> int:
+        self._terminal.write(self.channel, data)
+        return len(data)
 
-    def flush(self) -> bool:
+    def seek(self, offset: int, whence: int) -> int:
+        raise CError(Errno.ESPIPE)
+
+    def flush(self) -> None:
         self._terminal.host.flush()
-        return True
 
 
 class Seekable(Descriptor):
@@ -114,43 +127,76 @@ class Seekable(Descriptor):
 
     def seek(self, offset: int, whence: int) -> int:
         origins = {0: 0, 1: self.position, 2: self.size()}
-        if whence not in origins or origins[whence] + offset < 0:
+        if whence not in origins or not 0 <= origins[whence] + offset < SIGN:
             raise CError(Errno.EINVAL)
         self.position = origins[whence] + offset
         return self.position
 
 
 class OpenFile(Seekable):
-    file: File
+    node: Node
 
-    def __init__(self, files: FileSystem, file: File, flags: int) -> None:
-        super().__init__(flags, file)
-        self._files = files
+    def __init__(self, node: Node, contents: Contents, flags: int, name: str) -> None:
+        super().__init__(flags, node)
+        self.contents = contents
+        self.name = name  # as it was opened, for messages
 
     def size(self) -> int:
-        return len(self.file.data)
+        return self.contents.size()
 
     def peek(self, offset: int, size: int) -> bytes:
-        return self._files.read(self.file, self.position + offset, size)
+        return self.read_at(self.position + offset, size)
 
-    def write(self, data: bytes) -> None:
-        start = self.size() if self.flags & O_APPEND else self.position
-        if data:
-            self._files.write(self.file, start, data)
-        self.position = start + len(data)
+    def read_at(self, start: int, size: int) -> bytes:
+        views.write_back(self.node, start, start + size)
+        return self.contents.read(start, size)
 
-    def flush(self) -> bool:
-        return self._files.sync(self.file)
+    def write(self, data: bytes) -> int:
+        size = self.write_at(self.position, data)
+        self.position = self.size() if self.flags & O_APPEND else self.position + size
+        return size
+
+    def write_at(self, start: int, data: bytes) -> int:
+        if self.flags & O_APPEND:
+            start = self.size()
+        if start + len(data) >= SIGN:
+            raise CError(Errno.EFBIG)
+        if self.flags & O_APPEND:
+            size = self.contents.append(data)
+        else:
+            size = self.contents.write(start, data)
+        for view in views.views_within(self.node, start, start + size):
+            view.update(start, start + size, data)
+        self.node.touch()
+        return size
+
+    def resize(self, size: int) -> None:
+        old_size = self.size()
+        self.contents.resize(size)
+        for view in views.views_within(self.node, size, old_size):
+            view.update(size, old_size, None)
+        self.node.touch()
+
+    def release(self) -> None:
+        self.node.close(self.contents)
+
+
+def read_whole(node: Node, most: int = SIGN) -> bytes:
+    file = OpenFile(node, node.open(reads=True, writes=False), O_RDONLY, "")
+    try:
+        return file.read_at(0, min(file.size(), most))
+    finally:
+        file.release()
 
 
 class OpenFolder(Seekable):
     """Its position counts entries. They are listed when the first is read."""
 
-    file: File
+    node: Folder
 
-    def __init__(self, file: File) -> None:
-        super().__init__(O_RDONLY, file)
-        self.entries: list[tuple[str, int]] = []
+    def __init__(self, folder: Folder) -> None:
+        super().__init__(O_RDONLY, folder)
+        self.entries: list[str] = []
 
     def size(self) -> int:
         return len(self.entries)
@@ -163,6 +209,7 @@ class DescriptorTable:
     def __init__(self) -> None:
         self.open: dict[int, Descriptor] = {}
         self.closed_on_exec: set[int] = set()
+        self.limit = MOST_DESCRIPTORS
 
     def __getitem__(self, number: int) -> Descriptor:
         if number not in self.open:
@@ -171,7 +218,7 @@ class DescriptorTable:
 
     def unused(self, lowest: int = 0) -> int:
         number = next(each for each in count(lowest) if each not in self.open)
-        if number >= MOST_DESCRIPTORS:
+        if number >= self.limit:
             raise CError(Errno.EMFILE)
         return number
 
@@ -185,15 +232,13 @@ class DescriptorTable:
             self.closed_on_exec.add(number)
         return number
 
-    def close(self, number: int) -> bool:
-        """False if the host refused what had been written."""
+    def close(self, number: int) -> None:
         descriptor = self[number]
         del self.open[number]
         self.closed_on_exec.discard(number)
         descriptor.users -= 1
         if not descriptor.users:
             descriptor.release()
-        return descriptor.flush()
 
     def close_all(self) -> None:
         for number in list(self.open):
@@ -201,6 +246,7 @@ class DescriptorTable:
 
     def copy_from(self, other: DescriptorTable, is_exec: bool = False) -> None:
         self.close_all()
+        self.limit = other.limit
         for number, descriptor in other.open.items():
             closes_on_exec = number in other.closed_on_exec
             if not (is_exec and closes_on_exec):

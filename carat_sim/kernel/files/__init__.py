@@ -1,0 +1,1 @@
+"""Files: their names, their contents, and the descriptors and pipes that reach them."""

@@ -1,0 +1,368 @@
+"""mmap and its relatives. A mapping is an allocation with pages of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from carat_sim.ir.types import align_up
+from carat_sim.kernel.abi import CError, Errno, Int, Long, MapFlags, Protection, Ptr, Size
+from carat_sim.kernel.files import views
+from carat_sim.kernel.files.descriptors import Endless, OpenFile
+from carat_sim.kernel.files.views import FileView
+from carat_sim.kernel.task import Mapping, Task
+from carat_sim.machine.mechanisms import c as mechanisms
+from carat_sim.machine.pointers import PAGE, Access
+from carat_sim.machine.traps import Shortage, Syscall, unsupported
+from carat_sim.runtime.allocations import Allocation
+
+_MAP_SHARED, _MAP_PRIVATE, _MAP_FIXED, _MAP_ANONYMOUS = 1, 2, 0x10, 0x20
+_MREMAP_MAYMOVE, _MADV_DONTNEED = 1, 4
+
+
+def permission_of(bits: int) -> Access:
+    """PROT_READ and SIM_READ are 1; PROT_WRITE and SIM_WRITE are 2."""
+    return Access.WRITE if bits & 2 else Access(bits & 1)
+
+
+def _in_memory(task: Task, block: Allocation, action: Callable[[], object]) -> Syscall:
+    """Do something with the world stopped (CARAT section 2.2), and the block out of swap."""
+
+    def carry_out() -> object:
+        if not task.kernel.moves.bring_back(block):
+            raise CError(Errno.ENOMEM)
+        return action()
+
+    return Syscall(carry_out)
+
+
+def _pages_at(task: Task, start: Ptr, size: int) -> tuple[Allocation, int, int] | None:
+    """The process's mapping that an address is in, and the offsets of `size` bytes from there."""
+    block = task.table.owner(start)
+    if (
+        not block
+        or block.kind != "mapping"
+        or not task.kernel.allocator.holds(task.process.number, block)
+    ):
+        return None
+    if (low := start.address - block.address) % PAGE:
+        raise CError(Errno.EINVAL)
+    return block, low, low + align_up(size, PAGE)
+
+
+def _permit(task: Task, block: Allocation, low: int, high: int, permission: Access) -> None:
+    task.kernel.space.permit(
+        task.process.number, block.address + low, block.address + high, permission
+    )
+
+
+def _fill(task: Task, block: Allocation, low: int, high: int, file: OpenFile, offset: int) -> bytes:
+    data = file.read_at(offset, high - low)
+    task.kernel.space.poke(task.process.number, block.address + low, data)
+    return data
+
+
+# Making one
+
+
+def _file_to_map(task: Task, number: int, flags: int, permission: Access) -> OpenFile | None:
+    if flags & _MAP_ANONYMOUS or isinstance(opened := task.descriptors[number], Endless):
+        return None
+    if not isinstance(opened, OpenFile):
+        raise CError(Errno.ENODEV)
+    writes_file = flags & _MAP_SHARED and permission == Access.WRITE
+    if not opened.readable or (writes_file and not opened.writable):
+        raise CError(Errno.EACCES)
+    return opened
+
+
+def mmap(
+    task: Task,
+    hint: Ptr,
+    size: Size,
+    protection: Protection,
+    flags: MapFlags,
+    number: Int,
+    offset: Long,
+) -> Ptr:
+    if not size or offset < 0 or offset % PAGE or not flags & (_MAP_SHARED | _MAP_PRIVATE):
+        raise CError(Errno.EINVAL)
+    size = align_up(size, PAGE)
+    permission = permission_of(protection)
+    file = _file_to_map(task, number, flags, permission)
+    if flags & _MAP_FIXED:
+        raise _map_over(task, hint, size, permission, flags, file, offset)
+    is_shared = bool(flags & _MAP_SHARED)
+    may_write = not (is_shared and file) or task.descriptors[number].writable
+    return _map(task, Mapping(((0, size),), file, offset, may_write), permission, is_shared)
+
+
+def _map(task: Task, mapping: Mapping, permission: Access, is_shared: bool) -> Ptr:
+    ((_, size),), file, offset = mapping.parts, mapping.file, mapping.offset
+    if file:
+        views.write_back(file.node, offset, offset + size)
+    for view in views.views_within(file.node, offset, offset + size) if file and is_shared else ():
+        raise _map_again(task, view, mapping, permission)
+    block = task.kernel.allocator.allocate(task.process.number, "mapping", size, 1, zero=True)
+    data = _fill(task, block, 0, size, file, offset) if file else b""
+    if is_shared:
+        block.share_with(task.process.number)
+        task.kernel.allocator.hold(task.process.number, block)
+    if file and is_shared:
+        contents = file.contents if file.writable else None
+        view = FileView(task.kernel.space, block, offset, offset + size, contents)
+        view.note_clean(offset, data)
+        views.add_view(file.node, view)
+    task.mappings[block] = mapping
+    _permit(task, block, 0, size, permission)
+    return block.pointer
+
+
+def _map_again(task: Task, view: FileView, new: Mapping, permission: Access) -> Syscall:
+    """Without page tables a byte has only one address, so both mappings must be the same memory."""
+    ((_, size),), offset = new.parts, new.offset
+    if offset < view.offset or view.end < offset + size:
+        raise unsupported("a shared mapping of a file that partly overlaps another")
+    block, low = view.block, offset - view.offset
+
+    def join() -> Ptr:
+        if new.file and new.file.writable:
+            view.contents = new.file.contents
+        block.share_with(task.process.number)
+        task.kernel.allocator.hold(task.process.number, block)
+        old = task.mappings.get(block, Mapping((), new.file, view.offset, may_write=False))
+        parts = *old.parts, (low, low + size)
+        task.mappings[block] = replace(old, parts=parts, may_write=old.may_write or new.may_write)
+        regions = task.kernel.space.processes[task.process.number].regions
+        had = regions.greatest(block.address + low, block.address + low + size)
+        _permit(task, block, low, low + size, Access(max(had, permission)))
+        return block.pointer + low
+
+    return _in_memory(task, block, join)
+
+
+def _map_over(
+    task: Task,
+    start: Ptr,
+    size: int,
+    permission: Access,
+    flags: int,
+    file: OpenFile | None,
+    offset: int,
+) -> Syscall:
+    if not (found := _pages_at(task, start, size)) or found[1] < 0 or found[2] > found[0].size:
+        raise unsupported("MAP_FIXED outside one of the program's own mappings")
+    block, low, high = found
+    if flags & _MAP_SHARED or block.shared_with:
+        raise unsupported("MAP_FIXED with a shared mapping")
+
+    def renew() -> Ptr:
+        task.kernel.space.discard(task.process.number, block.address + low, block.address + high)
+        if file:
+            _fill(task, block, low, high, file, offset)
+        old = task.mappings[block]
+        parts = *_without(old.parts, low, high), (low, high)
+        start, end = old.offset + low, old.offset + high
+        overlays = [each for each in old.overlays if not start <= each[0] <= each[1] <= end]
+        if file or old.file or overlays:
+            overlays.append((start, end, file, offset))
+        task.mappings[block] = replace(old, parts=parts, overlays=tuple(overlays))
+        _permit(task, block, low, high, permission)
+        return block.pointer + low
+
+    return _in_memory(task, block, renew)
+
+
+# Giving it back
+
+
+def _without(parts: tuple[tuple[int, int], ...], low: int, high: int) -> list[tuple[int, int]]:
+    if (low, high) in parts:  # if it was mapped twice, the other stays
+        at = parts.index((low, high))
+        return [*parts[:at], *parts[at + 1 :]]
+    pieces = (each for a, b in parts for each in ((a, min(b, low)), (max(a, high), b)))
+    return [(start, end) for start, end in pieces if start < end]
+
+
+def _unmap(task: Task, block: Allocation, low: int, high: int) -> int:
+    allocator, mapping = task.kernel.allocator, task.mappings[block]
+    low = max(low, 0)
+    high = min(high, block.size)
+    if low >= high:
+        return 0
+    if mapping.file and block.shared_with:
+        task.write_back(mapping.file, mapping.offset + low, mapping.offset + high, pins=True)
+    if not (parts := _without(mapping.parts, low, high)):
+        del task.mappings[block]
+        allocator.let_go(task.process.number, block)
+    elif block.has_holders or block.shared_with or allocator.block_size:
+        task.mappings[block] = replace(mapping, parts=tuple(parts))
+        if not any(start <= low and high <= end for start, end in parts):
+            allocator.unshare(block, task.process.number, low, high)
+    else:
+        _cut(task, block, mapping, low, high)
+    return 0
+
+
+def _cut(task: Task, block: Allocation, mapping: Mapping, low: int, high: int) -> None:
+    """Give back the frames of part of a mapping. A hole in the middle makes it two."""
+    start, size = block.address, block.size
+    task.kernel.space.forget(block.process, start + low, high - low)
+    if low and high < size:
+        upper = task.table[task.machine.call(mechanisms.pool_split, block.raw, high)]
+        task.mappings[upper] = replace(
+            mapping, parts=((0, size - high),), offset=mapping.offset + high
+        )
+    first, last = (0, low) if low else (high, size)
+    task.kernel.contexts.note_growth(block.identity, -first)
+    mechanisms.table_set_extent(task.table.raw, block.raw, start + first, last - first)
+    task.mappings[block] = replace(
+        mapping, parts=((0, last - first),), offset=mapping.offset + first
+    )
+    task.kernel.allocator.remove_pages(
+        task.kernel.allocator.pool_of(block), start + low, start + high
+    )
+
+
+def munmap(task: Task, start: Ptr, size: Size) -> Int:
+    owner = task.table.owner(start)
+    if not size or not owner or owner.kind != "mapping":
+        raise CError(Errno.EINVAL)
+    if not (found := _pages_at(task, start, size)):
+        return 0  # it has been unmapped already
+    block, low, high = found
+    if block.is_pinned:  # the range may run on into other mappings
+        for later in task.table.starting_in(block.end, min(block.address + high, 1 << 63)):
+            if later.is_pinned and later in task.mappings:
+                _unmap(task, later, 0, block.address + high - later.address)
+    if low <= 0 and high >= block.size:
+        return _unmap(task, block, low, high)
+    if 0 < low < high < block.size and not block.has_holders:
+        task.table.observe(start, "munmap cut it in two")  # pointers may still lead across the hole
+    raise _in_memory(task, block, lambda: _unmap(task, block, low, high))
+
+
+def mremap(task: Task, start: Ptr, old_size: Size, size: Size, flags: Int) -> Ptr:
+    if not size or flags & ~_MREMAP_MAYMOVE:
+        raise CError(Errno.EINVAL)
+    if not (found := _pages_at(task, start, old_size)) or found[1] < 0 or found[2] > found[0].size:
+        raise CError(Errno.EFAULT)
+    block, low, high = found
+    size = align_up(size, PAGE)
+    if low + size <= high:
+        if low + size < high < block.size:
+            task.table.observe(start, "mremap cut it in two")
+        raise _in_memory(
+            task, block, lambda: _unmap(task, block, low + size, high) or block.pointer + low
+        )
+    if not flags:
+        raise CError(Errno.ENOMEM)
+    if low and high < block.size:
+        task.table.observe(start, "mremap cut it in two")
+    raise _in_memory(task, block, lambda: _regrow(task, block, low, high, size))
+
+
+def _regrow(task: Task, block: Allocation, low: int, high: int, size: int) -> Ptr:
+    mapping, regions = (
+        task.mappings[block],
+        task.kernel.space.processes[task.process.number].regions,
+    )
+    permission = Access(regions.greatest(block.address + low, block.address + high))
+    larger = replace(mapping, parts=((0, size),), offset=mapping.offset + low)
+    if block.shared_with and not mapping.file:
+        raise unsupported("growing a shared mapping that has no file")
+    try:  # once there is room for this, there is room for the mapping itself
+        trial = task.kernel.moves.allocate_now(
+            task.process.number, "mapping", size, keep={block.identity}
+        )
+    except Shortage:
+        raise CError(Errno.ENOMEM) from None
+    task.kernel.allocator.free(trial)
+    if block.shared_with:
+        _unmap(task, block, low, high)
+        return _map(task, larger, permission, is_shared=True)
+    grown = _map(task, larger, Access.WRITE, is_shared=False)
+    _permit(task, block, low, high, Access.READ)
+    task.memory.copy(grown, block.pointer + low, high - low)
+    _permit(task, task.table[grown.identity], 0, size, permission)
+    _unmap(task, block, low, high)
+    return grown
+
+
+# Changing one
+
+
+def msync(task: Task, start: Ptr, size: Size) -> Int:
+    if not (found := _pages_at(task, start, size)):
+        raise CError(Errno.ENOMEM)
+    block, low, high = found
+    if file := (mapping := task.mappings[block]).file:
+        views.write_back(file.node, mapping.offset + low, mapping.offset + high)
+    return 0
+
+
+def madvise(task: Task, start: Ptr, size: Size, advice: Int) -> Int:
+    """Only MADV_DONTNEED changes what a program sees."""
+    found = _pages_at(task, start, size)
+    if advice != _MADV_DONTNEED or (found and found[0].shared_with):
+        return 0
+    if not found:
+        _require_page_start(task, start)
+        task.memory.fill(start, 0, align_up(size, PAGE))
+        return 0
+    block = found[0]
+    low = max(found[1], 0)
+    high = min(found[2], found[0].size)
+
+    def drop() -> int:
+        base = (mapping := task.mappings[block]).offset
+        for start, end, file, offset in (
+            (base, base + high, mapping.file, base),
+            *mapping.overlays,
+        ):
+            first = max(low, start - base)
+            last = min(high, end - base)
+            if first < last:
+                task.kernel.space.discard(
+                    task.process.number, block.address + first, block.address + last
+                )
+            if first < last and file:
+                _fill(task, block, first, last, file, offset + base + first - start)
+        return 0
+
+    raise _in_memory(task, block, drop)
+
+
+def _require_page_start(task: Task, start: Ptr) -> None:
+    block = task.table.owner(start)
+    if block and block.align < PAGE:  # whether it starts on a page depends on where it is
+        task.table.observe(start, "mprotect tested its alignment")
+    if (start.address - (block.address if block and not block.is_pinned else 0)) % PAGE:
+        raise CError(Errno.EINVAL)
+
+
+def change_protection(task: Task, start: Ptr, size: int, protection: int) -> Syscall:
+    """A region change stops the world (CARAT section 2.2)."""
+    handle = task.table.handle(start)
+    permission = permission_of(protection)
+
+    def change() -> int:
+        block = task.table.owner(task.table.from_handle(handle))
+        if block and (block.is_freed or not task.kernel.moves.bring_back(block)):
+            raise CError(Errno.ENOMEM)
+        mapping = task.mappings.get(block) if block else None
+        if mapping and permission == Access.WRITE and not mapping.may_write:
+            raise CError(Errno.EACCES)
+        address = task.table.from_handle(handle).address
+        if not task.kernel.allocator.protect(
+            task.process.number, address, address + size, permission
+        ):
+            raise CError(Errno.EACCES)
+        return 0
+
+    return Syscall(change)
+
+
+def mprotect(task: Task, start: Ptr, size: Size, protection: Protection) -> Int:
+    _require_page_start(task, start)
+    raise change_protection(task, start, align_up(size, PAGE), protection)

@@ -1,0 +1,213 @@
+"""The table of system calls, with Linux's numbers on x86-64, and the way into one.
+
+To add a call, write its function and give it a line here. The function takes the `Task` and the
+call's arguments, whose annotations are their C types. It returns the result, or raises `CError`.
+To wait it raises `Blocked`, and it is then called again from the top.
+
+A line says what its call does besides:
+
+    RESTARTS    It may wait. A handler then makes it fail with EINTR, unless that has SA_RESTART.
+    FAILS       It may wait. A handler always makes it fail with EINTR.
+    CANCELS     A thread that has been cancelled ends here.
+    OWN_FORM    Its arguments are not Linux's, so only the library can make it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Flag, auto
+from functools import partial
+from typing import Any, NamedTuple
+
+from carat_sim.config import Setting
+from carat_sim.kernel.abi import CError, Errno
+from carat_sim.kernel.files import sys_io as io
+from carat_sim.kernel.files import sys_names as names
+from carat_sim.kernel.files import sys_open as opening
+from carat_sim.kernel.files import sys_status as status
+from carat_sim.kernel.listing import Line
+from carat_sim.kernel.memory import sys_mappings as mappings
+from carat_sim.kernel.process import sys_processes as processes
+from carat_sim.kernel.process import sys_signals as signals
+from carat_sim.kernel.process import sys_time as time
+from carat_sim.kernel.task import Task
+from carat_sim.machine.pointers import SWAPPED
+from carat_sim.machine.traps import Blocked, Denied, OnSignal, Syscall
+
+SETTINGS = (
+    Setting(
+        "kernel.bad_pointers",
+        "efault",
+        "whether a system call that is given a bad pointer fails, or stops the program",
+        choices=("efault", "fault"),
+    ),
+)
+
+
+class Traits(Flag):
+    RESTARTS = auto()
+    FAILS = auto()
+    CANCELS = auto()
+    OWN_FORM = auto()
+
+
+RESTARTS, FAILS, CANCELS, OWN_FORM = Traits
+
+
+class Entry(NamedTuple):
+    number: int
+    function: Callable[..., Any]
+    traits: Traits = Traits(0)
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__.rstrip("_")
+
+    @property
+    def types(self) -> list[str]:
+        """The names of its parameters' types, and last its result's."""
+        return list(self.function.__annotations__.values())[1:]
+
+
+TABLE = (
+    Entry(0, io.read, RESTARTS | CANCELS),
+    Entry(1, io.write, RESTARTS | CANCELS),
+    Entry(2, opening.open_, RESTARTS | CANCELS),
+    Entry(3, io.close, CANCELS),
+    Entry(4, status.stat),
+    Entry(5, status.fstat),
+    Entry(6, status.lstat),
+    Entry(7, io.poll, FAILS | CANCELS),
+    Entry(8, io.lseek),
+    Entry(9, mappings.mmap),
+    Entry(10, mappings.mprotect),
+    Entry(11, mappings.munmap),
+    Entry(13, signals.rt_sigaction, OWN_FORM),
+    Entry(14, signals.rt_sigprocmask),
+    Entry(15, signals.rt_sigreturn, OWN_FORM),
+    Entry(16, io.ioctl),
+    Entry(17, io.pread64, CANCELS),
+    Entry(18, io.pwrite64, CANCELS),
+    Entry(19, io.readv, RESTARTS | CANCELS),
+    Entry(20, io.writev, RESTARTS | CANCELS),
+    Entry(21, status.access),
+    Entry(22, io.pipe),
+    Entry(24, time.sched_yield, FAILS),
+    Entry(25, mappings.mremap),
+    Entry(26, mappings.msync, CANCELS),
+    Entry(28, mappings.madvise),
+    Entry(32, io.dup),
+    Entry(33, io.dup2),
+    Entry(34, signals.pause, FAILS | CANCELS),
+    Entry(35, time.nanosleep, FAILS | CANCELS),
+    Entry(36, time.getitimer),
+    Entry(38, time.setitimer),
+    Entry(39, processes.getpid),
+    Entry(57, processes.fork),
+    Entry(59, processes.execve),
+    Entry(61, processes.wait4, RESTARTS | CANCELS),
+    Entry(62, signals.kill),
+    Entry(72, io.fcntl, RESTARTS),
+    Entry(74, io.fsync, CANCELS),
+    Entry(76, opening.truncate),
+    Entry(77, io.ftruncate),
+    Entry(79, names.getcwd),
+    Entry(80, names.chdir),
+    Entry(81, names.fchdir),
+    Entry(82, names.rename),
+    Entry(83, names.mkdir),
+    Entry(84, names.rmdir),
+    Entry(85, opening.creat, RESTARTS | CANCELS),
+    Entry(86, names.link),
+    Entry(87, names.unlink),
+    Entry(88, names.symlink),
+    Entry(89, names.readlink),
+    Entry(90, status.chmod),
+    Entry(91, status.fchmod),
+    Entry(95, status.umask),
+    Entry(98, time.getrusage),
+    Entry(109, processes.setpgid),
+    Entry(110, processes.getppid),
+    Entry(121, processes.getpgid),
+    Entry(127, signals.rt_sigpending),
+    Entry(128, signals.rt_sigtimedwait, FAILS | CANCELS | OWN_FORM),
+    Entry(129, signals.rt_sigqueueinfo, OWN_FORM),
+    Entry(130, signals.rt_sigsuspend, FAILS | CANCELS),
+    Entry(131, signals.sigaltstack),
+    Entry(133, names.mknod),
+    Entry(200, signals.tkill),
+    Entry(217, names.getdents64),
+    Entry(229, time.clock_getres),
+    Entry(257, opening.openat, RESTARTS | CANCELS),
+    Entry(258, names.mkdirat),
+    Entry(259, names.mknodat),
+    Entry(262, status.newfstatat),
+    Entry(263, names.unlinkat),
+    Entry(264, names.renameat),
+    Entry(265, names.linkat),
+    Entry(266, names.symlinkat),
+    Entry(267, names.readlinkat),
+    Entry(268, status.fchmodat),
+    Entry(269, status.faccessat),
+    Entry(280, status.utimensat),
+    Entry(292, io.dup3),
+    Entry(293, io.pipe2),
+    Entry(319, opening.memfd_create),
+)
+BY_NUMBER = {each.number: each for each in TABLE}
+BY_NAME = {each.name: each for each in TABLE}
+
+
+def make(entry: Entry, task: Task, *arguments: object) -> Any:
+    def call() -> object:
+        # A call that had got some of the way sees to an interruption itself.
+        if task.thread.progress is None and task.take_interruption():
+            raise CError(Errno.EINTR)
+        try:
+            return entry.function(task, *arguments)
+        except Denied as denied:
+            if _is_for_kernel(task, denied):
+                raise
+            task.thread.progress = None
+            raise CError(Errno.EFAULT) from None
+
+    if CANCELS in entry.traits:
+        task.test_cancel()
+    return carry_out(entry, task, call, arguments)
+
+
+def _is_for_kernel(task: Task, denied: Denied) -> bool:
+    """The block may only be in swap. Or the user wants a report, as `bounds` is there to give."""
+    memory, kernel = task.machine.memory, task.kernel
+    if SWAPPED <= denied.address < SWAPPED + memory.size + memory.swap_size:
+        return True
+    leaves_object = kernel.bus.backend.checks_objects and denied.identity
+    return bool(leaves_object) or kernel.settings["kernel.bad_pointers"] == "fault"
+
+
+def carry_out(entry: Entry, task: Task, call: Callable[[], object], shown: tuple[Any, ...]) -> Any:
+    """The library comes straight here for a call whose data is not in guest memory."""
+    is_listed = task.system.terminal.host.syscalls is not None
+    return _finish(entry, call, Line(task, entry.name, entry.types, shown) if is_listed else None)
+
+
+def _finish(entry: Entry, call: Callable[[], object], line: Line | None) -> object:
+    try:
+        result = call()
+    except Blocked as blocked:
+        assert entry.traits & (RESTARTS | FAILS), f"the table says that {entry.name} never waits"
+        blocked.on_signal = OnSignal.FAILS if FAILS in entry.traits else OnSignal.MAY_RESTART
+        raise
+    except Syscall as later:  # it goes on once every frame has stopped
+        if not later.jumps:
+            later.action = partial(_finish, entry, later.action, line)
+        elif line:
+            line.write(None)
+        raise
+    except CError as error:
+        if line:
+            line.write(error.errno)
+        raise
+    if line:
+        line.write(result)
+    return result

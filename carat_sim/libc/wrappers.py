@@ -1,0 +1,159 @@
+"""The library's functions that only make a system call. Most come from the kernel's table as it is.
+
+A failure sets errno and returns -1, as it does for any function here: see `Libc.call`.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from stat import S_IFIFO
+from typing import Any
+
+from carat_sim.kernel import syscalls
+from carat_sim.kernel.abi import PLAIN_TYPES
+from carat_sim.kernel.files import sys_names
+from carat_sim.kernel.task import AT_FDCWD
+from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, Size, define, export
+from carat_sim.libc.library import Libc
+from carat_sim.libc.varargs import Varargs
+from carat_sim.machine.pointers import NULL, PAGE
+from carat_sim.machine.traps import unsupported
+
+# The calls whose functions have other names, or more than one. Those of `programs/library/` wrap
+# the ones that begin with __sim.
+_NAMES = {
+    "fcntl": "fcntl fcntl64",
+    "fork": "__sim_fork",
+    "fstat": "fstat fstat64",
+    "fsync": "fsync fdatasync",
+    "ftruncate": "ftruncate ftruncate64",
+    "getcwd": "",
+    "lseek": "lseek lseek64",
+    "lstat": "lstat lstat64",
+    "mmap": "mmap mmap64",
+    "nanosleep": "nanosleep thrd_sleep",
+    "newfstatat": "fstatat fstatat64",
+    "open": "open open64",
+    "openat": "openat openat64",
+    "pread64": "pread pread64",
+    "pwrite64": "pwrite pwrite64",
+    "rt_sigaction": "__sim_sigaction",
+    "rt_sigpending": "sigpending",
+    "rt_sigqueueinfo": "sigqueue",
+    "rt_sigreturn": "__sim_sigreturn",
+    "rt_sigsuspend": "sigsuspend",
+    "rt_sigtimedwait": "__sim_take_signal",
+    "sched_yield": "sched_yield thrd_yield pthread_yield",
+    "stat": "stat stat64",
+}
+_LARGEST_ENTRY = 280  # a `struct dirent`
+_MOST_ARGUMENT_BYTES = 1 << 21
+_SYSCONF = {0: _MOST_ARGUMENT_BYTES, 2: 100, 4: 1024, 30: PAGE, 83: 1, 84: 1}
+
+
+def _make(entry: syscalls.Entry, c: Libc, *arguments: object) -> Any:
+    return syscalls.make(entry, c.task, *arguments)
+
+
+for _entry in syscalls.TABLE:
+    *_parameters, _result = (PLAIN_TYPES.get(each, each) for each in _entry.types)
+    for _name in _NAMES.get(_entry.name, _entry.name).split():
+        define(_name, partial(_make, _entry), _parameters, _result, -1, is_system_call=True)
+
+
+@export("__sim_syscall", is_system_call=True)
+def syscall(c: Libc, number: Long, rest: Varargs) -> Long:
+    if not (entry := syscalls.BY_NUMBER.get(number)):
+        raise CError(Errno.ENOSYS)
+    if syscalls.OWN_FORM in entry.traits:
+        raise unsupported(f"{entry.name} by its number")
+    types = (PLAIN_TYPES.get(each, each) for each in entry.types[:-1])
+    result: Long = _make(entry, c, *(c.typed(rest.word(), each) for each in types))
+    return result
+
+
+@export(is_system_call=True)
+def waitpid(c: Libc, pid: Int, status: Ptr, options: Int) -> Int:
+    return int(c.syscall("wait4", pid, status, options, NULL))
+
+
+@export()
+def mkfifo(c: Libc, name: Ptr, mode: Int) -> Int:
+    return int(c.syscall("mknod", name, S_IFIFO | mode & 0o7777))
+
+
+@export()
+def remove(c: Libc, name: Ptr) -> Int:
+    """It reads the name only once, where musl would try `unlink` and then `rmdir`."""
+    files, path = c.task.files, c.task.text(name)
+    place = files.locate(c.task.working_folder, path, follows=False)
+
+    def take_away() -> int:
+        (files.remove_folder if place.is_folder else files.unlink)(place)
+        return 0
+
+    return int(c.kernel_does("rmdir" if place.is_folder else "unlink", take_away, path))
+
+
+@export()
+def isatty(c: Libc) -> Int:
+    """Never, so that a run does not depend on where its output goes."""
+    return 0
+
+
+@export()
+def __sim_real_path(c: Libc, name: Ptr, buffer: Ptr, size: Size) -> Int:
+    path = c.task.files.real_path(c.task.locate(AT_FDCWD, name))
+    sys_names.write_path(c.task, path, buffer, size)
+    return 0
+
+
+@export()
+def __sim_next_entry(c: Libc, number: Int, entry: Ptr) -> Long:
+    """Fill in a `struct dirent`. Returns 0 at the end of the folder."""
+    folder = c.task.open_folder(number)
+
+    def read() -> int:
+        data, position = sys_names.next_entry(folder, folder.position)
+        c.memory.write(entry, data and data.ljust(_LARGEST_ENTRY, b"\0"))
+        folder.position = position
+        return len(data)
+
+    return bool(c.kernel_does("getdents64", read, number, entry, _LARGEST_ENTRY))
+
+
+def _error_of(c: Libc, name: str, *arguments: object) -> int:
+    """The functions of pthreads return their error, and leave errno alone."""
+    try:
+        c.syscall(name, *arguments)
+    except CError as error:
+        return error.errno
+    return 0
+
+
+@export()
+def pthread_sigmask(c: Libc, how: Int, new: Ptr, old: Ptr) -> Int:
+    return _error_of(c, "rt_sigprocmask", how, new, old)
+
+
+@export()
+def pthread_kill(c: Libc, thread: Size, number: Int) -> Int:
+    return _error_of(c, "tkill", c.task.thread_number(thread), number)
+
+
+@export()
+def raise_(c: Libc, number: Int) -> Int:
+    return int(c.syscall("tkill", c.thread.number, number))
+
+
+@export()
+def getpagesize(c: Libc) -> Int:
+    return PAGE
+
+
+@export()
+def sysconf(c: Libc, name: Int) -> Long:
+    known = _SYSCONF | {1: c.kernel.settings.number("kernel.processes")}
+    if name not in known:
+        raise CError(Errno.EINVAL)
+    return known[name]
