@@ -16,7 +16,9 @@ from frontends.cli.options import check_output
 if TYPE_CHECKING:
     from rich.console import Console
 
-IMAGES = ("svg", "png", "pdf")
+IMAGES = ("svg", "png", "jpg", "pdf")
+_OTHER_SUFFIXES = {"htm": "html", "jpeg": "jpg", "markdown": "md"}
+_TEXT_SUFFIXES = ("", "txt", "text", "log", "out")
 Makers = Mapping[str, Callable[[], str | bytes]]  # by format
 _WIDE = 140  # columns, when a table does not go to a terminal
 
@@ -24,8 +26,18 @@ _WIDE = 140  # columns, when a table does not go to a terminal
 def check(options: argparse.Namespace, inputs: list[str | Path | None]) -> None:
     """Before the runs, which may be long."""
     check_output(options.output, inputs)
-    if options.format in ("png", "pdf") and not options.output and sys.stdout.isatty():
+    if _format(options) in ("png", "jpg", "pdf") and not options.output and sys.stdout.isatty():
         raise UsageError(f"a terminal cannot show a {options.format}; name a file with -o")
+
+
+def _format(options: argparse.Namespace) -> str:
+    """A file's name must not promise one format and hold another, unless the user insists."""
+    suffix = options.output.suffix[1:].lower() if options.output else ""
+    named = "table" if suffix in _TEXT_SUFFIXES else _OTHER_SUFFIXES.get(suffix, suffix)
+    if not options.format and named not in options.formats:
+        known = ", ".join(".txt" if each == "table" else f".{each}" for each in options.formats)
+        raise UsageError(f"cannot write a .{suffix} file; end its name in {known}, or add --format")
+    return str(options.format or named)
 
 
 def write(
@@ -34,8 +46,7 @@ def write(
     """Returns the format that it chose."""
     from rich.console import Console  # slow to import
 
-    suffix = options.output.suffix[1:].lower() if options.output else ""
-    chosen: str = options.format or (suffix if suffix in makers else "table")
+    chosen = _format(options)
     if chosen == "table" and not options.output and sys.stdout.isatty():
         print_table(Console())
         return chosen
