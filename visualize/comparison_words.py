@@ -13,7 +13,7 @@ from visualize import pages
 
 Comparison = dict[str, Any]
 
-# The causes that are drawn, in order. The first alone can be negative, so the rest start from it.
+# The causes that are drawn, in order. The first alone can be negative.
 _DRAWN = ("own_work", *(each for each in CAUSES if each not in ("own_work", "devices")))
 COLOURS = dict(zip(_DRAWN, (pages.COLOURS[6], *pages.COLOURS[:6], *pages.COLOURS[7:]), strict=True))
 CAUSE_NAMES = {"cache_misses": "table misses"}

@@ -100,18 +100,19 @@ def bars(
     columns = 2 if max(map(len, series), default=0) > 14 else 3
 
     def draw(axes: Axes) -> None:
-        ends = [0.0] * len(rows)
+        ends = [0.0] * len(rows)  # what is negative goes the other way from 0, and is not stacked
         entries = dict[str, Artist]()
         for place, (name, values) in enumerate(series.items()):
             lane = 0 if is_stacked else place
             middles = [row - 0.4 + 0.8 * (lane + 0.5) / lanes for row in range(len(rows))]
             colour = colours[place % len(colours)]
-            drawn = axes.barh(middles, values, 0.8 / lanes, left=ends, color=colour)
+            starts = [end if value >= 0 else 0 for end, value in zip(ends, values, strict=True)]
+            drawn = axes.barh(middles, values, 0.8 / lanes, left=starts, color=colour)
             entries[name] = drawn[0]
             if is_stacked:
-                ends = [end + value for end, value in zip(ends, values, strict=True)]
+                ends = [end + max(value, 0) for end, value in zip(ends, values, strict=True)]
             if not is_stacked or place == len(series) - 1:
-                shown = ends if is_stacked else values
+                shown = list(map(sum, zip(*series.values(), strict=True))) if is_stacked else values
                 texts = ["" if row in blank else form.format(v) for row, v in enumerate(shown)]
                 axes.bar_label(drawn, texts, padding=3, fontsize=8)
         longest = max([*ends, *(value for each in series.values() for value in each)], default=0)

@@ -2,11 +2,17 @@
 
 After any grants, revocations, moves and domain switches, each answer must equal a naive oracle's at
 the back end's granule. So no cache may ever serve a permission that has been revoked.
+
+A second machine asks about every access, and both must count the same. So an answer may have a
+`repeat` only if asking again would change nothing but the counters that it names.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
+from random import Random
 
 from hypothesis import Phase
 from hypothesis import settings as hypothesis_settings
@@ -18,10 +24,11 @@ from carat_sim.kernel.files.terminal import Host
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, Access
 from carat_sim.machine.traps import Denied
+from carat_sim.protection.backend import prefix_in_c
 from carat_sim.protection.bus import Bus
-from carat_sim.simulator.setup import boot
+from carat_sim.simulator.setup import backend_of, boot
 
-_MEMORY = 256 << 20
+_MEMORY, _LOW = 256 << 20, 4 << 20
 # Changes cluster around the edges of table entries, where the mistakes are.
 _addresses = st.builds(
     lambda edge, unit, count: max(FIRST_ADDRESS, edge + unit * count),
@@ -50,6 +57,11 @@ class _Oracle:
                 return permission, shift
         return Access.NONE, 0
 
+    def takes_away(self, domain: int, start: int, end: int, permission: Access, shift: int) -> bool:
+        edges = (edge for change in self.changes for edge in change[1:3] if start < edge < end)
+        olds = (self._byte(domain, place) for place in (start, *edges))
+        return any(old > permission or (old and old_shift != shift) for old, old_shift in olds)
+
     def physical(self, domain: int, address: int, access: Access) -> int | None:
         start = address - address % self._granule
         edges = (edge for change in self.changes for edge in change[1:3])
@@ -58,15 +70,33 @@ class _Oracle:
         return address + self._byte(domain, address)[1] if permission >= access else None
 
 
+def _two_machines(config: Config) -> list[Bus]:
+    """The first repeats answers, and the second asks its back end every time."""
+    buses = [boot(config, Host(b"", None, None)).kernel.bus for _ in range(2)]
+    buses[1].repeats.is_on = False
+    for bus in buses:
+        bus.raw.page_fault = c.ffi.NULL
+        bus.switch(1)
+    return buses
+
+
+def _assert_same_counts(buses: list[Bus], when: str) -> None:
+    repeating, asking = (Counter(bus.counters()) for bus in buses)
+    wrong = [
+        f"{name} is {repeating[name]} where asking every time gives {asking[name]}"
+        for name in sorted({*repeating, *asking})
+        if repeating[name] != asking[name]
+    ]
+    assert not wrong, (
+        f"`repeat` changes a count {when}: {'; '.join(wrong)}. A repeated access never reaches the "
+        "back end, so it cannot refresh an LRU order, or notice an eviction that no tag expired"
+    )
+
+
 class _Contract(RuleBasedStateMachine):
     def __init__(self, config: Config) -> None:
         super().__init__()
-        # The second machine asks its back end every time. Both must count the same.
-        self._buses: list[Bus] = [boot(config, Host(b"", None, None)).kernel.bus for _ in range(2)]
-        self._buses[1].repeats.is_on = False
-        for bus in self._buses:
-            bus.raw.page_fault = c.ffi.NULL
-            bus.switch(1)
+        self._buses = _two_machines(config)
         self._backend = self._buses[0].backend
         self._oracle = _Oracle(self._backend.granule)
 
@@ -79,10 +109,12 @@ class _Contract(RuleBasedStateMachine):
             start, end = start & -PAGE, -(-end & -PAGE)
         self._probe_edges()  # so that the caches hold what is about to go stale
         self.access(start, Access.READ, 0)  # even one that holds only the last answer
+        takes_away = self._oracle.takes_away(domain, start, end, permission, shift)
         self._oracle.changes.append((domain, start, end, permission, shift))
         for bus in self._buses:
             bus.backend.permit(domain, start, end, permission, shift)
-            bus.invalidate()
+            if takes_away:  # as in the kernel, a mere grant leaves answers to be repeated
+                bus.invalidate()
         self.access(start, Access.READ, 0)
         self._probe_edges()
 
@@ -134,11 +166,30 @@ class _Contract(RuleBasedStateMachine):
     def teardown(self) -> None:
         for table in self._backend.describe():
             assert all(len(row) == len(table.columns) for row in table.rows)
-        if self._backend.in_hardware:
-            repeating, asking = (bus.counters() for bus in self._buses)
-            assert repeating == asking, (
-                "`repeat` and `tags` do not describe what asking again would count"
-            )
+        _assert_same_counts(self._buses, "after these steps")
+
+
+def _check_full_caches(config: Config, places: range, grants: list[tuple[int, int]]) -> None:
+    """A few random steps never fill a cache, and only a full one shows what it would evict."""
+    buses, choose = _two_machines(config), Random(0)
+    # One place is used between all the others, so that LRU would keep it. The others are written,
+    # since a write never pushes the answer to a read out of the machine's own store.
+    accesses = [
+        each for place in places for each in ((places[0], Access.READ), (place, Access.WRITE))
+    ]
+    for width in (3, 12, 48, 192):  # and then working sets of several sizes
+        kinds = Access.READ, Access.WRITE
+        accesses += [(choose.choice(places[:width]), choose.choice(kinds)) for _ in range(400)]
+    for bus in buses:
+        for start, end in grants:
+            bus.backend.permit(1, start, end, Access.WRITE, 0)
+        for number, (address, access) in enumerate(accesses):
+            with suppress(Denied):  # the stateful test has more to say of a wrong answer
+                bus.consult(address, access)
+                if number == len(accesses) - 1:  # a grant elsewhere may flush its entry
+                    bus.backend.permit(1, FIRST_ADDRESS, FIRST_ADDRESS + PAGE, Access.WRITE, 0)
+                    bus.consult(address, access)
+    _assert_same_counts(buses, f"over {len(places):,} places in {len(grants):,} regions")
 
 
 def check_contract(backend: str, settings: Mapping[str, object] | None = None) -> None:
@@ -148,6 +199,12 @@ def check_contract(backend: str, settings: Mapping[str, object] | None = None) -
     class Contract(_Contract):
         def __init__(self) -> None:
             super().__init__(config)
+
+    if not prefix_in_c(backend_of(config), "check"):  # only Python's answers are repeated
+        pages = range(_LOW, _LOW + 8192 * PAGE, PAGE)
+        _check_full_caches(config, pages, [(pages.start, pages.stop)])
+        apart = range(_LOW, _MEMORY, 65 * PAGE)
+        _check_full_caches(config, apart, [(start, start + PAGE) for start in apart])
 
     # Short sequences come first, because shrinking a long one would take minutes.
     examples = hypothesis_settings().max_examples

@@ -11,7 +11,6 @@ import json
 import zlib
 from base64 import b64decode, b64encode
 from dataclasses import asdict, dataclass, field, replace
-from importlib import metadata
 from io import BytesIO
 from typing import Any
 
@@ -126,6 +125,8 @@ def record(session: Session) -> bytes:
 
 
 def _view_of(session: Session) -> SavedView:
+    from importlib import metadata  # slow to import
+
     def saved(values: list[Value]) -> list[SavedVariable]:
         return [SavedVariable(each.name, each.type, each.text) for each in values]
 

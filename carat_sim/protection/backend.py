@@ -27,7 +27,8 @@ class Reach(NamedTuple):
 
     With `repeat`, accesses through this register may reuse the answer without asking, and each adds
     one to every counter named there. That lasts until a permission is taken away, the domain
-    changes, or the back end expires one of the `tags`.
+    changes, or the back end expires one of the `tags`. The back end never hears of those accesses,
+    so `repeat` is right only if asking again would change nothing else, not even an LRU order.
     """
 
     start: int
