@@ -10,9 +10,8 @@ import pytest
 
 import carat_sim
 from carat_sim import files
-from carat_sim.machine import processor
 from carat_sim.machine.interpreter import interpreter
-from carat_sim.machine.native import objects
+from carat_sim.machine.native import objects, tiering
 from tests.released import TINY, VARIANTS
 from tests.support import PROGRAMS, corpus, kernel_of, load_file, load_text, run, start, state
 
@@ -57,23 +56,23 @@ def test_the_tiers_agree(path):
 @pytest.mark.parametrize("level", "g012")
 @pytest.mark.parametrize("path", ALL_PROGRAMS, ids=lambda path: path.stem)
 def test_the_tiers_agree_under_many_settings(path, level, monkeypatch):
-    monkeypatch.setattr(processor, "COMPILING_COST", 20)
-    monkeypatch.setattr(processor, "COST_PER_INSTRUCTION", 0)
+    monkeypatch.setattr(tiering, "COMPILING_COST", 20)
+    monkeypatch.setattr(tiering, "COST_PER_INSTRUCTION", 0)
     for seed in range(3):
         agree_on(path, level, seed)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_stepwise_code_switches_threads_as_the_interpreter_does(seed, monkeypatch):
-    monkeypatch.setattr(processor, "COMPILING_COST", 20)
-    monkeypatch.setattr(processor, "COST_PER_INSTRUCTION", 0)
+    monkeypatch.setattr(tiering, "COMPILING_COST", 20)
+    monkeypatch.setattr(tiering, "COST_PER_INSTRUCTION", 0)
     assert_tiers_agree(load_file("example:threads", "g2"[seed % 2]), random.Random(seed))
 
 
 @pytest.mark.parametrize("engine", ["interpreter", "native", "auto"])
 def test_waiting_for_locks_gives_the_first_releases_schedule(engine, monkeypatch):
-    monkeypatch.setattr(processor, "COMPILING_COST", 20)
-    monkeypatch.setattr(processor, "COST_PER_INSTRUCTION", 0)
+    monkeypatch.setattr(tiering, "COMPILING_COST", 20)
+    monkeypatch.setattr(tiering, "COST_PER_INSTRUCTION", 0)
     program = load_file(PROGRAMS / "threads" / "contention.c", "g")
     settings = {"machine.engine": engine, "kernel.quantum": 7}
     simulator = start(program, settings, move_every=301, seed=7)

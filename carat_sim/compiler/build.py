@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import tempfile
@@ -11,8 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from carat_sim import programs
-from carat_sim.compiler import cache, clang, libcxx, restrictions, signing
+from carat_sim.compiler import archive, cache, clang, libcxx, restrictions, signing
 from carat_sim.compiler.link import Unit, link, link_apart
+from carat_sim.compiler.parallel import build_all
 from carat_sim.compiler.program import Program, is_users_file
 from carat_sim.config import choose
 from carat_sim.errors import LoadError, UsageError
@@ -48,30 +48,28 @@ def load(
     units, warnings = [], []
     for path, content in zip(paths, contents, strict=True):
         if compiled := sources.get(path):
-            units.append(Unit(str(path), compiled.bitcode, promote=level == "g"))
+            units.append(Unit(str(path), compiled.bitcode, level == "g", is_clangs=True))
             warnings.append(compiled.warnings)
         elif path.suffix.lower() == ".ll":
             units.append(Unit(str(path), content.decode("utf-8-sig", errors="replace")))
         else:
             units.append(Unit(str(path), content))
     foreign = any(path.suffix.lower() not in clang.SUFFIXES for path in paths)
-    program = _link(paths[0].stem, units, foreign, any(map(_is_cpp, paths, contents)))
-    return replace(
-        program, sources=_sources(program, paths), warnings="\n".join(filter(None, warnings))
-    )
+    program = _link(paths, units, foreign, any(map(_is_cpp, paths, contents)))
+    return replace(program, warnings="\n".join(filter(None, warnings)))
 
 
 def _compile_all(paths: list[Path], level: str, flags: Sequence[str]) -> dict[Path, clang.Compiled]:
-    def compiled(path: Path) -> clang.Compiled:
+    def flags_for(path: Path) -> tuple[str, ...]:
         short = (f"-ffile-prefix-map={path.parent}{os.sep}=",) if _is_bundled(path) else ()
-        return clang.compile_c(path, level, (*clang.HIDE_PATHS, *short, *flags))
+        return *clang.HIDE_PATHS, *short, *flags
 
-    if len(paths) < 2:
-        return {path: compiled(path) for path in paths}
-    from concurrent.futures import ThreadPoolExecutor  # slow to import
+    def compiled(path: Path) -> clang.Compiled:
+        return clang.compile_c(path, level, flags_for(path))
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return dict(zip(paths, pool.map(compiled, paths), strict=True))
+    found = {path: each for path in paths if (each := clang.cached(path, level, flags_for(path)))}
+    changed = [path for path in paths if path not in found]
+    return found | dict(zip(changed, build_all(compiled, changed), strict=True))
 
 
 def load_confined(name: str, contents: dict[str, bytes]) -> Program:
@@ -92,7 +90,7 @@ def load_confined(name: str, contents: dict[str, bytes]) -> Program:
 
 def from_ir(name: str, ir: str, sources: dict[str, str]) -> Program:
     """A program that was linked earlier, and has been through hands that we do not know."""
-    key = cache.key("verify", _digest(Unit(name, ir)))
+    key = cache.key("verify", Unit(name, ir).digest)
     if not (text := cache.read(key)):
         cache.write(key, text := link_apart([Unit(name, ir)], None).encode())
     program = Program(name, text.decode(), sources)
@@ -137,39 +135,28 @@ def _is_cpp(path: Path, content: bytes) -> bool:
     return clang.is_cpp(path) or (is_ir and any(each in content for each in _CPP_SYMBOLS))
 
 
-def _link(name: str, units: list[Unit], foreign: bool, is_cpp: bool) -> Program:
-    flags = (*clang.HIDE_PATHS, "-fno-builtin", "-fno-strict-aliasing")
-    library = [
-        Unit(source.name, clang.compile_c(source, "1", flags).bitcode)
-        for source in sorted(programs.LIBRARY.glob("*.c"))
-    ]
-    allocating = programs.LIBRARY / "own_malloc" / "allocating.c"
-    library.append(
-        Unit(allocating.name, clang.compile_c(allocating, "1", flags).bitcode, needs="malloc")
-    )
-    library += libcxx.units() if is_cpp else ()
-    key = cache.key("link", *map(_digest, (*units, *library)))
+def _link(paths: list[Path], units: list[Unit], is_foreign: bool, is_cpp: bool) -> Program:
+    key = cache.key("link", *(each.digest for each in units), str(is_cpp), archive.version())
+    name = paths[0].stem
     if entry := cache.read(key):
-        ir, violations = json.loads(entry)
-        return Program(name, ir, {}, tuple(violations))
-    program = Program(name, (link_apart if foreign else link)(units, library), {})
-    violations = restrictions.violations(program, foreign)
-    cache.write(key, json.dumps([program.ir, violations]).encode())
-    return replace(program, violations=violations)
+        header_end = entry.index(b"\n")
+        violations, named = json.loads(entry[:header_end])
+        ir = str(memoryview(entry)[header_end + 1 :], "utf-8")
+    else:
+        library = archive.own_members() + (libcxx.members() if is_cpp else [])
+        ir = (link_apart if is_foreign else link)(units, library)
+        linked = Program(name, ir, {})
+        violations = restrictions.violations(linked, is_foreign)
+        named = linked.module.debug.files()
+        cache.write(key, f"{json.dumps([violations, named])}\n{ir}".encode())
+    return Program(name, ir, _sources(named, paths), tuple(violations))
 
 
-def _digest(unit: Unit) -> str:
-    content = (
-        unit.content.encode(errors="replace") if isinstance(unit.content, str) else unit.content
-    )
-    return f"{unit.promote} {hashlib.sha256(content).hexdigest()}"
-
-
-def _sources(program: Program, paths: list[Path]) -> dict[str, str]:
+def _sources(named: dict[str, str], paths: list[Path]) -> dict[str, str]:
     """The text of each of the user's files that the debug information names."""
     folders = [path.parent for path in paths if _is_bundled(path)]
     sources = {}
-    for name, folder in program.module.debug.files().items():
+    for name, folder in named.items():
         path = next((f / name for f in folders if (f / name).is_file()), Path(folder, name))
         # IR from elsewhere can name any path, so only files that look like C are read.
         wanted = is_users_file(name) and path.suffix.lower() in _SOURCES

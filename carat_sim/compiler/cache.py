@@ -1,14 +1,37 @@
-"""A cache of compiled code. Entries carry a checksum, so a damaged one is just a miss."""
+"""A cache of compiled code, which several runs may use at once.
+
+An entry is a file that is written whole and carries a checksum, so one that is damaged, or that
+another run has just removed, is only a miss. Its time of modification is its time of last use.
+"""
 
 from __future__ import annotations
 
 import hashlib
 import json
+import os
+import re
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from carat_sim import files
+from carat_sim.config import parse_size
+from carat_sim.errors import UsageError
+
+DEFAULT_LIMIT = "1G"
+_BLOCK = 4096  # a file takes whole blocks of the disk
+_TALLY = "blocks-in-use"  # it has a byte for each, so that no run need add up the entries
+_AFTER_TRIMMING = 0.8  # of the limit, so that trimming is seldom needed
+# The folder may be one that the user keeps other files in. The second form is a write cut short.
+_ENTRY = re.compile(r"([a-z]+_)?[0-9a-f]{40,64}(_\d+)?|\.[0-9a-f]{16}\.tmp")
+
+
+class Entry(NamedTuple):
+    last_use: int
+    size: int
+    path: str
 
 
 @cache
@@ -33,14 +56,74 @@ def key(*parts: str) -> str:
 
 
 def read(name: str) -> bytes | None:
+    path = os.path.join(files.cache_folder(), name)
     try:
-        entry = (files.cache_folder() / name).read_bytes()
+        with open(path, "rb") as stream:
+            checksum, data = stream.read(32), stream.read()
     except OSError:
         return None
-    return entry[32:] if hashlib.sha256(entry[32:]).digest() == entry[:32] else None
+    with suppress(OSError):
+        os.utime(path)
+    return data if hashlib.sha256(data).digest() == checksum else None
 
 
-def write(name: str, data: bytes) -> None:
-    with suppress(OSError):  # without a cache, runs are only slower
-        files.cache_folder().mkdir(parents=True, exist_ok=True)
-        files.write_atomically(files.cache_folder() / name, hashlib.sha256(data).digest() + data)
+def write(name: str, data: bytes) -> bool:
+    """Returns whether it could. Without a cache, runs are only slower."""
+    folder = files.cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        files.write_atomically(folder / name, entry := hashlib.sha256(data).digest() + data)
+        is_counted = (folder / _TALLY).exists()
+        with open(folder / _TALLY, "ab") as tally:
+            tally.write(bytes(_blocks(len(entry))))
+            in_use = _BLOCK * tally.tell()
+        if in_use > limit() or not is_counted:
+            trim(int(_AFTER_TRIMMING * limit()))
+    except OSError:
+        return False
+    return True
+
+
+def remembered(name: str, work_out: Callable[[], Any]) -> Any:
+    """A result that JSON can hold."""
+    if (saved := read(name)) is None:
+        write(name, saved := json.dumps(work_out()).encode())
+    return json.loads(saved)
+
+
+def limit() -> int:
+    try:
+        return parse_size(os.environ.get("CARAT_SIM_CACHE_SIZE") or DEFAULT_LIMIT)
+    except UsageError as error:
+        raise UsageError(f"CARAT_SIM_CACHE_SIZE: {error}") from None
+
+
+def _blocks(size: int) -> int:
+    return -(-size // _BLOCK)
+
+
+def entries() -> list[Entry]:
+    """From the one that was used longest ago."""
+    found = []
+    with suppress(FileNotFoundError), os.scandir(files.cache_folder()) as listing:
+        for each in listing:
+            if _ENTRY.fullmatch(each.name):
+                with suppress(FileNotFoundError):
+                    status = each.stat()
+                    size = _BLOCK * _blocks(status.st_size)
+                    found.append(Entry(status.st_mtime_ns, size, each.path))
+    return sorted(found)
+
+
+def trim(most: int) -> None:
+    """Remove what was used longest ago, until the rest takes at most so many bytes."""
+    found = entries()
+    size = sum(each.size for each in found)
+    for entry in found:
+        if size <= most:
+            break
+        with suppress(PermissionError):  # on Windows, another run has it open
+            Path(entry.path).unlink(missing_ok=True)
+            size -= entry.size
+    if found:
+        (files.cache_folder() / _TALLY).write_bytes(bytes(_blocks(size)))

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import os
 import re
 import subprocess
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 import ziglang
 
 from carat_sim import programs
-from carat_sim.compiler import cache
+from carat_sim.compiler import cache, inputs
 from carat_sim.compiler.program import LIBRARY_PREFIX
 from carat_sim.errors import LoadError
 
@@ -37,6 +37,14 @@ _FLAGS = (
     "-fdebug-compilation-dir=.",
     "-Xclang", "-fexperimental-assignment-tracking=disabled",
 )  # fmt: skip
+# gcc 12 only warns of these, so a course's programs are full of them.
+_C_FLAGS = tuple(
+    f"-Wno-error={each}"
+    for each in (
+        "implicit-function-declaration", "implicit-int", "int-conversion", "return-mismatch",
+        "incompatible-function-pointer-types", "incompatible-pointer-types",
+    )
+)  # fmt: skip
 _CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++")
 SUFFIXES = (".c", *_CPP_SUFFIXES)
 _CPP_HEADERS = ("libcxx/include", "libcxxabi/include")
@@ -53,9 +61,7 @@ HIDE_PATHS = tuple(
 )
 _MOST_SECONDS = 300
 _DEPENDENCY = re.compile(r"(?:\\[ #]|\S)+")
-_SEARCH_FLAG = re.compile(r"\0(?:-I|-iquote|-isystem|-idirafter|--include-directory=?)\0?([^\0]+)")
-_SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
-_HAS_INCLUDE = re.compile(rb'__has_include\w*\s*\(\s*["<]([^">\0]+)')
+_MOST_TRIES = 3
 
 
 @dataclass(frozen=True)
@@ -71,7 +77,7 @@ def is_cpp(source: Path) -> bool:
 def _command(source: Path, level: str, flags: tuple[str, ...]) -> tuple[list[str], str]:
     """And the key of its result in the cache."""
     headers = (*_CPP_HEADERS, *_HEADERS) if is_cpp(source) else _HEADERS
-    language_flags = _CPP_FLAGS if is_cpp(source) else ()
+    language_flags = _CPP_FLAGS if is_cpp(source) else _C_FLAGS
     command = [
         str(ZIG), "clang", *_FLAGS, *language_flags,
         *(f"-isystem{ZIG_FOLDER / 'lib' / folder}" for folder in headers),
@@ -83,7 +89,7 @@ def _command(source: Path, level: str, flags: tuple[str, ...]) -> tuple[list[str
         not flags or source.is_relative_to(ZIG_FOLDER) or source.is_relative_to(programs.LIBRARY)
     )
     where = "" if is_anywhere else str(Path.cwd())
-    return command, cache.tool_key("compile", where, *command, *_folders_from_environment())
+    return command, cache.tool_key("compile", where, *command, *inputs.folders_from_environment())
 
 
 def confined_to(folder: Path) -> tuple[str, ...]:
@@ -99,52 +105,45 @@ def confined_to(folder: Path) -> tuple[str, ...]:
     return "-ivfsoverlay", str(overlay), f"-ffile-prefix-map={folder}{os.sep}="
 
 
-def _folders_from_environment() -> list[str]:
-    lists = (os.environ[name] for name in _SEARCH_VARIABLES if name in os.environ)
-    return [folder for each in lists for folder in each.split(os.pathsep)]
-
-
-def _cached(key: str) -> Compiled | None:
+def _cached(key: str) -> tuple[Compiled | None, dict[str, inputs.Look]]:
+    """The result, if its files have not changed since; and those files as they are now."""
     header, _, bitcode = (cache.read(key) or b"").partition(b"\n")
-    inputs, warnings = json.loads(header) if header else (None, "")
-    is_fresh = inputs is not None and inputs == _fingerprints(list(inputs))
-    return Compiled(bitcode, warnings) if is_fresh else None
+    if not header:
+        return None, {}
+    fingerprints, warnings = json.loads(header)
+    looks = inputs.look_at(fingerprints)
+    is_fresh = all(look.fingerprint == fingerprints[path] for path, look in looks.items())
+    return Compiled(bitcode, warnings) if is_fresh else None, looks
 
 
-def is_cached(source: Path, level: str, flags: tuple[str, ...]) -> bool:
-    return _cached(_command(source, level, flags)[1]) is not None
+def cached(source: Path, level: str, flags: tuple[str, ...]) -> Compiled | None:
+    return _cached(_command(source, level, flags)[1])[0]
 
 
 def compile_c(source: Path, level: str, flags: tuple[str, ...]) -> Compiled:
-    """Compile one file, or reuse the result if neither it nor its headers have changed."""
+    """Compile one file, or reuse the result if neither it nor its headers have changed.
+
+    If one is saved while clang runs, we cannot tell which bytes it read, so it runs again.
+    """
     command, key = _command(source, level, flags)
-    if found := _cached(key):
+    found, before = _cached(key)
+    if found:
         return found
-    try:
-        compiled, paths = _run(command, source)
-    except subprocess.TimeoutExpired:
-        raise LoadError(f"{source} did not compile in {_MOST_SECONDS} seconds") from None
-    own = [path for path in paths if not path.startswith(str(ZIG_FOLDER))]  # the key covers those
-    if not source.is_relative_to(ZIG_FOLDER) and not source.is_relative_to(programs.LIBRARY):
-        own += _rivals(command, own, paths)
-    header = json.dumps([_fingerprints(own), compiled.warnings]).encode()
-    cache.write(key, header + b"\n" + compiled.bitcode)
+    before |= inputs.look_at([str(source), *inputs.named_by(source)])
+    for _ in range(_MOST_TRIES):
+        started = time.time_ns()
+        compiled, used = _run(command, source)
+        own = [path for path in used if not path.startswith(str(ZIG_FOLDER))]  # the key has those
+        is_library = source.is_relative_to(ZIG_FOLDER) or source.is_relative_to(programs.LIBRARY)
+        rivals = [] if is_library else inputs.rivals(command, own, used, ZIG_FOLDER)
+        after = inputs.look_at(str(Path(each)) for each in own + rivals)
+        if all(map(os.path.exists, own)) and inputs.held_still(before, after, started):
+            fingerprints = {path: look.fingerprint for path, look in after.items()}
+            header = json.dumps([fingerprints, compiled.warnings]).encode()
+            cache.write(key, header + b"\n" + compiled.bitcode)
+            break
+        before = after
     return compiled
-
-
-def _rivals(command: list[str], own: list[str], used: list[str]) -> list[str]:
-    """Where a new file would be included in place of a header that was used, or was missing."""
-    searched = [*_SEARCH_FLAG.findall("\0".join(command)), *_folders_from_environment()]
-    folders = {Path(each) for each in searched} | {Path(each).parent for each in own}
-    names = {
-        path.relative_to(folder)
-        for path in map(Path, used)
-        for folder in folders.intersection(path.parents)
-    }
-    for path in filter(os.path.isfile, own):
-        names.update(Path(os.fsdecode(n)) for n in _HAS_INCLUDE.findall(Path(path).read_bytes()))
-    users = (folder for folder in folders if not folder.is_relative_to(ZIG_FOLDER))
-    return [str(folder / name) for folder in users for name in names]
 
 
 def _as_argument(path: Path) -> str:
@@ -154,33 +153,28 @@ def _as_argument(path: Path) -> str:
 def _run(command: list[str], source: Path) -> tuple[Compiled, list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         output, rules = Path(folder, "out.bc"), Path(folder, "out.d")
-        done = subprocess.run(
-            [*command, "-o", str(output), "-MD", "-MT", "out", "-MF", str(rules)],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
-            timeout=_MOST_SECONDS,
-        )
-        messages = done.stderr.decode(errors="replace").rstrip()
-        if done.returncode or not (output.exists() and rules.exists()):
-            hint = (
-                "\nnote: for old C, try --cflags=-std=gnu89" if "[-Wimplicit-" in messages else ""
+        try:
+            done = subprocess.run(
+                [*command, "-o", str(output), "-MD", "-MT", "out", "-MF", str(rules)],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                check=False,
+                timeout=_MOST_SECONDS,
             )
-            if source.suffix == ".C":
-                hint += "\nnote: .C is read as C; name a C++ file .cpp"
+        except subprocess.TimeoutExpired:
+            raise LoadError(f"{source} did not compile in {_MOST_SECONDS} seconds") from None
+        messages = done.stderr.rstrip()
+        if done.returncode or not (output.exists() and rules.exists()):
+            is_ambiguous = source.suffix == ".C"
+            hint = "\nnote: .C is read as C; name a C++ file .cpp" if is_ambiguous else ""
             raise LoadError(f"{source} did not compile:\n{messages}{hint}")
         listed = rules.read_text(encoding="utf-8", errors="surrogateescape").replace("\\\n", " ")
         paths = [
             re.sub(r"\\([ #])|\$(\$)", r"\1\2", path) for path in _DEPENDENCY.findall(listed)[1:]
         ]
         return Compiled(output.read_bytes(), messages), paths
-
-
-def _fingerprints(paths: list[str]) -> dict[str, str]:
-    def fingerprint(path: str) -> str:
-        return hashlib.sha256(Path(path).read_bytes()).hexdigest() if os.path.isfile(path) else ""
-
-    return {path: fingerprint(path) for path in paths}
 
 
 def version() -> str:

@@ -1,29 +1,79 @@
-"""libc++ and libc++abi, built on first use from the sources that the `ziglang` package ships.
-
-Each file is a cache entry of its own, written atomically. So an interrupted build goes on from
-where it stopped, and two at once only repeat some work.
-"""
+"""libc++ and libc++abi, from the sources that the `ziglang` package ships."""
 
 from __future__ import annotations
 
-import os
-import sys
-from functools import cache
 from pathlib import Path
 
 from carat_sim import programs
 from carat_sim.compiler import clang
-from carat_sim.compiler.link import Unit
+from carat_sim.compiler.archive import Member
 
 _LIB = clang.ZIG_FOLDER / "lib"
-_LIBCXX = """locale ios.instantiations charconv iostream ios string algorithm chrono future thread
-any atomic barrier bind call_once condition_variable condition_variable_destructor error_category
-exception expected fstream functional hash memory memory_resource mutex mutex_destructor new_handler
-new_helpers optional ostream print random random_shuffle regex shared_mutex stdexcept system_error
-typeinfo valarray variant vector verbose_abort ryu/d2fixed ryu/d2s ryu/f2s"""
-_LIBCXXABI = """cxa_demangle abort_message cxa_aux_runtime cxa_default_handlers cxa_exception
-cxa_exception_storage cxa_guard cxa_handlers cxa_thread_atexit cxa_vector cxa_virtual
-fallback_malloc private_typeinfo stdlib_exception stdlib_stdexcept stdlib_typeinfo"""
+# Each file, in the order of linking, with a pattern for the mangled names that it defines. One
+# that has no pattern is quick to build, and is built for any C++ program.
+_LIBCXX = r"""
+locale                locale|codecvt|ctype|collate|messages|money|num_get|num_put|numpunct|time_get|time_put|_utf8|__check_grouping|__cloc|__do_nothing
+ios.instantiations    basic_\w*(stream|buf|ios)
+charconv              to_chars|from_chars|__itoa
+iostream              3__1\d+w?c(in|out|err|log)|ios_base4Init|DoIOSInit|__start_std_streams
+ios                   ios_base|iostream_category
+string                basic_string|3__1\dsto|to_w?string|3__1pl
+algorithm             __sort
+chrono                3__16chrono
+future                future|promise|__assoc_sub_state
+thread                3__16thread|this_thread|__thread_
+any                   bad_any_cast
+atomic                atomic_
+barrier               barrier_algorithm
+bind                  placeholders
+call_once             __call_once
+condition_variable    condition_variable
+condition_variable_destructor  condition_variable
+error_category        error_category
+exception
+expected              bad_expected_access
+functional            __hash_memory|bad_function_call
+hash                  __next_prime
+memory                __shared_(weak_)?count|_sp_mut|3__15align|bad_weak_ptr
+memory_resource       3pmr
+mutex                 3__1\d+(recursive_)?(timed_)?mutex
+mutex_destructor      3__15mutex
+new_helpers
+optional              bad_optional_access
+ostream               __get_ostream_file
+print                 __is_posix_terminal
+random                random_device
+random_shuffle        __rs_
+regex                 regex_error|__get_classname|__get_collation_name|__match_any_but_newline
+shared_mutex          shared_(timed_)?mutex
+stdexcept
+system_error          system_error|error_code|error_condition|_category|__do_message
+valarray              valarray|gslice
+variant               bad_variant_access
+vector                __vector_base_common
+verbose_abort
+ryu/d2fixed           _buffered_n|__append_n
+ryu/d2s               _buffered_n
+ryu/f2s               _buffered_n
+"""  # noqa: E501
+_LIBCXXABI = """
+cxa_demangle          __cxa_demangle
+abort_message
+cxa_aux_runtime
+cxa_default_handlers
+cxa_exception
+cxa_exception_storage
+cxa_guard             __cxa_guard
+cxa_handlers
+cxa_thread_atexit     __cxa_thread_atexit
+cxa_vector            __cxa_vec_
+cxa_virtual
+fallback_malloc
+private_typeinfo
+stdlib_exception
+stdlib_stdexcept
+stdlib_typeinfo
+"""
 _FLAGS = (
     *clang.HIDE_PATHS, "-std=c++23", "-gline-tables-only", "-w", "-DNDEBUG",
     "-D_LIBCPP_BUILDING_LIBRARY", "-DLIBCXX_BUILDING_LIBCXXABI", "-D_LIBCPP_USING_GETENTROPY",
@@ -32,38 +82,17 @@ _FLAGS = (
 )  # fmt: skip
 
 
-def _flags(source: Path) -> tuple[str, ...]:
+def _member(source: Path, pattern: str = "") -> Member:
     is_abi = not source.is_relative_to(_LIB / "libcxx")
     extra = ["-D_LIBCXXABI_BUILDING_LIBRARY"] if is_abi else []
     if source.stem == "random":
         extra.append("-includeunistd.h")
-    return (*_FLAGS, *extra)
+    return Member(source, (*_FLAGS, *extra), pattern)
 
 
-@cache
-def units() -> list[Unit]:
-    sources = [
-        programs.LIBRARY / "cxx" / "runtime.cpp",
-        *(_LIB / "libcxx" / "src" / f"{name}.cpp" for name in _LIBCXX.split()),
-        *(_LIB / "libcxxabi" / "src" / f"{name}.cpp" for name in _LIBCXXABI.split()),
-    ]
-    if missing := [each for each in sources if not clang.is_cached(each, "1", _flags(each))]:
-        _build(missing)
-    return [Unit(e.name, clang.compile_c(e, "1", _flags(e)).bitcode) for e in sources]
-
-
-def _build(sources: list[Path]) -> None:
-    from concurrent.futures import ThreadPoolExecutor  # these are slow to import
-
-    from rich.console import Console
-    from rich.progress import track
-
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        built = pool.map(lambda source: clang.compile_c(source, "1", _flags(source)), sources)
-        console = Console(stderr=True)
-        is_hidden = not sys.stderr.isatty()
-        title = "Building the C++ library, just this once"
-        list(track(built, title, len(sources), console=console, transient=True, disable=is_hidden))
-    finally:
-        pool.shutdown(cancel_futures=True)
+def members() -> list[Member]:
+    found = [_member(programs.LIBRARY / "cxx" / "runtime.cpp")]
+    for folder, table in (("libcxx", _LIBCXX), ("libcxxabi", _LIBCXXABI)):
+        for name, *pattern in map(str.split, table.strip().splitlines()):
+            found.append(_member(_LIB / folder / "src" / f"{name}.cpp", *pattern))
+    return found

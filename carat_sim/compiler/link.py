@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from carat_sim.compiler import cache, foreign
+from carat_sim.compiler import archive, cache, foreign
+from carat_sim.compiler.archive import Member
 from carat_sim.compiler.assembly import lower_assembly
 from carat_sim.errors import LoadError
 from carat_sim.ir.module import RESERVED
@@ -23,10 +24,6 @@ declare i32 @main()
 @llvm.used = appending global [1 x ptr] [ptr @main], section "llvm.metadata"
 """
 _COMPOSITE_ALLOCA = re.compile(r"^  (%\S+) = alloca [\[%].*", re.MULTILINE)
-_HIDDEN = "internal|private|linkonce|available_externally|extern"
-_DEFINED = re.compile(
-    rf"^(?:define (?!{_HIDDEN})[^@]*@([\w.$]+)|@([\w.$]+) = (?!{_HIDDEN}))", re.MULTILINE
-)
 _CHILD = (
     "import sys; sys.path.insert(0, sys.argv[1]); from carat_sim.compiler import link; link.serve()"
 )
@@ -37,10 +34,16 @@ class Unit:
     name: str
     content: bytes | str  # bitcode or text
     promote: bool = False  # -Og: put scalars in registers, and nothing more
-    needs: str = ""  # of a member of the library: it is offered only if the program defines this
+    is_clangs: bool = False  # so it needs no verifying
+
+    @property
+    def digest(self) -> str:
+        text = self.content
+        content = text.encode(errors="replace") if isinstance(text, str) else text
+        return f"{self.promote} {hashlib.sha256(content).hexdigest()}"
 
 
-def link(units: list[Unit], library: list[Unit] | None) -> str:
+def link(units: list[Unit], library: list[Member] | None) -> str:
     """With no library, the one unit is a whole program, and is only verified."""
     import llvmlite.binding as llvm  # slow to import, and a cached program never needs it
 
@@ -53,15 +56,7 @@ def link(units: list[Unit], library: list[Unit] | None) -> str:
     program.triple, program.data_layout = _TRIPLE, _LAYOUT
     for unit in units:
         _link_in(llvm, program, unit, context)
-    defined = {each.name for each in program.functions if not each.is_declaration}
-    library = [unit for unit in library if not unit.needs or unit.needs in defined]
-    # As from an archive, a member of the library comes in only if something needs it.
-    members = {name: unit for unit in reversed(library) for name in _symbols(llvm, unit)}
-    linked: set[Unit] = set()
-    while wanted := {members[name] for name in _undefined(program) & members.keys()} - linked:
-        for unit in sorted(wanted, key=library.index):
-            _link_in(llvm, program, unit, context)
-        linked |= wanted
+    _link_library(llvm, program, library, context)
     _require_main(program, units)
     keep = llvm.parse_assembly(_KEEP_MAIN, context)
     keep.triple, keep.data_layout = _TRIPLE, _LAYOUT
@@ -71,26 +66,38 @@ def link(units: list[Unit], library: list[Unit] | None) -> str:
     return text if (plain := lower_assembly(text)) == text else _reprinted(llvm, plain, context)
 
 
+def _link_library(llvm: Any, program: Any, library: list[Member], context: Any) -> None:
+    """A member comes in only if it is the first to define something that is needed."""
+    defined = {each.name for each in program.functions if not each.is_declaration}
+    library = [each for each in library if not each.needs or each.needs in defined]
+    built: dict[Member, archive.Built] = {}
+    linked: set[Member] = set()
+    while True:
+        needed = _undefined(program)
+        built |= archive.build([e for e in library if e not in built and e.may_define(needed)])
+        wanted = []
+        for member in filter(built.__contains__, library):
+            if needed & built[member].defines and member not in linked:
+                wanted.append(member)
+            needed -= built[member].defines
+        if not wanted:
+            return
+        for member in wanted:
+            unit = Unit(member.source.name, built[member].bitcode, is_clangs=True)
+            _link_in(llvm, program, unit, context)
+        linked.update(wanted)
+
+
 def _reprinted(llvm: Any, text: str, context: Any) -> str:
     return str(_parse(llvm, Unit("the program's inline assembly", text), context))
 
 
 def _link_in(llvm: Any, program: Any, unit: Unit, context: Any) -> None:
-    module = _parse(llvm, unit, context)
+    module = _parse(llvm, promoted(unit), context)
     try:
-        program.link_in(_promote_scalars(llvm, module, context) if unit.promote else module)
+        program.link_in(module)
     except RuntimeError as error:
         raise LoadError(f"{unit.name} could not be linked: {str(error).strip()}") from None
-
-
-def _symbols(llvm: Any, unit: Unit) -> list[str]:
-    """What a member defines. Only its text lists the aliases."""
-    assert isinstance(unit.content, bytes)
-    key = cache.tool_key("symbols", _DEFINED.pattern, hashlib.sha256(unit.content).hexdigest())
-    if (listed := cache.read(key)) is None:
-        text = str(llvm.parse_bitcode(unit.content, llvm.create_context()))
-        cache.write(key, listed := " ".join(map("".join, _DEFINED.findall(text))).encode())
-    return listed.decode().split()
 
 
 def _undefined(program: Any) -> set[str]:
@@ -110,7 +117,8 @@ def _parse(llvm: Any, unit: Unit, context: Any) -> Any:
     parse = llvm.parse_assembly if isinstance(unit.content, str) else llvm.parse_bitcode
     try:
         module = parse(unit.content, context)
-        module.verify()
+        if not unit.is_clangs:
+            module.verify()
     except RuntimeError as error:
         reason = str(error).replace("<string>", unit.name).strip()
         version = llvm.llvm_version_info[0]
@@ -121,6 +129,20 @@ def _parse(llvm: Any, unit: Unit, context: Any) -> Any:
     foreign.adapt(module, unit.name)
     module.triple, module.data_layout = _TRIPLE, _LAYOUT
     return module
+
+
+def promoted(unit: Unit) -> Unit:
+    """Kept in the cache, so that an edit does not repeat this for the files that are the same."""
+    if not unit.promote:
+        return unit
+    key = cache.key("promote", unit.digest)
+    if (bitcode := cache.read(key)) is None:
+        import llvmlite.binding as llvm
+
+        context = llvm.create_context()
+        bitcode = _promote_scalars(llvm, _parse(llvm, unit, context), context).as_bitcode()
+        cache.write(key, bitcode)
+    return Unit(unit.name, bitcode, is_clangs=True)
 
 
 def _promote_scalars(llvm: Any, module: Any, context: Any) -> Any:
@@ -146,7 +168,7 @@ def _run_passes(llvm: Any, module: Any, *names: str) -> None:
     manager.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
 
 
-def link_apart(units: list[Unit], library: list[Unit] | None) -> str:
+def link_apart(units: list[Unit], library: list[Member] | None) -> str:
     """Link in a child process, because damaged input can crash LLVM."""
     done = subprocess.run(
         [sys.executable, "-P", "-c", _CHILD, str(Path(__file__).parents[2])],

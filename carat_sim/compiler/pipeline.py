@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
 
+from carat_sim.compiler import cache
 from carat_sim.compiler.collectors import has_collector, spill_size
 from carat_sim.compiler.guards import Guard, inject_guards
 from carat_sim.compiler.objects import inject_object_checks
@@ -17,6 +22,7 @@ from carat_sim.compiler.tracking import inject_tracking
 from carat_sim.ir.cfg import ControlFlow
 from carat_sim.ir.model import Function, Signature
 from carat_sim.ir.printer import print_module
+from carat_sim.ir.shapes import shape_of, stem
 from carat_sim.ir.stack import LAYOUT_WORDS, LINK_SIZE, FrameLayout, lay_out
 
 
@@ -39,6 +45,10 @@ class Instrumented:
     guards: list[Guard]
 
 
+def _hash(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()
+
+
 class Pipeline:
     def __init__(self, program: Program, passes: Passes) -> None:
         self.program = program
@@ -46,6 +56,9 @@ class Pipeline:
         self.has_collector = has_collector(program.module)
         self._outlines: dict[str, tuple[Signature, FrameLayout]] = {}
         self._done: dict[str, Instrumented] = {}
+        chosen = {**vars(passes), "optimisations": sorted(passes.optimisations)}
+        # What a plug-in will do cannot be known, so nothing that it has shaped is used again.
+        self.key = cache.key(str(chosen), os.urandom(16).hex() if passes.optimiser else "")
 
     def outline(self, name: str) -> tuple[Signature, FrameLayout]:
         """What a caller needs to know of a function."""
@@ -89,6 +102,27 @@ class Pipeline:
         return [
             each for name in self.program.own_functions() for each in self.function(name).guards
         ]
+
+    def fates(self) -> Counter[str]:
+        """How many of those guards have met each fate. A warm run knows without the passes."""
+        if not self.passes.guards or self.passes.optimiser:
+            return Counter(each.fate for each in self.guards())
+        return Counter(self._fates)
+
+    @cached_property
+    def _fates(self) -> dict[str, int]:
+        def add_up() -> Counter[str]:
+            return sum(map(self._fates_in, self.program.own_functions()), Counter())
+
+        return dict(cache.remembered(cache.key("fates", self.key, _hash(self.program.ir)), add_up))
+
+    def _fates_in(self, name: str) -> Counter[str]:
+        def count() -> Counter[str]:
+            return Counter(each.fate for each in self.function(name).guards)
+
+        shape = shape_of(self.program.module, name)
+        facts = f"{self.key} {self.has_collector} {[*map(stem, shape.symbols)]} {shape.text}"
+        return Counter(cache.remembered(f"fates_{_hash(facts)}", count))
 
     def text(self) -> str:
         return print_module(self.program.module, lambda name: self.function(name).function)

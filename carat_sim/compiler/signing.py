@@ -28,6 +28,16 @@ _MAGIC = b"CARATSIM"
 _KEY_AT, _SIGNATURE_AT, _PAYLOAD_AT = 10, 42, 106
 
 
+def require_cryptography() -> None:
+    """It is slow to import, and has machine code that some hosts cannot load."""
+    try:
+        from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+        Ed25519PrivateKey.generate()
+    except ImportError as error:
+        raise LoadError(f"keys need cryptography, which cannot be imported: {error}") from None
+
+
 def sign(program: Program) -> bytes:
     """The bytes of a `.carat` file, signed with this user's key."""
     restrictions.enforce(program)
@@ -39,6 +49,7 @@ def sign(program: Program) -> bytes:
 
 
 def verify(data: bytes, name: str) -> Program:
+    require_cryptography()
     from cryptography.exceptions import InvalidSignature
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
@@ -70,6 +81,7 @@ def fingerprint(public_key: bytes) -> str:
 
 def export_key() -> str:
     """This user's public key as PEM, for others to trust."""
+    require_cryptography()
     from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
     key = _own_key().public_key()
@@ -96,6 +108,7 @@ def trusted_keys() -> dict[str, Path]:
 
 
 def _public_key(pem: str) -> bytes:
+    require_cryptography()
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
     from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
@@ -114,6 +127,7 @@ def _own_key_path() -> Path:
 
 
 def _own_key() -> Ed25519PrivateKey:
+    require_cryptography()
     from cryptography.hazmat.primitives import serialization as pem
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 

@@ -16,7 +16,7 @@ _DEBUG_RECORD = re.compile(r"\n    #dbg_.*")
 _METADATA = re.compile(r" !(?:[a-zA-Z][\w.]* !)?\d+")
 _ATTRIBUTE_GROUP = re.compile(r" #\d+")
 _LOCAL_OR_TYPE = re.compile(rf"%{NAME}")
-_NUMBERED = re.compile(r"\.\d+$")
+_NUMBERED = re.compile(r"\.\d+$|(?<=^\.str)$")  # the first string has no number
 
 
 class Shape(NamedTuple):

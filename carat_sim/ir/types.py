@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,6 +19,11 @@ class Type:
 
     def __repr__(self) -> str:
         return self.text
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """A pickle names the types that have names here, so that they stay interned."""
+        names = (name for name, value in globals().items() if value is self)
+        return next(names, None) or super().__reduce__()
 
     @property
     def stored(self) -> int:

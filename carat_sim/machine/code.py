@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
@@ -68,7 +67,7 @@ class Code:
         self.routines: dict[int, Routine] = {}  # those that have been decoded
         self.compiled: set[int] = set()  # those that have native code
         self.links: dict[int, Any] = {}  # of those whose native code has been looked for
-        self.heat: Counter[int] = Counter()  # the instructions of each that have been interpreted
+        self.tiering: object = None  # what decides which of them to compile
         self.armed_for: object = None  # the wish that the probes in the table are set for
         self._arrays: list[Any] = []  # what the table points to
 

@@ -36,7 +36,7 @@ typedef struct Routine {
     Entry stepwise; /* tests it at every instruction, and can start at any */
     u64 *links;     /* where this program has what the code names: see native/links.py */
     u64 number;
-    u64 samples_left; /* if `fast` is a draft: before it is worth optimising */
+    bool is_draft;    /* whether `fast` is one */
     u64 signature;    /* a hash, or 0 if only the interpreter can call it */
     u64 stack_size;   /* of its guest frame */
     u64 reach;        /* the bytes of its Frame, and of the largest that it begins for a callee */

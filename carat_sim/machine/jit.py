@@ -36,9 +36,10 @@ def _engine() -> Any:
     return llvm().create_mcjit_compiler(llvm().parse_assembly(""), target_machine.__wrapped__(0))
 
 
-def load(machine_code: bytes) -> None:
-    """Link an object file to those that came before it, and to the host's C library."""
-    _engine().add_object_file(llvm().ObjectFileRef.from_data(machine_code))
+def load(*machine_code: bytes) -> None:
+    """Link object files to each other, to those that came before, and to the host's C library."""
+    for each in machine_code:
+        _engine().add_object_file(llvm().ObjectFileRef.from_data(each))
     _engine().finalize_object()
 
 

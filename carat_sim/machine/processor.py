@@ -1,8 +1,8 @@
 """The processor runs the current context to the end of its turn, in either of two tiers.
 
-Cold code is interpreted. A function that keeps running gets a draft of native code, which is
-optimised if it runs long. Both tiers work on the same frames, so either can take over from the
-other, and the choice never shows in a run.
+Native code runs what it can, and the interpreter runs the rest: single steps, rare instructions,
+and functions that have not been compiled. Both tiers work on the same frames, so either can take
+over from the other, and the choice never shows in a run.
 """
 
 from __future__ import annotations
@@ -18,21 +18,14 @@ from carat_sim.machine.frames import Context
 from carat_sim.machine.interpreter import interpreter
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.native import objects
-from carat_sim.machine.native.objects import Version
-from carat_sim.machine.routine import Routine
+from carat_sim.machine.native.tiering import tiering_of
 
 ENGINE = Setting(
     "machine.engine",
     "auto",
-    "what runs the program: native code for hot functions, or just one tier",
+    "what runs the program: quick drafts that are optimised when hot, or just one tier",
     choices=("auto", "interpreter", "native"),
 )
-# The interpreted instructions that earn a draft: for any function, and for each of its own.
-# That is less than the draft costs, since what has run so long usually runs on.
-COMPILING_COST, COST_PER_INSTRUCTION = 400, 4
-# A draft costs little more than the decoding that interpreting needs, and is kept for later runs.
-LONGEST_DRAFTED_AT_ONCE = 10_000
 _ALWAYS_FIRES = 0, 0, 1  # a Watch whose mask leaves nothing that could match its bits
 
 
@@ -74,38 +67,14 @@ class Processor:
             if code.wiring.has_probes:
                 arm_probes(self._machine, code)
             stop = self._machine.call(c.dispatch)
-        if stop == c.EXIT_HOT:
-            objects.compile_routine(code, cpu.context.top.routine, Version.OPTIMISED)
+        if stop == c.EXIT_SAMPLED:
+            tiering_of(code).sampled(cpu.context.top.routine)
             return int(c.EXIT_PAUSE)
-        if stop == c.EXIT_NO_ENTRY and self._warm(code, cpu.context.top.routine):
+        if stop == c.EXIT_NO_ENTRY and tiering_of(code).warm(
+            cpu.context.top.routine, optimises_at_once=self._engine == "native"
+        ):
             return self._try_native(self._contexts[cpu.context.thread])
         return stop
-
-    def _warm(self, code: Code, number: int) -> bool:
-        """An instruction is about to be interpreted. Returns whether that has led to new code.
-
-        If a function has native code and is still interpreted often, it is being stopped between
-        that code's entries. It then gets a second version, which can stop and start anywhere.
-        """
-        heat = code.heat[number] = code.heat[number] + 1
-        has_code = number in code.compiled
-        if self._engine == "native" and not has_code:
-            objects.compile_routine(code, number, Version.OPTIMISED)
-        elif heat == 1 and objects.load_best(code, number):
-            pass
-        elif heat > _price(code.routine(number), has_code):
-            objects.compile_routine(code, number, Version.STEPWISE if has_code else Version.DRAFT)
-        else:
-            return False
-        code.heat[number] = 0
-        return True
-
-
-def _price(routine: Routine, has_code: bool) -> int:
-    """How many of a function's instructions are interpreted before it gets its next version."""
-    if not has_code and len(routine.steps) <= LONGEST_DRAFTED_AT_ONCE:
-        return 0
-    return COMPILING_COST + COST_PER_INSTRUCTION * len(routine.steps)
 
 
 def arm_probes(machine: Machine, code: Code) -> None:

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 
 import carat_sim
 from carat_sim import CaratSimError, Config, Simulator, files, programs
-from carat_sim.compiler import clang
-from carat_sim.config import Setting, choose
+from carat_sim.compiler import cache, clang, signing
+from carat_sim.config import Setting, choose, format_size
 from carat_sim.protection.registry import BACKENDS, installed
 from carat_sim.simulator.setup import COMMON_SETTINGS
 
@@ -75,7 +75,13 @@ def _cache() -> str:
     (folder := files.cache_folder()).mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):
         raise CaratSimError(f"{folder} is not writable; set CARAT_SIM_CACHE to a folder that is")
-    return str(folder)
+    return f"{folder}, up to {format_size(cache.limit())}"
+
+
+def _keys() -> str:
+    signing.require_cryptography()
+    signing.trusted_keys()  # the user's own must be readable
+    return f"cryptography {version('cryptography')}, {files.config_folder()}"
 
 
 def _trial() -> str:
@@ -91,7 +97,7 @@ def doctor(options: argparse.Namespace) -> int:
         "carat-sim": lambda: f"{version('carat-sim')} on Python {sys.version.split()[0]}",
         "toolchain": _toolchain,
         "cache": _cache,
-        "keys": lambda: f"cryptography {version('cryptography')}, {files.config_folder()}",
+        "keys": _keys,
         "trial run": _trial,
     }
     failures = 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from typing import Any
 
-from carat_sim.machine.mechanisms import built, c
+from carat_sim.machine.mechanisms import built_with, c, common
 
 UNLIKELY = "!prof !0"  # on a branch: its second way is seldom taken
 
@@ -116,7 +116,7 @@ class Builder:
     def call(self, mechanism: str, *arguments: object) -> str:
         """Call a function of the C mechanisms. A shortcut is inlined, except in a draft."""
         result, types = _signature(mechanism)
-        if not self.is_draft and (source := built().shortcuts.get(mechanism)):
+        if not self.is_draft and (source := built_with(mechanism).shortcuts.get(mechanism)):
             inlined = source.replace("define", "define internal", 1)
             self._declared[mechanism] = inlined.replace(") {\n", ") alwaysinline {\n", 1)
         values = [int(each) if isinstance(each, int) else each for each in arguments]
@@ -124,13 +124,13 @@ class Builder:
             (f"{type_} zeroext" if type_ in ("i1", "i8", "i16") else type_, value)
             for type_, value in zip(types, values, strict=True)
         ]
-        if not self.is_draft:
+        if not self.is_draft or mechanism not in common().places:
             return self.call_external(mechanism, result, typed)
         # LLVM's quick code generator can call through a pointer, but not by name.
-        function = self.load("ptr", "%mechanisms", 8 * built().places[mechanism])
+        function = self.load("ptr", "%mechanisms", 8 * common().places[mechanism])
         return self._call(function, result, typed)
 
     def module(self, function: str) -> str:
         weights = '!0 = !{!"branch_weights", i32 2000, i32 1}'
-        types = "" if self.is_draft else built().shortcuts[""]
+        types = "" if self.is_draft else common().types
         return "\n".join([types, *self._declared.values(), function, weights])

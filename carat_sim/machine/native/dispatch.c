@@ -15,7 +15,7 @@ typedef enum {
     /* Only the dispatcher gives these: */
     EXIT_RETURN = -6, /* the newest frame has its result, and the interpreter must deliver it */
     EXIT_PAUSE = -7,
-    EXIT_HOT = -8, /* the newest frame's function has only a draft, and has run long */
+    EXIT_SAMPLED = -8, /* it is time for a sample, and the newest frame's function is a draft */
 } Exit;
 
 enum {
@@ -89,11 +89,8 @@ Exit dispatch(Cpu *cpu) {
         if (cpu->counts.instructions >= cpu->next_sample) {
             cpu->next_sample = cpu->counts.instructions + SAMPLE_PERIOD;
             steps = false;
-            if (routine->samples_left) {
-                routine->samples_left--;
-                if (!routine->samples_left)
-                    return EXIT_HOT;
-            }
+            if (routine->is_draft)
+                return EXIT_SAMPLED;
         }
         if (steps && !routine->stepwise)
             return EXIT_NO_ENTRY;

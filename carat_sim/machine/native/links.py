@@ -13,7 +13,6 @@ from __future__ import annotations
 
 from functools import lru_cache
 from hashlib import sha256
-from os import urandom
 
 from carat_sim.ir.shapes import shape_of, stem
 from carat_sim.machine import jit, mechanisms
@@ -104,9 +103,6 @@ def _labels_taken(code: Code) -> dict[str, dict[str, int]]:
 
 @lru_cache(maxsize=8)
 def _settings(code: Code) -> str:
-    """Everything else that shapes native code. What a plug-in will do cannot be known."""
-    passes = {**vars(code.pipeline.passes)}
-    passes["optimisations"] = sorted(passes["optimisations"])
-    plug_in = urandom(16) if passes["optimiser"] else None
+    """Everything else that shapes native code."""
     wiring = {**vars(code.wiring), "library": None, "absent": None}  # those go symbol by symbol
-    return f"{mechanisms.version()} {passes} {plug_in!r} {wiring}"
+    return f"{mechanisms.version()} {code.pipeline.key} {wiring}"

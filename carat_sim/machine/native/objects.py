@@ -12,7 +12,6 @@ from carat_sim.machine.code import Code
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native.links import links_of
 
-_DRAFT_RUNS = 20_000  # times its own length, in instructions, before a draft is optimised
 _HEADER = struct.Struct("<QQ")  # what comes before the machine code: a reach, and a length
 
 
@@ -42,15 +41,23 @@ def _install(code: Code, number: int, version: Version, compiled: bytes) -> None
         jit.load(compiled[_HEADER.size :])
         entry = c.ffi.cast("Entry", jit.address_of(symbol))
         _loaded[symbol] = _Loaded(entry, *_HEADER.unpack_from(compiled))
-    entry, reach, length = _loaded[symbol]
+    entry, reach, _ = _loaded[symbol]
     described = code.table[number]
     if version is Version.STEPWISE:
         described.stepwise = entry
         return
     described.fast, described.reach = entry, reach
     code.compiled.add(number)
-    samples = 2 + _DRAFT_RUNS * length // c.SAMPLE_PERIOD
-    described.samples_left = samples if version is Version.DRAFT else 0
+    described.is_draft = version is Version.DRAFT
+
+
+def length_of_draft(code: Code, number: int) -> int:
+    return _loaded[_symbol(code, number, Version.DRAFT)].length
+
+
+def lacks(code: Code, number: int, version: Version) -> bool:
+    """Whether the cache has neither this version nor the best."""
+    return not any(cache.read(_symbol(code, number, each)) for each in (version, Version.OPTIMISED))
 
 
 def load_cached(code: Code, number: int, version: Version) -> bool:
