@@ -31,6 +31,6 @@ def test_c_includes_only_what_is_beside_or_below_it():
 
 
 def test_a_plain_run_does_not_pay_for_importing_the_debugger():
-    script = "import sys, frontends.cli.main; print(*sys.modules)"
+    script = "import sys, frontends.cli.main, frontends.cli.run; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"carat_sim.debugger", "textual", "hypothesis"} & set(imported)

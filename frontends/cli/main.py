@@ -6,67 +6,83 @@ import argparse
 import os
 import shlex
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NamedTuple
 
 from carat_sim import CaratSimError, LoadError
-from frontends.cli import compare, demo, explore, lab, listings, reproduce, run, streams, tui
-from frontends.cli import compile as compiling
+from frontends.cli import streams
 from frontends.cli.options import say
 
 _ALWAYS_ON = ("-g", "-lm", "-lpthread", "-pthread")  # what people type from habit
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
-_Command = tuple[
-    str, Callable[[argparse.Namespace], int], Callable[[argparse.ArgumentParser], None] | None
-]
-_COMMANDS: dict[str, _Command] = {
-    "demo": ("run a bundled program and narrate one page move", demo.command, None),
-    "run": ("run C, C++, LLVM IR or a signed program", run.command, run.add_arguments),
-    "compile": (
-        "write a signed program or instrumented IR",
-        compiling.command,
-        compiling.add_arguments,
-    ),
-    "tui": ("step through a run, forwards and backwards", tui.command, tui.add_arguments),
-    "compare": ("run a program under several back ends", compare.command, compare.add_arguments),
-    "explore": (
-        "search for a schedule that breaks a program",
-        explore.command,
-        explore.add_arguments,
-    ),
-    "reproduce": ("rerun the papers' experiments", reproduce.command, reproduce.add_arguments),
-    "lab": ("do, check or grade the labs", lab.command, lab.add_arguments),
-    "key": (
+
+class _Command(NamedTuple):
+    """Its functions are named, and not imported, so that a command loads only its own module."""
+
+    summary: str
+    module: str
+    run: str = "command"
+    add_arguments: str = "add_arguments"
+
+
+_COMMANDS = {
+    "demo": _Command("run a bundled program and narrate one page move", "demo", add_arguments=""),
+    "run": _Command("run C, C++, LLVM IR or a signed program", "run"),
+    "compile": _Command("write a signed program or instrumented IR", "compile"),
+    "tui": _Command("step through a run, forwards and backwards", "tui"),
+    "compare": _Command("run a program under several back ends", "compare"),
+    "explore": _Command("search for a schedule that breaks a program", "explore"),
+    "reproduce": _Command("rerun the papers' experiments", "reproduce"),
+    "lab": _Command("do, check or grade the labs", "lab"),
+    "key": _Command(
         "export your signing key, or trust someone else's",
-        compiling.key_command,
-        compiling.add_key_arguments,
+        "compile",
+        "key_command",
+        "add_key_arguments",
     ),
-    "examples": ("list the bundled programs", listings.examples, listings.add_example_arguments),
-    "backends": ("list the back ends and all settings", listings.backends, None),
-    "doctor": ("check that everything is installed and works", listings.doctor, None),
+    "examples": _Command(
+        "list the bundled programs", "listings", "examples", "add_example_arguments"
+    ),
+    "backends": _Command("list the back ends and all settings", "listings", "backends", ""),
+    "cache": _Command("show the size of the cache, or empty it", "cache"),
+    "doctor": _Command("check that everything is installed and works", "listings", "doctor", ""),
 }
 
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *ignored: object) -> None:
+        from frontends.cli import listings
+
         print(f"carat-sim {listings.version('carat-sim')}")
         parser.exit()
 
 
-def _parse(arguments: list[str]) -> argparse.Namespace:
+def _parser(arguments: list[str]) -> argparse.ArgumentParser:
+    """It knows the options of the command that was typed, and only the names of the others."""
     parser = argparse.ArgumentParser(
         "carat-sim",
         description="Run C on simulated physical memory, guarded, while a kernel moves it.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, (summary, command, add_arguments) in _COMMANDS.items():
+    typed = next((each for each in arguments if each in _COMMANDS), None)
+    for name, command in _COMMANDS.items():
+        description = command.summary.capitalize() + "."
         subparser = subparsers.add_parser(
-            name, help=summary, description=summary.capitalize() + ".", allow_abbrev=False
+            name, help=command.summary, description=description, allow_abbrev=False
         )
-        subparser.set_defaults(command=command, parser=subparser)
-        if add_arguments:
-            add_arguments(subparser)
+        if name == typed:
+            module = import_module(f"frontends.cli.{command.module}")
+            subparser.set_defaults(command=getattr(module, command.run), parser=subparser)
+            if command.add_arguments:
+                getattr(module, command.add_arguments)(subparser)
+    return parser
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = _parser(arguments)
     split = arguments.index("--") if "--" in arguments else len(arguments)
     own, guest = arguments[:split], arguments[split + 1 :]
     # A file whose name starts with a dash is not an option.

@@ -43,8 +43,8 @@ def differences(ours, theirs, place=""):
 
 
 def described(host):
-    script = "import mmap, sys; print(sys.platform, sys.version.split()[0], mmap.PAGESIZE >> 10)"
-    return "{}, Python {}, pages of {} KB".format(*output_of(host, "-c", script).split())
+    script = "import sys, sysconfig; print(sysconfig.get_platform(), sys.version.split()[0])"
+    return "{}, Python {}".format(*output_of(host, "-c", script).split())
 
 
 def same_statistics(host, expected):

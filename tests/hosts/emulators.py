@@ -93,8 +93,6 @@ class Emulated(Native):
 
 
 class Arm64(Emulated):
-    """Its pages are 16 KB, as Apple's are."""
-
     name, tools, extras = "arm64", ("qemu-aarch64-static",), ()
     wheels = [f"manylinux{each}_aarch64" for each in ("_2_28", "_2_27", "_2_26", "_2_24", "2014")]  # noqa: RUF012
 
@@ -113,7 +111,7 @@ class Arm64(Emulated):
         zig.symlink_to(ZIG)
         script, prefix = Path(self.python[0]), self.folder / "python"
         libraries = prefix / "aarch64-conda-linux-gnu/sysroot"
-        qemu = shutil.which(self.tools[0]), "-p", 16384, "-0", script, "-L", libraries
+        qemu = shutil.which(self.tools[0]), "-0", script, "-L", libraries
         command = shlex.join(map(str, [*qemu, prefix / f"bin/python{PYTHON}"]))
         script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
         script.chmod(0o755)
