@@ -45,9 +45,9 @@ def spill_size(function: Function) -> int:
         for each in registers
     }
     at_calls = (
-        liveness.before(function.blocks[label], index)
+        live
         for label in flow.order
-        for index, instruction in enumerate(function.blocks[label].instructions)
+        for instruction, live in liveness.backwards(function.blocks[label])
         if instruction.is_call
     )
     return 8 * max((sum(map(words.__getitem__, live)) for live in at_calls), default=0)

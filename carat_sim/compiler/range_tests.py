@@ -42,6 +42,7 @@ class _Marker:
         self._block_of = {
             each: block for block in function.blocks.values() for each in block.instructions
         }
+        self._positions = {each: position for position, each in enumerate(function.instructions)}
 
     def run(self) -> None:
         users: dict[str, list[Instruction]] = defaultdict(list)
@@ -198,7 +199,8 @@ class _Marker:
     ) -> tuple[Value, int] | None:
         """At -O0 a variable is loaded afresh for each use: find its load for `first`."""
         earlier = self._block_of[first].instructions
-        for each in reversed(earlier[: earlier.index(first)]):
+        count = self._positions[first] - self._positions[earlier[0]]
+        for each in map(earlier.__getitem__, reversed(range(count))):
             if each.opcode not in _HARMLESS:
                 break
             if each.opcode == "load" and each.operands == load.operands and each.type is PTR:
@@ -211,5 +213,5 @@ class _Marker:
             return True
         block = self._block_of[maker]
         if block is self._block_of[first]:
-            return block.instructions.index(maker) < block.instructions.index(first)
+            return self._positions[maker] < self._positions[first]
         return block is not late

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from operator import and_
 
 from carat_sim.ir.model import Function
 
@@ -35,21 +34,43 @@ class ControlFlow:
             if self.rank[successor] <= self.rank[label]
         ]
 
-    @cached_property
-    def _dominators(self) -> dict[str, int]:
-        """Each block's dominators, as bits by rank. networkx has this, but is slow to import."""
-        found = dict.fromkeys(self.order, -1) | {self.order[0]: 1}
+    def _immediate_dominators(self) -> list[int]:
+        """By rank, as Cooper, Harvey and Kennedy find them. networkx is slow to import."""
+        parents = {0: 0}
+
+        def common(first: int, second: int) -> int:
+            while first != second:
+                first, second = parents[max(first, second)], min(first, second)
+            return first
+
         changed = True
         while changed:
             changed = False
-            for label in self.order[1:]:
-                common = reduce(and_, map(found.__getitem__, self.predecessors[label]))
-                if found[label] != (own := common | 1 << self.rank[label]):
-                    found[label], changed = own, True
-        return found
+            for rank, label in enumerate(self.order[1:], 1):
+                # Latest first, so that a long chain of `else if` is climbed only once.
+                ranks = (self.rank[each] for each in reversed(self.predecessors[label]))
+                parent = reduce(common, filter(parents.__contains__, ranks))
+                changed |= parents.get(rank) != parent
+                parents[rank] = parent
+        return list(parents.values())
+
+    @cached_property
+    def _subtrees(self) -> list[range]:
+        """Number the blocks so that those which each dominates come straight after it."""
+        parents = self._immediate_dominators()
+        sizes = [1] * len(parents)
+        for rank in reversed(range(1, len(parents))):
+            sizes[parents[rank]] += sizes[rank]
+        subtrees, next_free = [range(sizes[0])], [1]
+        for rank, parent in enumerate(parents[1:], 1):
+            start = next_free[parent]
+            next_free[parent] += sizes[rank]
+            subtrees.append(range(start, start + sizes[rank]))
+            next_free.append(start + 1)
+        return subtrees
 
     def dominates(self, first: str, second: str) -> bool:
-        return bool(self._dominators[second] >> self.rank[first] & 1)
+        return self._subtrees[self.rank[second]].start in self._subtrees[self.rank[first]]
 
     @cached_property
     def innermost_loop(self) -> dict[str, Loop]:

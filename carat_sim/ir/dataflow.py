@@ -42,7 +42,7 @@ def solve(flow: ControlFlow, analysis: Analysis[Fact]) -> dict[str, Fact]:
             fact = analysis.meet(fact, other)
         incoming[label] = fact
         result = analysis.transfer(flow.function.blocks[label], fact)
-        if label not in outgoing or outgoing[label] != result:
+        if label not in outgoing or (outgoing[label] is not result and outgoing[label] != result):
             outgoing[label] = result
             for sink in sinks[label]:
                 if sink not in queued:

@@ -69,6 +69,7 @@ class Evolution:
             for instruction in flow.function.blocks[label].instructions
         }
         self._steps = 0
+        self._tests: dict[Loop, list[tuple[Value, str, Value, str]]] = {}
 
     def formula(self, value: Value, used_in: str, outermost: Loop) -> Formula:
         """`value`, as block `used_in` sees it, in terms of values made outside `outermost`."""
@@ -150,7 +151,9 @@ class Evolution:
         return Operation("add", bits_of(phi.type), (start, advance))
 
     def _trips(self, loop: Loop, used_in: str, outermost: Loop) -> Trips:
-        for counter, predicate, limit, onward in self._exit_tests(loop):
+        if loop not in self._tests:
+            self._tests[loop] = list(self._exit_tests(loop))
+        for counter, predicate, limit, onward in self._tests[loop]:
             extended = self._inside(counter, loop)
             if extended and extended[0].opcode == "sext":
                 counter = extended[0].operands[0]

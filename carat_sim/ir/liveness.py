@@ -18,6 +18,12 @@ def uses(instruction: Instruction) -> Iterator[str]:
                     yield operand.name
 
 
+def _step_back(live: set[str], instruction: Instruction) -> None:
+    live.update(uses(instruction))
+    if instruction.opcode != "phi":  # a phi has its value from the moment of the jump
+        live.difference_update(part.name for part in instruction.group)
+
+
 class Liveness:
     def __init__(self, flow: ControlFlow) -> None:
         self._on_edges: dict[str, set[str]] = {label: set() for label in flow.order}
@@ -32,10 +38,15 @@ class Liveness:
     def _walk_back(self, block: Block, at_exit: frozenset[str], index: int) -> set[str]:
         live = self._on_edges[block.label] | at_exit
         for instruction in reversed(block.instructions[index:]):
-            live.update(uses(instruction))
-            if instruction.opcode != "phi":  # a phi has its value from the moment of the jump
-                live.difference_update(part.name for part in instruction.group)
+            _step_back(live, instruction)
         return live
+
+    def backwards(self, block: Block) -> Iterator[tuple[Instruction, set[str]]]:
+        """Each instruction from the last, with what is live before it. The set is reused."""
+        live = self._on_edges[block.label] | self._at_exit[block.label]
+        for instruction in reversed(block.instructions):
+            _step_back(live, instruction)
+            yield instruction, live
 
     def _at_entry(self, block: Block, at_exit: frozenset[str]) -> frozenset[str]:
         live = self._walk_back(block, at_exit, 0)

@@ -86,8 +86,16 @@ class Routine:
 
     def on_edge(self, source: Block, target: str) -> list[tuple[str, Value]]:
         """Each phi of a block, and the value that it takes on a jump from `source`."""
-        phis = self.function.blocks[target].phis
-        return [(phi.result.name, phi.operands[phi.labels.index(source.label)]) for phi in phis]
+        return self._edges.get((source.label, target), [])
+
+    @cached_property
+    def _edges(self) -> dict[tuple[str, str], list[tuple[str, Value]]]:
+        edges = defaultdict(list)
+        for block in self.function.blocks.values():
+            for phi in block.phis:
+                for source, value in dict(zip(phi.labels, phi.operands, strict=True)).items():
+                    edges[source, block.label].append((phi.result.name, value))
+        return edges
 
     def _lay_out(self) -> int:
         """Each block's temporaries share the end of the frame. Returns the number of words."""

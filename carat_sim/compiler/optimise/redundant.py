@@ -6,16 +6,19 @@ removed, and the guards that established custody widen their check to the bytes 
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 
 from carat_sim.compiler.guards import Fate
 from carat_sim.compiler.optimise.cover import Cover, Site
 from carat_sim.ir.dataflow import Analysis, solve
-from carat_sim.ir.model import Block, Instruction, Local, Value
+from carat_sim.ir.model import Block, Instruction, Value
 from carat_sim.ir.stack import FrameLayout
 
 # After these a region may be gone. When one is called indirectly, the epoch catches it instead.
 _REVOKERS = ("free", "realloc", "munmap", "mprotect", "sim_protect")
+# Past this many, a guard is kept, so that a very long function takes no more than linear time.
+_MOST_HOLDERS = 500
 
 # Each base in custody, with the covers whose check may have been the latest to put it there.
 Custody = dict[Value | None, frozenset[Cover]]
@@ -27,39 +30,97 @@ def moves_the_stack_pointer(instruction: Instruction, layout: FrameLayout) -> bo
 
 
 def remove_redundant_guards(site: Site) -> None:
-    at: dict[Instruction, list[Cover]] = defaultdict(list)
-    for cover in site.covers:
-        at[cover.leaders[0].instruction].append(cover)
-    relies_on: dict[Cover, frozenset[Cover]] = {}
+    _join(site, _Analysis(site).run())
 
-    def transfer(block: Block, incoming: Custody) -> Custody:
-        custody = dict(incoming)
+
+class _Analysis:
+    """A fact is never changed, so blocks that learn nothing new can share one.
+
+    Setting a base's register need not end its custody. That comes before all of its guards, and
+    the first way there has guarded nothing, so it is never in custody there.
+    """
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._at: dict[Instruction, list[Cover]] = defaultdict(list)
+        for cover in site.covers:
+            self._at[cover.leaders[0].instruction].append(cover)
+        self._horizons = _horizons(site)
+        self._leaders: set[Cover] = set()
+        self._relies_on: dict[Cover, frozenset[Cover]] = {}
+
+    def run(self) -> dict[Cover, frozenset[Cover]]:
+        """Each redundant cover, and those that it relies on."""
+        analysis: Analysis[Custody] = Analysis(True, {}, _meet, self._transfer)
+        # The first solution settles which guards must stay, the second which of them serve which.
+        solve(self._site.flow, analysis)
+        self._relies_on.clear()
+        solve(self._site.flow, analysis)
+        return self._relies_on
+
+    def _transfer(self, block: Block, incoming: Custody) -> Custody:
+        gained: Custody = {}
+        kept = incoming
         for instruction in block.instructions:
-            for cover in at.get(instruction, ()):
-                if cover.base in custody and cover not in leaders:
-                    relies_on[cover] = custody[cover.base]
+            for cover in self._at.get(instruction, ()):
+                held = gained.get(cover.base) or kept.get(cover.base)
+                if held and cover not in self._leaders:
+                    self._relies_on[cover] = held
                 else:
-                    leaders.add(cover)
-                    custody[cover.base] = frozenset([cover])
+                    self._leaders.add(cover)
+                    self._relies_on.pop(cover, None)
+                    gained[cover.base] = frozenset([cover])
             if instruction.callee in _REVOKERS:
-                custody = {base: held for base, held in custody.items() if base is None}
-            if moves_the_stack_pointer(instruction, site.layout):
-                custody.pop(None, None)
-            if instruction.name is not None:
-                custody.pop(Local(instruction.name, instruction.type), None)
-        return custody
+                kept, gained = _only_the_stack(kept), _only_the_stack(gained)
+            if moves_the_stack_pointer(instruction, self._site.layout):
+                kept, gained = _without(None, kept), _without(None, gained)
+        rank = self._site.flow.rank[block.label]
+        gained = {base: held for base, held in gained.items() if self._horizons[base] > rank}
+        if not gained:
+            return kept
+        still_needed = {base: held for base, held in kept.items() if self._horizons[base] > rank}
+        return still_needed | gained
 
-    # The first solution settles which guards must stay, the second which of them serve which.
-    leaders: set[Cover] = set()
-    analysis: Analysis[Custody] = Analysis(True, {}, _meet, transfer)
-    solve(site.flow, analysis)
-    relies_on.clear()
-    solve(site.flow, analysis)
-    _join(site, relies_on)
+
+def _only_the_stack(custody: Custody) -> Custody:
+    return {None: custody[None]} if None in custody else {}
+
+
+def _without(base: Value | None, custody: Custody) -> Custody:
+    return {each: held for each, held in custody.items() if each != base}
 
 
 def _meet(first: Custody, second: Custody) -> Custody:
-    return {base: held | second[base] for base, held in first.items() if base in second}
+    if first is second:
+        return first
+    both = {
+        base: held if held is second[base] else held | second[base]
+        for base, held in first.items()
+        if base in second
+    }
+    return {base: held for base, held in both.items() if len(held) <= _MOST_HOLDERS}
+
+
+def _horizons(site: Site) -> dict[Value | None, int]:
+    """For each base, the rank of the block after which its custody no longer matters.
+
+    Forgetting it there keeps the facts small, however long the function is. That block has its
+    last guard, or ends a loop that custody may enter and that has one of its guards.
+    """
+    flow = site.flow
+    first: dict[Value | None, int] = {}
+    last: dict[Value | None, int] = {}
+    for cover in site.covers:
+        rank = flow.rank[cover.leaders[0].block.label]
+        first[cover.base] = min(rank, first.get(cover.base, rank))
+        last[cover.base] = max(rank, last.get(cover.base, rank))
+    loops = sorted((flow.rank[header], flow.rank[latch]) for latch, header in flow.backward_edges)
+    for base in last:
+        at = bisect_left(loops, (first[base] + 1, 0))
+        while at < len(loops) and loops[at][0] <= last[base]:
+            last[base] = max(last[base], loops[at][1] + 1)
+            at += 1
+    return last
 
 
 def _join(site: Site, relies_on: dict[Cover, frozenset[Cover]]) -> None:
@@ -69,7 +130,9 @@ def _join(site: Site, relies_on: dict[Cover, frozenset[Cover]]) -> None:
 
     def owner(cover: Cover) -> Cover:
         while cover in joined:
-            cover = joined[cover]
+            parent = joined[cover]
+            joined[cover] = joined.get(parent, parent)  # a shorter way, for next time
+            cover = parent
         return cover
 
     for cover, sources in relies_on.items():
@@ -80,7 +143,7 @@ def _join(site: Site, relies_on: dict[Cover, frozenset[Cover]]) -> None:
             keeper.absorb(other)
             joined[other] = keeper
         guard.fate = Fate.REMOVED
-        guard.reason = f"the check{site.where(keeper.leaders[0].instruction)} covers it"
-        if len(sources) > 1:
-            guard.reason = "a check on every path here covers it"
+        guard.reason = "a check on every path here covers it"
+        if len(sources) == 1:
+            guard.reason = f"the check{site.where(keeper.leaders[0].instruction)} covers it"
     site.covers = [cover for cover in site.covers if cover not in joined]
