@@ -29,10 +29,11 @@ int main(int n, char **v) {{
 }}
 """
 _GLOBALS = 100
+_LOOP = "for (int k = 0; k < n; k++) {"
 # A line, in which `{i}` is its number and `{g}` a global, and what goes before and after them all.
 SHAPES = {
     "branches": ("if (p[n + {i}] > {i}) p[sum & 63] += {i}; else sum += p[n ^ {i}];", "", ""),
-    "in-a-loop": ("if (p[k + {i}] > n) p[k] += {i}; else sum += {g};", "for (int k = 0; k < n; k++) {", "}"),
+    "in-a-loop": ("if (p[k + {i}] > n) p[k] += {i}; else sum += {g};", _LOOP, "}"),
     "else-if": ("else if (p[n] == {i}) sum = p[n + {i}];", "if (n < 0) sum = 1;", ""),
     "switch": ("case {i}: sum += p[n + {i}]; break;", "switch (*p) {", "}"),
     "straight": ("sum += p[(n + {i}) & 1023] * {g}; {g} = sum;", "", ""),

@@ -127,6 +127,7 @@ class InstructionParser(ValueParser):
         first, second = made.operands[0].type, made.operands[1].type
         if made.opcode == "store":
             made.type = types.VOID
+            made.align = int(self.following("align") or 1)
         elif made.opcode == "cmpxchg":
             made.type = types.struct_type((second, I1))
         elif made.opcode == "extractelement":
