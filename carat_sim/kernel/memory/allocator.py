@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from carat_sim.config import Settings
@@ -26,6 +26,7 @@ class Allocator:
         self._machine = space.machine
         self._age = 0  # of the newest arena
         self._retired: set[int] = set()  # the processes that have ended, but still have pools
+        self.before_shrinking: Callable[[int], None] | None = None  # to note a process's peak size
         # The one size that the kernel hands out, or 0 if it hands out any.
         has_blocks = settings["kernel.blocks"] == "on"
         self.block_size = settings.number("kernel.block_size") if has_blocks else 0
@@ -144,6 +145,8 @@ class Allocator:
 
     def remove_pages(self, pool: Pool, start: int, end: int) -> list[tuple[int, int]]:
         """Take pages from a pool and free their frames. Returns the holes that were in them."""
+        if self.before_shrinking:
+            self.before_shrinking(pool.process)
         holes = pool.cut(start, end, self.next_age())
         self.space.permit(pool.process, start, end, Access.NONE)
         self._tell_owner(pool, start, end, 0)

@@ -160,3 +160,11 @@ void extents_release(Extents *extents, u64 start, u64 end, RangeMap *fences) {
     else
         add_hole(extents, start, end);
 }
+
+/* The next hole by length that has a whole aligned unit in it. It is empty if there is none. */
+Run extents_next_holding(Extents *extents, u64 unit, u64 last_length, u64 last_start) {
+    Range *each = tree_ceiling(&extents->by_size, last_length, last_start + 1);
+    while (each && !has_room(hole_of(each), unit, unit, 0))
+        each = each->next;
+    return each ? (Run){hole_of(each)->place.start, hole_of(each)->place.end} : (Run){0};
+}

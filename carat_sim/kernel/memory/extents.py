@@ -28,6 +28,14 @@ class Extents:
     def largest(self) -> int:
         return int(c.extents_largest(self.raw))
 
+    def holding(self, unit: int) -> list[tuple[int, int]]:
+        """The holes that have a whole aligned unit in them, in order of address."""
+        holes, length, start = [], unit, 0
+        while (hole := c.extents_next_holding(self.raw, unit, length, start)).end:
+            holes.append((hole.start, hole.end))
+            length, start = hole.end - hole.start, hole.start
+        return sorted(holes)
+
     def find(self, size: int, align: int, remainder: int = 0) -> int | None:
         """The best fit whose address leaves `remainder` when divided by `align`."""
         found: int = c.extents_find(self.raw, min(size, WORD), align, remainder)

@@ -235,7 +235,8 @@ class PagedSpace(AddressSpace):
         if page >= VIRTUAL_END or regions.greatest(page, page + PAGE) < access:
             return False
         at = self.place_of(page, process)
-        if at is None or at >= self._memory.size:
+        is_in_swap = at is not None and at >= self._memory.size
+        if at is None or is_in_swap:
             self.bring_in(page, process)
         elif access == Access.WRITE and self._sharers.at(at):
             self._copy_on_write(page, process, at)
@@ -243,6 +244,7 @@ class PagedSpace(AddressSpace):
         else:
             return False  # the kernel has nothing to change, so the refusal stands
         self.tally["page_faults"] += 1
+        self.processes[process].faults["major" if is_in_swap else "minor"] += 1
         return True
 
     def bring_in(self, page: int, process: int) -> int:

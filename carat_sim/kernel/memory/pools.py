@@ -6,6 +6,9 @@ Here the arenas come and go.
 
 from __future__ import annotations
 
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from carat_sim.ir.types import align_up
@@ -42,6 +45,7 @@ class Pool:
         self.raw.permission, self.raw.arena_size = rules
         self.free = Extents(state, self.raw.free)
         self.arenas = RangeMap(state, self.raw.arenas)  # each has its age as its value
+        self._ages, self._starts = array("Q"), array("Q")  # of each arena, from the oldest
 
     def spans(self) -> list[tuple[int, int]]:
         return [(start, end) for start, end, _ in self.arenas]
@@ -61,17 +65,34 @@ class Pool:
         for hole in holes:
             self.free.claim(*hole)
         self.arenas.set(start, arena[1], 0)
+        if start == arena[0]:
+            self._forget(arena[2])
         if end < arena[1]:
-            self.arenas.put(end, arena[1], age)
+            self.paste(end, arena[1], [], age)
         return holes
 
     def paste(self, start: int, end: int, holes: list[tuple[int, int]], age: int) -> None:
         self.arenas.put(start, end, age)
+        self._ages.append(age)
+        self._starts.append(start)
         for hole in holes:
             self.free.release(*hole, self.arenas)
 
+    def renew(self, start: int, age: int) -> None:
+        """The arena that starts here is now the newest."""
+        arena = self.arenas.at(start)
+        assert arena is not None
+        self.arenas.set(start, arena[1], 0)
+        self._forget(arena[2])
+        self.paste(start, arena[1], [], age)
+
+    def _forget(self, age: int) -> None:
+        place = bisect_left(self._ages, age)
+        del self._ages[place], self._starts[place]
+
+    def by_age(self) -> Iterator[tuple[int, int]]:
+        """The age and the start of each arena that there is now."""
+        return zip(self._ages[:], self._starts[:], strict=True)
+
     def idle_pages(self, unit: int) -> list[tuple[int, int]]:
-        if self.free.largest < PAGE:
-            return []
-        pages = ((align_up(start, unit), end & -unit) for start, end in self.free)
-        return [(start, end) for start, end in pages if start < end]
+        return [(align_up(start, unit), end & -unit) for start, end in self.free.holding(unit)]

@@ -75,3 +75,9 @@ void space_permit(Cpu *cpu, u32 process, u64 start, u64 end, Access permission) 
     if (greatest > permission)
         cpu->epoch++;
 }
+
+/* A context is about to run, so its registers may change. See `registers.py`. */
+void space_note_run(Cpu *cpu, const Context *context) {
+    if (cpu->space->notes_runs)
+        ranges_set(&cpu->space->have_run, (u64)context, (u64)context + 1, 1);
+}

@@ -39,6 +39,8 @@ typedef struct Space {
     Numbered processes;
     u64 block_size;   /* the one size that the kernel hands out, or 0 if it hands out any */
     bool leaves_room; /* for a block that realloc is growing little by little */
+    bool notes_runs;
+    RangeMap have_run; /* the addresses of contexts */
 
     /* What is rare enough to be left to allocator.py: */
     u64 (*place)(Pool *pool, u64 length, u64 align); /* as the user's function chooses */
@@ -54,3 +56,4 @@ static inline ProcessMemory *memory_of(Cpu *cpu, u32 process) {
 void space_permit(Cpu *cpu, u32 process, u64 start, u64 end, Access permission);
 Piece space_view(Cpu *cpu, u32 process, u64 address);
 void space_forget(Cpu *cpu, u32 process, u64 address, u64 size, bool zero);
+void space_note_run(Cpu *cpu, const Context *context);

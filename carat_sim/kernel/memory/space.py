@@ -13,6 +13,7 @@ from typing import Any
 
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory.pools import Pool
+from carat_sim.kernel.memory.registers import Registers
 from carat_sim.kernel.memory.replacer import Replacer
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import NOWHERE, PAGE, WORD, Access, Pointer
@@ -29,6 +30,7 @@ class ProcessMemory:
     translations: RangeMap  # segment translation
     private: RangeMap  # under paging, the addresses that it has its own view of
     pools: dict[str, Pool] = field(default_factory=dict)
+    faults: Counter[str] = field(default_factory=Counter)  # minor, and major if they read swap
 
 
 class AddressSpace(ABC):
@@ -43,6 +45,7 @@ class AddressSpace(ABC):
         self.swap_size = swap_size  # as stated; the area itself is larger
         self.processes: dict[int, ProcessMemory] = {}
         self.raw = self.machine.cpu.space = self.machine.state.take("Space")
+        self.registers = Registers(self.machine, escapes, self.raw)
         # The run's modelled cycles so far, by cause. The timing model stands above the kernel.
         self.bill: Callable[[], dict[str, int]] = dict
         settings = bus.settings

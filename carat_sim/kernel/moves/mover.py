@@ -94,8 +94,7 @@ class Mover(PatchingMove):
         escapes, move = self._space.escapes, (agreed.start, agreed.end, self.delta)
         found = escapes.find(*move)
         self.escapes, self.missed, self._remains = found.tracked, found.missed, found.partial
-        for context in self._contexts.all:
-            self.registers += escapes.find_registers(context, *move)
+        self.registers = self._space.registers.find(*move)
         is_in_memory = max(agreed.start, agreed.target) < SWAPPED
         if is_in_memory and self._allocator.settings["kernel.patcher"]:
             places = agreed.start, agreed.end, agreed.target

@@ -7,6 +7,7 @@ the block is patched to one, so the next access faults, and the kernel moves the
 from __future__ import annotations
 
 from collections.abc import Iterator, Set
+from heapq import merge
 
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory.allocator import Allocator
@@ -133,8 +134,7 @@ class Patching(Moves):
             has_evicted = False
             for pool in pools:
                 if (arena := pool.arena_of(start)) and arena[0] == start:
-                    age = self.allocator.next_age()
-                    pool.arenas.set(*arena, age)  # what stays goes to the back
+                    pool.renew(start, self.allocator.next_age())  # what stays goes to the back
                     has_evicted = self._evict(arena, keep, credit)
                     break
             yield has_evicted
@@ -144,11 +144,11 @@ class Patching(Moves):
 
         A replacement policy is lent some, and takes each arena for a page.
         """
+        if not (replacer := self._space.replacer):
+            yield from (start for _, start in merge(*(pool.by_age() for pool in pools)))
+            return
         by_age = sorted((age, start, end) for pool in pools for start, end, age in pool.arenas)
         arenas = dict.fromkeys((start, end) for _, start, end in by_age)
-        if not (replacer := self._space.replacer):
-            yield from (start for start, _ in arenas)
-            return
         for start, end, _ in list(replacer.resident):
             if (start, end) not in arenas:
                 replacer.removed(start, end)

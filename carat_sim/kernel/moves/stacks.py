@@ -58,7 +58,7 @@ class StackSizer:
         pool = allocator.pool_of(stack)
         start = stack.address - extra
         space.take_frames(start, stack.address)
-        pool.arenas.set(stack.address, stack.end, 0)
+        pool.cut(stack.address, stack.end, allocator.next_age())
         allocator.add_arena(pool, start, stack.end, [])
         space.permit(stack.process, start, stack.address, Access.WRITE)
         self._set_size(stack, size)

@@ -1,5 +1,6 @@
 /* The scheduler's choice, which the timer interrupt makes without leaving native code. */
 #include "kernel/process/scheduler.h"
+#include "kernel/memory/space.h"
 
 /* Where a thread is, or would go, in the list of those that are ready. */
 static u64 place_in_line(const Scheduler *scheduler, const Context *context) {
@@ -47,6 +48,7 @@ void scheduler_choose(Cpu *cpu) {
     Context *chosen = scheduler->ready[place];
     scheduler->switches += cpu->context && chosen != cpu->context;
     cpu->context = chosen;
+    space_note_run(cpu, chosen);
 }
 
 /* The running thread's slice has ended, or it has trapped to wait for a lock. Returns whether

@@ -122,6 +122,7 @@ class Scheduler:
         self._machine.call(c.scheduler_add, new)
         thread.context = self._contexts.by_thread[thread.number] = context
         self._machine.cpu.context = new
+        self._machine.call(c.space_note_run, new)
 
     # Waiting. See `waiting.c`.
 

@@ -53,7 +53,11 @@ class ThreadStacks:
         """Give a new context its first block."""
         context.raw.stack = symbol_for(stack), stack.size, 0, stack.size, -1, c.ffi.NULL, False
         self._contexts.note_stack(stack.identity, context)
+        self._enrol(context)
+
+    def _enrol(self, context: Context) -> None:
         self._contexts.all[context] = None
+        self._space.registers.add(context)
 
     def extend(self, context: Context, needed: int, keep: Set[int]) -> None:
         """Make the stack `needed` bytes deep."""
@@ -123,6 +127,7 @@ class ThreadStacks:
         if not keeps_stack:
             self._space.machine.call(c.locals_end, context.raw, -1)
         del self._contexts.all[context], process.contexts[context.key]
+        self._space.registers.remove(context)
         for block in reversed(list(context.stack_blocks())):
             frees = not block.is_borrowed and not keeps_stack
             self._let_go(context, block.raw.block.identity, frees)
@@ -168,4 +173,4 @@ class ThreadStacks:
         state.give(earlier, c.ffi.sizeof("StackBlock"))
         if old.has_frames:
             self._space.machine.call(c.context_copy_frames, new.raw, old.raw)
-        self._contexts.all[new] = None
+        self._enrol(new)
