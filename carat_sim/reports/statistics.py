@@ -119,7 +119,7 @@ def _guards(kernel: Kernel) -> dict[str, int]:
     pipelines = dict.fromkeys(
         process.image.code.pipeline for process in kernel.scheduler.processes.values()
     )
-    fates = Counter(guard.fate for pipeline in pipelines for guard in pipeline.guards())
+    fates = sum((pipeline.fates() for pipeline in pipelines), Counter[str]())
     static = {fate.value: fates[fate] for fate in Fate}
     return {"injected": fates.total(), **static, "executed": kernel.machine.counts().guards}
 

@@ -27,6 +27,7 @@ class Allocator:
         self._age = 0  # of the newest arena
         self._retired: set[int] = set()  # the processes that have ended, but still have pools
         self.before_shrinking: Callable[[int], None] | None = None  # to note a process's peak size
+        self.before_growing: Callable[[Pool, int], None] | None = None  # it may refuse, by a trap
         # The one size that the kernel hands out, or 0 if it hands out any.
         has_blocks = settings["kernel.blocks"] == "on"
         self.block_size = settings.number("kernel.block_size") if has_blocks else 0
@@ -103,14 +104,19 @@ class Allocator:
     def find_room(self, pool: Pool, length: int, align: int) -> int:
         """A free place in a pool, which grows if it must."""
         found = pool.free.find(length, align)
-        return self._grow(pool.raw, length, align) if found is None else found
+        return self._add_room(pool, length, align) if found is None else found
 
     def _place(self, raw: Any, length: int, align: int) -> int:
         found = place(self.space.placement, self.pool_of(raw).free, length, align)
         return NOWHERE if found is None else found
 
     def _grow(self, raw: Any, length: int, align: int) -> int:
-        pool = self.pool_of(raw)
+        """The program has asked for more than a pool has."""
+        if self.before_growing:
+            self.before_growing(self.pool_of(raw), length)
+        return self._add_room(self.pool_of(raw), length, align)
+
+    def _add_room(self, pool: Pool, length: int, align: int) -> int:
         least = align_up(length, PAGE)
         align = max(align, PAGE)
         usual = max(least, pool.rules.arena_size)

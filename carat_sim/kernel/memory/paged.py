@@ -75,6 +75,10 @@ class PagedSpace(AddressSpace):
         super().remove_process(number)
         del self._own[number]
 
+    @property
+    def swap_free(self) -> int:
+        return self._swap.total
+
     # Addresses
 
     def reserve(self, size: int, align: int, commits: bool) -> int | None:
