@@ -137,3 +137,17 @@ def test_an_old_python_is_told_so_and_leaves_nothing_behind(tmp_path):
     done = subprocess.run([sys.executable, "-c", old], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1 and "needs Python 3.11 or newer" in done.stderr
     assert list(tmp_path.iterdir()) == [script]
+
+
+def test_a_mounted_file_is_written_byte_for_byte(tmp_path):
+    (tmp_path / "in é.txt").write_bytes(b"a\r\n\x1ab")
+    source = r"""#include <sys/stat.h>
+    int main(void) {
+        FILE *file = fopen("in é.txt", "a+");
+        fputs("\n", file), rewind(file);
+        for (int byte; (byte = getc(file)) != EOF;) printf("%d ", byte);
+        return mkdir("out", 0777) || rename("in é.txt", "out/kept") || fputs("!", file) < 0;
+    }"""
+    simulator = run(source, mount=str(tmp_path))
+    assert (simulator.output, simulator.status) == (b"97 13 10 26 98 10 ", 0)
+    assert (tmp_path / "out/kept").read_bytes() == b"a\r\n\x1ab\n!"
