@@ -7,6 +7,7 @@
 #define HOT
 #define APART
 #define RARE
+#define KEEPS_REGISTERS
 #else
 #include <stdbool.h>
 #include <stddef.h>
@@ -19,6 +20,9 @@
 #define HOT __attribute__((always_inline))
 #define APART __attribute__((noinline))
 #define RARE __attribute__((noinline, cold))
+
+/* Its caller need not save any register. A caller that does not know this can still call it. */
+#define KEEPS_REGISTERS __attribute__((noinline, preserve_most))
 
 /* The host's C library, whose headers the user need not have. */
 void *realloc(void *block, size_t size);

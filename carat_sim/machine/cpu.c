@@ -14,9 +14,9 @@ void cpu_fatal(Cpu *cpu, const char *fault, const char *reason, Value pointer) {
 Counts cpu_counts(Cpu *cpu) {
     Counts counts = cpu->counts;
     counts.instructions = instructions_now(cpu);
-    counts.loads += cpu->uncounted.loads;
-    counts.stores += cpu->uncounted.stores;
-    counts.guards += cpu->uncounted.guards;
+    counts.loads += cpu->tally.loads + cpu->uncounted.loads;
+    counts.stores += cpu->tally.stores + cpu->uncounted.stores;
+    counts.guards += cpu->tally.guards + cpu->uncounted.guards;
     counts.tracking += cpu->uncounted.tracking;
     counts.calls += cpu->uncounted.calls;
     return counts;

@@ -93,7 +93,23 @@ typedef struct {
     u8 loads, stores, tracking, calls;
 } Uncounted;
 
-typedef enum { NO_TRAP, DENIED, EARLIER_BLOCK, UNPINNABLE, BLOCKED, FATAL, RAISED } TrapKind;
+/* What it has counted since it was entered, in one word so that one addition does for all three. */
+typedef struct {
+    u64 loads : 20;
+    u64 guards : 24;
+    u64 stores : 20;
+} Tally;
+
+typedef enum {
+    NO_TRAP,
+    DENIED,
+    STACK_FULL,
+    EARLIER_BLOCK,
+    UNPINNABLE,
+    BLOCKED,
+    FATAL,
+    RAISED
+} TrapKind;
 
 /* Why an instruction cannot complete. traps.py explains each kind. RAISED means that an upcall
  * into Python raised an exception. */
@@ -111,6 +127,10 @@ typedef struct {
 
 typedef enum { EVENT_ALLOCATE = 1, EVENT_FREE = 2, EVENT_ESCAPE = 4, EVENT_PIN = 8 } Event;
 
+/* Each store of a pointer matters, even one that changes no escape, if it is counted or heard of.
+ */
+enum { ESCAPE_TOTALS = 16, EVERY_ESCAPE = ESCAPE_TOTALS | EVENT_ESCAPE };
+
 /* A word that a debugger is watching. */
 typedef struct {
     u64 at, mask, bits;
@@ -123,7 +143,7 @@ typedef struct Cpu {
     Context *context;
     void *scheme; /* the back end's own state, for its shortcut */
     u64 epoch;    /* an early guard's verdict holds only in the epoch that it was given in */
-    u32 wanted;   /* the Events that someone is listening for */
+    u32 wanted;   /* the Events that someone is listening for, and ESCAPE_TOTALS */
     Counts counts;
     u64 library_words;
     u64 library_pieces; /* the ranges that those words lay in */
@@ -137,6 +157,8 @@ typedef struct Cpu {
     /* For native code: */
     i64 granted, left;
     Uncounted uncounted;
+    Tally tally;
+    u64 units[4]; /* how many of 1, 2, 4 and 8 bytes there are in physical memory */
     u8 *frame_limit;
     u64 next_sample;                    /* the instruction count at which to see what is running */
     u64 turn_end;                       /* the instruction count at which to stop */

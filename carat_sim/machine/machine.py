@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable
+from functools import cache
 from random import Random
 from typing import Any
 
+from carat_sim.machine.callbacks import callback
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.events import Events
 from carat_sim.machine.mechanisms import c, text_of
@@ -14,9 +16,15 @@ from carat_sim.machine.memory import Memory
 from carat_sim.machine.pointers import WORD, Access, Pointer
 from carat_sim.machine.probes import Probes
 from carat_sim.machine.state import State
-from carat_sim.machine.traps import Blocked, Denied, EarlierBlock, Fatal, Unpinnable
+from carat_sim.machine.traps import Blocked, Denied, EarlierBlock, Fatal, StackFull, Unpinnable
 
 _ANNOUNCED = ("allocate", "free", "escape", "pin")  # by C, in the order of their bits
+
+
+@cache
+def has_mechanism(name: str) -> bool:
+    typedefs, _, _ = c.ffi.list_types()
+    return f"function_{name}" in typedefs
 
 
 class Machine:
@@ -40,6 +48,7 @@ class Machine:
         cpu.memory.chunks = c.ffi.from_buffer("u8 *", memory.chunks)
         cpu.memory.size = memory.size
         cpu.memory.total = memory.size + memory.swap_size
+        cpu.units = [memory.size // unit for unit in (1, 2, 4, 8)]
         self._trap = cpu.trap
         self.events.now = self.instructions
         self.events.on_change = self.note_listeners
@@ -57,7 +66,8 @@ class Machine:
 
     def note_listeners(self) -> None:
         wanted = self.events.wanted
-        self.cpu.wanted = sum(1 << bit for bit, kind in enumerate(_ANNOUNCED) if kind in wanted)
+        events = sum(1 << bit for bit, kind in enumerate(_ANNOUNCED) if kind in wanted)
+        self.cpu.wanted = events | self.cpu.wanted & c.ESCAPE_TOTALS
 
     def counts(self) -> Counts:
         counts = c.cpu_counts(self.cpu)
@@ -106,6 +116,8 @@ class Machine:
             return Denied(*access, text_of(trap.reason), trap.first_bad, pointer.identity)
         if kind == c.UNPINNABLE:
             return Unpinnable(pointer.target)
+        if kind == c.STACK_FULL:
+            return StackFull(trap.size)
         if kind == c.EARLIER_BLOCK:
             return EarlierBlock()
         if kind == c.BLOCKED:
@@ -134,5 +146,5 @@ class Machine:
             self._trap.kind = c.RAISED
 
         type_ = c.ffi.typeof(getattr(struct, field))
-        self._upcalls.append(c.ffi.callback(type_, upcall, onerror=failed))
+        self._upcalls.append(callback(type_, upcall, failed))
         setattr(struct, field, self._upcalls[-1])

@@ -1,12 +1,7 @@
 /* The arithmetic of merged guards: the least and greatest value that a formula takes in a loop.
  * Values are signed and exact. If any operation could wrap, the span is unknown, and its guard
  * fails. Each operation is given the width in bits that its result must fit. */
-#include "machine/base.h"
-
-/* It is unknown if low > high. */
-typedef struct {
-    i64 low, high;
-} Span;
+#include "machine/spans.h"
 
 #define WIDE __int128
 #define UNKNOWN_SPAN ((Span){1, 0})
@@ -23,6 +18,12 @@ static inline bool fits_in(WIDE value, u64 bits) {
 static inline void set_span(Span *result, bool is_known, u64 bits, WIDE low, WIDE high) {
     bool fits = is_known && fits_in(low, bits) && fits_in(high, bits);
     *result = fits ? (Span){(i64)low, (i64)high} : UNKNOWN_SPAN;
+}
+
+/* A value that is too wide to be given exactly comes as the nearest one that can be. */
+SHORTCUT void span_of_value(Span *result, u64 bits, i64 value) {
+    bool is_exact = bits <= 64 || (value != INT64_MIN && value != INT64_MAX);
+    *result = is_exact ? (Span){value, value} : UNKNOWN_SPAN;
 }
 
 SHORTCUT void span_add(Span *result, u64 bits, const Span *a, const Span *b) {

@@ -7,17 +7,12 @@ from enum import Enum, auto
 
 from carat_sim.compiler import hooks
 from carat_sim.compiler.guards import accesses, is_real_call
-from carat_sim.ir.model import Block, Constant, Instruction, Value
+from carat_sim.ir.model import Block, Constant, Instruction
 from carat_sim.machine.counts import Counts
-from carat_sim.machine.pointers import Access
+from carat_sim.machine.hooks import NAMES, Hook, Operation
 
 _JUMPS = ("br", "switch", "indirectbr", "invoked")
 _TRACKING_CALLS = (hooks.ESCAPE, hooks.ALLOCATION, hooks.FREE)
-# The other hooks are only marks, which change what their instruction does.
-_HOOKS = (
-    hooks.GUARD, hooks.RECHECK, hooks.EARLY, hooks.SPAN,
-    hooks.CHECK_OBJECT, hooks.MOVE_BOUNDS, hooks.LEAVE,
-)  # fmt: skip
 
 
 class Kind(Enum):
@@ -25,32 +20,6 @@ class Kind(Enum):
     RETURN = auto()
     CALL = auto()  # one that takes a frame, which an intrinsic does not
     OTHER = auto()
-
-
-@dataclass(frozen=True, slots=True)
-class Hook:
-    """A call such as `carat.early.load.span`, whose name is EARLY and whose details follow that."""
-
-    name: str
-    details: list[str]
-    arguments: list[Value]
-    call: Instruction
-    number: int  # few other guards share it
-
-    @property
-    def is_for_call(self) -> bool:
-        return self.details[0] == "call"
-
-    @property
-    def access(self) -> Access:
-        return Access.WRITE if self.details[0] == "store" else Access.READ
-
-    @property
-    def verdict(self) -> int:
-        """The number of the verdict that an early guard sets, or that a recheck tests."""
-        number = self.arguments[-1]
-        assert isinstance(number, Constant)
-        return number.bits
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +31,9 @@ class Step:
     hooks: dict[str | None, list[Hook]]  # under None, or under the label that a jump must go to
     spaces: list[int]  # the memory type of each of its accesses, if a pass has found any typed
 
+    def operations(self, edge: str | None) -> list[Operation]:
+        return [each for hook in self.hooks.get(edge, ()) for each in hook.operations]
+
 
 def step_for(instruction: Instruction, block: Block, first_guard: int, pc: int) -> Step:
     by_edge: dict[str | None, list[Hook]] = {}
@@ -69,9 +41,8 @@ def step_for(instruction: Instruction, block: Block, first_guard: int, pc: int) 
     for position, call in enumerate(instruction.before):
         if call.callee.startswith(hooks.PROXY) and isinstance(call.operands[0], Constant):
             spaces.append(call.operands[0].bits)
-        for name in filter(call.callee.startswith, _HOOKS):
-            details = call.callee.removeprefix(name).split(".")
-            hook = Hook(name, details, call.arguments, call, first_guard + 3 * pc + position)
+        for name in filter(call.callee.startswith, NAMES):
+            hook = Hook(name, call, first_guard + 3 * pc + position)
             by_edge.setdefault(call.labels[0] if call.labels else None, []).append(hook)
     cost = _cost(instruction, is_entry=pc == 0)
     return Step(instruction, block, _kind(instruction), cost, by_edge, spaces)

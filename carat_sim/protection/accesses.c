@@ -1,6 +1,6 @@
 /* A load or a store, from its address to its bytes. The interpreter takes these steps one by one.
  * Native code does the usual case itself, and calls the last four functions for any other. */
-#include "protection/bus.h"
+#include "protection/accesses.h"
 #include "protection/caches.h"
 #include "protection/traffic.h"
 #include "runtime/escapes.h"

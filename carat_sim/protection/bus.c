@@ -68,27 +68,6 @@ HOT void bus_guard(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     }
 }
 
-/* An early guard: the epoch if the range is allowed, and otherwise 0. It never faults. */
-u64 bus_early_guard(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    bus_guard(cpu, address, size, access, reg);
-    if (cpu->trap.kind == DENIED) {
-        cpu->trap.kind = NO_TRAP;
-        return 0;
-    }
-    return address < SWAPPED ? cpu->epoch : 0;
-}
-
-/* The same, for [low, high) from each address that a loop may use, which is `first` to `last`. */
-u64 bus_early_guard_span(Cpu *cpu, i64 first, i64 last, i64 low, i64 high, Access access, i64 reg) {
-    i64 start;
-    i64 end;
-    bool wraps = __builtin_add_overflow(first, low, &start);
-    wraps |= __builtin_add_overflow(last, high, &end);
-    if (first > last || wraps || start < 0 || end < start)
-        return 0;
-    return bus_early_guard(cpu, start, end - start, access, reg);
-}
-
 /* Ask whether a pointer with this identity may make an access, if the back end cares. */
 void bus_check_object(Cpu *cpu, Identity identity, u64 address, u64 size, Access access) {
     if (!cpu->bus->check_object || !size || has_trapped(cpu))

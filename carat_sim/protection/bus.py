@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from carat_sim.config import Settings
-from carat_sim.machine.machine import Machine
+from carat_sim.machine.machine import Machine, has_mechanism
 from carat_sim.machine.mechanisms import c, c_field, c_string
 from carat_sim.machine.pointers import SIGN, WORD, Access
 from carat_sim.machine.ranges import RangeMap
@@ -32,6 +32,13 @@ def shortcut_of(backend: type[Backend], settings: Settings, has_profile: bool) -
             return "logging_shortcut"
         return backend.shortcut(settings)
     return "repeats_shortcut"
+
+
+def _check_of(backend: type[Backend]) -> str:
+    """A fast path has a `quick_check`, which does what `check` does and prepares its shortcut."""
+    prefix = prefix_in_c(backend, "check") or "repeats"
+    quick = f"{prefix}_quick_check"
+    return quick if has_mechanism(quick) else f"{prefix}_check"
 
 
 def object_shortcut_of(backend: type[Backend], settings: Settings) -> str:
@@ -105,7 +112,7 @@ class Bus:
 
         raw.uses_guards, raw.translates = kind.uses_guards, kind.in_hardware
         raw.repeats = self.repeats.raw
-        raw.check = getattr(c, f"{prefix_in_c(kind, 'check') or 'repeats'}_check")
+        raw.check = getattr(c, _check_of(kind))
         machine.connect(raw.repeats, "ask", self._ask)
         if prefix := prefix_in_c(kind, "permit"):
             raw.permit = getattr(c, f"{prefix}_permit")

@@ -58,10 +58,16 @@ HOT static inline Way *cache_peek(Cache *cache, u64 space, u64 number) {
     return count == USUAL_WAYS ? way_with(set, USUAL_WAYS, key) : way_with(set, count, key);
 }
 
+/* A look-up has been counted, and has found its key. */
+HOT static inline void cache_hit(const Cache *cache, Way *way) {
+    if (cache->policy == LRU)
+        way->stamp = cache->lookups;
+}
+
 HOT static inline Way *cache_find(Cache *cache, u64 space, u64 number) {
     Way *way = cache_peek(cache, space, number);
-    if (way && cache->policy == LRU)
-        way->stamp = cache->lookups;
+    if (way)
+        cache_hit(cache, way);
     return way;
 }
 

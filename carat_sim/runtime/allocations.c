@@ -149,10 +149,23 @@ static void remember_freed(AllocationTable *table, u32 index) {
 }
 
 static void count_peak(AllocationTable *table, u64 peak) {
-    Range *tally = ranges_at(&table->freed_peaks, peak);
+    Range *tally =
+        ranges_hinted(&table->freed_peaks, &table->small_peaks[peak % SMALL_PEAKS], peak);
     if (!tally)
         tally = ranges_put(&table->freed_peaks, peak, peak + 1, 0);
     tally->value++;
+}
+
+static void drop_slots(AllocationTable *table, Allocation *entry) {
+    History *history = entry->has_history ? history_of(table, entry) : NULL;
+    while (history && history->slots)
+        remove_node(table->state, &history->slots, 0, 0);
+}
+
+RARE static void drop_index(AllocationTable *table) {
+    for (u64 place = 0; place < table->live; place++)
+        drop_slots(table, entry_at(table, table->list[place]));
+    table->is_indexed = false;
 }
 
 void table_remove(AllocationTable *table, Allocation *entry, u32 trace) {
@@ -162,9 +175,7 @@ void table_remove(AllocationTable *table, Allocation *entry, u32 trace) {
     table->list[entry->place] = last;
     entry_at(table, last)->place = entry->place;
     count_peak(table, entry->peak_escapes);
-    History *history = entry->has_history ? history_of(table, entry) : NULL;
-    while (history && history->slots)
-        remove_node(table->state, &history->slots, 0, 0);
+    drop_slots(table, entry);
     entry->escapes = 0;
     entry->is_freed = true;
     entry->freed = trace;
@@ -180,6 +191,8 @@ void table_gain(AllocationTable *table, Allocation *target, u64 slot, bool count
     else
         target->peak_escapes = max(target->peak_escapes, target->escapes);
     rank(table, target);
+    if (table->is_indexed && !table->index_credit--)
+        drop_index(table);
     if (table->is_indexed)
         add_node(table->state, &history_of(table, target)->slots, slot, slot);
 }

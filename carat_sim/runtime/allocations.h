@@ -1,7 +1,7 @@
 #pragma once
 #include "runtime/traces.h"
 
-enum { BATCH = 1024, REMEMBERED_FREES = 1 << 14 };
+enum { BATCH = 1024, REMEMBERED_FREES = 1 << 14, SMALL_PEAKS = 32 };
 
 typedef struct {
     u64 address;
@@ -59,13 +59,16 @@ typedef struct AllocationTable {
     u64 frees;
     bool counts_every_escape; /* in place of the peak */
     RangeMap freed_peaks; /* for each peak number of escapes, how many freed allocations had it */
-    RangeMap pinned;      /* the live pinned allocations, by address */
+    Range *small_peaks[SMALL_PEAKS]; /* hints into that */
+    RangeMap pinned;                 /* the live pinned allocations, by address */
     Traces traces;
 
     /* A run that moves nothing needs none of these, so each is built when first asked for. */
     RangeMap by_address;
     u64 listed_up_to; /* the last identity that is in by_address */
     bool is_indexed;  /* each History lists its slots */
+    u64 index_price;  /* of finding the slots again, counted in changes to those lists */
+    u64 index_credit; /* how many more may be added before the lists are dropped */
     bool is_ranked;
     Range *ranking; /* those in memory, with the most escapes first */
 } AllocationTable;

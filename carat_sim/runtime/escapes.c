@@ -7,6 +7,8 @@
  * if it is ever read. */
 #include "runtime/escapes.h"
 
+enum { LEAST_CREDIT = 10000 };
+
 typedef struct {
     Range node;
     Escape escape;
@@ -162,6 +164,8 @@ static inline bool is_unmarked(const Cpu *cpu, u64 start, u64 size) {
 }
 
 APART static void clobber_each(Cpu *cpu, u64 start, u64 size) {
+    if (quick_clobber(cpu, start, size))
+        return;
     Scan scan = scan_of(start, size);
     Escape escape;
     while (next_escape(cpu, &scan, &escape)) {
@@ -236,24 +240,8 @@ void escapes_carry(Cpu *cpu, u64 slot, Escape escape) {
     announce_escape(cpu, escape);
 }
 
-/* A struct is most often copied over one like it. A word that keeps its identity keeps its escape,
- * unless someone is counting each store of a pointer. */
-static bool changes_no_escape(Cpu *cpu, u64 target, u64 source, u64 size) {
-    if ((target | source | size) % 8 || size > PAGE)
-        return false;
-    const u32 *old = &cpu->memory.shadow[target / 8];
-    const u32 *new = &cpu->memory.shadow[source / 8];
-    bool is_counted =
-        !cpu->pins->is_exact || cpu->table->counts_every_escape || cpu->wanted & EVENT_ESCAPE;
-    for (u64 i = 0; i < size / 8; i++) {
-        if (old[i] != new[i] || new[i] == IRREGULAR || (new[i] && is_counted))
-            return false;
-    }
-    return true;
-}
-
 void escapes_copy(Cpu *cpu, u64 target, u64 source, u64 size) {
-    if (changes_no_escape(cpu, target, source, size)) {
+    if (quick_copy(cpu, target, source, size)) {
         memory_will_write(&cpu->memory, target, size);
         memmove(cpu->memory.data + target, cpu->memory.data + source, size);
         return;
@@ -299,11 +287,24 @@ void escapes_patch(Cpu *cpu, u64 slot, u64 delta) {
     }
 }
 
-/* From now on, each allocation lists the slots that point to it. */
+static u64 written_bytes(const Memory *memory) {
+    u64 chunks = 0;
+    for (u64 i = 0; i < memory->total / CHUNK; i++)
+        chunks += memory->chunks[i] != NEVER_WRITTEN;
+    return chunks * CHUNK;
+}
+
+/* From now on, each allocation lists the slots that point to it. The lists are kept up to date only
+ * until that has cost about as much as making them afresh, since there may never be another move.
+ */
 void escapes_index(Cpu *cpu) {
-    if (cpu->table->is_indexed)
+    AllocationTable *table = cpu->table;
+    if (!table->is_indexed)
+        table->index_price = cpu->memory.total / CHUNK / 16 + written_bytes(&cpu->memory) / 256;
+    table->index_credit = LEAST_CREDIT + table->index_price + 2 * cpu->escapes->count + table->live;
+    if (table->is_indexed)
         return;
-    cpu->table->is_indexed = true;
+    table->is_indexed = true;
     Scan scan = scan_of(0, cpu->memory.total);
     Escape escape;
     while (next_escape(cpu, &scan, &escape)) {

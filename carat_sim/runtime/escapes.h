@@ -33,3 +33,7 @@ u64 read_bits(Cpu *cpu, u64 at, u64 size);
 Identity read_identity(Cpu *cpu, u64 slot);
 void write_bits(Cpu *cpu, u64 at, u64 size, u64 bits);
 void write_word(Cpu *cpu, u64 slot, u64 bits, Identity identity, bool is_tracked);
+
+/* Of quick_escapes.c: */
+bool quick_clobber(Cpu *cpu, u64 start, u64 size);
+bool quick_copy(Cpu *cpu, u64 target, u64 source, u64 size);

@@ -1,8 +1,6 @@
-"""Addresses, loads and stores.
+"""Addresses, and loads and stores as `protection/accesses.c` makes them.
 
-The usual access is aligned, is allowed by the back end's shortcut, and leaves the shadow as it
-was. Any other is made by `protection/accesses.c`. Either way, its physical address has been tested
-against the end of memory, so no program can reach the host's.
+`fast_accesses.py` has the quick way for optimised code, which falls back on this one.
 """
 
 from __future__ import annotations
@@ -11,7 +9,6 @@ from carat_sim.compiler import hooks
 from carat_sim.ir.model import Instruction, Value, address_terms
 from carat_sim.ir.stack import STACK_ALIGNMENT
 from carat_sim.ir.types import I64, PTR, Scalar, Type, int_type, scalars_in
-from carat_sim.machine.chunks import CHANGED, CHUNK
 from carat_sim.machine.interpreter.accesses import KEEPS_OLD_IF
 from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.mechanisms import c
@@ -20,16 +17,12 @@ from carat_sim.machine.native.arithmetic import as_integer, from_integer, resize
 from carat_sim.machine.native.emitter import (
     NONE,
     Emitter,
-    SlowPath,
     TooRare,
     Word,
     Words,
-    llvm_type,
     require_small,
 )
 from carat_sim.machine.pointers import NOWHERE, Access
-
-_IRREGULAR = (1 << 32) - 1  # as in escapes.h
 
 
 def element_address(out: Emitter, instruction: Instruction) -> Words:
@@ -55,10 +48,6 @@ def in_stack(out: Emitter, depth: str) -> Word:
     return Word(PTR, address, out.of_context("stack.block.identity"))
 
 
-def has_room(out: Emitter, depth: str) -> str:
-    return out.let(f"icmp ule i64 {depth}, {out.of_context('stack.room')}")
-
-
 def check_object(out: Emitter, pointer: Word, size: int, kind: Access) -> None:
     """For an access that has no guard of its own."""
     if out.code.pipeline.passes.checks_objects:
@@ -79,7 +68,7 @@ def alloca(out: Emitter, instruction: Instruction) -> Words:
     out.require(out.let(f"icmp ult {count}, {(1 << 48) // max(size, 1)}"))
     length = out.let(f"mul {count}, {size}")
     depth = align_depth(out, out.add(out.sp(), length), instruction.align)
-    out.require(has_room(out, depth))
+    out.require(out.has_room(depth))
     out.set("%frame", "Frame.sp", depth)
     return _variable(out, instruction, depth, length)
 
@@ -93,8 +82,8 @@ def _variable(out: Emitter, alloca: Instruction, depth: str, size: object) -> Wo
     return [pointer]
 
 
-class _Unanswered:
-    """An access that the back end has not been asked about. A draft has no fast path."""
+class Place:
+    """Of an access. `at` is where in Memory it is, if the back end has said."""
 
     def __init__(self, out: Emitter, pointer: Value) -> None:
         self.address = out.scalar(pointer).bits
@@ -102,67 +91,19 @@ class _Unanswered:
         self.register = out.base_register(pointer)
 
 
-class _Access(_Unanswered):
-    """The fast path of an aligned access of at most a word, as far as its shadow."""
-
-    def __init__(self, out: Emitter, pointer: Value, size: int, kind: Access) -> None:
-        super().__init__(out, pointer)
-        self._out, self._size, self._kind = out, size, kind
-        self.at = self.address
-        if (shortcut := out.code.wiring.shortcut) and not out.code.pipeline.passes.guards:
-            self.at = out.call(shortcut, "%cpu", self.address, size, kind, self.register)
-        self._data = out.fact("%cpu", "Cpu.memory.data")
-        shadow, end = out.fact("%cpu", "Cpu.memory.shadow"), out.fact("%cpu", "Cpu.memory.size")
-        is_answered = "true" if self.at == self.address else out.let(f"icmp ne i64 {self.at}, -1")
-        self.slow_path = SlowPath(out, is_answered)
-        # Rotating the low bits to the top lets one comparison test the alignment too.
-        low_bits = size.bit_length() - 1
-        operands: list[tuple[str, object]] = [("i64", self.at), ("i64", self.at), ("i64", low_bits)]
-        index = out.call_external("llvm.fshr.i64", "i64", operands)
-        limit = out.let(f"lshr i64 {end}, {low_bits}")
-        self.slow_path.unless(out.let(f"icmp ult i64 {index}, {limit}"))
-        word = out.let(f"lshr i64 {index}, {3 - low_bits}")
-        mark = out.let(f"load i32, ptr {out.let(f'getelementptr i32, ptr {shadow}, i64 {word}')}")
-        self.mark = out.let(f"zext i32 {mark} to i64")
-
-    def host_address(self) -> str:
-        out = self._out
-        if out.code.wiring.has_data_caches:
-            caches = out.get(out.get("%cpu", "Cpu.bus"), "Bus.caches")
-            out.call("caches_touch", caches, self.at, self._size)
-            if out.code.wiring.meters:
-                out.call("profile_charge_miss", "%cpu", out.row())
-        if out.code.wiring.has_traffic:
-            out.call("traffic_note", "%cpu", self.at, self.address, self._size, self._kind)
-        return out.offset(self._data, self.at)
-
-
-def _is_simple(type_: Type) -> bool:
+def is_simple(type_: Type) -> bool:
     return isinstance(type_, Scalar) and type_.bits in (8, 16, 32, 64)
 
 
 def load(out: Emitter, instruction: Instruction) -> Words:
     (pointer,), type_ = instruction.operands, instruction.type
-    if not _is_simple(type_):
+    if not is_simple(type_):
         return _read(out, _reach(out, pointer, type_, Access.READ), type_)
     assert isinstance(type_, Scalar)
-    if out.is_draft:
-        return [_load_slowly(out, _Unanswered(out, pointer), type_)]
-    may_be_pointer = type_ is PTR or type_ is I64
-    access = _Access(out, pointer, type_.stored, Access.READ)
-    slow_path = access.slow_path
-    test = f"ne i64 {access.mark}, {_IRREGULAR}" if may_be_pointer else f"eq i64 {access.mark}, 0"
-    slow_path.unless(out.let(f"icmp {test}"))
-    bits = out.load(llvm_type(type_), access.host_address())
-    slow_path.take()
-    slow = _load_slowly(out, access, type_)
-    slow_path.rejoin()
-    bits = slow_path.merge(llvm_type(type_), bits, slow.bits)
-    identity = slow_path.merge("i64", access.mark, slow.identity) if may_be_pointer else NONE
-    return [Word(type_, bits, identity)]
+    return [load_from(out, Place(out, pointer), type_)]
 
 
-def _load_slowly(out: Emitter, access: _Unanswered, type_: Scalar) -> Word:
+def load_from(out: Emitter, access: Place, type_: Scalar) -> Word:
     out.save()
     if type_ is PTR or type_ is I64:
         bits = out.ask("access_load_word", access.at, access.address, access.register)
@@ -172,38 +113,18 @@ def _load_slowly(out: Emitter, access: _Unanswered, type_: Scalar) -> Word:
 
 
 def store(out: Emitter, instruction: Instruction) -> Words:
-    """A host store will do if the shadow stays as it is, and no event is wanted."""
     operand, pointer = instruction.operands
     value = out.value(operand)
     type_ = operand.type
-    if not _is_simple(type_):
+    if is_simple(type_):
+        is_tracked = instruction.attached(hooks.ESCAPE) is not None
+        store_to(out, Place(out, pointer), value[0], is_tracked)
+    else:
         _write(out, instruction, _reach(out, pointer, type_, Access.WRITE), value, type_)
-        return []
-    (word,) = value
-    is_tracked = instruction.attached(hooks.ESCAPE) is not None
-    if out.is_draft:
-        _store_slowly(out, _Unanswered(out, pointer), word, is_tracked)
-        return []
-    chunks = out.fact("%cpu", "Cpu.memory.chunks")
-    access = _Access(out, pointer, type_.stored, Access.WRITE)
-    slow_path = access.slow_path
-    slow_path.unless(out.equal(access.mark, word.identity))  # it points where the old word did
-    if word.identity != NONE:
-        is_quiet = out.equal(word.identity, 0)
-        if is_tracked:
-            wanted = out.let(f"and i32 {out.get('%cpu', 'Cpu.wanted')}, {c.EVENT_ESCAPE}")
-            is_quiet = out.let(f"or i1 {is_quiet}, {out.let(f'icmp eq i32 {wanted}, 0')}")
-            slow_path.unless(out.let(f"icmp ne i64 {access.mark}, {_IRREGULAR}"))
-        slow_path.unless(is_quiet)
-    out.store(word.llvm, word.bits, access.host_address())
-    out.store("i8", CHANGED, chunks, out.let(f"udiv i64 {access.at}, {CHUNK}"))
-    slow_path.take()
-    _store_slowly(out, access, word, is_tracked)
-    slow_path.rejoin()
     return []
 
 
-def _store_slowly(out: Emitter, access: _Unanswered, word: Word, is_tracked: bool) -> None:
+def store_to(out: Emitter, access: Place, word: Word, is_tracked: bool) -> None:
     out.save()
     place = access.at, access.address
     if word.identity == NONE:

@@ -8,6 +8,7 @@ from typing import Any
 from carat_sim.machine.mechanisms import built_with, c, common
 
 UNLIKELY = "!prof !0"  # on a branch: its second way is seldom taken
+_KEEP_REGISTERS = "slow_", "quick_escape"  # as KEEPS_REGISTERS says in their C
 
 
 def _llvm_type(c_type: Any) -> str:
@@ -101,6 +102,8 @@ class Builder:
 
     def call_external(self, name: str, result: str, arguments: list[tuple[str, object]]) -> str:
         """Call a function of the host's. LLVM declares its own intrinsics."""
+        if name.startswith(_KEEP_REGISTERS):
+            result = f"preserve_mostcc {result}"
         if not name.startswith("llvm."):
             types = ", ".join(type_ for type_, _ in arguments)
             self._declared.setdefault(name, f"declare {result} @{name}({types})")
@@ -108,8 +111,8 @@ class Builder:
 
     def _call(self, callee: str, result: str, arguments: list[tuple[str, object]]) -> str:
         listed = ", ".join(f"{type_} {value}" for type_, value in arguments)
-        if result == "void":
-            self.emit(f"call void {callee}({listed})")
+        if result.endswith("void"):
+            self.emit(f"call {result} {callee}({listed})")
             return ""
         return self.let(f"call {result} {callee}({listed})")
 

@@ -17,7 +17,6 @@ from carat_sim.machine.native.accesses import (
     align_depth,
     argument_offset,
     check_object,
-    has_room,
     in_stack,
     narrow,
 )
@@ -46,7 +45,7 @@ def call_library(out: Emitter, call: Instruction) -> Words:
         raise TooRare
     if not has_no_result and not agrees(call.type, proper.result):
         raise TooRare
-    out.require(has_room(out, out.add(out.sp(), LINK_SIZE)))
+    out.require(out.has_room(out.add(out.sp(), LINK_SIZE)))
     arguments = [out.scalar(each) for each in call.arguments]
     if symbol in IN_NATIVE_CODE:
         result = intrinsics.mathematics(out, symbol, *arguments)
@@ -115,7 +114,7 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
         depth = align_depth(out, out.add(depth, pointee.size), align)
         copies.append((position, pointee.size, depth))
     sp = out.add(depth, layout.size)
-    out.require(has_room(out, sp))
+    out.require(out.has_room(sp))
     guards.write_hooks(out)
     for position, offset in extras:
         varargs.spill(out, in_stack(out, out.add(area, -offset)), arguments[position])
@@ -146,7 +145,7 @@ def _indirect(out: Emitter, call: Instruction) -> tuple[str, str]:
     routine = _routine(out, number)
     is_same = out.equal(out.get(routine, "Routine.signature"), signature_hash(call.signature))
     sp = out.add(out.sp(), out.get(routine, "Routine.stack_size"))
-    out.require(out.let(f"and i1 {is_same}, {has_room(out, sp)}"))
+    out.require(out.let(f"and i1 {is_same}, {out.has_room(sp)}"))
     guards.write_hooks(out)
     if out.code.wiring.meters:
         out.call("profile_call", "%cpu", out.row(), number)

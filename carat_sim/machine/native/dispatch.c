@@ -26,6 +26,8 @@ enum {
     FRAME_WINDOW = 8192, /* the bytes of frames whose calls may be on the host's stack at once */
 };
 
+_Static_assert(SAMPLE_PERIOD + OVERRUN < 1 << 20, "a Tally must have room for all that is granted");
+
 /* The entry of a function that has not been compiled. */
 i64 dispatch_uncompiled(Cpu *cpu, Frame *frame, i64 left, const Routine *self) {
     cpu->context->top = frame;
@@ -52,6 +54,7 @@ static i64 enter(Cpu *cpu, Entry entry, u64 limit) {
     }
     cpu->counts = cpu_counts(cpu);
     cpu->granted = cpu->left = 0;
+    cpu->tally = (Tally){0};
     cpu->uncounted = (Uncounted){0};
     return outcome;
 }

@@ -26,6 +26,7 @@ from carat_sim.ir.shapes import stem
 from carat_sim.ir.types import DOUBLE, FLOAT, Scalar, Type, scalars_in
 from carat_sim.machine.code import Code
 from carat_sim.machine.counts import Counts
+from carat_sim.machine.machine import has_mechanism
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import builder
 from carat_sim.machine.native.builder import Builder
@@ -107,6 +108,7 @@ class Emitter(Builder):
         self.routine = routine
         self.rewrite = rewrite
         self.pc = 0
+        self.is_in_slow_path = False
         self.path = Path("%left")
 
     @property
@@ -152,6 +154,9 @@ class Emitter(Builder):
     def sp(self) -> str:
         read = self.get if self.routine.layout.is_dynamic else self.fact
         return read("%frame", "Frame.sp")
+
+    def has_room(self, depth: str) -> str:
+        return self.let(f"icmp ule i64 {depth}, {self.of_context('stack.room')}")
 
     def saved_depth(self, which: int) -> str:
         return self.load("i64", "%frame", 8 * (self.routine.convention.end + which))
@@ -283,6 +288,11 @@ class Emitter(Builder):
             row = self.row()
             self.set(row, f"Row.{name}", self.add(self.get(row, f"Row.{name}"), 1))
 
+    def charge(self) -> None:
+        """Whatever the meters have gained belongs to this instruction."""
+        if self.code.wiring.meters:
+            self.call("profile_charge", "%cpu", self.row())
+
     # Stopping
 
     def save(self) -> None:
@@ -302,9 +312,10 @@ class Emitter(Builder):
 
     def ask(self, mechanism: str, *arguments: object) -> str:
         """Call a mechanism, and stop if it traps. Everything must have been saved."""
+        if self.is_in_slow_path and not self.is_draft and has_mechanism(f"slow_{mechanism}"):
+            mechanism = f"slow_{mechanism}"
         result = self.call(mechanism, "%cpu", *arguments)
-        if self.code.wiring.meters:
-            self.call("profile_charge", "%cpu", self.row())
+        self.charge()
         self.continue_if(self.let(f"icmp eq i32 {self.load('i32', '%trap')}, 0"), "trapped")
         return result
 
@@ -326,15 +337,23 @@ class Emitter(Builder):
 class SlowPath:
     """A slow path. Write the fast one, then `take`, then the slow one, and then `rejoin`."""
 
-    def __init__(self, out: Emitter, condition: str) -> None:
+    def __init__(self, out: Emitter, condition: str = "") -> None:
         self._out = out
         self._slow, self._join = out.fresh(), out.fresh()
         self._before = out.path.copy()
         self._ends: list[str] = []
-        self.unless(condition)
+        self._carried = ""
+        self._ways_in: list[tuple[str, str]] = []  # each block that leads there, and its word
+        if condition:
+            self.unless(condition)
 
     def unless(self, condition: str) -> None:
+        self._ways_in.append((self._out.block, self._carried))
         self._out.continue_if(condition, self._slow)
+
+    def carry(self, word: str) -> None:
+        """From now on, the slow path is to be given this."""
+        self._carried = word
 
     def _end_path(self) -> None:
         """What one path has loaded is not there on the other."""
@@ -342,14 +361,23 @@ class SlowPath:
         self._out.emit(f"br label %{self._join}")
         self._out.path = self._before.copy()
 
-    def take(self) -> None:
+    def take(self, otherwise: str = "") -> str:
+        """Returns what has been carried, or `otherwise` if it was taken before anything was."""
+        out = self._out
         self._end_path()
-        self._out.begin(self._slow)
-        self._out.save()
+        out.begin(self._slow)
+        out.is_in_slow_path = True
+        carried = otherwise
+        if self._carried:
+            ways = (f"[{word or otherwise}, %{block}]" for block, word in self._ways_in)
+            carried = out.let(f"phi i64 {', '.join(ways)}")
+        out.save()
+        return carried
 
     def rejoin(self) -> None:
         self._end_path()
         self._out.begin(self._join)
+        self._out.is_in_slow_path = False
 
     def merge(self, type_: str, fast: str, slow: str) -> str:
         if fast == slow:

@@ -9,12 +9,14 @@ In the stepwise version every instruction is a root.
 
 from __future__ import annotations
 
+from functools import cache
+
 from carat_sim.errors import LoadError
 from carat_sim.ir.model import Constant, Instruction
 from carat_sim.machine.code import Code
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.native import builder, calls, guards
+from carat_sim.machine.native import builder, calls, fast_accesses, guards
 from carat_sim.machine.native.emitter import Emitter, Path, TooRare
 from carat_sim.machine.native.instructions import rewrite
 from carat_sim.machine.native.links import MECHANISMS
@@ -30,10 +32,24 @@ _OFTEN_USED = (
     ("%trap", "%cpu", "Cpu.trap.kind"),
 )
 _LONGEST_PATH = 100  # in instructions, so that what is uncounted fits in the fields of an Uncounted
+_MOST_GUARDS_EACH = 16  # a Tally has room for so many guards to each instruction
 
 
 def _name(name: str, struct: str, path: str) -> str:
     return f"{name} = getelementptr i8, ptr {struct}, i64 {builder.field(path)[0]}"
+
+
+@cache
+def _split(uncounted: Counts) -> tuple[int, list[tuple[str, int]]]:
+    """Into the word that a `Tally` is, and the counts that do not go there."""
+    counts = uncounted._asdict()
+    instructions = counts.pop("instructions")
+    names = ["loads", "stores"]
+    if counts["guards"] <= _MOST_GUARDS_EACH * instructions:
+        names.append("guards")
+    tally = c.ffi.new("Tally *", {name: counts.pop(name) for name in names})
+    others = [(name, amount) for name, amount in counts.items() if amount]
+    return int.from_bytes(c.ffi.buffer(tally), "little"), others
 
 
 class FunctionRewriter:
@@ -127,6 +143,7 @@ class FunctionRewriter:
             except (TooRare, LoadError):
                 del out.lines[first_line:]
                 out.block, out.path, out.pc = block, path, pc
+                out.is_in_slow_path = False
                 out.leave_to_interpreter()
                 return
             pc += 1
@@ -147,7 +164,8 @@ class FunctionRewriter:
         if out.step.kind is Kind.JUMP:
             self._jump(instruction)
             return False
-        if not is_call:
+        is_fast = not self._is_draft and fast_accesses.is_usual(instruction)
+        if not is_call and not is_fast:
             guards.write_hooks(out)
         if out.step.kind is Kind.RETURN:
             for operand in instruction.operands:
@@ -155,7 +173,12 @@ class FunctionRewriter:
             self._count()
             out.emit(f"ret i64 {self._add_up()}")
             return False
-        value = calls.call_library(out, instruction) if is_call else rewrite(out, instruction)
+        if is_call:
+            value = calls.call_library(out, instruction)
+        elif is_fast:
+            value = fast_accesses.rewrite(out, instruction)
+        else:
+            value = rewrite(out, instruction)
         if value and instruction.name is not None:
             out.define(instruction.name, value)
         self._count()
@@ -169,9 +192,12 @@ class FunctionRewriter:
     def _add_up(self) -> str:
         """Add up what is uncounted. Returns how many instructions are left."""
         out, uncounted = self._out, self._out.path.uncounted
-        for name in Counts._fields[1:]:
-            if amount := getattr(uncounted, name):
-                out.increase(f"Cpu.counts.{name}", amount)
+        tally, others = _split(uncounted)
+        if tally:
+            place = builder.field("Cpu.tally")[0]
+            out.store("i64", out.add(out.load("i64", "%cpu", place), tally), "%cpu", place)
+        for name, amount in others:
+            out.increase(f"Cpu.counts.{name}", amount)
         return out.add(out.path.left, -uncounted.instructions)
 
     def _go_to_root(self, pc: int, has_fast_entry: bool = False) -> None:

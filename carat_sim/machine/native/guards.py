@@ -1,18 +1,22 @@
-"""The calls that the compiler's passes put before an instruction, and the debugger's probes."""
+"""The passes' calls, as `machine/hooks.py` has lowered them, and the debugger's probes.
+
+A draft just calls each mechanism. Optimised code first tries a *quick test*, which passes only if
+the mechanism would find nothing wrong.
+"""
 
 from __future__ import annotations
 
-from carat_sim.compiler import hooks
+from collections.abc import Iterator
+
 from carat_sim.ir.model import Constant, Value
 from carat_sim.ir.types import I64
-from carat_sim.machine.interpreter.guards import span_operation
+from carat_sim.machine.hooks import Depth, Fetch, Operand, Operation, Use, Verdict
+from carat_sim.machine.machine import has_mechanism
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.native.accesses import has_room
 from carat_sim.machine.native.arithmetic import require_host_type, resize
 from carat_sim.machine.native.emitter import Emitter, SlowPath, TooRare
-from carat_sim.machine.pointers import NOWHERE
+from carat_sim.machine.pointers import NOWHERE, PAGE
 from carat_sim.machine.slots import BASE, FIXED
-from carat_sim.machine.steps import Hook
 
 Spans = dict[Value, str]
 _LARGEST_QUICK = 1 << 47  # a shortcut's arithmetic cannot wrap for sizes below this
@@ -35,138 +39,175 @@ def write_hooks(out: Emitter, edge: str | None = None) -> None:
     if out.step.spaces:
         raise TooRare
     spans: Spans = {}
-    for hook in out.step.hooks.get(edge, ()):
-        match hook.name:
-            case hooks.GUARD:
-                _guard(out, hook)
-            case hooks.RECHECK:
-                _recheck(out, hook)
-            case hooks.EARLY:
-                _early_guard(out, hook, spans)
-            case hooks.SPAN:
-                spans[hook.call.result] = _span(out, hook, spans)
-            case hooks.CHECK_OBJECT:
-                _check_object(out, hook)
-            case hooks.MOVE_BOUNDS:
-                out.increase("Cpu.pointers_moved", 1)
-            case hooks.LEAVE:
-                _leave(out)
+    for operation in out.step.operations(edge):
+        if operation.mechanism == "hook_guard_stack" and out.step.instruction.is_call:
+            continue  # a call tests the stack anyway
+        operands = [_fetch(out, each, spans) for each in operation.operands]
+        if out.is_draft or not _has_quick_test(out, operation):
+            _perform(out, operation, operands)
+            continue
+        slow_path = SlowPath(out)
+        _try_quickly(out, operation, operands, slow_path)
+        slow_path.take()
+        _perform(out, operation, operands)
+        slow_path.rejoin()
 
 
-def _size_of(out: Emitter, hook: Hook) -> str:
-    return resize(out, out.number(hook.arguments[1])[0], I64).bits
+def _fetch(out: Emitter, operand: Operand, spans: Spans) -> object:
+    match operand:
+        case Fetch(Use.ADDRESS, value):
+            return out.scalar(value).bits
+        case Fetch(Use.SIGNED, value):
+            require_host_type((word := out.scalar(value)).type)
+            return resize(out, word, I64, is_signed=True).bits
+        case Fetch(Use.NUMBER, value):
+            return resize(out, out.number(value)[0], I64).bits
+        case Fetch(Use.IDENTITY, value):
+            return out.scalar(value).identity
+        case Fetch(Use.SPAN, value):
+            if value not in spans:
+                spans[value] = out.scratch(c.ffi.sizeof("Span"))
+            return spans[value]
+        case Verdict(number):
+            return out.load("i64", "%frame", 8 * out.routine.verdicts[number])
+        case Depth.NOW:
+            return out.sp()
+        case Depth.AT_ENTRY:
+            layout = out.routine.layout
+            return out.saved_depth(BASE) if layout.is_dynamic else out.add(out.sp(), -layout.size)
+    return operand
 
 
-def _is_small(hook: Hook) -> bool:
-    size = hook.arguments[1]
-    return isinstance(size, Constant) and 0 < size.bits < _LARGEST_QUICK
-
-
-def _is_allowed(out: Emitter, hook: Hook, address: str, size: str) -> str:
-    if not out.code.wiring.shortcut:
-        return "false"
-    at = out.call(out.code.wiring.shortcut, "%cpu", address, size, hook.access, hook.number)
-    return out.let(f"icmp ne i64 {at}, {NOWHERE}")
-
-
-def _has_room_for_call(out: Emitter, hook: Hook) -> str:
-    return has_room(out, out.add(out.sp(), out.scalar(hook.arguments[0]).bits))
-
-
-def _guard(out: Emitter, hook: Hook) -> None:
-    if hook.is_for_call:
-        if not out.step.instruction.is_call:  # a call tests the stack anyway
-            out.require(_has_room_for_call(out, hook))
-        return
-    size = _size_of(out, hook)
-    address = out.scalar(hook.arguments[0]).bits
-    if out.is_draft or not _is_small(hook):
+def _perform(out: Emitter, operation: Operation, operands: list[object]) -> None:
+    mechanism = operation.mechanism
+    if operation.is_arithmetic:
+        result = out.call(mechanism, *operands)
+    elif mechanism.endswith("_shortcut") or mechanism == "stack_forget":  # which cannot trap
+        result = out.call(mechanism, "%cpu", *operands)
+        out.charge()
+    else:
         out.save()
-        out.ask("bus_guard", address, size, hook.access, hook.number)
-        return
-    slow_path = SlowPath(out, _is_allowed(out, hook, address, size))
-    slow_path.take()
-    out.ask("bus_guard", address, size, hook.access, hook.number)
-    slow_path.rejoin()
+        result = out.ask(mechanism, *operands)
+    _keep_verdict(out, operation, result)
 
 
-def _check_object(out: Emitter, hook: Hook) -> None:
-    pointer = out.scalar(hook.arguments[0])
-    shortcut = out.code.wiring.object_shortcut
-    access = pointer.identity, pointer.bits, _size_of(out, hook)
-    is_allowed = out.call(shortcut, "%cpu", *access) if shortcut and _is_small(hook) else "false"
-    slow_path = SlowPath(out, is_allowed)
-    slow_path.take()
-    out.ask("bus_check_object", *access, hook.access)
-    slow_path.rejoin()
+def _keep_verdict(out: Emitter, operation: Operation, verdict: str) -> None:
+    if operation.result:
+        out.store("i64", verdict, "%frame", 8 * out.routine.verdicts[operation.result.number])
 
 
-def _count_late_guard(out: Emitter) -> None:
-    out.increase("Cpu.counts.guards", 1)
-    out.count_in_row("late_guards")
+# The quick tests
 
 
-def _recheck(out: Emitter, hook: Hook) -> None:
-    verdict = out.load("i64", "%frame", 8 * out.routine.verdicts[hook.verdict])
-    slow_path = SlowPath(out, out.equal(verdict, out.get("%cpu", "Cpu.epoch")))
-    slow_path.take()
-    _count_late_guard(out)
-    if not hook.is_for_call:
-        size = _size_of(out, hook)
-        address = out.scalar(hook.arguments[0]).bits
-        out.ask("bus_guard", address, size, hook.access, hook.number)
-    slow_path.rejoin()
+def _length(operation: Operation) -> int:
+    """Of the range that a guard checks, if that is a constant; and otherwise 0."""
+    fetched = (each for each in operation.operands if isinstance(each, Fetch))
+    match [each.value for each in fetched if each.use in (Use.NUMBER, Use.SIGNED)]:
+        case [Constant(size)]:
+            return size
+        case [Constant(low), Constant(high)]:
+            return (high - low) % (1 << 64)
+    return 0
 
 
-def _early_guard(out: Emitter, hook: Hook, spans: Spans) -> None:
-    if hook.call.labels:
-        _count_late_guard(out)
-    epoch = out.get("%cpu", "Cpu.epoch")
-    if hook.is_for_call:
-        verdict = out.let(f"select i1 {_has_room_for_call(out, hook)}, i64 {epoch}, i64 0")
+def _has_quick_test(out: Emitter, operation: Operation) -> bool:
+    wiring, is_small = out.code.wiring, 0 < _length(operation) < _LARGEST_QUICK
+    match operation.mechanism:
+        case "hook_recheck" | "hook_recheck_stack" | "hook_guard_stack":
+            return True
+        case "bus_guard" | "hook_early" | "hook_early_span":
+            return bool(wiring.shortcut) and is_small
+        case "bus_check_object":
+            return bool(wiring.object_shortcut) and is_small
+    return False
+
+
+def _page_shortcut(out: Emitter, operation: Operation) -> str:
+    """`NAME_shortcut` may come with `NAME_page_shortcut`, which counts nothing, and only says
+    whether all of a page of physical memory allows an access. A short range is in two at most."""
+    name = out.code.wiring.shortcut.replace("_shortcut", "_page_shortcut")
+    is_short = operation.mechanism in ("bus_guard", "hook_early") and 0 < _length(operation) <= PAGE
+    return name if is_short and has_mechanism(name) else ""
+
+
+def _try_quickly(
+    out: Emitter, operation: Operation, operands: list[object], slow_path: SlowPath
+) -> None:
+    for condition in _quick_test(out, operation, operands):
+        slow_path.unless(condition)
+    if operation.result:
+        _keep_verdict(out, operation, out.get("%cpu", "Cpu.epoch"))
+
+
+def _quick_test(out: Emitter, operation: Operation, operands: list[object]) -> Iterator[str]:
+    """Each condition is written only after the one before it has been tested."""
+    length = _length(operation)
+    match operation.mechanism, operands:
+        case "hook_recheck" | "hook_recheck_stack", [verdict, *_]:
+            yield out.equal(verdict, out.get("%cpu", "Cpu.epoch"))
+        case "hook_guard_stack", [str(depth), size]:
+            yield out.has_room(out.add(depth, size))
+        case "bus_check_object", [identity, address, size, _]:
+            yield out.call(out.code.wiring.object_shortcut, "%cpu", identity, address, size)
+        case "bus_guard", [str(address), _, access, guard]:
+            yield from _is_allowed(out, operation, address, length, access, guard)
+        case "hook_early", [str(address), low, _, access, guard]:
+            yield from _is_allowed(out, operation, out.add(address, low), length, access, guard)
+        case "hook_early_span", [str(span), low, _, access, guard]:
+            first = out.get(span, "Span.low")
+            spread = out.let(f"sub i64 {out.get(span, 'Span.high')}, {first}")  # huge if unknown
+            yield out.let(f"icmp ult i64 {spread}, {_LARGEST_QUICK}")
+            size = out.add(spread, length)
+            yield from _is_allowed(out, operation, out.add(first, low), size, access, guard)
+
+
+def _is_allowed(
+    out: Emitter, operation: Operation, start: str, size: object, access: object, guard: object
+) -> Iterator[str]:
+    if by_page := _page_shortcut(out, operation):
+        yield out.let(f"icmp ult i64 {start}, {out.get('%cpu', 'Cpu.memory.size')}")
+        yield out.call(by_page, "%cpu", start, access)
+        yield out.call(by_page, "%cpu", out.add(start, _length(operation) - 1), access)
     else:
-        verdict = _verdict_on_range(out, hook, spans, epoch)
-    out.store("i64", verdict, "%frame", 8 * out.routine.verdicts[hook.verdict])
+        at = out.call(out.code.wiring.shortcut, "%cpu", start, size, access, guard)
+        yield out.let(f"icmp ne i64 {at}, {NOWHERE}")
 
 
-def _verdict_on_range(out: Emitter, hook: Hook, spans: Spans, epoch: str) -> str:
-    base = hook.arguments[0]
-    has_span = "span" in hook.details
-    low, high = (out.scalar(each).bits for each in hook.arguments[1:3])
-    if has_span:
-        first, last = out.get(spans[base], "Span.low"), out.get(spans[base], "Span.high")
-    else:
-        first = last = out.scalar(base).bits
-    start = out.add(first, low)
-    size = out.let(f"sub i64 {out.add(last, high)}, {start}")
-    length = out.let(f"sub i64 {last}, {first}")  # which is huge if the span is unknown
-    extent = out.let(f"or i64 {length}, {out.add(size, -1)}")
-    slow_path = SlowPath(out, out.let(f"icmp ult i64 {extent}, {_LARGEST_QUICK}"))
-    slow_path.unless(_is_allowed(out, hook, start, size))
-    slow_path.take()
-    if has_span:
-        slow = out.ask("bus_early_guard_span", first, last, low, high, hook.access, hook.number)
-    else:
-        slow = out.ask("bus_early_guard", start, size, hook.access, hook.number)
-    slow_path.rejoin()
-    return slow_path.merge("i64", epoch, slow)
+class GuardsOfAccess:
+    """The hooks of a load or a store, in optimised code. If their quick tests count nothing, they
+    share the slow path of the access, which does everything again from the start."""
 
+    def __init__(self, out: Emitter, pointer: Value, size: int) -> None:
+        self._out = out
+        self._own = Fetch(Use.ADDRESS, pointer), Fetch(Use.NUMBER, Constant(size, I64))
+        self._operations = out.step.operations(None)
+        if out.step.spaces or not all(map(self._can_share, self._operations)):
+            write_hooks(out)
+            self._operations = []
+        for operation in self._operations:  # so that they are still at hand afterwards
+            for operand in operation.operands:
+                if isinstance(operand, Fetch):
+                    _fetch(out, operand, {})
 
-def _span(out: Emitter, hook: Hook, spans: Spans) -> str:
-    result = out.scratch(c.ffi.sizeof("Span"))
-    if hook.details[0] == "of":
-        word = out.scalar(hook.arguments[0])
-        require_host_type(word.type)
-        value = resize(out, word, I64, is_signed=True).bits
-        out.set(result, "Span.low", value)
-        out.set(result, "Span.high", value)
-    else:
-        name, constants = span_operation(hook.details)
-        out.call(name, result, *constants, *(spans[each] for each in hook.arguments))
-    return result
+    def _can_share(self, operation: Operation) -> bool:
+        return operation.mechanism == "hook_recheck" or bool(_page_shortcut(self._out, operation))
 
+    def try_quickly(self, slow_path: SlowPath) -> None:
+        """The access is known to lie within one page of physical memory."""
+        out = self._out
+        just_given: list[object] = []  # verdicts
+        for operation in self._operations:
+            if operation.operands[0] in just_given and operation.mechanism == "hook_recheck":
+                continue
+            operands = [_fetch(out, each, {}) for each in operation.operands]
+            if operation.mechanism == "bus_guard" and operation.operands[:2] == self._own:
+                address, _, access, _ = operands
+                slow_path.unless(out.call(_page_shortcut(out, operation), "%cpu", address, access))
+            else:
+                _try_quickly(out, operation, operands, slow_path)
+            just_given.append(operation.result)
 
-def _leave(out: Emitter) -> None:
-    layout = out.routine.layout
-    start = out.saved_depth(BASE) if layout.is_dynamic else out.add(out.sp(), -layout.size)
-    out.call("stack_forget", "%cpu", start, out.sp())
+    def perform(self) -> None:
+        out = self._out
+        for operation in self._operations:
+            _perform(out, operation, [_fetch(out, each, {}) for each in operation.operands])

@@ -1,12 +1,6 @@
 /* The two checks of an access: against its pointer's object, and against the process's regions. */
-#include "protection/bus.h"
+#include "protection/bounds/checks.h"
 #include "protection/caches.h"
-
-typedef struct {
-    Numbered lists; /* a RangeMap for each domain */
-    RangeMap *regions;
-    u64 checks;
-} Bounds;
 
 const char *bounds_check_object(Cpu *cpu, const Object *object, u64 address, u64 size,
                                 Access access) {
@@ -21,15 +15,6 @@ const char *bounds_check_object(Cpu *cpu, const Object *object, u64 address, u64
     return NULL;
 }
 
-SHORTCUT bool bounds_object_shortcut(Cpu *cpu, Identity identity, u64 address, u64 size) {
-    Object object = object_of(cpu, identity);
-    if (!object.is_live || !covers(object.start, object.end, address, size))
-        return false;
-    Bounds *bounds = cpu->scheme;
-    bounds->checks++;
-    return true;
-}
-
 Answer bounds_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     const Bounds *bounds = cpu->scheme;
     const Range *region = ranges_at(bounds->regions, address);
@@ -37,12 +22,7 @@ Answer bounds_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
         return refuse("it is in none of the regions");
     if (region->value < access)
         return refuse("its region is read-only");
-    note_open(&cpu->bus->open, address, region->value, region->start, region->end, 0);
     return (Answer){region->start, region->end};
-}
-
-SHORTCUT u64 bounds_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    return open_page(&cpu->bus->open, address, size, access) ? address : NOWHERE;
 }
 
 void bounds_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift) {

@@ -19,9 +19,16 @@ from typing import Any
 from carat_sim.compiler.optimise import OPTIMISATIONS
 from carat_sim.config import Setting, Settings
 from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import PAGE
 from carat_sim.protection.backend import BackendInC, Hardware, Table, nonzero
 
 _FORMS = ("search", "if-tree", "mpx")
+
+
+def _can_go_by_pages(settings: Settings) -> bool:
+    """Whether regions are whole pages, and no count depends on which one a guard finds."""
+    is_plain_search = settings["carat.guard"] == "search" and settings["cache.model"] == "off"
+    return is_plain_search and settings["carat.regions"] != "allocation"
 
 
 class Carat(BackendInC):
@@ -71,10 +78,14 @@ class Carat(BackendInC):
         raw.hint_mask = c.GUARD_HINTS - 1 if self._form == "search" else 0
         if self.per_object:
             raw.hints_by_address = hardware.machine.state.take("Range *", c.ADDRESS_HINTS)
+        if _can_go_by_pages(hardware.settings):
+            raw.pages = hardware.machine.state.take("u8", hardware.memory_size // PAGE + 1)
         self.switch(0, accelerator=False)
 
     @classmethod
     def shortcut(cls, settings: Settings) -> str:
+        if _can_go_by_pages(settings):
+            return "carat_coarse_shortcut"
         shows_probes = settings["cache.model"] == "on" and settings["carat.guard"] == "search"
         return "carat_probing_shortcut" if shows_probes else "carat_shortcut"
 

@@ -1,20 +1,6 @@
 /* A check under Mondrian (section 3.2). An access tries the sidecar of its address register, then
  * the PLB, and then its domain's table. */
-#include "protection/bus.h"
-#include "protection/mondrian/plb.h"
-#include "protection/mondrian/supervisor.h"
-
-typedef struct {
-    Segment *sidecars; /* and after them one that is always empty */
-    u64 sidecar_count;
-    Segment *quick; /* for the shortcut: the sidecars, if a mask can pick one */
-    u64 quick_mask;
-    u64 checks, plb_lookups, plb_misses, seamed;
-    Plb plb;
-    Permissions model;
-    Numbered domains;
-    u32 domain;
-} Mondrian;
+#include "protection/mondrian/mondrian.h"
 
 HOT Permissions *mondrian_domain(Cpu *cpu, u32 number) {
     Mondrian *mondrian = cpu->scheme;
@@ -57,7 +43,8 @@ static Segment *sidecar_of(Mondrian *mondrian, i64 reg) {
     return &mondrian->sidecars[(reg % count + count) % count];
 }
 
-HOT static inline const Segment *segment_at(Cpu *cpu, Mondrian *mondrian, u64 address, i64 reg) {
+HOT const Segment *mondrian_segment_at(Cpu *cpu, u64 address, i64 reg) {
+    Mondrian *mondrian = cpu->scheme;
     Segment *sidecar = sidecar_of(mondrian, reg);
     if (covers(sidecar->start, sidecar->end, address, 1))
         return sidecar;
@@ -67,46 +54,18 @@ HOT static inline const Segment *segment_at(Cpu *cpu, Mondrian *mondrian, u64 ad
     return segment;
 }
 
-void mondrian_catch_up(Cpu *cpu) {
+HOT Answer mondrian_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     Mondrian *mondrian = cpu->scheme;
-    OpenPages *open = &cpu->bus->open;
-    for (u64 i = 0; i < open->logged; i++) {
-        u64 entry = open->log[i];
-        u64 address = logged_address(entry);
-        u64 end = address + logged_size(entry);
-        for (; address < end; mondrian->checks++)
-            address = segment_at(cpu, mondrian, address, logged_register(entry))->end;
-    }
-    open->logged = 0;
-}
-
-Answer mondrian_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    Mondrian *mondrian = cpu->scheme;
-    if (cpu->bus->open.logged)
-        mondrian_catch_up(cpu);
     mondrian->checks++;
     if (address >= MONDRIAN_LIMIT)
         return refuse("it is beyond the 32 bits of the tables");
-    const Segment *segment = segment_at(cpu, mondrian, address, reg);
+    const Segment *segment = mondrian_segment_at(cpu, address, reg);
     if (!segment->permission)
         return refuse("the domain has no permission for that word");
     if (segment->permission < access)
         return refuse("its segment is read-only");
     mondrian->seamed += segment->end % WORD_SIZE && segment->end - address < size;
-    if (!segment->shift)
-        note_open(&cpu->bus->open, address, segment->permission, segment->start, segment->end, 0);
     return (Answer){segment->start, segment->end, segment->shift};
-}
-
-/* A hit in the sidecar. */
-SHORTCUT u64 mondrian_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    Mondrian *mondrian = cpu->scheme;
-    const Segment *sidecar = &mondrian->quick[reg & mondrian->quick_mask];
-    if (!covers(sidecar->start, sidecar->end, address, size) || sidecar->permission < access)
-        return NOWHERE;
-    u64 at = address + sidecar->shift;
-    mondrian->checks++;
-    return at;
 }
 
 static void clear_sidecars(Mondrian *mondrian) {

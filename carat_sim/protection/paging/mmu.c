@@ -63,8 +63,7 @@ HOT static inline Translation *tlb_fill(Tlb *tlb, u32 domain, Mapping page) {
     u64 size = page.end - page.start;
     Way *way = cache_fill(&tlb->cache, space_of(domain, size), page.start >> __builtin_ctzll(size));
     Translation *translation = &tlb->translations[way - tlb->cache.ways];
-    u64 *stamp = tlb->cache.policy == LRU ? &way->stamp : &tlb->ignored_stamp;
-    *translation = (Translation){page, stamp, domain};
+    *translation = (Translation){page, way, domain};
     return translation;
 }
 

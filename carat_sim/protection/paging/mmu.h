@@ -19,14 +19,13 @@ typedef struct {
 /* What a way of a TLB holds. */
 typedef struct {
     Mapping mapping;
-    u64 *stamp; /* what a hit writes the time to */
+    Way *way;
     u32 domain;
 } Translation;
 
 typedef struct {
     Cache cache;
     Translation *translations;
-    u64 ignored_stamp;
 } Tlb;
 
 /* Up to two levels of TLB, in front of a walker. */
