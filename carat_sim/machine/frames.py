@@ -250,4 +250,5 @@ class Contexts:
             for block in context.stack_blocks():
                 if block.top.identity == identity:
                     block.raw.origin = block.raw.origin + growth & WORD
-                    block.raw.room += 0 if block.is_borrowed else growth
+                    room = block.raw.room + (0 if block.is_borrowed else growth)
+                    block.raw.room = max(room, 0)  # a limit may have lowered it

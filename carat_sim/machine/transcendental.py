@@ -47,7 +47,7 @@ def _in_double(name: str, *values: Real) -> float:
 def _in_more_digits(name: str, *values: Real) -> Real:
     """At a zero, an infinity or a pole, and outside its domain, a function is as for a double."""
     if name == "hypot" and not all(values):
-        return abs(values[0] or values[1])
+        return floats.magnitude(values[0] or values[1])
     if name == "pow" and values[0] < 0 and is_finite(values[1]) and values[1] % 1 == 0:
         power = _in_more_digits(name, -values[0], values[1])
         return -power if values[1] % 2 else power
@@ -61,9 +61,9 @@ def _in_more_digits(name: str, *values: Real) -> Real:
 
 def _similar_double(value: Real) -> float:
     """It has the same sign, is on the same side of 1, and is odd, even or neither just the same."""
-    if not is_finite(value) or abs(value) in (0, 1):
+    if not is_finite(value) or value in (-1, 0, 1):
         return float(value)
-    if abs(value) < 1:
+    if -1 < value < 1:
         size = 0.5
     elif value % 1:
         size = 1.5
