@@ -9,6 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 MODELS, COUNTS, TIERS = "test_mechanisms.py", "test_exact_counts.py", "test_engines.py"
+KERNEL = "test_kernel_promises.py"
 MUTATIONS = [
     ("protection/paging/paging.c", "mmu_shoot_down(&paging->mmus[0], domain, start, end);", "", MODELS),
     ("protection/paging/paging.c", "close_pages(&cpu->bus->open, start, end);", "", MODELS),
@@ -37,6 +38,18 @@ MUTATIONS = [
     ("kernel/moves/phases.py", "align_up(size, _LINE) // _LINE", "size // _LINE", COUNTS),
     ("kernel/moves/mover.py", "agreed.count + len(agreed.straddlers)", "agreed.count", COUNTS),
     ("machine/native/varargs.py", "word.bits, word.identity, is_tracked", "word.bits, 0, is_tracked", TIERS),
+    ("kernel/memory/paged.py", "self._publish(owner, start, end)", "pass", KERNEL),
+    ("kernel/memory/paged.py", "for pages in (self._common, *self._own.values()):", "for pages in (self._common,):", KERNEL),
+    ("kernel/moves/mover.py", "self._space.permit(guest, agreed.start, agreed.end, Access.NONE)", "pass", KERNEL),
+    ("kernel/files/pipes.py", "size <= PIPE_BUF", "size < PIPE_BUF", KERNEL),
+    ("kernel/memory/paged.py", "self._wipe(frame, size)", "pass", KERNEL),
+    ("kernel/memory/paged.py", "self._sharers.greatest(source, source + PAGE))", "0)", KERNEL),
+    ("kernel/memory/paged.py", "free.release(at, at + size)", "free is self._swap or free.release(at, at + size)", KERNEL),
+    ("kernel/moves/mover.py", "space.swapped_permissions[first.identity] = permissions", "space.swapped_permissions[first.identity] = [(*each[:3], Access.WRITE) for each in permissions]", KERNEL),
+    ("kernel/process/delivery.py", "thread.mask | action.mask | own", "thread.mask | action.mask", KERNEL),
+    ("kernel/process/signals.py", "number >= sig.FIRST_REAL_TIME or", "True or", KERNEL),
+    ("kernel/process/scheduler.c", "space_note_run(cpu, chosen);", "", "test_idle_threads.py"),
+    ("kernel/moves/phases.py", "if self._bill_before and self.finished:", "if False:", "test_move_costs.py"),
 ]  # fmt: skip
 
 
