@@ -90,12 +90,12 @@ def test_an_edit_compiles_only_what_it_changes(backend, level, compiled, tmp_pat
 def test_a_warm_run_neither_decodes_nor_interprets(tmp_path, monkeypatch):
     text = """int twice(int n) { return 2 * n + 8675309; } int (*volatile pointer)(int) = twice;
     int inner(int n) { return pointer(n) - 8675309; } int main(void) { return inner(21); }"""
-    first = run(load(tmp_path, text)).instructions
+    first = run(load(tmp_path, text)).stats()
     decoded, decode = [], Module.decode
     monkeypatch.setattr(Module, "decode", lambda m, name: decoded.append(name) or decode(m, name))
     monkeypatch.setattr(interpreter, "step", None)
     again = run(load(tmp_path, f"\n{text}"))
-    assert (again.status, again.instructions) == (42, first)
+    assert (again.status, again.stats()) == (42, first)
     assert set(decoded) <= {"main"}  # the kernel calls that one
 
 
@@ -172,6 +172,16 @@ def test_the_cache_drops_what_was_used_longest_ago(small_cache, tmp_path):
     kept = [n for n, key in enumerate(keys) if cache.read(key)]
     assert len(kept) >= 9 and kept == [0, *range(41 - len(kept), 40)]
     assert (tmp_path / "thesis.tex").exists()
+
+
+def test_cache_size_and_clear(small_cache, tmp_path, cli, monkeypatch):
+    cache.write(cache.key("one"), bytes(200_000))
+    assert cli("cache", "size")[1].startswith("0.2 MB of 0.4 MB, in 1 entry")
+    assert cli("cache", "clear")[1].startswith("0.0 MB of 0.4 MB, in 0 entries")
+    assert cache.read(cache.key("one")) is None and (tmp_path / "hello.c").exists()
+    monkeypatch.setenv("CARAT_SIM_CACHE_SIZE", "lots")
+    status, _, message = cli("cache", "size")
+    assert status == 2 and "CARAT_SIM_CACHE_SIZE" in message
 
 
 def test_runs_that_share_a_cache_that_is_being_emptied():

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import json
 import os
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from carat_sim import programs
 from carat_sim.compiler import archive, cache, clang, libcxx, restrictions, signing
-from carat_sim.compiler.link import Unit, link, link_apart
 from carat_sim.compiler.parallel import build_all
 from carat_sim.compiler.program import Program, is_users_file
+from carat_sim.compiler.units import Unit
 from carat_sim.config import choose
 from carat_sim.errors import LoadError, UsageError
 
@@ -74,6 +73,8 @@ def _compile_all(paths: list[Path], level: str, flags: Sequence[str]) -> dict[Pa
 
 def load_confined(name: str, contents: dict[str, bytes]) -> Program:
     """One of a guest's files, with the headers beside it. It can include no other host file."""
+    import tempfile  # a warm run needs neither this nor the linker
+
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary).resolve()
         try:
@@ -92,6 +93,8 @@ def from_ir(name: str, ir: str, sources: dict[str, str]) -> Program:
     """A program that was linked earlier, and has been through hands that we do not know."""
     key = cache.key("verify", Unit(name, ir).digest)
     if not (text := cache.read(key)):
+        from carat_sim.compiler.link import link_apart
+
         cache.write(key, text := link_apart([Unit(name, ir)], None).encode())
     program = Program(name, text.decode(), sources)
     return replace(program, violations=restrictions.violations(program, is_foreign=True))
@@ -143,6 +146,8 @@ def _link(paths: list[Path], units: list[Unit], is_foreign: bool, is_cpp: bool) 
         violations, named = json.loads(entry[:header_end])
         ir = str(memoryview(entry)[header_end + 1 :], "utf-8")
     else:
+        from carat_sim.compiler.link import link, link_apart
+
         library = archive.own_members() + (libcxx.members() if is_cpp else [])
         ir = (link_apart if is_foreign else link)(units, library)
         linked = Program(name, ir, {})

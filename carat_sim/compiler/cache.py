@@ -10,7 +10,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -21,6 +21,7 @@ from carat_sim.config import parse_size
 from carat_sim.errors import UsageError
 
 DEFAULT_LIMIT = "1G"
+_PACKAGE = Path(__file__).parent.parent
 _BLOCK = 4096  # a file takes whole blocks of the disk
 _TALLY = "blocks-in-use"  # it has a byte for each, so that no run need add up the entries
 _AFTER_TRIMMING = 0.8  # of the limit, so that trimming is seldom needed
@@ -34,21 +35,42 @@ class Entry(NamedTuple):
     path: str
 
 
+def package_files(folders: Iterable[str], suffixes: tuple[str, ...]) -> list[str]:
+    """Ours, however deep in some of this package's folders."""
+    found = []
+    for folder in folders:
+        for parent, inner, names in os.walk(os.path.join(_PACKAGE, folder)):
+            inner[:] = set(inner) - {"__pycache__"}
+            found += (os.path.join(parent, name) for name in names if name.endswith(suffixes))
+    return sorted(found, key=lambda path: path.split(os.sep))
+
+
+def digest_of(paths: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with open(path, "rb", buffering=0) as stream:
+            digest.update(stream.read())
+    return digest.hexdigest()
+
+
 @cache
 def _our_version() -> str:
-    """Changes whenever the code that links does."""
+    """Changes whenever the code that links and instruments does."""
     import llvmlite
 
-    ours = sorted(Path(__file__).parent.parent.glob("[ci]*/*.py"))  # compiler/ and ir/
-    return f"{llvmlite.__version__} {[path.stat().st_mtime_ns for path in ours]}"
+    return f"{llvmlite.__version__} {digest_of(package_files(('compiler', 'ir'), ('.py',)))}"
+
+
+@cache
+def _clang_version() -> int:
+    import ziglang
+
+    return os.stat(ziglang.__file__).st_mtime_ns
 
 
 def tool_key(*parts: str) -> str:
     """For what depends on clang alone."""
-    import ziglang
-
-    stamp = Path(ziglang.__file__).stat().st_mtime_ns
-    return hashlib.sha256(json.dumps([stamp, *parts]).encode()).hexdigest()
+    return hashlib.sha256(json.dumps([_clang_version(), *parts]).encode()).hexdigest()
 
 
 def key(*parts: str) -> str:

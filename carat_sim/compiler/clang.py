@@ -5,8 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import subprocess
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -151,6 +149,9 @@ def _as_argument(path: Path) -> str:
 
 
 def _run(command: list[str], source: Path) -> tuple[Compiled, list[str]]:
+    import subprocess  # a warm run needs neither
+    import tempfile
+
     with tempfile.TemporaryDirectory() as folder:
         output, rules = Path(folder, "out.bc"), Path(folder, "out.d")
         try:
@@ -178,5 +179,7 @@ def _run(command: list[str], source: Path) -> tuple[Compiled, list[str]]:
 
 
 def version() -> str:
+    import subprocess
+
     done = subprocess.run([str(ZIG), "clang", "-dumpversion"], capture_output=True, check=True)
     return done.stdout.decode().strip()

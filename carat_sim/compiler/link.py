@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import pickle
 import re
 import subprocess
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from carat_sim.compiler import archive, cache, foreign
 from carat_sim.compiler.archive import Member
 from carat_sim.compiler.assembly import lower_assembly
+from carat_sim.compiler.units import Unit
 from carat_sim.errors import LoadError
 from carat_sim.ir.module import RESERVED
 
@@ -27,20 +26,6 @@ _COMPOSITE_ALLOCA = re.compile(r"^  (%\S+) = alloca [\[%].*", re.MULTILINE)
 _CHILD = (
     "import sys; sys.path.insert(0, sys.argv[1]); from carat_sim.compiler import link; link.serve()"
 )
-
-
-@dataclass(frozen=True)
-class Unit:
-    name: str
-    content: bytes | str  # bitcode or text
-    promote: bool = False  # -Og: put scalars in registers, and nothing more
-    is_clangs: bool = False  # so it needs no verifying
-
-    @property
-    def digest(self) -> str:
-        text = self.content
-        content = text.encode(errors="replace") if isinstance(text, str) else text
-        return f"{self.promote} {hashlib.sha256(content).hexdigest()}"
 
 
 def link(units: list[Unit], library: list[Member] | None) -> str:

@@ -6,7 +6,6 @@ cffi reads the structs from that same source, so each is declared only once.
 
 from __future__ import annotations
 
-import hashlib
 import marshal
 import sys
 from functools import cache
@@ -41,24 +40,20 @@ class Built(NamedTuple):
 
 
 def sources() -> list[Path]:
-    return sorted(path for folder in _FOLDERS for path in (PACKAGE / folder).rglob("*.[ch]"))
-
-
-def _digest(paths: list[Path]) -> str:
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+    return list(map(Path, disk.package_files(sorted(_FOLDERS), (".c", ".h"))))
 
 
 @cache
 def _version_of_c() -> str:
     llvm = str(jit.llvm().llvm_version_info)
-    digest = _digest([*sources(), Path(__file__), Path(__file__).with_name("building.py")])
-    return disk.tool_key(digest, str(_CONSTANTS), llvm, *jit.host(), sys.version)
+    paths = disk.package_files(_FOLDERS, (".c", ".h", "mechanisms.py", "building.py"))
+    return disk.tool_key(disk.digest_of(paths), str(_CONSTANTS), llvm, *jit.host(), sys.version)
 
 
 @cache
 def version() -> str:
     """Changes with the C, the host, or anything that turns a function into native code."""
-    return disk.key(_version_of_c(), _digest(sorted(Path(__file__).parent.rglob("*.py"))))
+    return disk.key(_version_of_c(), disk.digest_of(disk.package_files(["machine"], (".py",))))
 
 
 def _is_common(folder: Path) -> bool:

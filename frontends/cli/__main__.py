@@ -9,9 +9,12 @@ import sys
 def start() -> int:
     gc.set_threshold(200_000)  # importing and running make many objects, and little garbage
     try:
-        from frontends.cli.main import main
+        from frontends.cli.quick_start import remembering_dataclasses
 
-        status = main()
+        with remembering_dataclasses():
+            from frontends.cli.main import main
+
+            status = main()
     except KeyboardInterrupt:  # before `main` was ready for it
         print("interrupted", file=sys.stderr)
         return 130

@@ -9,14 +9,15 @@ from __future__ import annotations
 
 import atexit
 import os
-import pickle
-import subprocess
 import sys
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from carat_sim.machine.code import Code
 from carat_sim.machine.mechanisms import PACKAGE
+
+if TYPE_CHECKING:
+    import subprocess
 
 _MOST_WORKERS = 4
 # It reads the program before its slow imports, so that the run need not wait for them.
@@ -63,6 +64,9 @@ class Workers:
         self._parent = os.getpid()
         if not (count := _free_cores()) or self._code.pipeline.passes.optimiser:
             return
+        import pickle  # a warm run needs neither
+        import subprocess
+
         if _busy:  # the cores go to the newest program
             _busy.dismiss()
         _busy = self
@@ -123,6 +127,8 @@ def _free_cores() -> int:
 
 
 def _tell(process: subprocess.Popen[bytes], message: object) -> None:
+    import pickle
+
     assert process.stdin
     with suppress(OSError):  # it has died
         pickle.dump(message, process.stdin)
