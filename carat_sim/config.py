@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -49,6 +48,8 @@ def choose(what: str, value: str, valid: Iterable[str]) -> str:
     spellings = {each.lower(): each for each in valid}
     if value.lower() in spellings:
         return spellings[value.lower()]
+    import difflib  # few runs need it
+
     near = difflib.get_close_matches(value.lower(), spellings)
     hint = "did you mean" if near else "choose from"
     names = ", ".join(spellings[each] for each in near or spellings)
@@ -90,17 +91,17 @@ class Settings:
     def __init__(self, declared: Iterable[Setting], given: Mapping[str, object]) -> None:
         known = {setting.key: setting for setting in declared}
         patterns = [known.pop(key) for key in list(known) if "*" in key]
-        for key in given:  # a key such as `a.*.b` stands for one setting for each name that is used
-            for each in patterns:
-                if named := re.match(
-                    rf"{each.key.partition('*')[0]}([\w-]+)\.", key.strip().lower(), re.ASCII
-                ):
-                    full = each.key.replace("*", named[1])
+        # A key such as `a.*.b` stands for one setting for each name that is used.
+        for prefix in dict.fromkeys(each.key.partition("*")[0] for each in patterns):
+            uses = (re.match(rf"{prefix}([\w-]+)\.", e.strip().lower(), re.ASCII) for e in given)
+            for name in dict.fromkeys(each[1] for each in uses if each):
+                for each in (each for each in patterns if each.key.startswith(prefix)):
+                    full = each.key.replace("*", name)
                     known[full] = replace(each, key=full)
         self._values = {key: each.normalise(each.default) for key, each in known.items()}
         self._empty = {key: "none" if each.kind == "subset" else "" for key, each in known.items()}
         for key, value in given.items():
-            setting = known[choose("setting", key.strip(), known)]
+            setting = known.get(key) or known[choose("setting", key.strip(), known)]
             self._values[setting.key] = setting.normalise(value)
 
     def __getitem__(self, key: str) -> str:
