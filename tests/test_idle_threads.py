@@ -6,6 +6,15 @@ from carat_sim.kernel.memory.registers import Registers
 from carat_sim.runtime.escapes import EscapeMap
 from tests.support import load_file, run
 
+# Each thread waits through many moves, and then gets a new pointer between two of them.
+TURNS = """void *work(void *unused) {
+    for (;;) { volatile int *own = malloc(4); *own = 1; ++*own; free((void *)own); }
+}
+int main(void) {
+    pthread_t thread;
+    for (int i = 0; i < 20; i++) pthread_create(&thread, 0, work, 0);
+    pthread_join(thread, 0);
+}"""
 SLEEPERS = """pthread_barrier_t gate;
 void *sleeper(void *unused) { pthread_barrier_wait(&gate); return 0; }
 int main(int count, char **words) {
@@ -17,7 +26,7 @@ int main(int count, char **words) {
 
 
 @pytest.mark.parametrize("engine", ["interpreter", "native"])
-@pytest.mark.parametrize("name", ["threads", "uthreads", "fork", "dirty"])
+@pytest.mark.parametrize("name", ["takes turns", "uthreads", "fork"])
 def test_it_finds_what_a_look_at_every_context_does(name, engine, monkeypatch):
     quick, compared = Registers.find, []
 
@@ -29,10 +38,11 @@ def test_it_finds_what_a_look_at_every_context_does(name, engine, monkeypatch):
         return found
 
     monkeypatch.setattr(Registers, "find", find)
-    settings = {"machine.engine": engine, "kernel.quantum": 60}
-    simulator = run(load_file(f"example:{name}"), settings, move_every=11, max_steps=4000)
+    program = TURNS if name == "takes turns" else load_file(f"example:{name}")
+    settings = {"machine.engine": engine, "kernel.quantum": 4}
+    simulator = run(program, settings, move_every=11, max_steps=4000)
     assert {each.kind for each in simulator.faults} <= {"steps"}
-    assert max(compared) > 0 or name == "dirty"
+    assert max(compared) > 0
 
 
 def test_swapping_looks_at_no_more_contexts_a_move_as_threads_grow(monkeypatch):

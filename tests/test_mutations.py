@@ -50,6 +50,7 @@ MUTATIONS = [
     ("kernel/process/signals.py", "number >= sig.FIRST_REAL_TIME or", "True or", KERNEL),
     ("kernel/process/scheduler.c", "space_note_run(cpu, chosen);", "", "test_idle_threads.py"),
     ("kernel/moves/phases.py", "if self._bill_before and self.finished:", "if False:", "test_move_costs.py"),
+    ("runtime/escapes.c", "if (cpu->pins->watches_sharing)", "if (false)", "test_fork_pointers.py"),
 ]  # fmt: skip
 
 

@@ -26,6 +26,7 @@ from carat_sim.kernel.process.forks import Fork
 from carat_sim.kernel.process.handlers import TrapHandler
 from carat_sim.kernel.process.loader import Loader
 from carat_sim.kernel.process.main_loop import MainLoop
+from carat_sim.kernel.process.relatives import Relatives
 from carat_sim.kernel.process.scheduler import Scheduler
 from carat_sim.kernel.process.sharing_fork import SharingFork
 from carat_sim.kernel.process.signals import Signals
@@ -59,10 +60,8 @@ class Kernel:
         self.names = Names(self.table, space, self.contexts)
         if isinstance(space, PagedSpace):
             self.moves: Moves = Remapping(self.allocator, space, self.contexts)
-            fork: Callable[..., Fork] = SharingFork
         else:
             self.moves = Patching(self.allocator, space, self.contexts, self.names)
-            fork = partial(CopyingFork, space)
 
         self.stacks = ThreadStacks(self.moves, self.contexts)
         self.scheduler = Scheduler(self.allocator, self.contexts)
@@ -72,6 +71,10 @@ class Kernel:
         self.delivery = Delivery(self.scheduler, self.signals, self.exits, self.stacks)
         self.busy_waits = BusyWaits(self.allocator, self.scheduler, self.timers)
         self.loader = Loader(self.moves, self.stacks, self.scheduler, self.exits, self.names)
+        self.relatives = Relatives(machine, self.table, self.scheduler, self.names)
+        fork: Callable[..., Fork] = SharingFork
+        if isinstance(space, FlatSpace):
+            fork = partial(CopyingFork, space, self.relatives)
         self.begin_fork = partial(fork, self.moves, self.loader, self.names)
 
         investigator = Investigator(self.moves, self.scheduler, self.names)

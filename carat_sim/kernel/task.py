@@ -47,6 +47,9 @@ class System:
     tasks: dict[int, Task] = field(default_factory=dict)  # of the living, by number
     fifos: dict[Node, Pipe] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.files.nodes.relatives = self.kernel.relatives
+
     def new_library(self, process: Process) -> Library:
         return self.library_class(self, process)
 

@@ -17,7 +17,6 @@ typedef struct Callee {
 /* What it has gained of each meter follows it. */
 typedef struct {
     u64 executions;
-    u64 late_guards; /* those that native code counted here */
     Callee *callees;
 } Row;
 

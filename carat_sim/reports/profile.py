@@ -120,7 +120,7 @@ class _Ledgers:
         if not times and not any(counts.values()):
             return
         counts |= {name: times * each for name, each in step.cost._asdict().items()}
-        counts["guards"] += row.late_guards + counts["late_guards"]
+        counts["guards"] += counts["late_guards"]
         counts["accesses"] = counts["loads"] + counts["stores"] + counts["library_pieces"]
         counts["references"] = counts["loads"] + counts["stores"] + counts["library_words"]
         counts["proxied"] = times if step.spaces else 0

@@ -102,6 +102,7 @@ void table_lose(AllocationTable *table, Allocation *target, u64 slot, bool count
 void table_index_slot(AllocationTable *table, Allocation *target, u64 slot);
 void table_list_between(Cpu *cpu, u64 start, u64 end, Buffer *identities);
 Range *table_listed_from(AllocationTable *table, u64 address);
+Allocation *table_containing(AllocationTable *table, u64 address);
 Allocation *table_pinned_at(AllocationTable *table, u64 address);
 Allocation *table_owner(AllocationTable *table, Value pointer);
 Value handle_of(Cpu *cpu, Value pointer);

@@ -226,7 +226,15 @@ void escapes_observe_cut(Cpu *cpu, u64 start, u64 size) {
     escapes_hold(cpu, start, size, 0, NULL);
 }
 
+RARE static void announce_if_shared(Cpu *cpu, Escape escape) {
+    Allocation *holder = table_containing(cpu->table, escape.slot);
+    if (holder && holder->is_shared)
+        cpu->pins->on_sharing(escape.slot, untagged(escape.pointer.identity));
+}
+
 static void announce_escape(Cpu *cpu, Escape escape) {
+    if (cpu->pins->watches_sharing)
+        announce_if_shared(cpu, escape);
     if (cpu->wanted & EVENT_ESCAPE && escape.bytes == WHOLE)
         cpu->announce(EVENT_ESCAPE, untagged(escape.pointer.identity), escape.slot,
                       escape.pointer.bits);

@@ -42,6 +42,8 @@ void observe_because(Cpu *cpu, Identity identity, const char *reason) {
         ranges_put(&cpu->table->pinned, address, address + 1, allocation->identity);
     if (cpu->wanted & EVENT_PIN)
         cpu->announce(EVENT_PIN, allocation->identity, 0, 0);
+    if (allocation->identity <= pins->last_inherited)
+        pins->on_pin(allocation->identity);
 }
 
 void observe(Cpu *cpu, Identity identity) {

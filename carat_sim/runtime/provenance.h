@@ -5,6 +5,12 @@ typedef struct Pins {
     bool is_exact;    /* or else the paper's tracking, which pins nothing */
     u64 total;        /* ever */
     RangeMap ignored; /* in order, the identities that the paper's tracking did not pin */
+
+    /* For kernel/process/relatives.py, once a fork has copied blocks: */
+    Identity last_inherited;
+    bool watches_sharing;
+    void (*on_pin)(Identity identity);
+    void (*on_sharing)(u64 slot, Identity identity);
 } Pins;
 
 void observe_because(Cpu *cpu, Identity identity, const char *reason);

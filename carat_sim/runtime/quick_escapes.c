@@ -8,7 +8,8 @@ enum { MOST_QUICK_BYTES = 1024 };
 
 static inline bool keeps_only_counts(const Cpu *cpu) {
     const AllocationTable *table = cpu->table;
-    return !table->is_indexed && !table->is_ranked && !table->counts_every_escape;
+    return !table->is_indexed && !table->is_ranked && !table->counts_every_escape &&
+           !cpu->pins->watches_sharing;
 }
 
 HOT static inline void lose(Cpu *cpu, u32 identity) {

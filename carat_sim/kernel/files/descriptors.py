@@ -149,6 +149,7 @@ class OpenFile(Seekable):
 
     def read_at(self, start: int, size: int) -> bytes:
         views.write_back(self.node, start, start + size)
+        self.node.note_read("a file")
         return self.contents.read(start, size)
 
     def write(self, data: bytes) -> int:
@@ -167,6 +168,7 @@ class OpenFile(Seekable):
             size = self.contents.write(start, data)
         for view in views.views_within(self.node, start, start + size):
             view.update(start, start + size, data)
+        self.node.note_write()
         self.node.touch()
         return size
 

@@ -12,6 +12,7 @@ from stat import S_IFDIR
 from typing import Any, NamedTuple
 
 from carat_sim.kernel.abi import BOOT_TIME, CError, Errno
+from carat_sim.kernel.process.relatives import Relatives
 from carat_sim.machine.machine import Machine
 
 MAY_READ, MAY_WRITE, MAY_ENTER = 4, 2, 1  # to enter a folder, or to run a file
@@ -32,6 +33,7 @@ class Nodes:
     machine: Machine
     count: int = 0
     bytes_in_memory: int = 0
+    relatives: Relatives | None = None  # who must hear of what passes between processes
 
     def now(self) -> int:
         return BOOT_TIME + self.machine.nanoseconds()
@@ -98,6 +100,14 @@ class Node(ABC):
     def set_time(self, modified: int | None) -> None:
         """None means now."""
         self.modified = self.nodes.now() if modified is None else modified
+
+    def note_write(self) -> None:
+        if self.nodes.relatives:
+            self.nodes.relatives.wrote(self.number)
+
+    def note_read(self, what: str) -> None:
+        if self.nodes.relatives:
+            self.nodes.relatives.read(self.number, what)
 
     def touch(self) -> None:
         self.modified = self.nodes.now()

@@ -53,6 +53,8 @@ class PipeEnd(Descriptor):
     def peek(self, offset: int, size: int) -> bytes:
         if offset >= len(self.pipe.data) and self.pipe.writers:
             self._wait("a write to a pipe, or for its last writer to close it")
+        if offset < len(self.pipe.data):
+            self.pipe.node.note_read("a pipe")
         return bytes(self.pipe.data[offset : offset + size])
 
     def skip(self, size: int) -> None:
@@ -68,6 +70,7 @@ class PipeEnd(Descriptor):
         return min(room, size)
 
     def write(self, data: bytes) -> int:
+        self.pipe.node.note_write()
         self.pipe.data += data
         self.pipe.changed()
         return len(data)

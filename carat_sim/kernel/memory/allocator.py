@@ -33,6 +33,8 @@ class Allocator:
         self.block_size = settings.number("kernel.block_size") if has_blocks else 0
         space.raw.block_size = self.block_size
         table.raw.counts_every_escape = settings["carat.histogram"] == "total"
+        if table.raw.counts_every_escape:
+            self._machine.cpu.wanted |= c.ESCAPE_TOTALS
         space.raw.leaves_room = settings["kernel.realloc"] == "roomy"
         for upcall in ("place", "grow", "shrink", "vacated"):
             self._machine.connect(space.raw, upcall, getattr(self, f"_{upcall}"))

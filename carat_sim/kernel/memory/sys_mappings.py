@@ -108,6 +108,8 @@ def _map(task: Task, mapping: Mapping, permission: Access, is_shared: bool) -> P
     if is_shared:
         block.share_with(task.process.number)
         task.kernel.allocator.hold(task.process.number, block)
+    if is_shared and mapping.may_write:
+        task.kernel.relatives.shared(block)
     if file and is_shared:
         contents = file.contents if file.writable else None
         view = FileView(task.kernel.space, block, offset, offset + size, contents)
@@ -128,6 +130,7 @@ def _map_again(task: Task, view: FileView, new: Mapping, permission: Access) -> 
     def join() -> Ptr:
         if new.file and new.file.writable:
             view.contents = new.file.contents
+            task.kernel.relatives.shared(block)
         block.share_with(task.process.number)
         task.kernel.allocator.hold(task.process.number, block)
         old = task.mappings.get(block, Mapping((), new.file, view.offset, may_write=False))

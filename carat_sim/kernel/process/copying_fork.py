@@ -12,6 +12,7 @@ from carat_sim.kernel.process.fork_seam import ask_fork_patcher
 from carat_sim.kernel.process.forks import Fork
 from carat_sim.kernel.process.loader import LibraryMaker, Loader
 from carat_sim.kernel.process.process import Process, Thread
+from carat_sim.kernel.process.relatives import ADVICE, Relatives
 from carat_sim.machine.frames import Context
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import NEGATED, TAG_SHIFT, WORD, Pointer, storage
@@ -29,6 +30,7 @@ class CopyingFork(Fork, PatchingMove):
     def __init__(
         self,
         space: FlatSpace,
+        relatives: Relatives,
         moves: Moves,
         loader: Loader,
         names: Names,
@@ -36,7 +38,8 @@ class CopyingFork(Fork, PatchingMove):
         library: LibraryMaker,
     ) -> None:
         super().__init__(moves, loader, names, thread, library)
-        self._space = space
+        self._space, self._relatives = space, relatives
+        self._last_original = self._table.raw.total
         self._twins: dict[int, Allocation] = {}
         self._twin_tags: dict[int, int] = {}
 
@@ -58,6 +61,8 @@ class CopyingFork(Fork, PatchingMove):
             case "resume" if not self.veto:
                 self._account()
                 self._start_child()
+                assert self.child
+                self._relatives.forked(self.parent.number, self.child.number, self._last_original)
 
     def _pointers_in(self, block: Allocation) -> list[tuple[int, Pointer]]:
         escapes = self._space.escapes
@@ -69,7 +74,7 @@ class CopyingFork(Fork, PatchingMove):
         self._sort_blocks()
         if self.veto:
             return
-        self.advice = ". With --backend paging or dvm, a child has its parent's addresses"
+        self.advice = ADVICE
         for block in [each for each in self.private if each.is_pinned]:
             if block.kind != "constant" or self._pointers_in(block):
                 self.pinned = block

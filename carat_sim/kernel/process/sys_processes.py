@@ -46,6 +46,7 @@ def wait4(task: Task, pid: Int, status: Ptr, options: Int, usage: Ptr) -> Int:
     for child in children:
         if child.change is not None and _is_wanted(child.change, options):
             if status:
+                task.kernel.relatives.waited(task.process, child)
                 task.memory.write_int(status, 4, child.change)
             if not options & _WNOWAIT:
                 _collect(task, child)

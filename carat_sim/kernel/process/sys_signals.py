@@ -131,6 +131,8 @@ def kill(task: Task, pid: Int, number: SignalNumber) -> Int:
 def rt_sigqueueinfo(task: Task, pid: Int, number: SignalNumber, value: Ptr) -> Int:
     if pid != task.process.pid:
         task.table.observe(value, "its address was sent to another process")
+        for each in named_by(task, pid):
+            task.kernel.relatives.signalled(task.process, each)
     return _send(
         task, pid, Signal(number, sig.SI_QUEUE, task.process.pid, task.table.handle(value))
     )
