@@ -23,6 +23,7 @@ declare i32 @main()
 @llvm.used = appending global [1 x ptr] [ptr @main], section "llvm.metadata"
 """
 _COMPOSITE_ALLOCA = re.compile(r"^  (%\S+) = alloca [\[%].*", re.MULTILINE)
+_MOST_LOOPS_ROTATED = 500  # in one function
 _CHILD = (
     "import sys; sys.path.insert(0, sys.argv[1]); from carat_sim.compiler import link; link.serve()"
 )
@@ -138,9 +139,17 @@ def _promote_scalars(llvm: Any, module: Any, context: Any) -> Any:
     """
     keep = f"@{RESERVED}keep"
     text = _COMPOSITE_ALLOCA.sub(rf"\g<0>\n  call void {keep}(ptr \1)", str(module))
+    text = "\ndefine ".join(map(_spared_from_rotation, text.split("\ndefine ")))
     module = llvm.parse_assembly(f"{text}\ndeclare void {keep}(ptr)", context)
     _run_passes(llvm, module, "sroa", "loop_simplify", "loop_rotate")
     return module
+
+
+def _spared_from_rotation(function: str) -> str:
+    """LLVM rotates each loop in time that grows with the function, unless it must stay small."""
+    if function.count(", !llvm.loop ") <= _MOST_LOOPS_ROTATED:
+        return function
+    return re.sub(r" #\d+ ", r" minsize\g<0>", function, count=1)
 
 
 def _run_passes(llvm: Any, module: Any, *names: str) -> None:
