@@ -9,7 +9,7 @@ from carat_sim import Config, UsageError
 from carat_sim.debugger import Moment, Pair, Session, open_recording, record
 from tests.support import load_file, load_text, run
 from visualize import move_page
-from visualize.picture import svg
+from visualize.picture import dot, svg
 from visualize.picture.layout import Layout, Rect
 from visualize.picture.scene import Scene
 
@@ -183,3 +183,10 @@ def test_a_fault_report_gives_the_variables_on_its_line(tmp_path):
     assert fault.variables[0].endswith("which points to node#3")
     assert fault.variables[1:] == ("list->next = 0x0", "count = 1")
     assert "= count = 1" in simulator.report(fault)
+
+
+def test_a_graph_that_leaves_allocations_out_says_so(monkeypatch):
+    memory = Session(load_file("example:ring")).memory
+    assert "Only" not in dot.as_dot(memory, None)
+    monkeypatch.setattr(dot, "MOST_IN_DOT", 1)
+    assert f"of {memory.count} allocations" in dot.as_dot(memory, None)

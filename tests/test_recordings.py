@@ -136,6 +136,14 @@ def test_a_replay_that_cannot_reach_its_moment_opens_and_says_why():
     assert (opened.departure.noticed, opened.moment) == (Moment(60), session.moment)
 
 
+@pytest.mark.parametrize(
+    "damage", [{"selection": [-1, 0]}, {"digests": [[1]]}, {"view": {}}, {"named_watches": [[]]}]
+)
+def test_damage_is_a_message(damage):
+    with pytest.raises(LoadError, match="damaged"):
+        open_recording(edited(record(Session(load_file("example:hello"))), **damage))
+
+
 def test_a_recording_that_could_not_be_opened_is_not_made(monkeypatch):
     monkeypatch.setattr(recording, "MAX_SIZE", 1 << 20)
     with pytest.raises(UsageError, match="limit of 1 MB"):

@@ -33,6 +33,7 @@ from carat_sim.variables.values import Value
 FORMAT = 3
 MAX_SIZE = 256 << 20  # once unpacked
 _MOST_OUTPUT, _MOST_GLOBALS = 1 << 20, 200  # in the saved view
+_LARGEST = 1 << 48  # of an allocation's number, or an offset in it
 _DAMAGE = (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError)
 
 
@@ -209,6 +210,9 @@ def _session(recording: _Recording, trust_plug_ins: bool) -> Session:
 
 
 def _set_stops(session: Session, recording: _Recording) -> None:
+    for allocation, offset, *_ in (recording.selection, *recording.watchpoints):
+        if not 0 <= allocation < _LARGEST or abs(offset) >= _LARGEST:
+            raise ValueError
     session.breakpoints |= set(recording.breakpoints)
     session._conditions = {
         (file, line): Condition(text) for file, line, text in recording.conditions

@@ -29,6 +29,9 @@ def as_dot(memory: MemoryView, selected: int | None) -> str:
     else:
         blocks = _nearest(memory, selected or 0)
     lines = ["digraph pointers {", "  rankdir=LR;", "  node [shape=box];"]
+    if len(blocks) < memory.count:
+        shown = f"Only the nearest {len(blocks):,} of {memory.count:,} allocations"
+        lines.append(f"  label={_quoted(shown)};")
     for identity, block in blocks.items():
         label = f"{block.name}\n{block.size} bytes at {block.address:#x}"
         if block.pin:
