@@ -1,6 +1,6 @@
 """Compiling on the host's other cores, while the run goes on.
 
-A *worker* is a process that compiles what it is asked to, newest request first, and leaves the
+A *worker* is a process that compiles what it is asked to, and leaves the
 result in the cache. The run looks there when it next needs that function, and compiles the
 function itself if it finds nothing. So a worker that is slow, or dead, costs only time.
 """

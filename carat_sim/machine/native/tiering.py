@@ -9,7 +9,7 @@ Each version is taken from the cache if it is there.
 from __future__ import annotations
 
 from collections import Counter
-from time import perf_counter
+from time import perf_counter, process_time
 
 from carat_sim.machine.code import Code
 from carat_sim.machine.mechanisms import c
@@ -23,11 +23,15 @@ LONGEST_DRAFTED_AT_ONCE = 10_000
 # The interpreted instructions that earn any other draft, or a stepwise version: so many for any
 # function, and so many for each of its own.
 COMPILING_COST, COST_PER_INSTRUCTION = 400, 4
-# How many times its own length a draft runs: before it is sure to be optimised, since what has run
-# so long usually runs on; and before it has lost as much time as optimising it takes.
-_HOT, _OVERDUE = 20_000, 300_000
-# What pays for starting workers: seconds of drafting, instructions in drafts, or one long function.
-_MUCH_DRAFTING, _MUCH_IN_DRAFTS, _LONG_FUNCTION = 0.2, 200_000_000, 200
+# A draft is hot once it has run so many times its own length. What has run so long usually runs on.
+_HOT = 20_000
+# What pays for starting workers: seconds of drafting, instructions in drafts, seconds of optimising.
+_MUCH_DRAFTING, _MUCH_IN_DRAFTS, _MUCH_OPTIMISING = 0.1, 200_000_000, 0.3
+
+
+def _seconds_to_optimise(length: int) -> float:
+    """Roughly. Some of LLVM's passes take more than linear time."""
+    return length * (1 + length / 4000) / 1000
 
 
 class Tiering:
@@ -37,13 +41,15 @@ class Tiering:
         self._heat: Counter[int] = Counter()  # by function: the instructions interpreted
         self._in_draft: Counter[int] = Counter()  # and those run in its draft, judged by samples
         self._drafting_seconds = 0.0
+        self._hot: set[int] = set()  # the functions that this run will see optimised
+        self._paid_until = process_time()  # for those, by the time that the run has taken
 
     def warm(self, number: int, optimises_at_once: bool) -> bool:
         """An instruction is about to be interpreted. Returns whether that has led to new code."""
         code = self._code
         self._heat[number] += 1
         has_code = number in code.compiled
-        if optimises_at_once and not has_code:
+        if optimises_at_once and not has_code and not self._price(number):
             objects.compile_routine(code, number, Version.OPTIMISED)
         elif self._heat[number] > 1 or not objects.load_best(code, number):
             if self._heat[number] <= self._price(number):
@@ -72,19 +78,28 @@ class Tiering:
         self._drafting_seconds += perf_counter() - started
 
     def sampled(self, number: int) -> None:
-        """A function has been found running in its draft."""
+        """A function has been found running in its draft.
+
+        A hot one is sure to be optimised, unless that would more than double the run's time. Any
+        other is, if a core is free before the run ends.
+        """
         code, workers = self._code, self._workers
         if objects.load_cached(code, number, Version.OPTIMISED):
             return
-        self._in_draft[number] += c.SAMPLE_PERIOD
         length = objects.length_of_draft(code, number)
-        runs = (self._in_draft[number] - c.SAMPLE_PERIOD) // length  # one sample may be chance
-        if self._in_draft.total() > _MUCH_IN_DRAFTS or (runs > _HOT and length > _LONG_FUNCTION):
+        cost = _seconds_to_optimise(length)
+        is_hot = self._in_draft[number] > _HOT * length  # without this sample, which may be chance
+        self._in_draft[number] += c.SAMPLE_PERIOD
+        if is_hot and number not in self._hot and self._paid_until + cost < process_time():
+            self._hot.add(number)
+            self._paid_until += cost
+        is_due = number in self._hot
+        if self._in_draft.total() > _MUCH_IN_DRAFTS or (is_due and cost > _MUCH_OPTIMISING):
             workers.start()
-        if runs > (_OVERDUE if workers.are_running else _HOT):
+        if is_due and not workers.are_running:
             objects.compile_routine(code, number, Version.OPTIMISED)
         else:
-            workers.ask([Request(number, Version.OPTIMISED.value, is_owed=runs > _HOT)])
+            workers.ask([Request(number, Version.OPTIMISED.value, is_owed=is_due)])
 
 
 def tiering_of(code: Code) -> Tiering:

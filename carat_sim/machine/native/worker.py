@@ -5,7 +5,8 @@ from __future__ import annotations
 import gc
 import os
 import pickle
-from queue import LifoQueue
+from itertools import count
+from queue import PriorityQueue
 from threading import Thread
 from typing import BinaryIO
 
@@ -20,7 +21,8 @@ from carat_sim.machine.native.objects import Version
 class _Worker:
     def __init__(self, code: Code) -> None:
         self._code = code
-        self._requests: LifoQueue[Request] = LifoQueue()
+        self._requests: PriorityQueue[tuple[bool, int, Request]] = PriorityQueue()
+        self._countdown = count(0, -1)
         self._owed: set[int] = set()
         self._is_finishing = False
 
@@ -33,17 +35,20 @@ class _Worker:
                 for each in requests or ():
                     if each.is_owed:
                         self._owed.add(each.number)
-                    self._requests.put(each)
+                    self._requests.put((not each.is_owed, next(self._countdown), each))
                 self._exit_if_finished()
         finally:  # the run has been killed
             os._exit(0)
 
     def work(self) -> None:
+        """What is owed comes first, and then what is newest."""
         while True:
-            number, name, is_owed = self._requests.get()
+            _, _, (number, name, is_owed) = self._requests.get()
             version = Version(name)
             if (is_owed or not self._is_finishing) and objects.lacks(self._code, number, version):
                 objects.build(self._code, number, version)
+                if objects.lacks(self._code, number, version):  # the cache cannot be written
+                    return
             if is_owed:
                 self._owed.discard(number)
             self._exit_if_finished()
