@@ -79,6 +79,7 @@ static i64 resume_caller(Cpu *cpu, u64 limit) {
 Exit dispatch(Cpu *cpu) {
     u64 pause_at = cpu->counts.instructions + LONGEST_RUN;
     bool steps = false;
+    i64 outcome = EXIT_AGAIN;
     for (;;) {
         if (cpu->counts.instructions >= cpu->turn_end || cpu->trap.kind == BLOCKED) {
             if (!cpu->next_turn(cpu))
@@ -89,7 +90,8 @@ Exit dispatch(Cpu *cpu) {
             return EXIT_PAUSE;
         Context *context = cpu->context;
         Routine *routine = &context->image->routines[context->top->routine];
-        if (cpu->counts.instructions >= cpu->next_sample) {
+        /* Native code has other reasons to stop, but those favour some functions over others. */
+        if (outcome == EXIT_SHORT && cpu->counts.instructions >= cpu->next_sample) {
             cpu->next_sample = cpu->counts.instructions + SAMPLE_PERIOD;
             steps = false;
             if (routine->is_draft)
@@ -98,7 +100,7 @@ Exit dispatch(Cpu *cpu) {
         if (steps && !routine->stepwise)
             return EXIT_NO_ENTRY;
         u64 limit = min(cpu->turn_end, cpu->next_sample + OVERRUN);
-        i64 outcome = enter(cpu, steps ? routine->stepwise : routine->fast, limit);
+        outcome = enter(cpu, steps ? routine->stepwise : routine->fast, limit);
         while (outcome >= 0) {
             outcome = resume_caller(cpu, limit);
         }
