@@ -35,31 +35,34 @@ HOT void note_open(Cpu *cpu, u64 address, Access access, u64 start, u64 end, u64
     open->is_used[index] = true;
 }
 
-/* Whether an access of 1, 2, 4 or 8 bytes is aligned, and its page is open to it. */
-SHORTCUT bool open_page_shortcut(Cpu *cpu, u64 address, u64 size, Access access) {
-    u64 tag = cpu->bus->open.pages[address / PAGE % OPEN_PAGES].tag;
-    if (access == READ)
-        tag &= ~(u64)READ_ONLY_PAGE;
+SHORTCUT const OpenPage *page_entry_shortcut(const OpenPages *open, u64 address) {
+    return &open->pages[address / PAGE % OPEN_PAGES];
+}
+
+/* Whether an access of 1, 2, 4 or 8 bytes is aligned, and an entry has its page open to it. */
+SHORTCUT bool page_allows_shortcut(const OpenPage *page, u64 address, u64 size, Access access) {
+    u64 tag = access == READ ? page->tag & ~(u64)READ_ONLY_PAGE : page->tag;
     return tag == (address & (-PAGE | (size - 1)));
 }
 
-SHORTCUT bool log_has_room_shortcut(Cpu *cpu) {
-    return cpu->bus->open.logged != LOG_LENGTH;
+SHORTCUT bool open_page_shortcut(Cpu *cpu, u64 address, u64 size, Access access) {
+    const OpenPage *page = page_entry_shortcut(&cpu->bus->open, address);
+    return page_allows_shortcut(page, address, size, access);
 }
 
-/* Log an access to an open page, and say where in Memory it is. */
-SHORTCUT u64 log_access_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    OpenPages *open = &cpu->bus->open;
-    u64 at = address + open->pages[address / PAGE % OPEN_PAGES].shift;
-    u64 logged = open->logged;
+/* Add an access to a log that has `logged` so far. */
+SHORTCUT void log_shortcut(OpenPages *open, u64 logged, u64 address, u64 size, Access access,
+                           i64 reg) {
     open->log[logged] = address | (u64)(access == WRITE) << 47 | size << 48 | (u64)reg << 52;
     open->logged = logged + 1;
-    return at;
 }
 
-/* Native code takes these three steps itself, so that it knows which way each usually goes. */
+/* Native code takes these steps one by one: see machine/native/fast_accesses.py. */
 SHORTCUT u64 logging_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    if (!open_page_shortcut(cpu, address, size, access) || !log_has_room_shortcut(cpu))
+    OpenPages *open = &cpu->bus->open;
+    const OpenPage *page = page_entry_shortcut(open, address);
+    if (!page_allows_shortcut(page, address, size, access) || open->logged == LOG_LENGTH)
         return NOWHERE;
-    return log_access_shortcut(cpu, address, size, access, reg);
+    log_shortcut(open, open->logged, address, size, access, reg);
+    return address + page->shift;
 }

@@ -61,15 +61,14 @@ class _FastPath:
         """Where in Memory it is: within one page, and aligned if it is meant to be."""
         out, slow_path, place = self._out, self.slow_path, self._place
         at, shortcut = place.address, out.code.wiring.shortcut
-        asked = "%cpu", place.address, self._size, self._kind
         unit = self._size if self.is_aligned else 1
         if shortcut == "logging_shortcut":
             self._stay_in_page(at)
-            slow_path.unless(out.call("open_page_shortcut", "%cpu", at, unit, self._kind))
-            slow_path.unless(out.call("log_has_room_shortcut", "%cpu"))
-            return self._answered(out.call("log_access_shortcut", *asked, place.register))
+            return self._answered(self._log(unit))
         if shortcut and not out.code.pipeline.passes.guards:
-            at = self._answered(out.call(shortcut, *asked, place.register))
+            at = self._answered(
+                out.call(shortcut, "%cpu", at, self._size, self._kind, place.register)
+            )
         self._stay_in_page(at)
         # Rotating the low bits to the top lets one comparison test the alignment too.
         low_bits = unit.bit_length() - 1
@@ -77,6 +76,18 @@ class _FastPath:
         index = out.call_external("llvm.fshr.i64", "i64", operands) if low_bits else at
         count = out.load("i64", "%cpu", builder.field("Cpu.units")[0] + 8 * low_bits)
         slow_path.unless(out.let(f"icmp ult i64 {index}, {count}"))
+        return at
+
+    def _log(self, unit: int) -> str:
+        """The steps of `logging_shortcut`, with each test known to pass as a rule."""
+        out, place, kind = self._out, self._place, self._kind
+        pages = out.offset(out.get("%cpu", "Cpu.bus"), builder.field("Bus.open")[0])
+        page = out.call("page_entry_shortcut", pages, place.address)
+        self.slow_path.unless(out.call("page_allows_shortcut", page, place.address, unit, kind))
+        logged = out.get(pages, "OpenPages.logged")
+        self.slow_path.unless(out.let(f"icmp ne i64 {logged}, {c.LOG_LENGTH}"))
+        at = out.add(place.address, out.get(page, "OpenPage.shift"))
+        out.call("log_shortcut", pages, logged, place.address, self._size, kind, place.register)
         return at
 
     def _stay_in_page(self, address: str) -> None:

@@ -17,8 +17,9 @@ HOT static inline bool hits(Cache *tlb, const Translation *entry, u64 address, u
     return true;
 }
 
-HOT static inline const Translation *translate_and_hint(Cpu *cpu, u64 address, Access access) {
-    const Translation *found = paging_translate(cpu, address, access);
+HOT static inline const Translation *translate_and_hint(Cpu *cpu, Mmu *mmu, u64 address,
+                                                        Access access) {
+    const Translation *found = paging_translate(cpu, mmu, address, access);
     if (found->way)
         *hint_for(cpu->scheme, address) = found;
     return found;
@@ -33,24 +34,43 @@ SHORTCUT u64 paging_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64
     return hits(&paging->mmu->tlbs[0].cache, hint, address, size) ? at : NOWHERE;
 }
 
-/* Hits count on a copy of the TLB's clock, which the host can keep in a register. */
-void paging_catch_up(Cpu *cpu) {
+HOT static inline void play_log(Cpu *cpu, Mmu *mmu) {
     Paging *paging = cpu->scheme;
-    OpenPages *open = &cpu->bus->open;
-    if (!open->logged)
-        return;
-    Cache *tlb = &paging->mmu->tlbs[0].cache;
-    Cache copy = *tlb;
+    const OpenPages *open = &cpu->bus->open;
     for (const u64 *entry = open->log, *end = entry + open->logged; entry < end; entry++) {
         u64 address = logged_address(*entry);
-        if (!hits(&copy, *hint_for(paging, address), address, 1)) {
-            tlb->lookups = copy.lookups;
-            translate_and_hint(cpu, address, logged_access(*entry));
-            copy.lookups = tlb->lookups;
-        }
+        if (!hits(&mmu->tlbs[0].cache, *hint_for(paging, address), address, 1))
+            translate_and_hint(cpu, mmu, address, logged_access(*entry));
     }
-    tlb->lookups = copy.lookups;
-    open->logged = 0;
+}
+
+static inline bool is_usual(const Cache *cache) {
+    bool has_plain_sets = (cache->sets & (cache->sets - 1)) == 0;
+    return cache->ways_per_set == USUAL_WAYS && cache->policy == LRU && has_plain_sets;
+}
+
+/* The same code, compiled for the default MMU. Since it works on a copy, the compiler can see that
+ * the shape stays as it was tested, and can keep the counters in registers. */
+HOT static inline bool play_log_if_usual(Cpu *cpu, Mmu *mmu) {
+    Mmu copy = {{mmu->tlbs[0], mmu->tlbs[1]}, mmu->levels, mmu->large_page};
+    bool are_usual = is_usual(&copy.tlbs[0].cache) && is_usual(&copy.tlbs[1].cache);
+    if (copy.levels != 2 || copy.large_page != PAGE || !are_usual)
+        return false;
+    play_log(cpu, &copy);
+    mmu->tlbs[0] = copy.tlbs[0];
+    mmu->tlbs[1] = copy.tlbs[1];
+    return true;
+}
+
+APART static void play_any_log(Cpu *cpu, Mmu *mmu) {
+    play_log(cpu, mmu);
+}
+
+void paging_catch_up(Cpu *cpu) {
+    Paging *paging = cpu->scheme;
+    if (cpu->bus->open.logged && !play_log_if_usual(cpu, paging->mmu))
+        play_any_log(cpu, paging->mmu);
+    cpu->bus->open.logged = 0;
 }
 
 HOT const Translation *paging_quick_translate(Cpu *cpu, u64 address, Access access) {
@@ -60,7 +80,7 @@ HOT const Translation *paging_quick_translate(Cpu *cpu, u64 address, Access acce
     const Translation *hint = *hint_for(paging, address);
     if (hits(&paging->mmu->tlbs[0].cache, hint, address, 1))
         return hint;
-    return translate_and_hint(cpu, address, access);
+    return translate_and_hint(cpu, paging->mmu, address, access);
 }
 
 Answer paging_quick_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {

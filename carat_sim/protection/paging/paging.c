@@ -1,17 +1,23 @@
 /* Paging: each access goes through the MMU of the CPU, or through that of the accelerator. */
 #include "protection/paging/paging.h"
 
-/* The first TLB's entry for an address. If the TLBs miss, the page table is walked and they are
- * filled. What they will not hold, such as an absent page, is returned in no way of theirs. */
-HOT const Translation *paging_translate(Cpu *cpu, u64 address, Access access) {
+/* What a miss in every TLB leads to. */
+Mapping paging_walk(Cpu *cpu, u64 address, Access access) {
     Paging *paging = cpu->scheme;
-    Mmu *mmu = paging->mmu;
+    PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, paging->domain);
+    if (paging->validate)
+        return paging->validate(cpu, table, address, access);
+    return walk(&paging->mmu->walker, table, address);
+}
+
+/* The first TLB's entry for an address, which a miss fills. What the TLBs will not hold, such as an
+ * absent page, comes in an entry that belongs to no way. */
+HOT const Translation *paging_translate(Cpu *cpu, Mmu *mmu, u64 address, Access access) {
+    Paging *paging = cpu->scheme;
     const Translation *found = mmu_lookup(mmu, paging->domain, address);
     if (found)
         return found;
-    PageTable *table = page_table_of(cpu, &paging->tables, &paging->model, paging->domain);
-    Mapping page = paging->validate ? paging->validate(cpu, table, address, access)
-                                    : walk(&mmu->walker, table, address);
+    Mapping page = paging_walk(cpu, address, access);
     if (page.permission && mmu->levels)
         return mmu_fill(mmu, paging->domain, address, page);
     paging->walked.mapping = page;
@@ -19,7 +25,8 @@ HOT const Translation *paging_translate(Cpu *cpu, u64 address, Access access) {
 }
 
 Answer paging_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    return answer_from(paging_translate(cpu, address, access)->mapping, access);
+    Paging *paging = cpu->scheme;
+    return answer_from(paging_translate(cpu, paging->mmu, address, access)->mapping, access);
 }
 
 void paging_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift) {

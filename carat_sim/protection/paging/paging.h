@@ -20,7 +20,7 @@ typedef struct {
     Translation nothing;
 } Paging;
 
-const Translation *paging_translate(Cpu *cpu, u64 address, Access access);
+const Translation *paging_translate(Cpu *cpu, Mmu *mmu, u64 address, Access access);
 Answer paging_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);
 void paging_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift);
 void paging_switch(Cpu *cpu, u32 domain, bool accelerator);
