@@ -14,8 +14,10 @@ ROOT = Path(__file__).parent.parent
 # Guest C that is not listed here is older than these checks, or is wrong on purpose.
 GUESTS = {
     "benchmarks": "*",
-    "carat_sim/programs/examples": "allocator dirty fork uthreads",
+    "carat_sim/programs/bin": "*",
+    "carat_sim/programs/examples": "allocator dirty fork mountain reach uthreads",
     "carat_sim/programs/library": "calendar cancellation commands contexts environment files "
+    "glibc threads_with_stacks timers users "
     "own_malloc/* processes shared_memory signals",
     "carat_sim/programs/probes": "*",
     "carat_sim/programs/workloads": "[!r]*",

@@ -122,7 +122,9 @@ def test_no_protection_catches_nothing(path):
     assert run(load_file(path), backend="none").faults == []
 
 
-@pytest.mark.parametrize("name", sorted(set(programs.examples()) - {"watch", "pinned"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(programs.examples()) - {"watch", "pinned", "mountain", "reach"})
+)
 def test_examples_do_not_notice_moves(name):
     program = load_file(f"example:{name}")
     still, moving = (

@@ -10,6 +10,7 @@ import pytest
 
 from carat_sim.compiler.build import from_ir
 from carat_sim.debugger import open_recording
+from carat_sim.debugger.old_recordings import OLD_BEHAVIOUR
 from tests import released
 
 STORED = Path(__file__).parent / "stored"
@@ -55,7 +56,9 @@ def without_corrected(outcome, program, settings):
 def test_a_run_is_the_same(run):
     ir = LINKED.get(f"{run['program']} {run['level']}")
     program = ir and from_ir(Path(run["program"]).stem.removeprefix("workload:"), ir, {})
-    found = released.outcome(released.start(run, program, **{"dvm.stacks": "paged"}))
+    found = released.outcome(
+        released.start(run, program, **OLD_BEHAVIOUR[2], **{"dvm.stacks": "paged"})
+    )
     expected = {key: run[key] for key in found}
     if run["program"] == "libc/services.c":  # it tests only the low bits of an address
         assert found["stats"]["allocations"]["pinned"] == 0

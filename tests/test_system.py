@@ -230,7 +230,7 @@ def test_exec_refuses_what_run_would_and_reaches_no_host_file(home):
     source = """int main(int count, char **words) {
         for (int i = 1; i < count; i++) execl(words[i], "x", NULL), printf("%d ", errno); }"""
     simulator = run(
-        unix(source), args=["tampered", "nosy", "raw", "/bin/sh", "../secret.h"], mount=home
+        unix(source), args=["tampered", "nosy", "raw", "/bin/cc", "../secret.h"], mount=home
     )
     assert simulator.output == b"8 8 8 2 13 "
     for cause in (b"bad signature", b"file not found", b"inline assembly: 'cpuid'"):

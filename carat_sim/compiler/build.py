@@ -146,9 +146,11 @@ def _link(paths: list[Path], units: list[Unit], is_foreign: bool, is_cpp: bool) 
         violations, named = json.loads(entry[:header_end])
         ir = str(memoryview(entry)[header_end + 1 :], "utf-8")
     else:
+        from carat_sim.compiler import musl
         from carat_sim.compiler.link import link, link_apart
 
-        library = archive.own_members() + (libcxx.members() if is_cpp else [])
+        library = archive.own_members() + musl.members(is_foreign)
+        library += libcxx.members() if is_cpp else []
         ir = (link_apart if is_foreign else link)(units, library)
         linked = Program(name, ir, {})
         violations = restrictions.violations(linked, is_foreign)

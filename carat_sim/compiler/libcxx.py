@@ -32,6 +32,12 @@ condition_variable_destructor  condition_variable
 error_category        error_category
 exception
 expected              bad_expected_access
+filesystem/directory_entry     directory_entry
+filesystem/directory_iterator  directory_iterator|__dir_stream
+filesystem/filesystem_clock    _FilesystemClock
+filesystem/filesystem_error    filesystem_error
+filesystem/operations          4__fs10filesystem\d+__(?!hash)
+filesystem/path                4__fs10filesystem(4path|10hash_value)
 functional            __hash_memory|bad_function_call
 hash                  __next_prime
 memory                __shared_(weak_)?count|_sp_mut|3__15align|bad_weak_ptr

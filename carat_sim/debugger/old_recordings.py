@@ -24,6 +24,11 @@ OLD_BEHAVIOUR: dict[int, dict[str, str]] = {
     2: {
         "mount.point": "/",
         "kernel.bad_pointers": "fault",
+        "kernel.clock": "instructions",
+        "kernel.cpu_clocks": "one",
+        "kernel.terminal": "none",
+        "libc.buffers": "off",
+        "libc.habits": "musl",
     },
 }
 # These calls could give a wrong result when format 1 was current, so its runs may go otherwise now.

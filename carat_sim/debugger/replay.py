@@ -52,7 +52,8 @@ class Replay(Simulator):
         self.args = tuple(args)
         self.stdin = stdin
         # A replay must not write a file twice, nor read what the future wrote.
-        config = replace(config, settings={**config.settings, "mount.writes": "memory"})
+        settings = {"kernel.terminal": "all", **config.settings, "mount.writes": "memory"}
+        config = replace(config, settings=settings)
         if not mount and config.mount is not None:
             mount = MountImage(Path(config.mount))
         self.mount = self._image = mount
@@ -101,7 +102,7 @@ class Replay(Simulator):
 
     @property
     def transcript(self) -> bytes:
-        return bytes(self._services.terminal.transcript or b"")
+        return bytes(self._services.terminal.transcript or b"") + self.buffered
 
     def digest(self) -> Digest:
         return digest_of(self.kernel, self._services.terminal.transcript or b"")

@@ -22,6 +22,7 @@ from carat_sim.protection.backend import ACCELERATOR, Backend
 from carat_sim.protection.registry import backend_named
 from carat_sim.reports.timing import IDEAL
 from carat_sim.simulator import setup
+from carat_sim.simulator.setup import for_comparing
 from carat_sim.simulator.simulator import Simulator
 
 FORMAT = 1
@@ -142,7 +143,7 @@ class _Upkeep:
 
 def measure(job: tuple[Workload, Variant]) -> Row:
     workload, config = job[0], job[1].config
-    config = replace(config, settings={**config.settings, "mount.writes": "memory"})
+    config = for_comparing(config)
     first, *others = workload.programs
     try:
         simulator = Simulator(first, config, args=workload.args, stdin=workload.stdin)

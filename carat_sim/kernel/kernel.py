@@ -18,6 +18,7 @@ from carat_sim.kernel.moves.patching import Patching
 from carat_sim.kernel.moves.remapping import Remapping
 from carat_sim.kernel.naming import Names
 from carat_sim.kernel.process.busy_waits import BusyWaits
+from carat_sim.kernel.process.clock import Clock
 from carat_sim.kernel.process.copying_fork import CopyingFork
 from carat_sim.kernel.process.delivery import Delivery
 from carat_sim.kernel.process.exits import Exits
@@ -66,7 +67,8 @@ class Kernel:
         self.stacks = ThreadStacks(self.moves, self.contexts)
         self.scheduler = Scheduler(self.allocator, self.contexts)
         self.signals = Signals(self.scheduler)
-        self.timers = Timers(machine, self.scheduler, self.signals)
+        self.clock = Clock(machine, self.scheduler, settings)
+        self.timers = Timers(machine, self.scheduler, self.signals, self.clock)
         self.exits = Exits(self.allocator, self.scheduler, self.signals, self.timers, self.stacks)
         self.delivery = Delivery(self.scheduler, self.signals, self.exits, self.stacks)
         self.busy_waits = BusyWaits(self.allocator, self.scheduler, self.timers)
@@ -84,5 +86,5 @@ class Kernel:
         processor = Processor(machine, self.contexts.by_thread, settings["machine.engine"])
         self.loop = MainLoop(
             processor, self.scheduler, self.traps, self.stacks, self.moves,
-            self.delivery, self.exits, self.timers, self.busy_waits, config,
+            self.delivery, self.exits, self.clock, self.timers, self.busy_waits, config,
         )  # fmt: skip

@@ -5,11 +5,13 @@ from __future__ import annotations
 from carat_sim.config import Setting
 from carat_sim.kernel.memory.extents import FITS
 from carat_sim.kernel.memory.replacement import POLICIES
+from carat_sim.kernel.process import clock
 from carat_sim.machine.pointers import PAGE
 from carat_sim.machine.processor import ENGINE
 
 SETTINGS = (
     ENGINE,
+    *clock.SETTINGS,
     Setting(
         "carat.tracking",
         "exact",

@@ -26,8 +26,10 @@ from carat_sim.kernel.files import sys_names as names
 from carat_sim.kernel.files import sys_open as opening
 from carat_sim.kernel.files import sys_status as status
 from carat_sim.kernel.listing import Line
+from carat_sim.kernel.memory import past_end
 from carat_sim.kernel.memory import sys_mappings as mappings
 from carat_sim.kernel.process import sys_processes as processes
+from carat_sim.kernel.process import sys_resources as resources
 from carat_sim.kernel.process import sys_signals as signals
 from carat_sim.kernel.process import sys_time as time
 from carat_sim.kernel.task import Task
@@ -58,10 +60,11 @@ class Entry(NamedTuple):
     number: int
     function: Callable[..., Any]
     traits: Traits = Traits(0)
+    other_name: str = ""  # if its function is named after another call
 
     @property
     def name(self) -> str:
-        return self.function.__name__.rstrip("_")
+        return self.other_name or self.function.__name__.rstrip("_")
 
     @property
     def types(self) -> list[str]:
@@ -95,6 +98,7 @@ TABLE = (
     Entry(24, time.sched_yield, FAILS),
     Entry(25, mappings.mremap),
     Entry(26, mappings.msync, CANCELS),
+    Entry(27, mappings.mincore),
     Entry(28, mappings.madvise),
     Entry(32, io.dup),
     Entry(33, io.dup2),
@@ -107,8 +111,10 @@ TABLE = (
     Entry(59, processes.execve),
     Entry(61, processes.wait4, RESTARTS | CANCELS),
     Entry(62, signals.kill),
+    Entry(63, resources.uname),
     Entry(72, io.fcntl, RESTARTS),
     Entry(74, io.fsync, CANCELS),
+    Entry(75, io.fsync, CANCELS, "fdatasync"),
     Entry(76, opening.truncate),
     Entry(77, io.ftruncate),
     Entry(79, names.getcwd),
@@ -125,9 +131,20 @@ TABLE = (
     Entry(90, status.chmod),
     Entry(91, status.fchmod),
     Entry(95, status.umask),
-    Entry(98, time.getrusage),
+    Entry(97, resources.getrlimit),
+    Entry(98, resources.getrusage),
+    Entry(99, resources.sysinfo),
+    Entry(100, resources.times),
+    Entry(102, processes.getuid),
+    Entry(104, processes.getuid, other_name="getgid"),
+    Entry(105, processes.setuid),
+    Entry(106, processes.setuid, other_name="setgid"),
+    Entry(107, processes.getuid, other_name="geteuid"),
+    Entry(108, processes.getuid, other_name="getegid"),
     Entry(109, processes.setpgid),
     Entry(110, processes.getppid),
+    Entry(111, processes.getpgrp),
+    Entry(112, processes.setsid),
     Entry(121, processes.getpgid),
     Entry(127, signals.rt_sigpending),
     Entry(128, signals.rt_sigtimedwait, FAILS | CANCELS | OWN_FORM),
@@ -135,9 +152,22 @@ TABLE = (
     Entry(130, signals.rt_sigsuspend, FAILS | CANCELS),
     Entry(131, signals.sigaltstack),
     Entry(133, names.mknod),
+    Entry(160, resources.setrlimit),
+    Entry(186, processes.gettid),
     Entry(200, signals.tkill),
+    Entry(202, processes.futex, RESTARTS),
+    Entry(203, resources.sched_setaffinity),
+    Entry(204, resources.sched_getaffinity),
     Entry(217, names.getdents64),
+    Entry(222, time.timer_create),
+    Entry(223, time.timer_settime),
+    Entry(224, time.timer_gettime),
+    Entry(225, time.timer_getoverrun),
+    Entry(226, time.timer_delete),
     Entry(229, time.clock_getres),
+    Entry(230, time.clock_nanosleep, FAILS | CANCELS),
+    Entry(231, processes.exit_group),
+    Entry(234, signals.tgkill),
     Entry(257, opening.openat, RESTARTS | CANCELS),
     Entry(258, names.mkdirat),
     Entry(259, names.mknodat),
@@ -152,6 +182,8 @@ TABLE = (
     Entry(280, status.utimensat),
     Entry(292, io.dup3),
     Entry(293, io.pipe2),
+    Entry(302, resources.prlimit64),
+    Entry(318, resources.getrandom),
     Entry(319, opening.memfd_create),
 )
 BY_NUMBER = {each.number: each for each in TABLE}
@@ -180,6 +212,8 @@ def _is_for_kernel(task: Task, denied: Denied) -> bool:
     """The block may only be in swap. Or the user wants a report, as `bounds` is there to give."""
     memory, kernel = task.machine.memory, task.kernel
     if SWAPPED <= denied.address < SWAPPED + memory.size + memory.swap_size:
+        return True
+    if past_end.has_come_into_file(task, denied.address + denied.allowed):
         return True
     leaves_object = kernel.bus.backend.checks_objects and denied.identity
     return bool(leaves_object) or kernel.settings["kernel.bad_pointers"] == "fault"

@@ -4,30 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from random import Random
 from typing import Any, Protocol
 
 from carat_sim.kernel.abi import CError, Errno
 from carat_sim.kernel.files import views
-from carat_sim.kernel.files.descriptors import Console, DescriptorTable, OpenFile, OpenFolder
+from carat_sim.kernel.files.descriptors import (
+    MOST_DESCRIPTORS,
+    Console,
+    DescriptorTable,
+    OpenFile,
+    OpenFolder,
+)
 from carat_sim.kernel.files.nodes import Folder, Node
 from carat_sim.kernel.files.pipes import Pipe
 from carat_sim.kernel.files.terminal import Terminal
 from carat_sim.kernel.files.tree import FileSystem, Place
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.memory.user_memory import UserMemory
+from carat_sim.kernel.moves import stacks
+from carat_sim.kernel.process import resources
 from carat_sim.kernel.process.process import Process, Thread
+from carat_sim.kernel.process.resources import Limit, Usage
+from carat_sim.kernel.process.timers import Timer
 from carat_sim.machine.code import Code
 from carat_sim.machine.frames import Library
-from carat_sim.machine.pointers import Pointer
+from carat_sim.machine.pointers import PAGE, Access, Pointer
 from carat_sim.machine.traps import Postponed
 from carat_sim.runtime.allocations import Allocation
 
 AT_FDCWD = -100
+_FIRST_THREAD_ID = 1 << 16  # above the pids
+_SIGNS_OF_MEASURING = ("@getrusage(", "@wait4(", "@wait3(", "/proc/")
 
 
 class Programs(Protocol):
     """What `exec` can run."""
+
+    started: dict[str, Code]
 
     def has(self, files: FileSystem, start: Folder, path: str) -> bool: ...
 
@@ -45,6 +60,8 @@ class System:
     entropy: Random
     library_class: Callable[[Any, Process], Library]
     tasks: dict[int, Task] = field(default_factory=dict)  # of the living, by number
+    programs_started: int = 0  # by the user, and not by a guest
+    is_measured: bool = False  # some program may ask for a peak size
     fifos: dict[Node, Pipe] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -60,8 +77,17 @@ class Mapping:
     file: OpenFile | None
     offset: int  # in the file
     may_write: bool = True
+    # What it would allow, by `file`'s offsets, but for the file's end. See `past_end.py`.
+    withheld: tuple[tuple[int, int, Access], ...] = ()
+    # Of the parts that have been mapped twice, the permission of each.
+    levels: tuple[Access, ...] = ()
     # What MAP_FIXED has put over it since: from where to where in `file`'s offsets, and what.
     overlays: tuple[tuple[int, int, OpenFile | None, int], ...] = ()
+
+
+@lru_cache(maxsize=8)
+def _may_measure(code: Code) -> bool:
+    return any(each in code.program.ir for each in _SIGNS_OF_MEASURING)
 
 
 class Task:
@@ -77,15 +103,41 @@ class Task:
         self.working_folder: Folder = self.files.work
         self.umask = self.files.first_umask
         self.mappings: dict[Allocation, Mapping] = {}
+        self.timers: dict[int, Timer] = {}
+        first_limits = {
+            resources.RLIMIT_STACK: stacks.limit(kernel.settings),
+            resources.RLIMIT_NPROC: kernel.settings.number("kernel.processes"),
+            resources.RLIMIT_NOFILE: MOST_DESCRIPTORS,
+        }
+        self.limits = {resource: Limit(most, most) for resource, most in first_limits.items()}
+        self.childrens_usage = Usage()
+        self._earlier_usage = Usage()  # before `exec`
+        self._peak = self._size_seen = self._pages_seen = 0
         system.tasks[process.number] = self
+        system.is_measured = system.is_measured or _may_measure(process.image.code)
 
     def take_over(self, old: Task, is_exec: bool) -> None:
         """What both `fork` and `exec` pass on."""
         self.descriptors.copy_from(old.descriptors, is_exec)
         self.working_folder, self.umask = old.working_folder, old.umask
+        self.limits = dict(old.limits)
+        self.process.stack_limit = old.process.stack_limit
+        if not is_exec:
+            self._pages_seen = -1 << 62  # it has pages that it was never given
+            return
+        self.set_limit(resources.RLIMIT_STACK, self.limits[resources.RLIMIT_STACK])
+        self.childrens_usage, self._earlier_usage = old.childrens_usage, old.usage()
+        self.kernel.clock.hand_over(old.process.number, self.process.number)
+        for number, timer in old.timers.items():
+            if number < 0:  # only those of `setitimer` last
+                self.timers[number] = timer
+            else:
+                self.kernel.timers.set(timer, 0, 0)
 
     def close(self) -> None:
         """The process has ended, or `exec` has replaced it."""
+        if self.process.parent:
+            self.process.usage = self.usage().plus(self.childrens_usage)
         for block, mapping in self.mappings.items():
             if mapping.file and block.shared_with:
                 self.write_back(mapping.file, mapping.offset, mapping.offset + block.size, False)
@@ -107,6 +159,38 @@ class Task:
         if node and node.locks:
             node.locks[:] = [each for each in node.locks if each.pid != self.process.pid]
             self.kernel.scheduler.wake(node)
+
+    # Limits and usage
+
+    def set_limit(self, resource: int, limit: Limit) -> None:
+        self.limits[resource] = limit
+        if resource == resources.RLIMIT_NOFILE:
+            self.descriptors.limit = limit.soft
+        elif resource == resources.RLIMIT_STACK:
+            is_usual = limit.soft == stacks.limit(self.kernel.settings)
+            self.process.stack_limit = resources.UNLIMITED if is_usual else limit.soft
+            for first in (each for each in self.process.threads.values() if each.starts_process):
+                resources.clamp_stack(first.home, self.process.stack_limit)
+            self.kernel.bus.invalidate()  # an early guard may have counted on more
+
+    def resident_size(self) -> int:
+        return resources.resident_size_of(self.kernel.allocator, self.process.number)
+
+    def note_peak(self) -> None:
+        """Counting is slow, so it is done only if enough pages have come in for a new peak."""
+        tally = self.kernel.tally
+        pages = tally["pages_allocated"] + tally["swap-in"] + tally["copies_on_write"]
+        most = self._size_seen + (pages - self._pages_seen) * PAGE
+        if self.system.is_measured and most > self._peak:
+            self._size_seen, self._pages_seen = self.resident_size(), pages
+            self._peak = max(self._peak, self._size_seen)
+
+    def usage(self) -> Usage:
+        self.kernel.clock.read()
+        self.note_peak()
+        faults = self.kernel.space.processes[self.process.number].faults
+        own = Usage(0, faults["minor"], faults["major"], self._peak).plus(self._earlier_usage)
+        return own._replace(time=self.kernel.clock.of_process(self.process.number))
 
     # Paths
 
@@ -138,6 +222,15 @@ class Task:
         """Of the thread that a pthread_t means. Only a forked child's first can differ."""
         first = next(iter(self.process.threads.values()))
         return first.number if first.self_id == self_id else self_id
+
+    def id_of(self, number: int) -> int:
+        """What `gettid` gives. The first thread's is the pid."""
+        thread = self.process.threads.get(number)
+        return self.process.pid if thread and thread.starts_process else _FIRST_THREAD_ID + number
+
+    def thread_with_id(self, id_: int) -> int:
+        firsts = (each.number for each in self.process.threads.values() if each.starts_process)
+        return next(firsts, 0) if id_ == self.process.pid else id_ - _FIRST_THREAD_ID
 
     def take_interruption(self) -> bool:
         """Whether a handler has run while the call waited, so that it must not wait again."""

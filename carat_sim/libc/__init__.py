@@ -5,6 +5,7 @@ Functions that call back into the guest, or keep its pointers, are C in `program
 
 from carat_sim.libc import (  # noqa: F401 - importing a topic registers its functions
     clock,
+    configuration,
     control,
     ctype,
     domains,

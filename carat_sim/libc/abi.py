@@ -34,7 +34,7 @@ class Export:
     parameters: tuple[str, ...]  # the names of C types
     result: str
     fails_with: int
-    is_system_call: bool  # the kernel then sees to signals and cancellation
+    sees_to_signals: bool  # or else it fails with EINTR if a handler has cut its wait short
 
 
 EXPORTS: dict[str, Export] = {}
@@ -43,14 +43,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def export(
-    *aliases: str, fails_with: int | None = None, is_system_call: bool = False
+    *aliases: str, fails_with: int | None = None, sees_to_signals: bool = False
 ) -> Callable[[Function], Function]:
     """Export under the function's own name, less any trailing underscore, and the aliases."""
 
     def register(function: Function) -> Function:
         _, *parameters, result = function.__annotations__.values()
         for name in (function.__name__.rstrip("_"), *aliases):
-            define(name, function, parameters, result, fails_with, is_system_call)
+            define(name, function, parameters, result, fails_with, sees_to_signals)
         return function
 
     return register
@@ -62,8 +62,8 @@ def define(
     parameters: list[str],
     result: str,
     fails_with: int | None = None,
-    is_system_call: bool = False,
+    sees_to_signals: bool = False,
 ) -> None:
     if fails_with is None:
         fails_with = 0 if result in ("Ptr", "Size") else -1
-    EXPORTS[name] = Export(function, tuple(parameters), result, fails_with, is_system_call)
+    EXPORTS[name] = Export(function, tuple(parameters), result, fails_with, sees_to_signals)

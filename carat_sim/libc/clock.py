@@ -1,4 +1,4 @@
-"""<time.h> and sleeping. Guest time follows the instruction count, and the zone is UTC."""
+"""<time.h> and sleeping. The zone is UTC."""
 
 from __future__ import annotations
 
@@ -28,7 +28,24 @@ _SHORTHANDS = {
 
 @export()
 def timespec_get(c: Libc, target: Ptr, base: Int) -> Int:
-    return sys_time.write_time(c.task, target, BOOT_TIME + c.machine.nanoseconds(), 1) or base
+    return sys_time.write_time(c.task, target, BOOT_TIME + c.kernel.clock.read(), 1) or base
+
+
+@export()
+def clock_getcpuclockid(c: Libc, pid: Int, result: Ptr) -> Int:
+    """`clock.c` reads the number back out of a clock."""
+    if not (process := c.kernel.scheduler.by_pid.get(pid or c.process.pid)):
+        return Errno.ESRCH
+    c.memory.write_int(result, 4, ~process.number << 3 | 2)
+    return 0
+
+
+@export()
+def pthread_getcpuclockid(c: Libc, thread: Size, result: Ptr) -> Int:
+    if (number := c.task.thread_number(thread)) not in c.process.threads:
+        return Errno.ESRCH
+    c.memory.write_int(result, 4, ~number << 3 | 6)
+    return 0
 
 
 @export()
@@ -115,16 +132,33 @@ def _format(template: str, fields: tuple[int, ...]) -> str:
         "w": str(weekday), "Y": str(year), "z": "+0000", "Z": "UTC", "n": "\n", "t": "\t", "%": "%",
     }  # fmt: skip
 
-    def expand(match: re.Match[str]) -> str:
-        if (letter := match[1]) in _SHORTHANDS:
+    values |= {"k": f"{hour:2}", "l": f"{pairs['I']:2}", "P": values["p"].lower()}
+
+    def text_of(letter: str) -> str | None:
+        if letter in _SHORTHANDS:
             return _format(_SHORTHANDS[letter], fields)
         if letter in "sGgV":
             iso = (_EPOCH + timedelta(seconds=(total := _seconds(fields)))).isocalendar()
             number = {"s": total, "G": iso.year, "g": iso.year % 100, "V": iso.week}[letter]
             return f"{number:02}"
-        return values.get(letter, match[0])
+        return values.get(letter)
 
-    return re.sub(r"%[EO]?(.)", expand, template)
+    def expand(match: re.Match[str]) -> str:
+        flags, width, letter = match.groups()
+        text = text_of(letter)
+        return match[0] if text is None else _padded(text, flags, int(width or 0))
+
+    return re.sub(r"%([-_0^]*)(\d{0,4})[EO]?(.)", expand, template)
+
+
+def _padded(text: str, flags: str, width: int) -> str:
+    """glibc's flags: - for no padding, _ for spaces, 0 for zeros, and ^ for capitals."""
+    if not text.strip().isdigit():
+        return (text.upper() if "^" in flags else text).rjust(width, "0" if "0" in flags else " ")
+    if "-" in flags:
+        return str(int(text)).rjust(width)
+    has_spaces = "_" in flags or (text.startswith(" ") and "0" not in flags)
+    return str(int(text)).rjust(max(width, len(text)), " " if has_spaces else "0")
 
 
 @export()

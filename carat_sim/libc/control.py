@@ -6,27 +6,17 @@ from carat_sim.ir.model import Signature
 from carat_sim.ir.types import PTR, VOID
 from carat_sim.kernel.process.loader import PROCEDURE
 from carat_sim.kernel.process.process import Call
+from carat_sim.kernel.process.sys_processes import leave
 from carat_sim.libc.abi import Int, Ptr, export
 from carat_sim.libc.library import Libc
-from carat_sim.machine.traps import Fatal, Syscall, unsupported
+from carat_sim.machine.traps import Fatal, unsupported
 
 _HANDLER = Signature(VOID, (PTR,))
 
 
 @export()
 def exit_(c: Libc, status: Int) -> None:
-    def leave() -> None:
-        c.thread.abandon_frames()
-        c.thread.exit_status = status % 256
-
-    raise Syscall(leave, jumps=True)
-
-
-@export("_exit", "_Exit")
-def __sim_exit_now(c: Libc, status: Int) -> None:
-    c.process.at_exit.clear()
-    c.discard_output()
-    exit_(c, status)
+    raise leave(c.task, status)
 
 
 @export()

@@ -23,6 +23,7 @@ typedef struct Library {
     u32 random[RANDOM_WORDS];
     u32 random_next;
     bool has_random;
+    bool is_like_musl;
     void (*set_errno)(u32 number);
 } Library;
 

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from carat_sim.config import Setting
 from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I64, PTR, FloatType, IntType, Type
 from carat_sim.kernel import syscalls
-from carat_sim.kernel.files.descriptors import OpenFile
+from carat_sim.kernel.files.descriptors import Console, Descriptor, OpenFile
 from carat_sim.kernel.process.process import Process, Thread
 from carat_sim.kernel.process.signal_numbers import SIGPIPE, SIGXFSZ, Signal
 from carat_sim.kernel.task import System, Task
 from carat_sim.libc.abi import C_TYPES, EXPORTS, CError, Errno, Export
 from carat_sim.libc.devices import Devices
-from carat_sim.libc.streams import Stream
+from carat_sim.libc.streams import LINE_BUFFERED, UNBUFFERED, Stream
 from carat_sim.libc.varargs import Passed
 from carat_sim.machine import floats
 from carat_sim.machine.integers import signed
@@ -28,6 +30,17 @@ from carat_sim.machine.slots import Datum, pointer_of, word_of
 from carat_sim.machine.traps import Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 
+SETTINGS = (
+    Setting(
+        "libc.buffers", "on", "whether streams have buffers unless they ask", choices=("on", "off")
+    ),
+    Setting(
+        "libc.habits",
+        "glibc",
+        "whose rand, strerror and null %p to follow",
+        choices=("glibc", "musl"),
+    ),
+)
 _ERRNO = "__sim_errno"  # the thread-local, which is linked only if the program reads errno
 # Besides the system calls that the kernel's table marks.
 _CANCELLATION_POINTS = frozenset(
@@ -56,13 +69,19 @@ class Libc:
         self.process = process
         self.task = Task(services, process)
         self.memory = self.task.memory
-        self.streams = {number: Stream(self.task, number) for number in range(3)}
+        self.streams = {number: self.new_stream(number) for number in range(3)}
+        self.streams[2].chosen_mode = UNBUFFERED
+        self.is_like_musl = kernel.settings["libc.habits"] == "musl"
         self.state: dict[str, Any] = {}  # what each topic keeps between calls
         self.raw = kernel.machine.state.take("Library")  # and what those in C keep
+        self.raw.is_like_musl = self.is_like_musl
         self.at_close: list[Callable[[Libc, bool], None]] = []
         self._statics: dict[str, Allocation] = {}
         self._errno = 0
         self.machine.connect(self.raw, "set_errno", self._set_errno)
+
+    def new_stream(self, number: int, memory: Descriptor | None = None) -> Stream:
+        return Stream(self.task, number, self._show_prompt, memory)
 
     def inherit(self, parent: Libc, twin_of: Callable[[Pointer], Pointer]) -> None:
         def twin(block: Allocation) -> Allocation:
@@ -74,8 +93,11 @@ class Libc:
             number: replace(
                 each,
                 task=self.task,
+                before_input=self._show_prompt,
                 memory=each.memory and each.memory.for_child(self, twin_of),
+                read_ahead=bytearray(each.read_ahead),
                 unwritten=bytearray(each.unwritten),
+                inherited=len(each.unwritten),
             )
             for number, each in parent.streams.items()
         }
@@ -90,10 +112,32 @@ class Libc:
 
     def discard_output(self) -> None:
         for stream in self.streams.values():
-            stream.unwritten.clear()
+            stream.discard()
+            stream.read_ahead.clear()
+
+    def buffered_output(self) -> bytes:
+        """What is on its way to standard output, less what a parent will print as well."""
+        consoles = self.task.descriptors.open
+        return b"".join(
+            each.unwritten[each.inherited :]
+            for each in self.streams.values()
+            if isinstance(console := consoles.get(each.number), Console) and console.channel == 1
+        )
+
+    def _show_prompt(self, is_typed: bool) -> None:
+        """The program is about to read standard input."""
+        output = self.streams.get(1)
+        if output and output.unwritten and (is_typed or output.mode == LINE_BUFFERED):
+            with suppress(CError):
+                output.write_out(may_wait=False)
 
     def close(self, has_power: bool = True) -> None:
-        for stream in self.streams.values():
+        has_exited = any(each.exit_status is not None for each in self.process.threads.values())
+        for stream in reversed(self.streams.values()):  # the newest first, as natively
+            if has_exited:
+                stream.give_back()
+            else:  # natively all would be lost, but it helps to see how far the program got
+                del stream.unwritten[: stream.inherited]
             self._write_out_at_end(stream)
         self.task.close()
         if has_power:
@@ -167,7 +211,7 @@ class Libc:
         if name in _CANCELLATION_POINTS:
             self.task.test_cancel()
         # A call that had got some of the way sees to an interruption itself.
-        if thread.is_interrupted and thread.progress is None and not exported.is_system_call:
+        if thread.is_interrupted and thread.progress is None and not exported.sees_to_signals:
             thread.is_interrupted = False
             for stream in self.streams.values():
                 stream.failed |= stream.is_awaited

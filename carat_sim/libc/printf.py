@@ -12,7 +12,6 @@ from carat_sim.kernel.files.descriptors import Console
 from carat_sim.libc import decimals, heap, stdio, wide
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, define, export
 from carat_sim.libc.library import Libc
-from carat_sim.libc.streams import Stream
 from carat_sim.libc.strings import error_message
 from carat_sim.libc.varargs import Listed, Varargs
 from carat_sim.machine import floats
@@ -135,13 +134,15 @@ def _convert(
         cut = len("0x") if finite and conversion in "aA" else 0
         return sign + body[:cut], body[cut:], finite
     if conversion in "%m":
-        return "", "%" if conversion == "%" else error_message(c.errno).decode(), False
+        return "", "%" if conversion == "%" else error_message(c, c.errno).decode(), False
     if conversion == "s":
         return (
             "",
             _string(c, value, item.length == "l", WORD if precision is None else precision),
             False,
         )
+    if conversion == "p" and not value.address and not c.is_like_musl:
+        return "", "(nil)", False
     number = c.table.observe(value, "its address was printed as a number")
     if conversion == "c":
         return (
@@ -181,7 +182,7 @@ def _to_file(c: Libc, file: Ptr, text: bytes) -> None:
 
 
 def _to_descriptor(c: Libc, number: Int, text: bytes) -> None:
-    Stream(c.task, number).write(text)
+    c.new_stream(number).write_out(text)
 
 
 def _to_buffer(c: Libc, buffer: Ptr, size: Size, text: bytes) -> None:

@@ -1,4 +1,4 @@
-/* Random numbers, in the same sequences as musl's. They ignore the run's seed. */
+/* Random numbers, in the same sequences as glibc's or musl's. They ignore the run's seed. */
 #include "libc/library.h"
 #include "machine/twister.h"
 
@@ -6,47 +6,90 @@ static u64 next_of_64(u64 state) {
     return 6364136223846793005ULL * state + 1;
 }
 
-void libc_srand(Cpu *cpu) {
-    cpu->context->library->rand = (u32)(argument(cpu, 0) - 1);
+/* An additive lagged Fibonacci generator. The two libraries differ only in how they seed it. */
+static u32 next_random(Library *library) {
+    u32 *word = &library->random[(library->random_next + 3) % RANDOM_WORDS];
+    *word += library->random[library->random_next];
+    library->random_next = (library->random_next + 1) % RANDOM_WORDS;
+    return *word >> 1;
 }
 
-void libc_rand(Cpu *cpu) {
-    Library *library = cpu->context->library;
-    library->rand = next_of_64(library->rand);
-    give(cpu, library->rand >> 33);
-}
-
-void libc_rand_r(Cpu *cpu) {
-    u32 value = 0;
-    user_load(cpu, reach_by(cpu, 0, 0, sizeof value, READ), &value, sizeof value);
-    value = value * 1103515245 + 12345;
-    write_by(cpu, 0, 0, &value, sizeof value);
-    give(cpu, twister_temper(value) >> 1);
-}
-
-static void seed_random(Library *library, u64 seed) {
+static void seed_like_musl(Library *library, u64 seed) {
     for (u32 i = 0; i < RANDOM_WORDS; i++) {
         seed = next_of_64(seed);
         library->random[i] = seed >> 32;
     }
     library->random[0] |= 1;
+}
+
+/* With Park and Miller's generator. The first ten rounds are then thrown away. */
+static void seed_like_glibc(Library *library, int32_t seed) {
+    i64 word = seed ? seed : 1;
+    for (u32 i = 0; i < RANDOM_WORDS; i++) {
+        library->random[i] = (u32)word;
+        word = (word * 16807 % INT32_MAX + INT32_MAX) % INT32_MAX;
+    }
+    for (u32 i = 0; i < 10 * RANDOM_WORDS; i++)
+        next_random(library);
+}
+
+static void seed_random(Library *library, u32 seed) {
     library->random_next = 0;
     library->has_random = true;
+    if (library->is_like_musl)
+        seed_like_musl(library, seed);
+    else
+        seed_like_glibc(library, (int32_t)seed);
 }
 
 void libc_srandom(Cpu *cpu) {
     seed_random(cpu->context->library, (u32)argument(cpu, 0));
 }
 
-/* An additive lagged Fibonacci generator. */
 void libc_random(Cpu *cpu) {
     Library *library = cpu->context->library;
     if (!library->has_random)
         seed_random(library, 1);
-    u32 *word = &library->random[(library->random_next + 3) % RANDOM_WORDS];
-    *word += library->random[library->random_next];
-    library->random_next = (library->random_next + 1) % RANDOM_WORDS;
-    give(cpu, *word >> 1);
+    give(cpu, next_random(library));
+}
+
+/* glibc's rand is its random. */
+void libc_srand(Cpu *cpu) {
+    if (cpu->context->library->is_like_musl)
+        cpu->context->library->rand = (u32)(argument(cpu, 0) - 1);
+    else
+        libc_srandom(cpu);
+}
+
+void libc_rand(Cpu *cpu) {
+    Library *library = cpu->context->library;
+    if (!library->is_like_musl) {
+        libc_random(cpu);
+        return;
+    }
+    library->rand = next_of_64(library->rand);
+    give(cpu, library->rand >> 33);
+}
+
+static u32 next_of_32(u32 *state) {
+    *state = *state * 1103515245 + 12345;
+    return *state;
+}
+
+/* glibc takes 11, 10 and 10 bits from three steps. */
+void libc_rand_r(Cpu *cpu) {
+    u32 state = 0;
+    user_load(cpu, reach_by(cpu, 0, 0, sizeof state, READ), &state, sizeof state);
+    u32 result = next_of_32(&state);
+    if (cpu->context->library->is_like_musl) {
+        result = twister_temper(result) >> 1;
+    } else {
+        result = (result >> 16) % 2048;
+        result = result << 10 | (next_of_32(&state) >> 16) % 1024;
+        result = result << 10 | (next_of_32(&state) >> 16) % 1024;
+    }
+    write_by(cpu, 0, 0, &state, sizeof state);
+    give(cpu, result);
 }
 
 u64 next_of_48(u64 state) {

@@ -1,4 +1,4 @@
-"""The random numbers that `prng.c` lacks. They too are in the same sequences as musl's."""
+"""The random numbers that `prng.c` lacks. Their sequences are POSIX's."""
 
 from __future__ import annotations
 

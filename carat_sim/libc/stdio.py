@@ -10,14 +10,14 @@ from carat_sim.kernel.files.descriptors import Descriptor
 from carat_sim.libc import heap
 from carat_sim.libc.abi import EOF, CError, Errno, Int, Long, Ptr, Size, export
 from carat_sim.libc.library import Libc
-from carat_sim.libc.streams import FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED, Stream
+from carat_sim.libc.streams import BUFFER_SIZE, FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED, Stream
 from carat_sim.libc.strings import error_message
 from carat_sim.machine.pointers import NULL, WORD
 from carat_sim.machine.traps import Blocked
 
 FILE_SIZE = 64  # glibc's inline getc and putc look at a buffer's bounds here, and find it empty
 _BUFSIZ = 1024
-_SEEK_CUR = 1
+_SEEK_CUR, _SEEK_END = 1, 2
 _MODES = {
     b"r": d.O_RDONLY,
     b"w": d.O_WRONLY | d.O_CREAT | d.O_TRUNC,
@@ -48,7 +48,7 @@ def _attach(c: Libc, file: Ptr, number: int, memory: Descriptor | None = None) -
     """A stream has its descriptor's number, unless it has none or another stream has that."""
     spare = (each for each in count(d.MOST_DESCRIPTORS) if each not in c.streams)
     key = next(spare) if memory or number in c.streams else number
-    c.streams[key] = Stream(c.task, number, memory)
+    c.streams[key] = c.new_stream(number, memory)
     c.memory.write_int(file, 4, key)
     return file
 
@@ -60,6 +60,8 @@ def open_in_memory(c: Libc, memory: Descriptor, extra_bytes: int = 0) -> Ptr:
 def _open(c: Libc, path: str, flags: int, number: int) -> int:
     def open_() -> int:
         opened = sys_open.open_path(c.task, c.task.working_folder, path, flags)
+        if flags & d.O_APPEND and not opened.readable and isinstance(opened, d.OpenFile):
+            opened.position = opened.size()
         return c.task.descriptors.put(number, opened, bool(flags & d.O_CLOEXEC))
 
     return int(c.kernel_does("open", open_, path, flags, 0o666))
@@ -93,7 +95,8 @@ def freopen(c: Libc, name: Ptr, mode: Ptr, file: Ptr) -> Ptr:
         flags = flags_of(c, mode)
         stream.write_out()
         _open(c, path, flags, stream.number)
-        stream.read_ahead, stream.at_end, stream.failed = b"", False, False
+        stream.read_ahead.clear()
+        stream.chosen_mode, stream.at_end, stream.failed = None, False, False
     return file
 
 
@@ -155,7 +158,8 @@ def fflush(c: Libc, file: Ptr) -> Int:
         each for each in c.streams.values() if each.memory or each.number in c.task.descriptors.open
     )
     for stream in [stream_at(c, file)] if file else is_open:
-        stream.flush()
+        if file or not stream.read_ahead:
+            stream.flush()
     return 0
 
 
@@ -166,8 +170,10 @@ def setvbuf(c: Libc, file: Ptr, buffer: Ptr, mode: Int, size: Size) -> Int:
     if mode not in (FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED):
         return EOF
     stream.write_out()
-    stream.mode = mode
-    stream.capacity = size if buffer and size else max(size, _BUFSIZ)
+    stream.give_back()
+    stream.chosen_mode = mode
+    usual = max(size, _BUFSIZ) if c.is_like_musl else BUFFER_SIZE
+    stream.capacity = size if buffer and size else usual
     return 0
 
 
@@ -237,7 +243,8 @@ def ungetc(c: Libc, byte: Int, file: Ptr) -> Int:
     if byte == EOF:
         return EOF
     stream = stream_at(c, file)
-    stream.read_ahead, stream.at_end = bytes([byte & 255]) + stream.read_ahead, False
+    stream.read_ahead.insert(0, byte & 255)
+    stream.at_end = False
     return byte & 255
 
 
@@ -282,10 +289,18 @@ def getline(c: Libc, line_at: Ptr, size_at: Ptr, file: Ptr) -> Long:
     return getdelim(c, line_at, size_at, ord("\n"), file)
 
 
-@export("fread_unlocked")
+@export("fread_unlocked", sees_to_signals=True)
 def fread(c: Libc, buffer: Ptr, size: Size, count: Size, file: Ptr) -> Size:
     stream = stream_at(c, file)
-    data = stream.look(size * count)
+    try:
+        if c.task.take_interruption():
+            raise CError(Errno.EINTR)
+        data = stream.look(size * count)
+    except CError as error:  # what came before the error still counts
+        if error.errno == Errno.EAGAIN:
+            c.kernel.busy_waits.poll()
+        c.errno, stream.failed, stream.is_awaited = error.errno, True, False
+        data = bytes(stream.read_ahead[: size * count])
     c.memory.write(buffer, data)
     stream.skip(len(data))
     return size and len(data) // size
@@ -326,24 +341,23 @@ def perror(c: Libc, text: Ptr) -> None:
     prefix = c.memory.string(text) if text else b""
     if prefix:
         prefix += b": "
-    standard(c, 2).write(prefix + error_message(c.errno) + b"\n")
+    standard(c, 2).write(prefix + error_message(c, c.errno) + b"\n")
 
 
 @export("fseeko")
 def fseek(c: Libc, file: Ptr, offset: Long, whence: Int) -> Int:
     stream = stream_at(c, file)
-    stream.write_out()
-    if whence == _SEEK_CUR:
-        offset -= len(stream.read_ahead)
-    stream.descriptor.seek(offset, whence)
-    stream.read_ahead, stream.at_end = b"", False
+    stream.seek(offset, whence)
+    stream.at_end = False
     return 0
 
 
 @export("ftello")
 def ftell(c: Libc, file: Ptr) -> Long:
     stream = stream_at(c, file)
-    return stream.descriptor.seek(0, _SEEK_CUR) - len(stream.read_ahead) + len(stream.unwritten)
+    is_appending = stream.unwritten and stream.descriptor.flags & d.O_APPEND
+    position = stream.descriptor.seek(0, _SEEK_END if is_appending else _SEEK_CUR)
+    return position - len(stream.read_ahead) + len(stream.unwritten)
 
 
 @export()

@@ -2,61 +2,39 @@
 
 from __future__ import annotations
 
+import re
+from functools import cache
+
+from carat_sim.compiler.clang import ZIG_FOLDER
 from carat_sim.libc.abi import Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import NULL
 
-_MESSAGES: dict[int, str] = {
-    0: "No error information",
-    Errno.EPERM: "Operation not permitted",
-    Errno.ENOENT: "No such file or directory",
-    Errno.ESRCH: "No such process",
-    Errno.EINTR: "Interrupted system call",
-    Errno.EIO: "I/O error",
-    Errno.ENXIO: "No such device or address",
-    Errno.E2BIG: "Argument list too long",
-    Errno.ENOEXEC: "Exec format error",
-    Errno.ECHILD: "No child process",
-    Errno.EXDEV: "Cross-device link",
-    Errno.EMFILE: "No file descriptors available",
-    Errno.ENOTTY: "Not a tty",
-    Errno.ENAMETOOLONG: "Filename too long",
-    Errno.ENOSYS: "Function not implemented",
-    Errno.ENOTEMPTY: "Directory not empty",
-    Errno.EBADF: "Bad file descriptor",
-    Errno.EAGAIN: "Resource temporarily unavailable",
-    Errno.ENOMEM: "Out of memory",
-    Errno.EACCES: "Permission denied",
-    Errno.EFAULT: "Bad address",
-    Errno.EBUSY: "Resource busy",
-    Errno.EEXIST: "File exists",
-    Errno.ENODEV: "No such device",
-    Errno.ENOTDIR: "Not a directory",
-    Errno.EISDIR: "Is a directory",
-    Errno.EINVAL: "Invalid argument",
-    Errno.ENOSPC: "No space left on device",
-    Errno.ESPIPE: "Invalid seek",
-    Errno.EPIPE: "Broken pipe",
-    Errno.EDOM: "Domain error",
-    Errno.ERANGE: "Result not representable",
-    Errno.EDEADLK: "Resource deadlock would occur",
-    Errno.EILSEQ: "Illegal byte sequence",
-    Errno.ETIMEDOUT: "Operation timed out",
-}
+
+@cache
+def _musls_messages() -> dict[str, str]:
+    text = (ZIG_FOLDER / "lib/libc/musl/src/errno/__strerror.h").read_text(encoding="utf-8")
+    return dict(re.findall(r'^E\((\w+),\s*"(.*)"\)', text, re.MULTILINE))
 
 
-def error_message(errno: int) -> bytes:
-    return _MESSAGES.get(errno, _MESSAGES[0]).encode()
+def error_message(c: Libc, number: int) -> bytes:
+    known = next((each for each in Errno if each == number), None)
+    if c.is_like_musl:
+        messages = _musls_messages()
+        return messages.get(known.name if known else "0", messages["0"]).encode()
+    if known:
+        return known.message.encode()
+    return b"Unknown error %d" % number if number else b"Success"
 
 
 @export()
 def strerror(c: Libc, errno: Int) -> Ptr:
-    return c.static(f"strerror {errno if errno in _MESSAGES else 0}", error_message(errno) + b"\0")
+    return c.static(f"strerror {errno}", error_message(c, errno) + b"\0")
 
 
 @export()
 def strerror_r(c: Libc, errno: Int, buffer: Ptr, size: Size) -> Int:
-    length = _copy_bounded(c, buffer, error_message(errno), size)
+    length = _copy_bounded(c, buffer, error_message(c, errno), size)
     return 0 if length < size else Errno.ERANGE
 
 

@@ -156,7 +156,7 @@ def pthread_mutex_destroy(c: Libc, mutex: Ptr) -> Int:
     return Errno.EBUSY if _get(c, mutex, 1) else 0
 
 
-@export()
+@export(fails_with=Errno.EINVAL)
 def pthread_mutex_timedlock(c: Libc, mutex: Ptr, until: Ptr) -> Int:
     deadline = _deadline(c, until) if until else None
     try:
@@ -172,7 +172,7 @@ def pthread_cond_init(c: Libc, condition: Ptr) -> Int:
     return _set(c, condition, 0, 0)
 
 
-@export()
+@export(fails_with=Errno.EINVAL)
 def pthread_cond_timedwait(c: Libc, condition: Ptr, mutex: Ptr, until: Ptr) -> Int:
     thread, deadline = c.thread, WORD
     if not thread.context.raw.ticket:  # it has not yet begun to wait

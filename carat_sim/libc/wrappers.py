@@ -12,22 +12,26 @@ from typing import Any
 from carat_sim.kernel import syscalls
 from carat_sim.kernel.abi import PLAIN_TYPES
 from carat_sim.kernel.files import sys_names
+from carat_sim.kernel.files.sys_io import TIOCGWINSZ
 from carat_sim.kernel.task import AT_FDCWD
 from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, Size, define, export
 from carat_sim.libc.library import Libc
 from carat_sim.libc.varargs import Varargs
-from carat_sim.machine.pointers import NULL, PAGE
+from carat_sim.machine.pointers import NULL
 from carat_sim.machine.traps import unsupported
 
 # The calls whose functions have other names, or more than one. Those of `programs/library/` wrap
 # the ones that begin with __sim.
 _NAMES = {
+    "clock_nanosleep": "",
+    "exit_group": "_exit _Exit __sim_exit_now",
     "fcntl": "fcntl fcntl64",
     "fork": "__sim_fork",
     "fstat": "fstat fstat64",
-    "fsync": "fsync fdatasync",
     "ftruncate": "ftruncate ftruncate64",
+    "futex": "",
     "getcwd": "",
+    "getrlimit": "getrlimit getrlimit64",
     "lseek": "lseek lseek64",
     "lstat": "lstat lstat64",
     "mmap": "mmap mmap64",
@@ -36,6 +40,7 @@ _NAMES = {
     "open": "open open64",
     "openat": "openat openat64",
     "pread64": "pread pread64",
+    "prlimit64": "prlimit prlimit64",
     "pwrite64": "pwrite pwrite64",
     "rt_sigaction": "__sim_sigaction",
     "rt_sigpending": "sigpending",
@@ -43,12 +48,12 @@ _NAMES = {
     "rt_sigreturn": "__sim_sigreturn",
     "rt_sigsuspend": "sigsuspend",
     "rt_sigtimedwait": "__sim_take_signal",
+    "sched_getaffinity": "",
     "sched_yield": "sched_yield thrd_yield pthread_yield",
+    "setrlimit": "setrlimit setrlimit64",
     "stat": "stat stat64",
 }
 _LARGEST_ENTRY = 280  # a `struct dirent`
-_MOST_ARGUMENT_BYTES = 1 << 21
-_SYSCONF = {0: _MOST_ARGUMENT_BYTES, 2: 100, 4: 1024, 30: PAGE, 83: 1, 84: 1}
 
 
 def _make(entry: syscalls.Entry, c: Libc, *arguments: object) -> Any:
@@ -58,10 +63,10 @@ def _make(entry: syscalls.Entry, c: Libc, *arguments: object) -> Any:
 for _entry in syscalls.TABLE:
     *_parameters, _result = (PLAIN_TYPES.get(each, each) for each in _entry.types)
     for _name in _NAMES.get(_entry.name, _entry.name).split():
-        define(_name, partial(_make, _entry), _parameters, _result, -1, is_system_call=True)
+        define(_name, partial(_make, _entry), _parameters, _result, -1, sees_to_signals=True)
 
 
-@export("__sim_syscall", is_system_call=True)
+@export(sees_to_signals=True)
 def syscall(c: Libc, number: Long, rest: Varargs) -> Long:
     if not (entry := syscalls.BY_NUMBER.get(number)):
         raise CError(Errno.ENOSYS)
@@ -72,9 +77,14 @@ def syscall(c: Libc, number: Long, rest: Varargs) -> Long:
     return result
 
 
-@export(is_system_call=True)
+@export(sees_to_signals=True)
 def waitpid(c: Libc, pid: Int, status: Ptr, options: Int) -> Int:
     return int(c.syscall("wait4", pid, status, options, NULL))
+
+
+@export(sees_to_signals=True)
+def wait3(c: Libc, status: Ptr, options: Int, usage: Ptr) -> Int:
+    return int(c.syscall("wait4", -1, status, options, usage))
 
 
 @export()
@@ -95,10 +105,10 @@ def remove(c: Libc, name: Ptr) -> Int:
     return int(c.kernel_does("rmdir" if place.is_folder else "unlink", take_away, path))
 
 
-@export()
-def isatty(c: Libc) -> Int:
-    """Never, so that a run does not depend on where its output goes."""
-    return 0
+@export(fails_with=0)
+def isatty(c: Libc, number: Int) -> Int:
+    c.syscall("ioctl", number, TIOCGWINSZ, NULL)
+    return 1
 
 
 @export()
@@ -138,22 +148,36 @@ def pthread_sigmask(c: Libc, how: Int, new: Ptr, old: Ptr) -> Int:
 
 @export()
 def pthread_kill(c: Libc, thread: Size, number: Int) -> Int:
-    return _error_of(c, "tkill", c.task.thread_number(thread), number)
+    return _error_of(c, "tkill", c.task.id_of(c.task.thread_number(thread)), number)
 
 
 @export()
 def raise_(c: Libc, number: Int) -> Int:
-    return int(c.syscall("tkill", c.thread.number, number))
+    return int(c.syscall("tkill", c.task.id_of(c.thread.number), number))
+
+
+@export(sees_to_signals=True)
+def clock_nanosleep(c: Libc, clock: Int, flags: Int, time: Ptr, remainder: Ptr) -> Int:
+    return _error_of(c, "clock_nanosleep", clock, flags, time, remainder)
 
 
 @export()
-def getpagesize(c: Libc) -> Int:
-    return PAGE
+def sched_getaffinity(c: Libc, pid: Int, size: Size, mask: Ptr) -> Int:
+    used = c.syscall("sched_getaffinity", pid, size, mask)
+    c.memory.fill(mask + used, 0, size - used)
+    return 0
 
 
 @export()
-def sysconf(c: Libc, name: Int) -> Long:
-    known = _SYSCONF | {1: c.kernel.settings.number("kernel.processes")}
-    if name not in known:
-        raise CError(Errno.EINVAL)
-    return known[name]
+def pthread_getaffinity_np(c: Libc, thread: Size, size: Size, mask: Ptr) -> Int:
+    return sched_getaffinity(c, 0, size, mask) if size and not size % 8 else Errno.EINVAL
+
+
+@export()
+def pthread_setaffinity_np(c: Libc, thread: Size, size: Size, mask: Ptr) -> Int:
+    return _error_of(c, "sched_setaffinity", 0, size, mask)
+
+
+@export()
+def sched_getcpu(c: Libc) -> Int:
+    return 0

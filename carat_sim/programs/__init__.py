@@ -7,6 +7,8 @@ from pathlib import Path
 FOLDER = Path(__file__).parent
 INCLUDE = FOLDER / "include"
 LIBRARY = FOLDER / "library"
+BIN = FOLDER / "bin"
+COMMANDS = ("cat", "echo", "false", "grep", "head", "ls", "sh", "sleep", "sort", "true", "wc")
 
 
 def examples() -> dict[str, Path]:

@@ -14,15 +14,15 @@ from carat_sim.compiler.pipeline import Passes, Pipeline
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config, Setting, Settings, choose, format_size, parse_size
 from carat_sim.errors import UsageError
+from carat_sim.kernel import hooks, syscalls
 from carat_sim.kernel import settings as kernel_settings
-from carat_sim.kernel import syscalls
-from carat_sim.kernel.files import tree
+from carat_sim.kernel.files import terminal, tree
 from carat_sim.kernel.files.image import MountImage
 from carat_sim.kernel.files.terminal import Host, Terminal
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.moves.picking import PICKERS
 from carat_sim.kernel.moves.policies import policy_named
-from carat_sim.libc import in_c
+from carat_sim.libc import in_c, library
 from carat_sim.libc.abi import EXPORTS
 from carat_sim.libc.library import Libc, Services
 from carat_sim.machine.code import Code, Wiring
@@ -50,6 +50,8 @@ COMMON_SETTINGS: tuple[Setting, ...] = (
     *kernel_settings.SETTINGS,
     *tree.SETTINGS,
     *syscalls.SETTINGS,
+    *terminal.SETTINGS,
+    *library.SETTINGS,
     *data_cache.SETTINGS,
     *timing.SETTINGS,
     *memory_types.SETTINGS,
@@ -179,7 +181,29 @@ def boot(config: Config, host: Host, instruments: Instruments = _NONE) -> Servic
         files.mount_image(MountImage(Path(config.mount)))
     programs = GuestPrograms(code_maker(config, kernel, instruments))
     entropy = kernel.machine.random("devices")
-    return Services(
-        kernel=kernel, terminal=Terminal(host), files=files, programs=programs, entropy=entropy,
-        library_class=Libc, move_unit=config.move_unit, devices=Runtime(kernel),
-    )  # fmt: skip
+    devices = Runtime(kernel)
+    kernel.clock.cycles = partial(_cycles, kernel, devices)
+    services = Services(
+        kernel=kernel,
+        terminal=Terminal(host, settings.subset("kernel.terminal")),
+        files=files,
+        programs=programs,
+        entropy=entropy,
+        library_class=Libc,
+        move_unit=config.move_unit,
+        devices=devices,
+    )
+    hooks.connect(services)
+    return services
+
+
+def _cycles(kernel: Kernel, devices: Runtime) -> int:
+    return timing.cycles(kernel, kernel.bus.counters(), devices)["total"]
+
+
+def for_comparing(config: Config) -> Config:
+    """Runs whose outputs will be compared leave the mounted folder alone, and share one clock."""
+    settings = {"kernel.terminal": "none", **config.settings, "mount.writes": "memory"}
+    if settings_of(config)["kernel.clock"] == "auto":
+        settings["kernel.clock"] = "instructions"
+    return replace(config, settings=settings)

@@ -16,6 +16,7 @@ from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.moves.moves import Compaction
 from carat_sim.kernel.moves.phases import Request
 from carat_sim.kernel.process.faults import Fault
+from carat_sim.libc.library import Libc
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import WORD, Access
 from carat_sim.machine.traps import Fatal, Shortage
@@ -69,6 +70,8 @@ class Simulator:
         """Load another process into the same physical memory, and return its number."""
         self._settle()
         code = self._code_for(program)
+        self._services.programs.started.setdefault(program.name, code)
+        self._services.programs_started += 1
         argv = list(map(os.fsencode, (program.name, *args)))
         try:
             thread = self._kernel.loader.start_program(code, self._services.new_library, argv)
@@ -216,7 +219,15 @@ class Simulator:
 
     @property
     def output(self) -> bytes:
-        return bytes(self._services.terminal.captured[1])
+        """With what is still in a buffer, if it has no stream to go to."""
+        terminal = self._services.terminal
+        return bytes(terminal.captured[1]) + (b"" if terminal.host.sinks[1] else self.buffered)
+
+    @property
+    def buffered(self) -> bytes:
+        """What the living processes have printed to standard output, but not yet written."""
+        libraries = (each.library for each in self._kernel.scheduler.living.values())
+        return b"".join(each.buffered_output() for each in libraries if isinstance(each, Libc))
 
     @property
     def error_output(self) -> bytes:

@@ -19,6 +19,7 @@ from carat_sim.errors import UsageError
 from carat_sim.kernel.process.faults import STATUSES
 from carat_sim.machine.events import Event
 from carat_sim.machine.probes import Site
+from carat_sim.simulator.setup import for_comparing
 from carat_sim.simulator.simulator import Simulator
 from carat_sim.testing.outcomes import Outcome, difference
 from carat_sim.testing.schedules import LEAST_PAUSE, MEMORY_ACTIONS, Done, Interference, play
@@ -230,7 +231,7 @@ def explore(
     progress: Callable[[Exploration], object] = bool,
 ) -> Exploration:
     config = config or Config()
-    config = replace(config, settings={**config.settings, "mount.writes": "memory"})
+    config = for_comparing(config)
     inputs = _Inputs((program, *others), config, args, stdin)
     checks_output = choose("check", check, ("output", "status")) == "output"
     search = _Search(inputs, checks_output, seconds, progress)

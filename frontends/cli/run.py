@@ -10,11 +10,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from carat_sim import Event, LoadError, Simulator
+from carat_sim import Config, Event, LoadError, Simulator
 from carat_sim.files import replacing, write_atomically
+from carat_sim.kernel.files.terminal import CHANNELS
 from carat_sim.reports.callgrind import as_callgrind
 from frontends.cli import options as shared
 from frontends.cli.options import say
@@ -73,13 +75,16 @@ class _SharedTerminal:
 
 
 def command(options: argparse.Namespace) -> int:
-    config = shared.config_from(options)
+    config = _with_terminal(shared.config_from(options))
     outputs = [options.stats, options.trace, options.profile, options.accesses, options.syscalls]
     shared.check_outputs(outputs, options, config)
     program, *others = (
         shared.load_program(options, files)
         for files in (options.files, *([f] for f in options.spawn))
     )
+    for each in (program, *others):
+        if each.warnings:
+            say(each.warnings)
     progress = _Progress() if sys.stderr.isatty() else None
     stdout, stderr = (
         cast(BinaryIO, _SharedTerminal(stream, progress))
@@ -119,6 +124,12 @@ def command(options: argparse.Namespace) -> int:
     if endings:
         return 128 + endings[0]
     return simulator.status or (LoadError.status if simulator.lost_writes else 0)
+
+
+def _with_terminal(config: Config) -> Config:
+    """Which streams are a terminal is an input of the run, so a setting can overrule it."""
+    found = [name for name in CHANNELS if (stream := getattr(sys, name)) and stream.isatty()]
+    return replace(config, settings={"kernel.terminal": found or "none", **config.settings})
 
 
 @contextmanager

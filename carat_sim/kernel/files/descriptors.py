@@ -98,6 +98,7 @@ class Console(Descriptor):
         super().__init__(O_WRONLY if channel else O_RDONLY)
         self._terminal = terminal
         self.channel = channel
+        self.is_terminal = terminal.is_terminal[channel]
 
     def peek(self, offset: int, size: int) -> bytes:
         return self._terminal.peek(offset, size)

@@ -75,6 +75,7 @@ class Node(ABC):
         self.is_mounted = is_mounted
         self.modified: int | None = None  # once the guest has changed it, by the guest's clock
         self.views: list[Any] = []  # its shared mappings: see `views.py`
+        self.has_been_mapped = False
         self.locks: list[Any] = []  # see `locks.py`
 
     @abstractmethod

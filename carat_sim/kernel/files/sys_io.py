@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from functools import partial
 from stat import S_IFIFO
 
 from carat_sim.kernel.abi import (
@@ -20,16 +21,18 @@ from carat_sim.kernel.abi import (
 )
 from carat_sim.kernel.files import descriptors as d
 from carat_sim.kernel.files import locks, views
-from carat_sim.kernel.files.descriptors import Descriptor, OpenFile, OpenFolder
+from carat_sim.kernel.files.descriptors import Console, Descriptor, OpenFile, OpenFolder
 from carat_sim.kernel.files.in_memory import MemoryNode
 from carat_sim.kernel.files.pipes import ANY_PIPE, Pipe, PipeEnd
+from carat_sim.kernel.memory import past_end
 from carat_sim.kernel.task import Task
 from carat_sim.machine.integers import signed
 from carat_sim.machine.pointers import SIGN
-from carat_sim.machine.traps import Blocked
+from carat_sim.machine.traps import Blocked, Syscall
 
 _F_DUPFD, _F_GETFD, _F_SETFD, _F_GETFL, _F_SETFL, _F_DUPFD_CLOEXEC = *range(5), 1030
 _POLLFD = struct.Struct("<ihh")
+TIOCGWINSZ = 0x5413
 _MOST_PARTS = 1024
 Parts = list[tuple[Ptr, int]]
 
@@ -150,7 +153,14 @@ def ftruncate(task: Task, number: Int, size: Long) -> Int:
     descriptor = task.descriptors[number]
     if size < 0 or not isinstance(descriptor, OpenFile) or not descriptor.writable:
         raise CError(Errno.EINVAL)
-    descriptor.resize(size)
+    return resize(task, descriptor, size)
+
+
+def resize(task: Task, file: OpenFile, size: int) -> int:
+    shrinks = size < file.size()
+    file.resize(size)
+    if shrinks and file.node.has_been_mapped:
+        raise Syscall(partial(past_end.after_truncation, task, file.node))
     return 0
 
 
@@ -170,9 +180,13 @@ def fsync(task: Task, number: Int) -> Int:
 
 
 def ioctl(task: Task, number: Int, request: Size, argument: Ptr) -> Int:
-    """There is no terminal to control."""
-    task.descriptors[number]
-    raise CError(Errno.ENOTTY)
+    """A terminal has a size, which is always the same, and nothing more to control."""
+    console = task.descriptors[number]
+    if request != TIOCGWINSZ or not isinstance(console, Console) or not console.is_terminal:
+        raise CError(Errno.ENOTTY)
+    if argument:
+        task.memory.write(argument, struct.pack("<4H", 24, 80, 0, 0))
+    return 0
 
 
 def pipe2(task: Task, numbers: Ends, flags: OpenFlags) -> Int:

@@ -17,7 +17,8 @@ from carat_sim.kernel.files.descriptors import (
 from carat_sim.kernel.files.in_memory import MemoryNode
 from carat_sim.kernel.files.nodes import MAY_READ, Folder, Node
 from carat_sim.kernel.files.pipes import Pipe, PipeEnd
-from carat_sim.kernel.files.tree import Device
+from carat_sim.kernel.files.root import Device, Generated
+from carat_sim.kernel.files.sys_io import resize
 from carat_sim.kernel.task import AT_FDCWD, Task
 from carat_sim.machine.traps import Blocked, OnSignal
 
@@ -27,16 +28,23 @@ _MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
 
 def open_path(task: Task, start: Folder, path: str, flags: int, mode: int = 0o666) -> Descriptor:
     creates = flags & d.O_CREAT
+    if creates and flags & d.O_DIRECTORY:
+        raise CError(Errno.EINVAL)
     is_exclusive = creates and flags & d.O_EXCL
     has_slash = path.endswith("/")
     follows = not creates if has_slash else not (is_exclusive or flags & d.O_NOFOLLOW)
-    place = task.files.locate(start, path, follows)
+    own = f"/proc/{task.process.pid}/"
+    place = task.files.locate(
+        start, path.replace(own, "/proc/self/", 1) if path.startswith(own) else path, follows
+    )
     if creates and place.has_slash and place.name not in (".", ".."):
         raise CError(Errno.EISDIR)
     if is_exclusive or (creates and not place.node):
         return OpenFile(*task.files.create(place, mode & 0o7777 & ~task.umask), flags, path)
 
     node = place.as_folder() if flags & d.O_DIRECTORY else place.existing()
+    if isinstance(node, Generated):
+        return _open_generated(task, node, flags, path)
     if node.type == S_IFREG:
         return _open_file(node, flags, path)
     if isinstance(node, Folder):
@@ -58,6 +66,17 @@ def _open_file(node: Node, flags: int, path: str) -> OpenFile:
     opened = OpenFile(node, node.open(reads, writes), flags, path)
     if flags & d.O_TRUNC:
         opened.resize(0)
+    return opened
+
+
+def _open_generated(task: Task, node: Generated, flags: int, path: str) -> OpenFile:
+    from carat_sim.kernel.files.proc import TEXTS  # few runs need it
+
+    if flags & (d.O_ACCMODE | d.O_TRUNC):
+        raise CError(Errno.EACCES)
+    text = TEXTS[node.name](task).encode(errors="surrogateescape")
+    opened = _open_file(MemoryNode(task.files.fixed, S_IFREG, 0o444), d.O_RDONLY, path)
+    opened.contents.write(0, text)
     return opened
 
 
@@ -117,10 +136,9 @@ def truncate(task: Task, name: Name, size: Long) -> Int:
         raise CError(Errno.EISDIR if node.type == S_IFDIR else Errno.EINVAL)
     opened = _open_file(node, d.O_WRONLY, path)
     try:
-        opened.resize(size)
+        return resize(task, opened, size)
     finally:
         opened.release()
-    return 0
 
 
 def open_nameless(task: Task, name: str, closes_on_exec: bool = False) -> int:

@@ -5,7 +5,19 @@ from __future__ import annotations
 from io import BufferedIOBase, BytesIO
 from typing import BinaryIO
 
+from carat_sim.config import Setting
 from carat_sim.machine.traps import Postponed
+
+CHANNELS = ("stdin", "stdout", "stderr")
+SETTINGS = (
+    Setting(
+        "kernel.terminal",
+        "none",
+        "the streams that are a terminal; run looks at its own",
+        "subset",
+        CHANNELS,
+    ),
+)
 
 
 class Host:
@@ -58,8 +70,9 @@ class Host:
 
 
 class Terminal:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, terminals: frozenset[str]) -> None:
         self.host = host
+        self.is_terminal = [each in terminals for each in CHANNELS]
         self.consumed = 0
         self.typed: bytearray | None = None  # a debugger's user gives the input, as it is needed
         self.typing_ended = False

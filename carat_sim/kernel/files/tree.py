@@ -9,7 +9,7 @@ The errors are Linux's, in Linux's order, whichever kind of node is underneath.
 from __future__ import annotations
 
 from pathlib import Path, PurePosixPath
-from stat import S_IFCHR, S_IFDIR, S_IFLNK, S_IFREG
+from stat import S_IFDIR, S_IFLNK, S_IFREG
 from typing import NamedTuple
 
 from carat_sim.config import Setting
@@ -27,6 +27,7 @@ from carat_sim.kernel.files.nodes import (
     Nodes,
 )
 from carat_sim.kernel.files.on_host import HostFolder
+from carat_sim.kernel.files.root import make_root
 from carat_sim.machine.machine import Machine
 
 SETTINGS = (
@@ -39,22 +40,13 @@ SETTINGS = (
     Setting(
         "mount.point",
         WORKING_FOLDER,
-        "what getcwd calls the first working folder",
+        "the first working folder; as / it takes the place of /bin and /proc",
         choices=(WORKING_FOLDER, "/"),
     ),
 )
-_DEVICES = ("full", "null", "random", "stderr", "stdin", "stdout", "tty", "urandom", "zero")
 _LONGEST_NAME, _LONGEST_PATH, _MOST_LINKS = 255, 4095, 40
 _FIRST_FIXED_NUMBER = 1 << 22
 _DOTS = (".", "..")
-
-
-class Device(MemoryNode):
-    is_users = False
-
-    def __init__(self, nodes: Nodes, name: str) -> None:
-        super().__init__(nodes, S_IFCHR, 0o666)
-        self.name = name
 
 
 class Place(NamedTuple):
@@ -86,16 +78,9 @@ class FileSystem:
     def __init__(self, machine: Machine, point: str) -> None:
         self.nodes = Nodes(machine)
         self.fixed = Nodes(machine, _FIRST_FIXED_NUMBER)  # those that the guest cannot change
-        self.root = MemoryFolder(self.fixed, 0o555)
-        devices = MemoryFolder(self.fixed, 0o555)
-        self.root.is_users = devices.is_users = False
         self.work: Folder = MemoryFolder(self.nodes, 0o755)
+        self.root = make_root(self.fixed, self.nodes, is_whole=point != "/")
         self.root.put(WORKING_FOLDER[1:], self.work)
-        self.root.put("tmp", MemoryFolder(self.nodes, 0o1777))
-        self.root.put("dev", devices)
-        devices.put("shm", MemoryFolder(self.nodes, 0o1777))
-        for name in _DEVICES:
-            devices.link(name, Device(self.fixed, name))
         self.first_umask = 0o022
         self.lost_writes: dict[str, Errno] = {}  # by name: those that no call was left to report
         self._point = point

@@ -10,13 +10,17 @@ from carat_sim.kernel.abi import CError, Errno, Int, Long, MapFlags, Protection,
 from carat_sim.kernel.files import views
 from carat_sim.kernel.files.descriptors import Endless, OpenFile
 from carat_sim.kernel.files.views import FileView
+from carat_sim.kernel.memory import past_end
+from carat_sim.kernel.process.resources import in_memory
 from carat_sim.kernel.task import Mapping, Task
 from carat_sim.machine.mechanisms import c as mechanisms
-from carat_sim.machine.pointers import PAGE, Access
+from carat_sim.machine.pointers import PAGE, SWAPPED, Access
 from carat_sim.machine.traps import Shortage, Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 
 _MAP_SHARED, _MAP_PRIVATE, _MAP_FIXED, _MAP_ANONYMOUS = 1, 2, 0x10, 0x20
+_MS_ASYNC, _MS_INVALIDATE, _MS_SYNC = 1, 2, 4
+_MAP_FIXED_NOREPLACE = 0x100000
 _MREMAP_MAYMOVE, _MADV_DONTNEED = 1, 4
 
 
@@ -90,16 +94,49 @@ def mmap(
     size = align_up(size, PAGE)
     permission = permission_of(protection)
     file = _file_to_map(task, number, flags, permission)
+    if flags & _MAP_FIXED_NOREPLACE:
+        if _is_in_use(task, hint, size):
+            raise CError(Errno.EEXIST)
+        flags |= _MAP_FIXED
     if flags & _MAP_FIXED:
         raise _map_over(task, hint, size, permission, flags, file, offset)
     is_shared = bool(flags & _MAP_SHARED)
     may_write = not (is_shared and file) or task.descriptors[number].writable
-    return _map(task, Mapping(((0, size),), file, offset, may_write), permission, is_shared)
+    start = _map(task, Mapping(((0, size),), file, offset, may_write), permission, is_shared)
+    past_end.withhold(task, task.table[start.identity])
+    return start
+
+
+def _is_in_use(task: Task, start: Ptr, size: int) -> bool:
+    """By the block that a pointer came from, since what else is near depends on the moves."""
+    block = task.table.owner(start)
+    if not block or not task.kernel.allocator.holds(task.process.number, block):
+        return False
+    low = start.address - block.address
+    parts = task.mappings[block].parts if block in task.mappings else ((0, block.size),)
+    return any(first < low + size and low < last for first, last in parts)
+
+
+def _require_mapped(task: Task, start: Ptr, size: int) -> tuple[Allocation, int, int] | None:
+    """As `_pages_at`, but with ENOMEM for a hole. None is memory that is not a mapping."""
+    if not (found := _pages_at(task, start, size)):
+        block = task.table.owner(start)
+        if not block or block.is_freed or block.kind == "mapping":
+            raise CError(Errno.ENOMEM)
+        return None
+    block, reached, high = found
+    for first, last in sorted(task.mappings[block].parts):
+        if first <= reached:
+            reached = max(reached, last)
+    if reached < high:
+        raise CError(Errno.ENOMEM)
+    return found
 
 
 def _map(task: Task, mapping: Mapping, permission: Access, is_shared: bool) -> Ptr:
     ((_, size),), file, offset = mapping.parts, mapping.file, mapping.offset
     if file:
+        file.node.has_been_mapped = True
         views.write_back(file.node, offset, offset + size)
     for view in views.views_within(file.node, offset, offset + size) if file and is_shared else ():
         raise _map_again(task, view, mapping, permission)
@@ -133,12 +170,17 @@ def _map_again(task: Task, view: FileView, new: Mapping, permission: Access) -> 
             task.kernel.relatives.shared(block)
         block.share_with(task.process.number)
         task.kernel.allocator.hold(task.process.number, block)
-        old = task.mappings.get(block, Mapping((), new.file, view.offset, may_write=False))
-        parts = *old.parts, (low, low + size)
-        task.mappings[block] = replace(old, parts=parts, may_write=old.may_write or new.may_write)
+        task.mappings.setdefault(block, Mapping((), new.file, view.offset, may_write=False))
+        past_end.give_back(task, block)
+        old = task.mappings[block]
         regions = task.kernel.space.processes[task.process.number].regions
-        had = regions.greatest(block.address + low, block.address + low + size)
-        _permit(task, block, low, low + size, Access(max(had, permission)))
+        had = Access(regions.greatest(block.address + low, block.address + low + size))
+        levels = (*(old.levels or (had,)), permission) if (low, low + size) in old.parts else ()
+        parts = *old.parts, (low, low + size)
+        may_write = old.may_write or new.may_write
+        task.mappings[block] = replace(old, parts=parts, may_write=may_write, levels=levels)
+        _permit(task, block, low, low + size, max(had, permission))
+        past_end.withhold(task, block)
         return block.pointer + low
 
     return _in_memory(task, block, join)
@@ -160,6 +202,7 @@ def _map_over(
         raise unsupported("MAP_FIXED with a shared mapping")
 
     def renew() -> Ptr:
+        past_end.give_back(task, block)
         task.kernel.space.discard(task.process.number, block.address + low, block.address + high)
         if file:
             _fill(task, block, low, high, file, offset)
@@ -199,7 +242,7 @@ def _unmap(task: Task, block: Allocation, low: int, high: int) -> int:
         del task.mappings[block]
         allocator.let_go(task.process.number, block)
     elif block.has_holders or block.shared_with or allocator.block_size:
-        task.mappings[block] = replace(mapping, parts=tuple(parts))
+        task.mappings[block] = replace(mapping, parts=tuple(parts), levels=())
         if not any(start <= low and high <= end for start, end in parts):
             allocator.unshare(block, task.process.number, low, high)
     else:
@@ -266,12 +309,13 @@ def mremap(task: Task, start: Ptr, old_size: Size, size: Size, flags: Int) -> Pt
 
 
 def _regrow(task: Task, block: Allocation, low: int, high: int, size: int) -> Ptr:
+    past_end.give_back(task, block)
     mapping, regions = (
         task.mappings[block],
         task.kernel.space.processes[task.process.number].regions,
     )
     permission = Access(regions.greatest(block.address + low, block.address + high))
-    larger = replace(mapping, parts=((0, size),), offset=mapping.offset + low)
+    larger = replace(mapping, parts=((0, size),), offset=mapping.offset + low, levels=())
     if block.shared_with and not mapping.file:
         raise unsupported("growing a shared mapping that has no file")
     try:  # once there is room for this, there is room for the mapping itself
@@ -283,11 +327,14 @@ def _regrow(task: Task, block: Allocation, low: int, high: int, size: int) -> Pt
     task.kernel.allocator.free(trial)
     if block.shared_with:
         _unmap(task, block, low, high)
-        return _map(task, larger, permission, is_shared=True)
+        grown = _map(task, larger, permission, is_shared=True)
+        past_end.withhold(task, task.table[grown.identity])
+        return grown
     grown = _map(task, larger, Access.WRITE, is_shared=False)
     _permit(task, block, low, high, Access.READ)
     task.memory.copy(grown, block.pointer + low, high - low)
     _permit(task, task.table[grown.identity], 0, size, permission)
+    past_end.withhold(task, task.table[grown.identity])
     _unmap(task, block, low, high)
     return grown
 
@@ -295,9 +342,22 @@ def _regrow(task: Task, block: Allocation, low: int, high: int, size: int) -> Pt
 # Changing one
 
 
-def msync(task: Task, start: Ptr, size: Size) -> Int:
-    if not (found := _pages_at(task, start, size)):
-        raise CError(Errno.ENOMEM)
+def mincore(task: Task, start: Ptr, size: Size, result: Ptr) -> Int:
+    if not _require_mapped(task, start, size):
+        _require_page_start(task, start)
+    allocator, process = task.kernel.allocator, task.process.number
+    pages = range(start.address, start.address + min(size, SWAPPED), PAGE)
+    task.memory.probe(result, len(pages), Access.WRITE)
+    present = (in_memory(allocator, process, page, page + PAGE) > 0 for page in pages)
+    task.memory.write(result, bytes(present))
+    return 0
+
+
+def msync(task: Task, start: Ptr, size: Size, flags: Int) -> Int:
+    if flags & ~(_MS_ASYNC | _MS_INVALIDATE | _MS_SYNC) or (flags & _MS_ASYNC and flags & _MS_SYNC):
+        raise CError(Errno.EINVAL)
+    if not (found := _require_mapped(task, start, size)):
+        return 0
     block, low, high = found
     if file := (mapping := task.mappings[block]).file:
         views.write_back(file.node, mapping.offset + low, mapping.offset + high)
@@ -306,7 +366,7 @@ def msync(task: Task, start: Ptr, size: Size) -> Int:
 
 def madvise(task: Task, start: Ptr, size: Size, advice: Int) -> Int:
     """Only MADV_DONTNEED changes what a program sees."""
-    found = _pages_at(task, start, size)
+    found = _require_mapped(task, start, size)
     if advice != _MADV_DONTNEED or (found and found[0].shared_with):
         return 0
     if not found:
@@ -318,6 +378,7 @@ def madvise(task: Task, start: Ptr, size: Size, advice: Int) -> Int:
     high = min(found[2], found[0].size)
 
     def drop() -> int:
+        task.note_peak()
         base = (mapping := task.mappings[block]).offset
         for start, end, file, offset in (
             (base, base + high, mapping.file, base),
@@ -344,6 +405,21 @@ def _require_page_start(task: Task, start: Ptr) -> None:
         raise CError(Errno.EINVAL)
 
 
+def _level_of_all(task: Task, block: Allocation, low: int, size: int, wanted: Access) -> Access:
+    """Two mappings of the same bytes have one address, which allows whatever either does.
+
+    Nothing tells which of them a call means, so it changes the newest that it would change.
+    """
+    mapping = task.mappings[block]
+    if not mapping.levels or mapping.parts.count((low, low + size)) < 2:
+        return wanted
+    levels = list(mapping.levels)
+    if others := [at for at, level in enumerate(levels) if level != wanted]:
+        levels[others[-1]] = wanted
+    task.mappings[block] = replace(mapping, levels=tuple(levels))
+    return max(levels)
+
+
 def change_protection(task: Task, start: Ptr, size: int, protection: int) -> Syscall:
     """A region change stops the world (CARAT section 2.2)."""
     handle = task.table.handle(start)
@@ -357,9 +433,14 @@ def change_protection(task: Task, start: Ptr, size: int, protection: int) -> Sys
         if mapping and permission == Access.WRITE and not mapping.may_write:
             raise CError(Errno.EACCES)
         address = task.table.from_handle(handle).address
-        if not task.kernel.allocator.protect(
-            task.process.number, address, address + size, permission
-        ):
+        level = permission
+        if block and mapping:
+            past_end.give_back(task, block)
+            level = _level_of_all(task, block, address - block.address, size, permission)
+        is_done = task.kernel.allocator.protect(task.process.number, address, address + size, level)
+        if block and mapping:
+            past_end.withhold(task, block)
+        if not is_done:
             raise CError(Errno.EACCES)
         return 0
 
@@ -368,4 +449,6 @@ def change_protection(task: Task, start: Ptr, size: int, protection: int) -> Sys
 
 def mprotect(task: Task, start: Ptr, size: Size, protection: Protection) -> Int:
     _require_page_start(task, start)
+    if (block := task.table.owner(start)) and block.kind == "mapping" and not block.is_pinned:
+        _require_mapped(task, start, size)
     raise change_protection(task, start, align_up(size, PAGE), protection)

@@ -25,6 +25,7 @@ STATUSES = {
     "free": 134,
     "trap": 134,
     "deadlock": 134,
+    "bus": 135,
     "division": 136,
     "steps": 124,
     "unsupported": 125,

@@ -13,6 +13,7 @@ from carat_sim.kernel.process import signal_numbers as sig
 from carat_sim.kernel.process.exits import Exits
 from carat_sim.kernel.process.faults import Fault, Investigator
 from carat_sim.kernel.process.process import Thread
+from carat_sim.kernel.process.resources import UNLIMITED, OverLimit, clamp_stack
 from carat_sim.kernel.process.scheduler import Scheduler
 from carat_sim.kernel.process.thread_stacks import ThreadStacks
 from carat_sim.machine.interpreter import interpreter, linkage
@@ -55,6 +56,8 @@ class TrapHandler:
         self.faults: list[Fault] = []
         self.awaits_input = False  # nothing runs until the user types
         self.must_halt = False  # a forked child could not go on, so its family's output is in doubt
+        # For a refusal that the process's mappings explain. See `past_end.py`.
+        self.repair: Callable[[int, Pointer], Fatal | bool] | None = None
         self._keep: set[int] = set()  # what the instruction being retried needs in memory
 
     def report(self, kind: str, message: str, thread: Thread) -> None:
@@ -96,11 +99,14 @@ class TrapHandler:
                 self.awaits_input = for_input
                 return []
             case StackFull(needed):
-                return [partial(self._stacks.extend, thread.context, needed, self._keep), again]
+                return [partial(self._extend_stack, thread, needed), again]
             case EarlierBlock():
                 return [partial(self._stacks.unchain, thread.context), again]
             case Unpinnable(identity):
                 return [partial(self._prepare_to_pin, identity), again]
+            case OverLimit():
+                fail = partial(self._give_up, thread)
+                return [partial(self._finish_call, thread, fail, jumps=False)]
             case Shortage(size, align):
                 if self._moves.make_room(size, align, self._keep):
                     return [again]
@@ -110,7 +116,24 @@ class TrapHandler:
                 trap = Fatal("memory", f"out of memory: no room for {size} bytes")
             case Denied() if self._swap_in(thread, trap):
                 return [again]
+            case Denied() if self.repair:
+                pointer = Pointer(trap.address + trap.allowed, trap.identity)
+                if (outcome := self.repair(thread.process.number, pointer)) is True:
+                    return [again]
+                trap = outcome or trap
         return [] if self._signal(thread, trap) else self._kill(thread, trap)
+
+    def _extend_stack(self, thread: Thread, needed: int) -> None:
+        limit = thread.process.stack_limit if thread.starts_process else UNLIMITED
+        if limit == UNLIMITED or thread.context.raw.stack.is_borrowed:
+            self._stacks.extend(thread.context, needed, self._keep)
+            return
+        if needed > limit:
+            why = f"it needs {needed} bytes, and RLIMIT_STACK is {limit}"
+            raise Fatal("stack", f"stack overflow: {why}")
+        if needed > thread.context.raw.stack.origin:
+            self._stacks.extend(thread.context, needed, self._keep)
+        clamp_stack(thread.context, limit)
 
     def _finish_call(self, thread: Thread, action: Action, jumps: bool) -> None:
         context = thread.context
@@ -132,6 +155,9 @@ class TrapHandler:
             raise Fatal("memory", "out of memory: a block cannot come back from swap")
         self._keep.add(identity)
         self._moves.prepare_to_pin(allocation)
+        thread = self._scheduler.thread
+        if thread.starts_process and thread.process.stack_limit != UNLIMITED:
+            clamp_stack(thread.home, thread.process.stack_limit)  # it may have been grown ahead
 
     def _swap_in(self, thread: Thread, denied: Denied) -> bool:
         """If the access was to a swapped-out block, bring the block back."""
@@ -162,6 +188,7 @@ class TrapHandler:
         block = self._table.owner(pointer)
         is_mapped = block and not block.is_freed and block.address <= pointer.address < block.end
         code = sig.SEGV_ACCERR if is_mapped and kind == "protection" else sig.SEGV_MAPERR
+        code = sig.BUS_ADRERR if kind == "bus" else code
         address = self._table.handle(pointer) if block else Pointer(pointer.address)
         return self._signals.offer_fault(thread, kind, code, address)
 

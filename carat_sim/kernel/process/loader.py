@@ -25,6 +25,7 @@ from carat_sim.runtime.allocations import Allocation
 PROCEDURE = Signature(VOID, ())
 _MAIN = Signature(I32, (I32, PTR, PTR))
 _ARGUMENTS = "<arguments>"
+_PROGRAM_NAMES = ("program_invocation_name", "program_invocation_short_name")
 # Programs know an orphan by its parent's pid being 1. So where that can matter, pids start higher.
 _FAMILY_CALLS, _FIRST_PID_IN_FAMILIES = ("__sim_fork", "getppid"), 1000
 LibraryMaker = Callable[[Process], Library]
@@ -64,6 +65,10 @@ class Loader:
         envp = block.pointer + 8 * (len(arguments) + 1)
         if environment and "environ" in process.globals:
             self._space.put_pointer(process.globals["environ"], 0, envp)
+        first = block.pointer + 8 * len(strings)
+        for name in filter(process.globals.get, _PROGRAM_NAMES) if arguments else ():
+            folder = arguments[0].rfind(b"/") + 1 if "short" in name else 0
+            self._space.put_pointer(process.globals[name], 0, first + folder)
         handles = self._table.handle(block.pointer), self._table.handle(envp)
         main = process.image.address_of("main")
         thread.agenda.append(Call(main, _MAIN, (len(arguments), *handles)))

@@ -12,6 +12,7 @@ from carat_sim.kernel.moves.phases import Request
 from carat_sim.kernel.moves.picking import pick
 from carat_sim.kernel.process import calls
 from carat_sim.kernel.process.busy_waits import BusyWaits
+from carat_sim.kernel.process.clock import Clock
 from carat_sim.kernel.process.delivery import Delivery
 from carat_sim.kernel.process.exits import Exits
 from carat_sim.kernel.process.faults import STATUSES, Fault
@@ -36,6 +37,7 @@ class MainLoop:
         moves: Moves,
         delivery: Delivery,
         exits: Exits,
+        clock: Clock,
         timers: Timers,
         busy_waits: BusyWaits,
         config: Config,
@@ -47,6 +49,7 @@ class MainLoop:
         self._moves = moves
         self._delivery = delivery
         self._exits = exits
+        self._clock = clock
         self._timers = timers
         self._busy_waits = busy_waits
         self._table, self._bus = moves.allocator.table, moves.allocator.space.bus
@@ -111,6 +114,7 @@ class MainLoop:
     def _next_thread(self) -> Thread | None:
         """The thread that runs the next instruction, with a frame to run it in."""
         while self.status is None:
+            self._clock.attend(self._is_time_awaited)
             self._timers.fire()
             if not (thread := self._scheduler.pick(self._timers.next_wake)):
                 if self._timers.fire():
@@ -126,6 +130,9 @@ class MainLoop:
                 return thread
         return None
 
+    def _is_time_awaited(self) -> bool:
+        return self._scheduler.next_alarm() is not None or self._timers.until_next() is not None
+
     def _attend_to_signals(self) -> None:
         """Deliver a signal, or a cancellation."""
         thread = self._scheduler.thread
@@ -137,6 +144,8 @@ class MainLoop:
         if thread.context.raw.needs_kernel:
             return now + 1
         stop_at = self._busy_waits.next_stop(thread)
+        if self._is_time_awaited():
+            stop_at = min(stop_at, self._clock.next_tick())
         wait = self._timers.until_next()
         return stop_at if wait is None else min(stop_at, now + max(wait, 1))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from carat_sim.ir.model import Signature
+from carat_sim.kernel.process.resources import UNLIMITED, Usage
 from carat_sim.kernel.process.signal_numbers import Disposition, Signal
 from carat_sim.machine.frames import Context, Image, Library
 from carat_sim.machine.mechanisms import c
@@ -69,6 +70,9 @@ class Process:
     contexts: dict[int, Context] = field(default_factory=dict)  # by key
     status: int | None = None  # set when it has ended
     library: Library = field(init=False)
+
+    stack_limit: int = UNLIMITED  # of its first thread, if `setrlimit` has lowered it
+    usage: Usage = field(default_factory=Usage)  # once it has ended, with its children's
 
     is_forked: bool = False
     parent: int = 0  # a pid, or 0 if it has none

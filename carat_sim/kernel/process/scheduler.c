@@ -46,6 +46,7 @@ void scheduler_choose(Cpu *cpu) {
     if (is_paused && cpu->counts.instructions < scheduler->pause_end)
         place = (place + 1) % scheduler->ready_count;
     Context *chosen = scheduler->ready[place];
+    clock_charge(cpu);
     scheduler->switches += cpu->context && chosen != cpu->context;
     cpu->context = chosen;
     space_note_run(cpu, chosen);

@@ -1,9 +1,11 @@
 #pragma once
+#include "kernel/process/clock.h"
 #include "machine/cpu.h"
 #include "machine/ranges.h"
 #include "machine/twister.h"
 
 typedef struct Scheduler {
+    Clock clock;
     Twister *random;
     u64 quantum;
     u64 slice_end;

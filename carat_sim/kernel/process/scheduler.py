@@ -155,6 +155,9 @@ class Scheduler:
 
     def add(self, thread: Thread) -> None:
         self.started += 1
+        clock = self.raw.clock
+        clock.last_thread = self.started
+        clock.last_process = max(clock.last_process, thread.process.number)
         self.threads[thread.number] = thread.process.threads[thread.number] = thread
         self._contexts.by_thread[thread.number] = thread.context
         self._machine.call(c.scheduler_add, thread.context.raw)

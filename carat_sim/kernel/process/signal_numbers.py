@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from carat_sim.machine.pointers import NULL, Pointer
 
-SIGILL, SIGABRT, SIGFPE, SIGKILL, SIGSEGV, SIGPIPE, SIGALRM = 4, 6, 8, 9, 11, 13, 14
+SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV, SIGPIPE, SIGALRM = 4, 6, 7, 8, 9, 11, 13, 14
 SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG = range(17, 24)
 SIGXFSZ, SIGVTALRM, SIGPROF, SIGWINCH = 25, 26, 27, 28
 FIRST_REAL_TIME, LAST_SIGNAL = 32, 64  # these queue up, where the others merge
@@ -17,6 +17,7 @@ OF_FAULT = {
     "protection": SIGSEGV,
     "stack": SIGSEGV,
     "memory": SIGSEGV,
+    "bus": SIGBUS,
     "division": SIGFPE,
     "abort": SIGABRT,
     "free": SIGABRT,
@@ -28,8 +29,9 @@ SA_NOCLDSTOP, SA_NOCLDWAIT = 1, 2
 SA_ONSTACK, SA_RESTART, SA_NODEFER, SA_RESETHAND = (1 << n for n in (27, 28, 30, 31))
 
 # Values of si_code.
-SI_USER, SI_QUEUE, SI_TKILL, SI_KERNEL = 0, -1, -6, 128
+SI_USER, SI_QUEUE, SI_TIMER, SI_TKILL, SI_KERNEL = 0, -1, -2, -6, 128
 SEGV_MAPERR, SEGV_ACCERR = 1, 2
+BUS_ADRERR = 2
 CLD_EXITED, CLD_KILLED, CLD_STOPPED, CLD_CONTINUED = 1, 2, 5, 6
 
 STOPPED, CONTINUED = 0x7F, 0xFFFF  # in a wait status

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from carat_sim.errors import CaratSimError
-from carat_sim.kernel.abi import CError, Errno, Int, Name, Names, Ptr
+from carat_sim.kernel.abi import USER, CError, Errno, Int, Name, Names, Ptr, Span
 from carat_sim.kernel.process import signal_numbers as sig
 from carat_sim.kernel.process.forks import IN_CHILD, Fork
 from carat_sim.kernel.process.process import Process
+from carat_sim.kernel.process.resources import RLIMIT_NPROC
+from carat_sim.kernel.process.sys_resources import write_usage
+from carat_sim.kernel.process.sys_time import read_timespec
 from carat_sim.kernel.task import AT_FDCWD, Task
 from carat_sim.machine.traps import Blocked, Fatal, Postponed, Shortage, Syscall
 
 _WNOHANG, _WUNTRACED, _WCONTINUED, _WNOWAIT = 1, 2, 8, 1 << 24
+_FUTEX_WAIT, _FUTEX_WAKE, _FUTEX_PRIVATE = 0, 1, 128
 _INIT = 1  # the pid of the process that adopts orphans
-_MOST_ARGUMENT_BYTES = 1 << 21
+MOST_ARGUMENT_BYTES = 1 << 21
 
 
 def fork(task: Task) -> Int:
@@ -23,7 +27,7 @@ def fork(task: Task) -> Int:
         return 0
     if isinstance(outcome, Fork):
         return _child_of(outcome)
-    if len(kernel.scheduler.by_pid) >= kernel.settings.number("kernel.processes"):
+    if len(kernel.scheduler.by_pid) >= task.limits[RLIMIT_NPROC].soft:
         raise CError(Errno.EAGAIN)
     kernel.moves.under_way = thread.progress = kernel.begin_fork(thread, task.system.new_library)
     raise Postponed
@@ -48,6 +52,8 @@ def wait4(task: Task, pid: Int, status: Ptr, options: Int, usage: Ptr) -> Int:
             if status:
                 task.kernel.relatives.waited(task.process, child)
                 task.memory.write_int(status, 4, child.change)
+            if usage:
+                write_usage(task, child.usage, usage)
             if not options & _WNOWAIT:
                 _collect(task, child)
             return child.pid
@@ -78,6 +84,7 @@ def _is_wanted(change: int, options: int) -> bool:
 def _collect(task: Task, child: Process) -> None:
     child.change = None
     if child.status is not None:
+        task.childrens_usage = task.childrens_usage.plus(child.usage)
         del task.kernel.scheduler.by_pid[child.pid]
 
 
@@ -86,7 +93,7 @@ def _strings(task: Task, table: Ptr) -> list[bytes]:
     size = 0
     while table and (pointer := task.memory.read_pointer(table + 8 * len(strings))):
         strings.append(task.memory.string(pointer))
-        if (size := size + len(strings[-1]) + 9) > _MOST_ARGUMENT_BYTES:
+        if (size := size + len(strings[-1]) + 9) > MOST_ARGUMENT_BYTES:
             raise CError(Errno.E2BIG)
     return strings
 
@@ -113,7 +120,70 @@ def execve(task: Task, name: Name, argv: Names, envp: Names) -> Int:
     raise Syscall(replace_image)
 
 
-# Who is who
+def exit_group(task: Task, status: Int) -> None:
+    task.process.at_exit.clear()
+    task.process.library.discard_output()
+    raise leave(task, status)
+
+
+def leave(task: Task, status: int) -> Syscall:
+    """The main loop runs the exit handlers, and then ends the process."""
+
+    def abandon() -> None:
+        task.thread.abandon_frames()
+        task.thread.exit_status = status % 256
+
+    return Syscall(abandon, jumps=True)
+
+
+def futex(task: Task, word: Ptr, operation: Int, value: Int, timeout: Span) -> Int:
+    """A wake is for every waiter, which is allowed, and says that it was for none."""
+    thread = task.thread
+    key = "futex", task.table.handle(word)  # which no move changes
+    if operation & ~_FUTEX_PRIVATE == _FUTEX_WAKE:
+        task.kernel.scheduler.wake(key)
+        return 0
+    if operation & ~_FUTEX_PRIVATE != _FUTEX_WAIT:
+        raise CError(Errno.ENOSYS)
+    now = task.machine.nanoseconds()
+    if thread.progress is None:
+        if task.memory.read_int(word, 4) != value:
+            raise CError(Errno.EAGAIN)
+        deadline = now + read_timespec(task, timeout) if timeout else None
+        thread.progress = (deadline,)
+        raise Blocked(key, "a futex", 0, deadline)
+    (deadline,), thread.progress = thread.progress, None
+    if task.take_interruption():
+        raise CError(Errno.EINTR)
+    if deadline is not None and deadline <= now:
+        raise CError(Errno.ETIMEDOUT)
+    return 0
+
+
+# Who is who. There is one user, and no terminal to control.
+
+
+def getuid(task: Task) -> Int:
+    return USER
+
+
+def setuid(task: Task, user: Int) -> Int:
+    if user != USER:
+        raise CError(Errno.EPERM)
+    return 0
+
+
+def gettid(task: Task) -> Int:
+    return task.id_of(task.thread.number)
+
+
+def getpgrp(task: Task) -> Int:
+    return task.process.group
+
+
+def setsid(task: Task) -> Int:
+    task.process.group = task.process.pid
+    return task.process.pid
 
 
 def _with_pid(task: Task, pid: int) -> Process:

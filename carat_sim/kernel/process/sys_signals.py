@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from carat_sim.kernel.abi import CError, Errno, Int, Long, Ptr, SignalNumber, Size, Span
+from carat_sim.kernel.abi import CError, Errno, Int, Ptr, SignalNumber, Size, Span
 from carat_sim.kernel.process import delivery, signals
 from carat_sim.kernel.process import signal_numbers as sig
 from carat_sim.kernel.process.process import GuestStack
@@ -138,7 +138,8 @@ def rt_sigqueueinfo(task: Task, pid: Int, number: SignalNumber, value: Ptr) -> I
     )
 
 
-def tkill(task: Task, thread: Long, number: SignalNumber) -> Int:
+def tkill(task: Task, id_: Int, number: SignalNumber) -> Int:
+    thread = task.thread_with_id(id_)
     _require_signal(number, least=0)
     if not (target := task.process.threads.get(thread)):
         if thread not in task.kernel.scheduler.finished:
@@ -158,6 +159,12 @@ def guest_stack(task: Task, start: Ptr, size: int) -> GuestStack:
     if block.align < alignment_in(task.thread.context):
         task.table.observe(start, "a stack in it was aligned")
     return GuestStack(task.table.handle(start), size)
+
+
+def tgkill(task: Task, pid: Int, id_: Int, number: SignalNumber) -> Int:
+    if pid != task.process.pid:
+        raise CError(Errno.ESRCH)
+    return tkill(task, id_, number)
 
 
 def sigaltstack(task: Task, new: Ptr, old: Ptr) -> Int:

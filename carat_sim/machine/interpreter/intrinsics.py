@@ -220,6 +220,10 @@ def _restore_stack(run: Running, call: Instruction, name: str) -> None:
         )
 
 
+def _read_clock(run: Running, call: Instruction, name: str) -> Datum:
+    return int(run.machine.call(c.clock_read))
+
+
 def _frame_address(run: Running, call: Instruction, name: str) -> Datum:
     """Where a frame pointer would be saved: just above the fixed locals."""
     spills.spill_all(run.context)
@@ -275,7 +279,7 @@ _MEANINGS: dict[str, Meaning] = {
     **dict.fromkeys(("trap", "debugtrap", "ubsantrap"), _trap),
     "stacksave": lambda run, call, name: run.context.in_newest_block(run.frame.sp),
     "frameaddress": _frame_address,
-    **dict.fromkeys(("readcyclecounter", "x86.rdtsc"), lambda run, *_: run.machine.nanoseconds()),
+    **dict.fromkeys(("readcyclecounter", "x86.rdtsc"), _read_clock),
     "va_start": _va_start,
     "va_copy": _va_copy,
     "load.relative": _load_relative,

@@ -1,6 +1,5 @@
 /* Broken-down times, which point to the name of their zone. */
 #define _GNU_SOURCE
-#include <errno.h>
 #include <time.h>
 
 #include "library.h"
@@ -43,17 +42,3 @@ LIBC time_t timegm(struct tm *time) {
 }
 
 LIBC void tzset(void) {}
-
-LIBC int clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
-                         struct timespec *left) {
-    struct timespec wait = *time;
-    if (flags & TIMER_ABSTIME) {
-        struct timespec now;
-        clock_gettime(clock, &now);
-        long span = (time->tv_sec - now.tv_sec) * 1000000000 + time->tv_nsec - now.tv_nsec;
-        if (span <= 0)
-            return 0;
-        wait = (struct timespec){span / 1000000000, span % 1000000000};
-    }
-    return nanosleep(&wait, left) ? errno : 0;
-}

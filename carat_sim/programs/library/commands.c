@@ -1,31 +1,19 @@
-/* system and popen. They use the guest's own `sh`, or with none they run a simple command. */
+/* system and popen. They use the guest's own `sh`, or else that of /bin. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "library.h"
 
-enum { MOST_WORDS = 64, MOST_DESCRIPTORS = 1024, NOT_FOUND = 127 };
-
-_Noreturn void __sim_unsupported(const char *what);
+enum { MOST_DESCRIPTORS = 1024, NOT_FOUND = 127 };
 
 static _Noreturn void become(const char *command) {
     execlp("sh", "sh", "-c", command, NULL);
-    if (strpbrk(command, "|&;<>()$`\\\"'*?[#~\n"))
-        __sim_unsupported("a command that needs a shell, with no sh among the guest's files,");
-    char *words[MOST_WORDS] = {0};
-    char *rest = strdup(command);
-    for (int i = 0; i < MOST_WORDS - 1; i++)
-        words[i] = strtok_r(NULL, " \t", &rest);
-    if (!words[0])
-        _exit(0);
-    execvp(words[0], words);
-    dprintf(STDERR_FILENO, "sh: %s: not found\n", words[0]);
+    execl("/bin/sh", "sh", "-c", command, NULL);
     _exit(NOT_FOUND);
 }
 
@@ -40,7 +28,7 @@ static int status_of(pid_t child) {
 
 LIBC int system(const char *command) {
     if (!command)
-        return !access("/bin/sh", X_OK) || !access("/sh", X_OK);
+        return 1;
     pid_t child = fork();
     if (!child)
         become(command);

@@ -3,30 +3,41 @@
 #include <errno.h>
 #include <fenv.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "library.h"
 
 /* The compiler calls these for _Complex multiplication and division. */
-#define COMPLEX_HELPERS(real, suffix)                                          \
-    LIBC real _Complex __mul##suffix(real a, real b, real c, real d) {         \
-        return __builtin_complex(a * c - b * d, a * d + b * c);                \
-    }                                                                          \
-    LIBC real _Complex __div##suffix(real a, real b, real c, real d) {         \
-        long double norm = (long double)c * c + (long double)d * d;            \
-        real x = ((long double)a * c + (long double)b * d) / norm;             \
-        real y = ((long double)b * c - (long double)a * d) / norm;             \
-        return __builtin_complex(x, y);                                        \
-    }
+#define UNIT(x) __builtin_copysignl(isinf(x) ? 1 : 0, x)
+static long double _Complex product(long double a, long double b, long double c, long double d) {
+    long double scale = 1; /* an infinity times a number is an infinity, as C's Annex G says */
+    if (isinf(a) || isinf(b)) a = UNIT(a), b = UNIT(b), scale = INFINITY;
+    if (isinf(c) || isinf(d)) c = UNIT(c), d = UNIT(d), scale = INFINITY;
+    return __builtin_complex(scale * (a * c - b * d), scale * (a * d + b * c));
+}
+
+/* Smith's way, which squares nothing and so does not overflow. */
+static long double _Complex quotient(long double a, long double b, long double c, long double d) {
+    long double scale = 1, infinity = __builtin_copysignl(INFINITY, c);
+    if (c == 0 && d == 0) return __builtin_complex(infinity * a, infinity * b);
+    if (isinf(a) || isinf(b)) a = UNIT(a), b = UNIT(b), scale = INFINITY;
+    if (isinf(c) || isinf(d)) c = UNIT(c), d = UNIT(d), scale *= 0;
+    int is_wide = __builtin_fabsl(c) >= __builtin_fabsl(d);
+    long double ratio = is_wide ? d / c : c / d, norm = is_wide ? c + d * ratio : c * ratio + d;
+    long double x = is_wide ? a + b * ratio : a * ratio + b, y = is_wide ? b - a * ratio : b * ratio - a;
+    return __builtin_complex(scale * x / norm, scale * y / norm);
+}
+
+#define COMPLEX_HELPERS(real, suffix)                                                        \
+    LIBC real _Complex __mul##suffix(real a, real b, real c, real d) { return product(a, b, c, d); } \
+    LIBC real _Complex __div##suffix(real a, real b, real c, real d) { return quotient(a, b, c, d); }
 COMPLEX_HELPERS(float, sc3)
 COMPLEX_HELPERS(double, dc3)
 COMPLEX_HELPERS(long double, xc3)
 
+/* musl supplies the functions for float and double. Its long double ones are no wider than those. */
 #define COMPLEX_FUNCTIONS(real, s)                                                                 \
     LIBC real cabs##s(real _Complex z) { return hypot##s(__real__ z, __imag__ z); }                \
     LIBC real carg##s(real _Complex z) { return atan2##s(__imag__ z, __real__ z); }                \
@@ -39,8 +50,6 @@ COMPLEX_HELPERS(long double, xc3)
         real x = sqrt##s((cabs##s(z) + __real__ z) / 2), y = sqrt##s((cabs##s(z) - __real__ z) / 2); \
         return __builtin_complex(x, copysign##s(y, __imag__ z));                                   \
     }
-COMPLEX_FUNCTIONS(float, f)
-COMPLEX_FUNCTIONS(double, )
 COMPLEX_FUNCTIONS(long double, l)
 
 LIBC int fegetround(void) { return FE_TONEAREST; }
@@ -70,37 +79,6 @@ LIBC void *sbrk(intptr_t change) {
 
 LIBC int brk(void *end) { return sbrk((char *)end - (char *)sbrk(0)) == (void *)-1 ? -1 : 0; }
 
-static void strip_slashes(char *path) {
-    for (size_t n = strlen(path); n > 1 && path[n - 1] == '/';) path[--n] = 0;
-}
-
-LIBC char *basename(char *path) {
-    if (!path || !*path) return ".";
-    strip_slashes(path);
-    char *slash = strrchr(path, '/');
-    return slash && slash[1] ? slash + 1 : path;
-}
-
-LIBC char *dirname(char *path) {
-    if (path) strip_slashes(path);
-    char *slash = path ? strrchr(path, '/') : NULL;
-    if (!slash) return ".";
-    slash[1] = 0;
-    strip_slashes(path);
-    return path;
-}
-
-#define COMPLAIN(ending)                          \
-    va_list arguments;                            \
-    va_start(arguments, format);                  \
-    if (format) vfprintf(stderr, format, arguments); \
-    fprintf(stderr, ending)
-
-LIBC void warn(const char *format, ...) { COMPLAIN(": %m\n"); }
-LIBC void warnx(const char *format, ...) { COMPLAIN("\n"); }
-LIBC void err(int status, const char *format, ...) { COMPLAIN(": %m\n"), exit(status); }
-LIBC void errx(int status, const char *format, ...) { COMPLAIN("\n"), exit(status); }
-
 #define COMPLEX_TRIGONOMETRY(real, s)                                                              \
     LIBC real _Complex csinh##s(real _Complex z) {                                                 \
         real x = __real__ z, y = __imag__ z;                                                       \
@@ -124,15 +102,4 @@ LIBC void errx(int status, const char *format, ...) { COMPLAIN("\n"), exit(statu
         if (!isinf(__real__ z) && !isinf(__imag__ z)) return z;                                    \
         return __builtin_complex((real)INFINITY, copysign##s(0, __imag__ z));                      \
     }
-COMPLEX_TRIGONOMETRY(float, f)
-COMPLEX_TRIGONOMETRY(double, )
 COMPLEX_TRIGONOMETRY(long double, l)
-
-/* libc++ asks for a thread's number, and waits on futexes, whose callers look again on waking. */
-unsigned long pthread_self(void);
-int sched_yield(void);
-LIBC long syscall(long number, ...) {
-    enum { GETTID = 186, FUTEX = 202 };
-    if (number == GETTID) return pthread_self();
-    return number == FUTEX ? sched_yield() : (errno = ENOSYS, -1);
-}

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/select.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "library.h"
@@ -104,52 +103,6 @@ LIBC int scandir(const char *name, struct dirent ***result, int (*is_wanted)(con
 }
 
 /* Descriptors. */
-
-LIBC int pipe(int ends[2]) {
-    return pipe2(ends, 0);
-}
-
-LIBC int dup(int descriptor) {
-    return fcntl(descriptor, F_DUPFD, 0);
-}
-
-LIBC int dup3(int old, int new, int flags) {
-    if (dup2(old, new) < 0)
-        return -1;
-    fcntl(new, F_SETFD, flags & O_CLOEXEC ? FD_CLOEXEC : 0);
-    return new;
-}
-
-LIBC int truncate(const char *name, off_t size) {
-    int descriptor = open(name, O_WRONLY);
-    if (descriptor < 0)
-        return -1;
-    int result = ftruncate(descriptor, size);
-    close(descriptor);
-    return result;
-}
-
-static ssize_t each_part(int descriptor, const struct iovec *parts, int count, int writes) {
-    ssize_t total = 0;
-    for (const struct iovec *part = parts; part < parts + count; part++) {
-        ssize_t done = writes ? write(descriptor, part->iov_base, part->iov_len)
-                              : read(descriptor, part->iov_base, part->iov_len);
-        if (done < 0)
-            return total ? total : -1;
-        total += done;
-        if ((size_t)done < part->iov_len)
-            break;
-    }
-    return total;
-}
-
-LIBC ssize_t readv(int descriptor, const struct iovec *parts, int count) {
-    return each_part(descriptor, parts, count, 0);
-}
-
-LIBC ssize_t writev(int descriptor, const struct iovec *parts, int count) {
-    return each_part(descriptor, parts, count, 1);
-}
 
 /* Keep a descriptor in a set only if it is ready. Returns whether it is still there. */
 static int keep_if(int is_ready, int descriptor, fd_set *set) {

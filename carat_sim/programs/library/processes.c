@@ -8,15 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/times.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "library.h"
 
-enum { USER = 1000, MOST_FORK_HANDLERS = 32, MOST_ARGUMENTS = 256, MOST_DESCRIPTORS = 1024 };
+enum { USER = 1000, MOST_FORK_HANDLERS = 32, MOST_ARGUMENTS = 256 };
 
 pid_t __sim_fork(void);
 
@@ -70,13 +67,13 @@ LIBC int execv(const char *path, char *const argv[]) {
     return execve(path, argv, environ);
 }
 
-/* A guest has no system folders, so after PATH it looks in the mounted one. */
+/* With no PATH, the guest's own programs come before those of /bin. */
 LIBC int execvpe(const char *name, char *const argv[], char *const envp[]) {
     if (strchr(name, '/'))
         return execve(name, argv, envp);
     const char *folders = getenv("PATH");
     if (!folders)
-        folders = "/bin:/usr/bin:.:/";
+        folders = ".:/work:/bin";
     char path[PATH_MAX];
     int error = ENOENT;
     do {
@@ -130,16 +127,6 @@ LIBC pid_t wait(int *status) {
     return waitpid(-1, status, 0);
 }
 
-LIBC pid_t wait4(pid_t pid, int *status, int options, struct rusage *usage) {
-    if (usage)
-        *usage = (struct rusage){0};
-    return waitpid(pid, status, options);
-}
-
-LIBC pid_t wait3(int *status, int options, struct rusage *usage) {
-    return wait4(-1, status, options, usage);
-}
-
 LIBC int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
     int status = 0;
     pid_t pid = waitpid(type == P_ALL   ? -1
@@ -162,34 +149,10 @@ LIBC int waitid(idtype_t type, id_t id, siginfo_t *info, int options) {
     return 0;
 }
 
-/* Who is who. There is one user, and no terminal to control. */
-
-LIBC uid_t getuid(void) {
-    return USER;
-}
-
-LIBC uid_t geteuid(void) {
-    return USER;
-}
-
-LIBC gid_t getgid(void) {
-    return USER;
-}
-
-LIBC gid_t getegid(void) {
-    return USER;
-}
-
-LIBC pid_t getpgrp(void) {
-    return getpgid(0);
-}
+/* There is no terminal to control. */
 
 LIBC pid_t setpgrp(void) {
     return setpgid(0, 0);
-}
-
-LIBC pid_t setsid(void) {
-    return setpgid(0, 0) ? -1 : getpid();
 }
 
 LIBC pid_t tcgetpgrp(int descriptor) {
@@ -199,24 +162,4 @@ LIBC pid_t tcgetpgrp(int descriptor) {
 
 LIBC int tcsetpgrp(int descriptor, pid_t group) {
     return tcgetpgrp(descriptor);
-}
-
-LIBC int getrlimit(int resource, struct rlimit *limit) {
-    rlim_t most = RLIM_INFINITY;
-    if (resource == RLIMIT_NOFILE)
-        most = MOST_DESCRIPTORS;
-    else if (resource == RLIMIT_NPROC)
-        most = sysconf(_SC_CHILD_MAX);
-    else if (resource == RLIMIT_STACK)
-        most = 8 << 20;
-    *limit = (struct rlimit){most, most};
-    return 0;
-}
-
-LIBC clock_t times(struct tms *used) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    if (used)
-        *used = (struct tms){.tms_utime = clock() / (CLOCKS_PER_SEC / 100)};
-    return now.tv_sec * 100 + now.tv_nsec / 10000000;
 }

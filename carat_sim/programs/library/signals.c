@@ -34,7 +34,8 @@ static void describe(siginfo_t *info, int number, struct facts facts) {
         return;
     }
     info->si_pid = facts.sender;
-    info->si_uid = getuid();
+    if (facts.code != SI_TIMER)
+        info->si_uid = getuid();
     if (number == SIGCHLD)
         info->si_status = (int)(long)facts.value;
     else

@@ -1,0 +1,4 @@
+/* Fails. */
+int main(void) {
+    return 1;
+}

@@ -1,0 +1,4 @@
+/* Succeeds. */
+int main(void) {
+    return 0;
+}
