@@ -25,7 +25,7 @@ LONGEST_DRAFTED_AT_ONCE = 10_000
 COMPILING_COST, COST_PER_INSTRUCTION = 400, 4
 # A draft is hot once it has run so many times its own length. What has run so long usually runs on.
 _HOT = 20_000
-# What pays for starting workers: seconds of drafting, instructions in drafts, seconds of optimising.
+# What pays for starting workers: seconds of drafting, instructions in drafts, seconds to optimise.
 _MUCH_DRAFTING, _MUCH_IN_DRAFTS, _MUCH_OPTIMISING = 0.1, 200_000_000, 0.3
 
 
