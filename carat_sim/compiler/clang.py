@@ -145,7 +145,8 @@ def compile_c(source: Path, level: str, flags: tuple[str, ...]) -> Compiled:
 
 
 def _as_argument(path: Path) -> str:
-    return f"./{path}" if str(path).startswith(("-", "@")) else str(path)
+    name = path.as_posix()  # or on Windows the debug information spells it in two ways
+    return f"./{name}" if name.startswith(("-", "@")) else name
 
 
 def _run(command: list[str], source: Path) -> tuple[Compiled, list[str]]:

@@ -33,6 +33,8 @@ def link(units: list[Unit], library: list[Member] | None) -> str:
     """With no library, the one unit is a whole program, and is only verified."""
     import llvmlite.binding as llvm  # slow to import, and a cached program never needs it
 
+    if all(unit.is_clangs for unit in units):  # or reading them verifies them, at twice the cost
+        llvm.set_option("", "-disable-auto-upgrade-debug-info")
     context = llvm.create_context()
     if library is None:
         whole = _parse(llvm, units[0], context)
@@ -112,7 +114,8 @@ def _parse(llvm: Any, unit: Unit, context: Any) -> Any:
             reason + (unit.content if isinstance(unit.content, str) else ""), version
         )
         raise LoadError(f"{unit.name} is not IR that LLVM {version} accepts: {reason}") from None
-    foreign.adapt(module, unit.name)
+    if not unit.is_clangs or module.triple != _TRIPLE:
+        foreign.adapt(module, unit.name)
     module.triple, module.data_layout = _TRIPLE, _LAYOUT
     return module
 

@@ -45,9 +45,11 @@ class Program:
 
     def own_functions(self) -> list[str]:
         """The functions that came from the user, and not from the C library."""
-        module = self.module
-        places = {name: module.debug.locations(module.location_of(name)) for name in module.bodies}
-        return [name for name, chain in places.items() if all(map(self.is_users, chain))]
+        return list(filter(self.is_own, self.module.bodies))
+
+    def is_own(self, function: str) -> bool:
+        places = self.module.debug.locations(self.module.location_of(function))
+        return all(map(self.is_users, places))
 
 
 def is_users_file(path: str) -> bool:

@@ -27,6 +27,8 @@ from carat_sim.ir.module import Module
 from carat_sim.ir.tokens import name_of
 
 _MENTION = re.compile(r'(@(?:"[^"]*"|[-\w.$]+))(\()?')
+# A call of something other than an intrinsic, with no constant expression among its arguments.
+_PLAIN_CALL = re.compile(r"\n  (?:%\S+ = )?(?:tail )?call (?!.*(?:@llvm\.|getelementptr|ptrto))")
 _CASTS = ("ptrtoint", "inttoptr", "bitcast", "freeze", "addrspacecast")
 _ARITHMETIC = ("getelementptr", "add", "sub")
 
@@ -40,8 +42,8 @@ def violations(program: Program, is_foreign: bool) -> tuple[str, ...]:
     """All of IR from elsewhere is decoded, so that what cannot be read is refused at once."""
     module = program.module
     found = ["  file-scope inline assembly"] if "\nmodule asm " in module.text else []
-    for name in program.own_functions():
-        if not is_foreign and not _is_suspect(module, name):
+    for name in module.bodies:
+        if not (is_foreign or _is_suspect(module, name)) or not program.is_own(name):
             continue
         function = module.decode(name)
         checker = _Checker(module, function.definitions())
@@ -60,12 +62,20 @@ def violations(program: Program, is_foreign: bool) -> tuple[str, ...]:
 def _is_suspect(module: Module, function: str) -> bool:
     """Decoding is slow, and most functions only call other functions and use variables."""
     text = module.body(function)
-    for symbol, is_called in _MENTION.findall(text):
-        name = name_of(symbol)
+    for found in _MENTION.finditer(text):
+        name = name_of(found[1])
         is_function = name in module.bodies or name in module.declared
-        if not (is_function if is_called else name in module.variables):
-            return True
+        if not (is_function if found[2] else name in module.variables):
+            line = text[text.rfind("\n", 0, found.start()) : text.index("\n", found.end())]
+            if not is_function or not _only_passes_it_on(line, found[1]):
+                return True
     return " asm " in text
+
+
+def _only_passes_it_on(line: str, function: str) -> bool:
+    """Whether an instruction plainly stores a function's address, or gives it to another."""
+    is_stored = line.startswith(f"\n  store ptr {function}, ") and line.count("@") == 1
+    return is_stored or bool(_PLAIN_CALL.match(line))
 
 
 class _Checker:

@@ -74,6 +74,15 @@ class Module:
         start = self.bodies[function].start
         return self.text[start : self.text.index("\n", start)]
 
+    def types_named_in(self, text: str) -> set[str]:
+        return self.type_texts.keys() & self._type_like.findall(text)
+
+    @cached_property
+    def _type_like(self) -> re.Pattern[str]:
+        """Registers begin with `%` too, but few begin as a type does: `%struct`, say."""
+        starts = "|".join({re.escape(name[1:5]) for name in self.type_texts})
+        return re.compile(rf"%(?={starts}){NAME}")
+
     def _parser(self, line: str) -> InstructionParser:
         return InstructionParser(line, self._named_type, self._symbol)
 

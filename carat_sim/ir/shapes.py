@@ -9,13 +9,12 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from carat_sim.ir.module import MENTION, NAME, Module
+from carat_sim.ir.module import MENTION, Module
 from carat_sim.ir.tokens import name_of
 
 _DEBUG_RECORD = re.compile(r"\n    #dbg_.*")
 _METADATA = re.compile(r" !(?:[a-zA-Z][\w.]* !)?\d+")
 _ATTRIBUTE_GROUP = re.compile(r" #\d+")
-_LOCAL_OR_TYPE = re.compile(rf"%{NAME}")
 _NUMBERED = re.compile(r"\.\d+$|(?<=^\.str)$")  # the first string has no number
 
 
@@ -53,7 +52,7 @@ def _types_in(module: Module, text: str) -> list[str]:
     definitions: dict[str, str] = {}
     pending = [text]
     while pending:
-        for name in module.type_texts.keys() & _LOCAL_OR_TYPE.findall(pending.pop()):
+        for name in module.types_named_in(pending.pop()):
             if name not in definitions:
                 definitions[name] = module.type_texts[name]
                 pending.append(definitions[name])

@@ -89,8 +89,8 @@ class Site:
         return Evolution(self.flow)
 
     def where(self, instruction: Instruction) -> str:
-        places = self._debug.locations(instruction.location)
-        return f" on line {places[0].line}" if places and places[0].line else ""
+        node = {} if instruction.location is None else self._debug.node(instruction.location)
+        return f" on line {line}" if (line := int(node.get("line", 0))) else ""
 
     def formulas(self, cover: Cover) -> list[tuple[Loop, Formula]]:
         """The cover's base as a formula before each loop that it can leave, innermost first."""
