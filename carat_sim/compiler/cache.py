@@ -37,7 +37,7 @@ class Entry(NamedTuple):
 
 def package_files(folders: Iterable[str], suffixes: tuple[str, ...]) -> list[str]:
     """Ours, however deep in some of this package's folders."""
-    found = []
+    found: list[str] = []
     for folder in folders:
         for parent, inner, names in os.walk(os.path.join(_PACKAGE, folder)):
             inner[:] = set(inner) - {"__pycache__"}
