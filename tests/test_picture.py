@@ -190,3 +190,14 @@ def test_a_graph_that_leaves_allocations_out_says_so(monkeypatch):
     assert "Only" not in dot.as_dot(memory, None)
     monkeypatch.setattr(dot, "MOST_IN_DOT", 1)
     assert f"of {memory.count} allocations" in dot.as_dot(memory, None)
+
+
+def test_both_sides_read_the_same_clock():
+    program = load_text(
+        '#include <time.h>\nint main(void) { struct timespec t; clock_gettime(1, &t); printf("%ld", t.tv_nsec); }'
+    )
+    pair = Pair(
+        *(Session(program, Pair.in_step(Config(backend=each))) for each in ("carat", "paging"))
+    )
+    pair.step("breakpoint")
+    assert pair.left.transcript == pair.right.transcript != b""

@@ -84,7 +84,9 @@ def test_conditions_expressions_and_the_selection_come_back():
 
 
 def test_it_holds_the_version_and_every_setting():
-    config = Config(settings={"carat.opts": "none", "toast.type.mine.space": 9})
+    config = Config(
+        settings={"carat.opts": "none", "kernel.terminal": "none", "toast.type.mine.space": 9}
+    )
     data = record(Session(load_file("example:hello"), config))
     fields = json.loads(gzip.decompress(data))
     assert fields["version"] == metadata.version("carat-sim")

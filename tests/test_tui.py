@@ -106,7 +106,7 @@ def test_the_tour_shows_what_each_chapter_promises():
         assert re.search(r"moves +3,024 +█", await user.press("s 7"))
         screen = await user.press("t m s s s s s s s s s s")
         assert "Patch escapes" in screen and re.search(r"0x12000 +0x1", screen)
-        assert len(re.findall(r"this move: [\d,]+", screen)) == 2
+        assert re.findall(r"this move: ([\d,]+)", screen)[1:] == ["4,029"]
         assert "Start here" in await user.press("t")
 
 

@@ -19,7 +19,7 @@ _REASONS = {
 _TITLES = {"swap-out": "Swap-out", "swap-in": "Swap-in", "compaction": "Compaction move"}
 _SWAP_AREA = 1 << 62
 _OTHER_CHARGES = {
-    "protection": "for the back end's tables and caches",
+    "protection": "for protection",
     "swap": "for swap",
     "tracking": "for the tracking so far, which was not needed until now",
 }
@@ -89,7 +89,7 @@ def _veto(move: Move) -> str:
 def _cost(move: Move) -> str:
     parts = move.modelled_cycles
     others = [f"{parts[key]:,} {words}" for key, words in _OTHER_CHARGES.items() if key in parts]
-    detail = f", with {' and '.join(others)}" if others else ""
+    detail = f" ({', '.join(others)})" if others else ""
     return f"Modelled cost: {sum(parts.values()):,} cycles{detail}."
 
 

@@ -50,7 +50,7 @@ def next_digest(instruction: int) -> int:
     return (instruction // interval + 1) * interval
 
 
-def digest_of(kernel: Kernel, transcript: bytes | bytearray) -> Digest:
+def digest_of(kernel: Kernel, transcript: bytes) -> Digest:
     counts, thread = kernel.machine.counts(), kernel.scheduler.current
     place = CodeView(kernel).location
     path = counts.loads, counts.stores, counts.calls, thread and thread.number, kernel.loop.status

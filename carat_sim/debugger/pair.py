@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
+from carat_sim.config import Config
 from carat_sim.debugger.history import Mark, Moment
 from carat_sim.debugger.replay import Work, finish
 from carat_sim.debugger.session import Session
 from carat_sim.errors import UsageError
+from carat_sim.simulator.setup import settings_of
 
 # The phases of every kind of move, in one order. Those of a rank happen together.
 _RANKS = {
@@ -37,6 +40,13 @@ def _next_rank(session: Session) -> int:
 class Pair:
     def __init__(self, left: Session, right: Session) -> None:
         self.left, self.right = self.sides = left, right
+
+    @staticmethod
+    def in_step(config: Config) -> Config:
+        """With modelled clocks, a program that reads the time would take two different paths."""
+        if settings_of(config)["kernel.clock"] != "auto":
+            return config
+        return replace(config, settings={**config.settings, "kernel.clock": "instructions"})
 
     def step(self, by: str = "tick", backwards: bool = False) -> None:
         finish(self.stepping(by, backwards))

@@ -21,6 +21,7 @@ from carat_sim.debugger.digests import Digest
 from carat_sim.debugger.goals import Condition
 from carat_sim.debugger.history import Moment
 from carat_sim.debugger.old_recordings import migrated
+from carat_sim.debugger.replay import DEFAULTS
 from carat_sim.debugger.saved_view import SavedFrame, SavedVariable, SavedView
 from carat_sim.debugger.session import Session
 from carat_sim.debugger.shapes import shaped
@@ -183,7 +184,7 @@ def _config(recording: _Recording, trust_plug_ins: bool) -> Config:
         raise LoadError(
             f"the recording runs Python from {', '.join(files)}; if you trust that, add --trust"
         )
-    usual = settings_of(replace(config, settings={})).written()
+    usual = settings_of(replace(config, settings=DEFAULTS)).written()
     chosen = {key: value for key, value in config.settings.items() if usual.get(key) != value}
     config = replace(config, settings=chosen)
     try:

@@ -27,6 +27,7 @@ from carat_sim.simulator.simulator import Simulator
 Request = tuple[Any, ...]  # a name, and its arguments
 Work = Iterator[None]  # yields often, and can be dropped at any of those points
 
+DEFAULTS = {"kernel.terminal": "all"}  # where a debugger's differ from those of `run`
 FREQUENT = frozenset(("allocate", "free", "escape"))
 _LOG_LENGTH = 500
 _LOGGED_STRETCH = 5000  # in longer stretches, logging the frequent events would slow the run
@@ -52,7 +53,7 @@ class Replay(Simulator):
         self.args = tuple(args)
         self.stdin = stdin
         # A replay must not write a file twice, nor read what the future wrote.
-        settings = {"kernel.terminal": "all", **config.settings, "mount.writes": "memory"}
+        settings = {**DEFAULTS, **config.settings, "mount.writes": "memory"}
         config = replace(config, settings=settings)
         if not mount and config.mount is not None:
             mount = MountImage(Path(config.mount))
@@ -105,7 +106,7 @@ class Replay(Simulator):
         return bytes(self._services.terminal.transcript or b"") + self.buffered
 
     def digest(self) -> Digest:
-        return digest_of(self.kernel, self._services.terminal.transcript or b"")
+        return digest_of(self.kernel, self.transcript)
 
     def _arrive(self, moment: Moment) -> None:
         self.moment = moment

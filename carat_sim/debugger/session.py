@@ -333,6 +333,11 @@ class Session:
         return self._replay.transcript
 
     @property
+    def buffered(self) -> bytes:
+        """The end of the transcript, which the program has printed but not yet written."""
+        return self._replay.buffered
+
+    @property
     def fault_report(self) -> str | None:
         """Of a fault that has just happened, or that ended the run."""
         faults, now = self._replay.faults, self.moment.instruction

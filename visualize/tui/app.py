@@ -102,8 +102,8 @@ class CaratSim(App[None]):
     async def _put_beside(self, screen: Stepper, backend: str) -> None:
         left = screen.session
         try:
-            right = left.restarted(replace(left.config, backend=backend))
-            pair = Pair(left.restarted(left.config), right)
+            config = Pair.in_step(left.config)
+            pair = Pair(left.restarted(config), left.restarted(replace(config, backend=backend)))
         except CaratSimError as error:
             return screen.say(str(error), is_refusal=True)
         await self._close()

@@ -129,18 +129,30 @@ class LogPane(Pane):
         return f"{event.kind}: {', '.join(facts)}"
 
 
+def _rows(output: bytes, width: int) -> list[str]:
+    lines = output.decode(errors="replace").split("\n")
+    plain = [harmless(line.removesuffix("\r").expandtabs()) for line in lines]
+    return [line[at : at + width] for line in plain for at in range(0, len(line) or 1, width)]
+
+
 class OutputPane(Pane):
     heading = "Output"
 
     def label(self) -> tuple[str, str]:
-        return "Output and input", ""
+        return "Output and input", "underlined: still in a buffer" * bool(
+            self.shown.session.buffered
+        )
 
     def follow(self) -> None:
         self.scrolled = 0
 
     def lines(self, width: int, height: int) -> list[Text]:
-        text = self.shown.session.transcript[-_MOST_OUTPUT:].decode(errors="replace")
-        plain = [harmless(line.removesuffix("\r").expandtabs()) for line in text.split("\n")]
-        rows = [line[at : at + width] for line in plain for at in range(0, len(line) or 1, width)]
+        session = self.shown.session
+        data = session.transcript[-_MOST_OUTPUT:]
+        rows = _rows(data, width)
+        written = _rows(data[: -len(session.buffered)], width) if session.buffered else rows
         first = self.first_shown(len(rows), height, len(rows))
-        return [Text(row) for row in rows[first : first + height]]
+        lines = [Text(row) for row in rows[first : first + height]]
+        for number, line in enumerate(lines, first):
+            line.stylize("underline", len(written[number]) if number < len(written) else 0)
+        return lines

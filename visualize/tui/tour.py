@@ -62,7 +62,8 @@ CHAPTERS = (
     Chapter(
         "The same move under paging",
         "ring",
-        "The first program again. Press m, then s: no pointer changes. Press 7 for the price.",
+        "The first program again. Press m, then s: no pointer changes. Press 7 for the run's "
+        "costs, where the shootdown is under protection.",
         carat_sim.Config(backend="paging"),
     ),
     Chapter(
