@@ -138,7 +138,7 @@ int main() { char *volatile p; for (int i = 0; i < 99; i++) { p = malloc(i); fre
 
 
 @pytest.mark.parametrize("level", "g2")
-@pytest.mark.parametrize("name", ["libc/hot_calls", "old"])
+@pytest.mark.parametrize("name", ["libc/hot_calls", "libc/hot_jumps", "old"])
 def test_common_calls_do_not_leave_native_code(name, level, monkeypatch, tmp_path):
     (tmp_path / "old.c").write_text(OLD_C)
     (tmp_path / "old.expected").touch()

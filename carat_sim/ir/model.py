@@ -114,6 +114,7 @@ class Instruction:
     align: int = 1
     space: int = 0  # the address space of the pointer that it accesses
     signature: Signature | None = None
+    named: int | None = None  # of a variadic call: how many arguments come before the `...`
     location: int | None = None  # the number of its !dbg node
     text: str = ""
     before: list[Instruction] = field(default_factory=list)

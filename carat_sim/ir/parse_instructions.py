@@ -186,9 +186,13 @@ class InstructionParser(ValueParser):
         self.skip_to_type()
         made.type = self.type()
         if self.accept("("):
+            count = 0
             while self.separated(")"):
-                if not self.accept("..."):
+                if self.accept("..."):
+                    made.named = count
+                else:
                     self.type()
+                    count += 1
         callee = self.value(PTR)
         self.expect("(")
         by_value = []

@@ -96,6 +96,9 @@ Int clock_gettime Int Ptr
 _WAITS = ("sem_wait", "pthread_cond_wait")
 _INTERRUPTERS = ("__sim_sigaction", "__sim_cancel")
 _SYMBOLS = {name: f"libc_{name}" for name in _WAITS}
+# jumps.py has every case of these, and native code the usual one.
+_SYMBOLS |= dict.fromkeys(("setjmp", "_setjmp"), "libc_setjmp")
+_SYMBOLS |= dict.fromkeys(("longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"), "libc_longjmp")
 
 
 def call(name: str, c: Libc, *arguments: int | Pointer) -> Any:

@@ -32,7 +32,9 @@ class Wiring:
 
 @cache
 def signature_hash(signature: Signature) -> int:
-    text = f"{signature.result} {signature.parameters} {bool(signature.by_value)}"
+    text = (
+        f"{signature.result} {signature.parameters} {bool(signature.by_value)} {signature.variadic}"
+    )
     return int.from_bytes(sha256(text.encode()).digest()[:7]) + 1
 
 
@@ -84,7 +86,7 @@ class Code:
     def named(self, function: str) -> Routine:
         return self.routine(self.numbers[function])
 
-    def array(self, type_: str, contents: int | list[int]) -> Any:
+    def array(self, type_: str, contents: int | list[Any]) -> Any:
         self._arrays.append(c.ffi.new(f"{type_}[]", contents))
         return self._arrays[-1]
 
@@ -92,7 +94,7 @@ class Code:
         """Let native code call a function through a pointer."""
         signature, layout = self.pipeline.outline(function)
         described = self.table[self.numbers[function]]
-        if not layout.is_dynamic and not layout.calls_setjmp:
+        if not layout.is_dynamic or signature.variadic:
             described.signature = signature_hash(signature)
         described.stack_size = layout.size
 
@@ -100,6 +102,10 @@ class Code:
         self.outline(routine.name)
         described.reach = routine.reach
         described.stack_maps = self.array("u32 *", 2 * len(routine.steps))
+        if routine.layout.calls_setjmp:
+            verdicts = self.array("u32", [*routine.verdicts.values(), 0])
+            comebacks = [(pc, word, verdicts) for pc, word in routine.comebacks]
+            described.comebacks = self.array("Comeback", [*comebacks, (0, 0, verdicts)])
         if self.wiring.has_probes:
             described.probes = self.array("u64", len(routine.steps))
             self.armed_for = self  # which is no listener's wish, so they will be set again

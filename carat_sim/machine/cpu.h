@@ -31,6 +31,13 @@ struct Routine;
 /* Native code for a function. Returns the instructions that are left, or a negative Exit. */
 typedef i64 (*Entry)(struct Cpu *cpu, Frame *frame, i64 left, const struct Routine *self);
 
+/* A call that a longjmp may make return again. These give words of its frame. */
+typedef struct {
+    u32 pc;
+    u32 result;    /* 0 ends a list */
+    u32 *verdicts; /* which must be cleared; 0 ends them */
+} Comeback;
+
 typedef struct Routine {
     Entry fast;     /* tests its budget once for a long stretch */
     Entry stepwise; /* tests it at every instruction, and can start at any */
@@ -42,6 +49,7 @@ typedef struct Routine {
     u64 reach;        /* the bytes of its Frame, and of the largest that it begins for a callee */
     u32 **stack_maps; /* by 2 * pc + is_calling: a count, and where each live pointer is */
     u64 *probes;      /* by pc: a debugger wants to hear of a frame that is no deeper than this */
+    Comeback *comebacks; /* once it has been decoded, if it calls setjmp */
 } Routine;
 
 /* A program's code. The address of a function is `start + ENTRY_SIZE * its number`. */
@@ -75,6 +83,7 @@ typedef struct {
     Image *image;
     u32 process;
     u32 thread;
+    u32 key;        /* what a jmp_buf calls it */
     u32 last_local; /* the tag of the newest that lives */
     bool on_accelerator;
     bool needs_kernel; /* before it runs again: a signal may be due */
@@ -183,6 +192,7 @@ typedef struct Cpu {
 void cpu_trap(Cpu *cpu, Trap trap);
 void cpu_fatal(Cpu *cpu, const char *fault, const char *reason, Value pointer);
 Counts cpu_counts(Cpu *cpu);
+u64 context_depth(Context *context);
 void context_make_room(Cpu *cpu, Context *context, u64 size);
 
 /* A trap is sticky: a mechanism sets it and returns, and its callers stop when they see it. */

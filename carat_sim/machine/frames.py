@@ -136,7 +136,7 @@ class Context:
         self.result: Datum = None  # of the last outermost frame to return
         self._machine = machine
         self.raw = machine.state.take("Context")
-        self.raw.image = image.raw
+        self.raw.key, self.raw.image = key, image.raw
         self.raw.library = library.raw
 
     # Frames

@@ -23,7 +23,7 @@ from carat_sim.ir.model import (
 from carat_sim.ir.module import Module
 from carat_sim.ir.shapes import stem
 from carat_sim.ir.stack import RETURN_TWICE
-from carat_sim.ir.types import bits_of
+from carat_sim.ir.types import I32, bits_of
 from carat_sim.machine.probes import Site, find_sites
 from carat_sim.machine.slots import DYNAMIC_WORDS, Slot, convention, slot_at
 from carat_sim.machine.steps import Step, step_for
@@ -216,10 +216,28 @@ class Routine:
             for name in self._live_before(pc + 1)
         }
 
+    @cached_property
+    def kept_for_longjmp(self) -> list[Slot]:
+        """The slots of those registers, less the parameters, which have values from the start."""
+        names = self._after_setjmp - {each.name for each in self.function.parameters}
+        return [slot for name, slot in self.slots.items() if name in names and slot.places]
+
+    @property
+    def comebacks(self) -> list[tuple[int, int]]:
+        """The `pc` of each call of setjmp, and the word that its result goes in."""
+        calls = ((pc, step.instruction) for pc, step in enumerate(self.steps))
+        return [
+            (pc, self.slots[call.result.name].places[0].word)
+            for pc, call in calls
+            if call.callee in RETURN_TWICE and call.type is I32
+        ]
+
     def live(self, pc: int, is_calling: bool) -> list[str]:
         """The registers that matter before instruction `pc`, or while its call is under way."""
         names = self._live_before(pc + 1 if is_calling else pc)
         if is_calling:
             names.discard(self.steps[pc].instruction.name)
-        names = (names | self._after_setjmp) & self.slots.keys()
+        if pc or is_calling:  # the first instruction clears them
+            names |= self._after_setjmp
+        names &= self.slots.keys()
         return sorted(names, key=self._register_numbers.__getitem__)

@@ -57,3 +57,4 @@ void space_permit(Cpu *cpu, u32 process, u64 start, u64 end, Access permission);
 Piece space_view(Cpu *cpu, u32 process, u64 address);
 void space_forget(Cpu *cpu, u32 process, u64 address, u64 size, bool zero);
 void space_note_run(Cpu *cpu, const Context *context);
+void stack_forget(Cpu *cpu, i64 shallow, i64 deep);

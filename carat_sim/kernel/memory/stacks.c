@@ -1,5 +1,5 @@
 /* What happens to a stack as its frames shrink and return. */
-#include "kernel/memory/space.h"
+#include "kernel/memory/user_memory.h"
 
 /* The stack between two depths is dead, so the pointers in it are no longer escapes. */
 void stack_forget(Cpu *cpu, i64 shallow, i64 deep) {
@@ -30,4 +30,9 @@ void stack_restore(Cpu *cpu, u64 fixed, u64 address, Identity identity) {
         stack_forget(cpu, (i64)depth, (i64)frame->sp);
         frame->sp = depth;
     }
+}
+
+/* Where in Memory an aligned word of a va_list is, which is about to be read. */
+u64 user_place_of_word(Cpu *cpu, u64 address) {
+    return user_probe(cpu, address, 8, READ).at;
 }

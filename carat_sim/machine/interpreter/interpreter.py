@@ -28,7 +28,7 @@ from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import Pointer
 from carat_sim.machine.routine import Routine
-from carat_sim.machine.slots import Datum, word_of
+from carat_sim.machine.slots import Datum, word_of, zero
 from carat_sim.machine.steps import Kind
 from carat_sim.machine.traps import Fatal, unsupported
 
@@ -44,6 +44,8 @@ def running(machine: Machine, context: Context) -> Running:
 def step(machine: Machine, context: Context) -> None:
     if context.raw.top.pc == 0:  # a native caller has made room only for the arguments
         c.context_make_room(machine.cpu, context.raw, context.top.routine.size)
+        for slot in context.top.routine.kept_for_longjmp:
+            slot.write(context.top.words, zero(slot.type))
     run = running(machine, context)
     frame, instruction = run.frame, run.step.instruction
     if (listener := machine.probes.listener) and frame.routine.sites[frame.pc].is_probed:

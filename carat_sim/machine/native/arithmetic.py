@@ -8,10 +8,22 @@ from functools import partial
 
 from carat_sim.compiler import hooks
 from carat_sim.ir.model import Constant, Instruction, Value
-from carat_sim.ir.types import DOUBLE, FLOAT, I1, I64, PTR, FloatType, IntType, Scalar, int_type
+from carat_sim.ir.types import (
+    DOUBLE,
+    FLOAT,
+    FP80,
+    I1,
+    I64,
+    PTR,
+    FloatType,
+    IntType,
+    Scalar,
+    int_type,
+)
 from carat_sim.machine import integers, jit
 from carat_sim.machine.interpreter.arithmetic import FAR, ordering
 from carat_sim.machine.interpreter.operands import lane_type
+from carat_sim.machine.native import extended
 from carat_sim.machine.native.emitter import (
     NONE,
     Emitter,
@@ -162,6 +174,8 @@ def is_x86_64() -> bool:
 def _floating(out: Emitter, opcode: str, a: Word, b: Word) -> Word:
     """On x86-64 the instruction itself gives the right NaN. It is written in assembly, since LLVM
     would feel free to swap its operands, or to fold it."""
+    if a.type is FP80:
+        return extended.calculate(out, opcode, a, b)
     require_host_type(a.type)
     if opcode == "frem" or not is_x86_64():
         return require_number(out, Word(a.type, out.let(f"{opcode} {a}, {b.bits}")))
@@ -171,6 +185,8 @@ def _floating(out: Emitter, opcode: str, a: Word, b: Word) -> Word:
 
 
 def negate(out: Emitter, instruction: Instruction) -> Words:
+    if instruction.type is FP80:
+        return [extended.negate(out, out.scalar(instruction.operands[0]))]
     require_host_type(lane_type(instruction.type))
     return [Word(a.type, out.let(f"fneg {a}")) for a in out.value(instruction.operands[0])]
 
@@ -188,6 +204,8 @@ def select(out: Emitter, instruction: Instruction) -> Words:
 
 def compare_floats(out: Emitter, instruction: Instruction) -> Words:
     def scalar(a: Word, b: Word) -> Word:
+        if a.type is FP80:
+            return extended.compare(out, instruction.predicate, a, b)
         require_host_type(a.type)
         return Word(I1, out.let(f"fcmp {instruction.predicate} {a}, {b.bits}"))
 
@@ -276,6 +294,8 @@ def _as_pointer(out: Emitter, word: Word) -> Word:
 def convert(out: Emitter, opcode: str, word: Word, to: Scalar) -> Word:
     if not isinstance(word.type, FloatType) and not isinstance(to, FloatType):
         return resize(out, word, to, is_signed=opcode == "sext")
+    if FP80 in (word.type, to):
+        return extended.convert(out, opcode, word, to)
     require_host_type(word.type)
     require_host_type(to)
     if opcode in ("fptosi", "fptoui"):

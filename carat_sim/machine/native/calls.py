@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from operator import is_
 
-from carat_sim.ir.model import Instruction
-from carat_sim.ir.stack import LINK_SIZE
+from carat_sim.ir.model import Instruction, Signature
+from carat_sim.ir.stack import LINK_SIZE, SETJMPS
 from carat_sim.ir.types import I32, I64, PTR, VOID, Scalar, Type
 from carat_sim.machine.code import signature_hash
 from carat_sim.machine.interpreter.linkage import variadic_offsets
@@ -36,7 +37,7 @@ def call_library(out: Emitter, call: Instruction) -> Words:
     """Only what is written in C, or is mathematics, and is called with about the right types."""
     assert call.signature
     offered = out.code.library
-    if call.callee not in offered:
+    if call.callee not in offered or (call.callee in SETJMPS and out.code.pipeline.has_collector):
         raise TooRare
     (proper, symbol), given = offered[call.callee], call.signature.parameters
     agrees = is_ if symbol in IN_NATIVE_CODE else _passes_as
@@ -81,7 +82,7 @@ def begin_callee(out: Emitter, call: Instruction) -> tuple[str, str]:
     if call.callee in out.code.program.module.bodies:
         callee, sp = _direct(out, call, arguments, frame)
     else:
-        callee, sp = _indirect(out, call)
+        callee, sp = _indirect(out, call, arguments, frame)
     out.set(frame, "Frame.routine", out.load("i32", callee, field("Routine.number")[0]))
     out.set(frame, "Frame.pc", 0)
     out.set(frame, "Frame.caller", out.routine.size)
@@ -104,11 +105,10 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
     assert given
     named = len(declared.parameters) if declared.variadic else len(arguments)
     agrees = given.result is declared.result and given.parameters[:named] == declared.parameters
-    if not agrees or layout.calls_setjmp or (declared.variadic and given.by_value):
+    if not agrees or (declared.variadic and given.by_value):
         raise TooRare
     extras, extra_size = variadic_offsets(given, named)
-    base = out.sp()
-    area = depth = out.add(base, extra_size)
+    area = depth = out.add(out.sp(), extra_size)
     copies = []
     for position, pointee, align in declared.by_value:
         depth = align_depth(out, out.add(depth, pointee.size), align)
@@ -116,9 +116,7 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
     sp = out.add(depth, layout.size)
     out.require(out.has_room(sp))
     guards.write_hooks(out)
-    for position, offset in extras:
-        varargs.spill(out, in_stack(out, out.add(area, -offset)), arguments[position])
-    del arguments[named:]
+    _spill_extras(out, extras, area, arguments, named)
     for position, size, at in copies:
         copy = in_stack(out, at)
         out.save()
@@ -127,26 +125,53 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
         check_object(out, copy, size, Access.WRITE)
         out.ask("user_copy", copy.bits, source.bits, size, False)
         arguments[position] = [copy]
-    for which, value in enumerate((base, area, sp) if layout.is_dynamic else ()):
-        out.store("i64", value, frame, 8 * (convention(declared).end + which))
+    if layout.is_dynamic:
+        _store_depths(out, frame, declared, area, sp)
     return out.routine_named(call.callee), sp
 
 
-def _indirect(out: Emitter, call: Instruction) -> tuple[str, str]:
+def _spill_extras(
+    out: Emitter, extras: list[tuple[int, int]], area: str, arguments: list[Words], named: int
+) -> None:
+    for position, offset in extras:
+        varargs.spill(out, in_stack(out, out.add(area, -offset)), arguments[position])
+    del arguments[named:]
+
+
+def _store_depths(out: Emitter, frame: str, declared: Signature, area: str, sp: str) -> None:
+    for which, depth in enumerate((out.sp(), area, sp)):
+        out.store("i64", depth, frame, 8 * (convention(declared).end + which))
+
+
+def _indirect(
+    out: Emitter, call: Instruction, arguments: list[Words], frame: str
+) -> tuple[str, str]:
     """The pointer must be to a function that has been outlined, and has just this type."""
     assert call.signature
     if call.signature.by_value:
         raise TooRare
+    given, named = call.signature, len(arguments) if call.named is None else call.named
+    is_variadic = named < len(arguments)
+    declared = Signature(given.result, given.parameters[:named], variadic=is_variadic)
+    extras, extra_size = variadic_offsets(given, named)
     offset = out.let(f"sub i64 {out.scalar(call.operands[-1]).bits}, {out.of_image('start')}")
     low_bits = ENTRY_SIZE.bit_length() - 1
     operands: list[tuple[str, object]] = [("i64", offset), ("i64", offset), ("i64", low_bits)]
     number = out.call_external("llvm.fshr.i64", "i64", operands)  # huge, if it is misaligned
     out.require(out.let(f"icmp ult i64 {number}, {out.of_image('count')}"))
     routine = _routine(out, number)
-    is_same = out.equal(out.get(routine, "Routine.signature"), signature_hash(call.signature))
-    sp = out.add(out.sp(), out.get(routine, "Routine.stack_size"))
+    signature = out.get(routine, "Routine.signature")
+    is_same = out.equal(signature, signature_hash(declared))
+    if call.named is not None and not is_variadic:  # old C calls so where it has no prototype
+        declared = replace(declared, variadic=True)
+        is_same = out.let(f"or i1 {is_same}, {out.equal(signature, signature_hash(declared))}")
+    area = out.add(out.sp(), extra_size)
+    sp = out.add(area, out.get(routine, "Routine.stack_size"))
     out.require(out.let(f"and i1 {is_same}, {out.has_room(sp)}"))
     guards.write_hooks(out)
+    _spill_extras(out, extras, area, arguments, named)
+    if declared.variadic:
+        _store_depths(out, frame, declared, area, sp)
     if out.code.wiring.meters:
         out.call("profile_call", "%cpu", out.row(), number)
     return routine, sp

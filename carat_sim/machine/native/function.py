@@ -13,10 +13,11 @@ from functools import cache
 
 from carat_sim.errors import LoadError
 from carat_sim.ir.model import Constant, Instruction
+from carat_sim.ir.stack import RETURN_TWICE
 from carat_sim.machine.code import Code
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.native import builder, calls, fast_accesses, guards
+from carat_sim.machine.native import builder, calls, fast_accesses, guards, jumps
 from carat_sim.machine.native.emitter import Emitter, Path, TooRare
 from carat_sim.machine.native.instructions import rewrite
 from carat_sim.machine.native.links import MECHANISMS
@@ -147,7 +148,9 @@ class FunctionRewriter:
                 out.leave_to_interpreter()
                 return
             pc += 1
-            if self._is_stepwise or out.path.uncounted.instructions >= _LONGEST_PATH:
+            is_long = out.path.uncounted.instructions >= _LONGEST_PATH
+            may_come_back = self._routine.steps[pc - 1].instruction.callee in RETURN_TWICE
+            if self._is_stepwise or is_long or may_come_back:
                 out.spill(pc)
                 self._go_to_root(pc)
                 return
@@ -155,11 +158,18 @@ class FunctionRewriter:
     def _instruction(self, instruction: Instruction) -> bool:
         """Returns whether the path goes straight on."""
         out = self._out
+        if out.pc == 0:
+            jumps.clear_kept_registers(out)
         if out.code.wiring.has_probes:
             guards.probe(out)
         is_call = out.step.kind is Kind.CALL
         if is_call and instruction.callee not in out.code.program.module.declared:
             self._call(instruction)
+            return False
+        if jumps.is_longjmp(out, instruction) and is_call:
+            place = jumps.begin_longjmp(out, instruction)
+            self._count()
+            jumps.finish_longjmp(out, place, self._add_up())
             return False
         if out.step.kind is Kind.JUMP:
             self._jump(instruction)

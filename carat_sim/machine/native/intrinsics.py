@@ -5,11 +5,11 @@ from __future__ import annotations
 from functools import partial
 
 from carat_sim.ir.model import InlineAssembly, Instruction
-from carat_sim.ir.types import DOUBLE, FLOAT, I1, I32, I64, VOID, Scalar
+from carat_sim.ir.types import DOUBLE, FLOAT, FP80, I1, I32, I64, VOID, Scalar
 from carat_sim.machine.interpreter import intrinsics
 from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.libm import IN_NATIVE_CODE, LLVM_NAMES, TO_INTEGER
-from carat_sim.machine.native import accesses, arithmetic, varargs
+from carat_sim.machine.native import accesses, arithmetic, extended, varargs
 from carat_sim.machine.native.arithmetic import lanewise, require_host_type, resize
 from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words
 from carat_sim.machine.slots import FIXED
@@ -17,6 +17,8 @@ from carat_sim.machine.slots import FIXED
 
 def mathematics(out: Emitter, name: str, *operands: Word) -> Word:
     type_ = operands[0].type
+    if name == "fabs" and type_ is FP80:
+        return extended.absolute(out, *operands)
     require_host_type(type_)
     if name in TO_INTEGER:
         return arithmetic.convert(out, "fptosi", mathematics(out, TO_INTEGER[name], *operands), I64)
@@ -122,6 +124,8 @@ def intrinsic(out: Emitter, call: Instruction) -> Words:
         return _block_operation(out, call, name)
     if name == "va_start":
         return varargs.va_start(out, call)
+    if name == "va_copy":
+        return varargs.va_copy(out, call)
     if name == "stacksave":
         return [accesses.in_stack(out, out.sp())]
     if name == "stackrestore":

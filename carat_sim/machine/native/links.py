@@ -44,7 +44,8 @@ class Links:
     def _own_facts(self) -> object:
         """What the code assumes about its function, and is not in that function's shape."""
         code, function = self._code, self._function
-        facts: list[object] = [self.labels, code.program.module.has_pointer_va_list(function)]
+        facts: list[object] = [self.labels, code.pipeline.has_collector]
+        facts.append(code.program.module.has_pointer_va_list(function))
         if code.wiring.has_probes:
             routine = code.named(function)
             facts.append([(site.starts_line, site.follows_write) for site in routine.sites])

@@ -31,14 +31,36 @@ def va_start(out: Emitter, call: Instruction) -> Words:
         raise TooRare
     depth = out.saved_depth(VARARGS)
     out.require(out.let(f"icmp sgt i64 {depth}, {out.of_context('stack.floor')}"))
-    cursor = va_list = out.scalar(call.operands[0])
+    _begin(out, out.scalar(call.operands[0]), in_stack(out, depth))
+    return []
+
+
+def va_copy(out: Emitter, call: Instruction) -> Words:
+    if out.step.hooks:
+        raise TooRare
+    target, source = map(out.scalar, call.arguments)
+    cursor = _cursor(out, source)
+    out.require(out.equal(out.let(f"and i64 {cursor.bits}, 7"), 0))
     out.save()
-    if not out.code.program.module.has_pointer_va_list(out.routine.name):
+    check_object(out, cursor, 8, Access.READ)
+    at = out.ask("user_place_of_word", cursor.bits)
+    identity = out.ask("read_identity", at)
+    _begin(out, target, Word(PTR, out.call("peek_bits", "%cpu", at, 8), identity))
+    return []
+
+
+def _cursor(out: Emitter, va_list: Word) -> Word:
+    is_pointer = out.code.program.module.has_pointer_va_list(out.routine.name)
+    return va_list if is_pointer else va_list._replace(bits=out.add(va_list.bits, 8))
+
+
+def _begin(out: Emitter, va_list: Word, area: Word) -> None:
+    out.save()
+    cursor = _cursor(out, va_list)
+    if cursor != va_list:
         size = len(REGISTERS_USED_UP)
         contents = out.scratch(size)
         out.store(f"i{8 * size}", int.from_bytes(REGISTERS_USED_UP, "little"), contents)
         check_object(out, va_list, size, Access.WRITE)
         out.ask("user_write", va_list.bits, contents, size)
-        cursor = va_list._replace(bits=out.add(va_list.bits, 8))
-    spill(out, cursor, [in_stack(out, depth)])
-    return []
+    spill(out, cursor, [area])
