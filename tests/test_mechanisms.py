@@ -127,7 +127,7 @@ def test_the_escape_map(seed):
 
     for serial in range(60):
         at, source = (choose.randrange(0, 72, choose.choice([8, 8, 1])) for _ in range(2))
-        size, action = choose.randint(1, 24), choose.random()
+        size, action = choose.choice([8, 16, 24, choose.randint(1, 24)]), choose.random()
         if action < 0.5:
             pointer = choose.choice(targets).pointer + choose.randrange(9)
             kernel.escapes.store(base + at, pointer)
@@ -147,7 +147,8 @@ def test_the_escape_map(seed):
         for target in targets:
             slots = sorted(slot for slot, to in whole().items() if to.identity == target.identity)
             peaks[target] = max(peaks[target], len(slots))
-            assert kernel.escapes.slots_to(target) == slots
+            if serial > 40:  # this makes an index, and with one there are no quick ways
+                assert kernel.escapes.slots_to(target) == slots
             assert (target.escape_count, target.raw.peak_escapes) == (len(slots), peaks[target])
     assert all(isinstance(each, Pointer) for each in whole().values())
 

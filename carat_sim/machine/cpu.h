@@ -151,8 +151,11 @@ typedef struct Cpu {
     Memory memory;
     Context *context;
     void *scheme; /* the back end's own state, for its shortcut */
-    u64 epoch;    /* an early guard's verdict holds only in the epoch that it was given in */
-    u32 wanted;   /* the Events that someone is listening for, and ESCAPE_TOTALS */
+    /* By page: a permission that all of it is known to have, so that a guard need not ask. A back
+     * end keeps this if the name of its shortcut ends in `_paged_shortcut`. */
+    u8 *allowed;
+    u64 epoch;  /* an early guard's verdict holds only in the epoch that it was given in */
+    u32 wanted; /* the Events that someone is listening for, and ESCAPE_TOTALS */
     Counts counts;
     u64 library_words;
     u64 library_pieces; /* the ranges that those words lay in */

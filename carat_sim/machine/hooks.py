@@ -103,7 +103,7 @@ class Hook:
             case hooks.MOVE_BOUNDS:
                 return [Operation("move_bounds_shortcut", ())]
         # The function is returning, so the pointers in its local variables are no longer escapes.
-        return [Operation("stack_forget", (Depth.AT_ENTRY, Depth.NOW))]
+        return [Operation("stack_leave", (Depth.AT_ENTRY, Depth.NOW))]
 
 
 def _kind(hook: Hook) -> Access:

@@ -139,6 +139,9 @@ Allocation *table_add(AllocationTable *table, u64 address, u64 size) {
 /* A freed entry stays for a while, so that a fault report can still describe it. */
 static void remember_freed(AllocationTable *table, u32 index) {
     u32 *oldest = &table->recently_freed[table->frees++ % REMEMBERED_FREES];
+    u32 soon = table->recently_freed[(table->frees + 8) % REMEMBERED_FREES];
+    if (soon) /* by now it has left the host's caches */
+        __builtin_prefetch(entry_at(table, soon));
     if (*oldest) {
         Allocation *entry = entry_at(table, *oldest);
         *link_to(table, entry) = entry->next;

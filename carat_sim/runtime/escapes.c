@@ -49,6 +49,13 @@ static Escape regular_escape(Memory *memory, u64 slot) {
     return escape;
 }
 
+/* Whether sixteen marks are all 0. */
+HOT static inline bool are_clear(const u32 *marks) {
+    u64 pairs[8];
+    memcpy(pairs, marks, sizeof pairs);
+    return !(pairs[0] | pairs[1] | pairs[2] | pairs[3] | pairs[4] | pairs[5] | pairs[6] | pairs[7]);
+}
+
 /* Move a scan on to the next word that has a mark in the shadow. */
 HOT static inline bool find_mark(Memory *memory, Scan *scan) {
     u64 last = round_up(scan->end, 8) / 8;
@@ -57,7 +64,9 @@ HOT static inline bool find_mark(Memory *memory, Scan *scan) {
         u64 stop = min(last, round_up(word + 1, CHUNK / 8));
         if (memory->chunks[word / (CHUNK / 8)] == NEVER_WRITTEN)
             word = stop;
-        for (; word < stop; word++) {
+        while (word + 16 <= stop && are_clear(&memory->shadow[word]))
+            word += 16;
+        for (u64 pause = min(stop, word + 16); word < pause; word++) {
             if (memory->shadow[word]) {
                 scan->word = word;
                 return true;
@@ -164,8 +173,6 @@ static inline bool is_unmarked(const Cpu *cpu, u64 start, u64 size) {
 }
 
 APART static void clobber_each(Cpu *cpu, u64 start, u64 size) {
-    if (quick_clobber(cpu, start, size))
-        return;
     Scan scan = scan_of(start, size);
     Escape escape;
     while (next_escape(cpu, &scan, &escape)) {
@@ -178,10 +185,15 @@ APART static void clobber_each(Cpu *cpu, u64 start, u64 size) {
     }
 }
 
+APART static void clobber_marked(Cpu *cpu, u64 start, u64 size) {
+    if (!quick_clobber(cpu, start, size))
+        clobber_each(cpu, start, size);
+}
+
 /* These bytes are being overwritten, or have died. */
 HOT void escapes_clobber(Cpu *cpu, u64 start, u64 size) {
     if (!is_unmarked(cpu, start, size))
-        clobber_each(cpu, start, size);
+        clobber_marked(cpu, start, size);
 }
 
 static void observe_escape(Cpu *cpu, Escape escape, const char *reason) {

@@ -58,15 +58,20 @@ HOT static inline Contents contents_of(const Cpu *cpu, u64 start, u64 size) {
 
 /* As escapes_clobber. */
 HOT bool quick_clobber(Cpu *cpu, u64 start, u64 size) {
-    Contents contents = size <= MOST_QUICK_BYTES ? contents_of(cpu, start, size) : OTHER;
-    if (contents != REGULAR_POINTERS)
-        return contents == NO_POINTERS;
-    memory_will_write(&cpu->memory, start, size);
-    u32 *marks = &cpu->memory.shadow[start / 8];
-    for (u64 i = 0; i < size / 8; i++) {
-        if (marks[i])
-            lose(cpu, marks[i]);
-        marks[i] = 0;
+    if (size > MOST_QUICK_BYTES)
+        return false;
+    if ((start | size) % 8 || cpu->escapes->irregular || !keeps_only_counts(cpu)) {
+        Contents contents = contents_of(cpu, start, size);
+        if (contents != REGULAR_POINTERS)
+            return contents == NO_POINTERS;
+    }
+    u32 *marks = cpu->memory.shadow;
+    for (u64 word = start / 8; word < (start + size) / 8; word++) {
+        if (marks[word]) {
+            lose(cpu, marks[word]);
+            marks[word] = 0;
+            cpu->memory.chunks[word / (CHUNK / 8)] = CHANGED;
+        }
     }
     return true;
 }

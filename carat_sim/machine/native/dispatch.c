@@ -23,7 +23,7 @@ enum {
     LONGEST_RUN = 1 << 24, /* in instructions, before Python gets a turn to notice Ctrl-C */
     SAMPLE_PERIOD = 500009,
     OVERRUN = 1000, /* longer than any stretch, so that the last before a sample is never short */
-    FRAME_WINDOW = 8192, /* the bytes of frames whose calls may be on the host's stack at once */
+    FRAME_WINDOW = 65536, /* the bytes of frames whose calls may be on the host's stack at once */
 };
 
 _Static_assert(SAMPLE_PERIOD + OVERRUN < 1 << 20, "a Tally must have room for all that is granted");

@@ -17,7 +17,7 @@ from carat_sim.machine.native.emitter import NONE, Emitter, SlowPath, Word, Word
 from carat_sim.machine.native.guards import GuardsOfAccess
 from carat_sim.machine.pointers import NOWHERE, PAGE, Access
 
-_IRREGULAR = (1 << 32) - 1  # as in escapes.h
+_HIGH_MARK = 1 << 31  # IRREGULAR is above this, and hardly any identity is. A sign is quick to test
 
 
 def is_usual(instruction: Instruction) -> bool:
@@ -50,9 +50,10 @@ class _FastPath:
         # Or so the program says. A pointer can take the fast path only if it is.
         self.is_aligned = instruction.align >= size or type_ is PTR
         self.slow_path = SlowPath(out)
+        self._index = "", 0  # `at` less some of its low bits, if that has been worked out
         self.at = self._translate()
         self._guards.try_quickly(self.slow_path)
-        self.mark = self._mark_at(self.at)
+        self.mark = self._mark_at(*self._index) if self._index[0] else self._mark_at(self.at)
         if not self.is_aligned:  # then it must touch no pointer
             both = out.let(f"or i64 {self.mark}, {self._mark_at(out.add(self.at, size - 1))}")
             self.slow_path.unless(out.equal(both, 0))
@@ -76,6 +77,7 @@ class _FastPath:
         index = out.call_external("llvm.fshr.i64", "i64", operands) if low_bits else at
         count = out.load("i64", "%cpu", builder.field("Cpu.units")[0] + 8 * low_bits)
         slow_path.unless(out.let(f"icmp ult i64 {index}, {count}"))
+        self._index = index, low_bits
         return at
 
     def _log(self, unit: int) -> str:
@@ -100,9 +102,12 @@ class _FastPath:
         self.slow_path.carry(at)
         return at
 
-    def _mark_at(self, at: str) -> str:
+    def _mark_at(self, at: str, dropped_bits: int = 0) -> str:
         out = self._out
-        shadow, word = out.get("%cpu", "Cpu.memory.shadow"), out.let(f"lshr i64 {at}, 3")
+        shadow, word = (
+            out.get("%cpu", "Cpu.memory.shadow"),
+            out.let(f"lshr i64 {at}, {3 - dropped_bits}"),
+        )
         mark = out.let(f"load i32, ptr {out.let(f'getelementptr i32, ptr {shadow}, i64 {word}')}")
         return out.let(f"zext i32 {mark} to i64")
 
@@ -130,7 +135,7 @@ def _load(out: Emitter, instruction: Instruction) -> Words:
     fast = _FastPath(out, instruction, type_, Access.READ)
     slow_path = fast.slow_path
     if fast.is_aligned:
-        test = f"ne i64 {fast.mark}, {_IRREGULAR}" if may_be_pointer else f"eq i64 {fast.mark}, 0"
+        test = f"ult i64 {fast.mark}, {_HIGH_MARK}" if may_be_pointer else f"eq i64 {fast.mark}, 0"
         slow_path.unless(out.let(f"icmp {test}"))
     bits = out.load(llvm_type(type_), fast.host_address())
     slow = accesses.load_from(out, fast.take_slow_path(), type_)

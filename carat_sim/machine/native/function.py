@@ -92,7 +92,7 @@ class FunctionRewriter:
         limit = out.get("%cpu", "Cpu.frame_limit")
         out.continue_if(out.let(f"icmp ule ptr {end}, {limit}"), "again")
         if self._is_draft:  # it takes much of the host's stack, so fewer calls may be there at once
-            out.set("%cpu", "Cpu.frame_limit", out.offset(limit, -2 * len(self._routine.steps)))
+            out.set("%cpu", "Cpu.frame_limit", out.offset(limit, -16 * len(self._routine.steps)))
         pc = out.get("%frame", "Frame.pc")
         out.emit(f"br i1 {out.let(f'icmp eq i32 {pc}, 0')}, label %r0, label %resume, !prof !0")
         out.begin("resume")

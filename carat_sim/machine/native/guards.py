@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from carat_sim.ir.model import Constant, Value
 from carat_sim.ir.types import I64
 from carat_sim.machine.hooks import Depth, Fetch, Operand, Operation, Use, Verdict
-from carat_sim.machine.machine import has_mechanism
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native.arithmetic import require_host_type, resize
 from carat_sim.machine.native.emitter import Emitter, SlowPath, TooRare
@@ -82,7 +81,7 @@ def _perform(out: Emitter, operation: Operation, operands: list[object]) -> None
     mechanism = operation.mechanism
     if operation.is_arithmetic:
         result = out.call(mechanism, *operands)
-    elif mechanism.endswith("_shortcut") or mechanism == "stack_forget":  # which cannot trap
+    elif mechanism.endswith("_shortcut") or mechanism == "stack_leave":  # which cannot trap
         result = out.call(mechanism, "%cpu", *operands)
         out.charge()
     else:
@@ -122,12 +121,16 @@ def _has_quick_test(out: Emitter, operation: Operation) -> bool:
     return False
 
 
-def _page_shortcut(out: Emitter, operation: Operation) -> str:
-    """`NAME_shortcut` may come with `NAME_page_shortcut`, which counts nothing, and only says
-    whether all of a page of physical memory allows an access. A short range is in two at most."""
-    name = out.code.wiring.shortcut.replace("_shortcut", "_page_shortcut")
+def _goes_by_pages(out: Emitter, operation: Operation) -> bool:
+    """Whether `Cpu.allowed` can answer. That counts nothing, and takes two pages at most."""
     is_short = operation.mechanism in ("bus_guard", "hook_early") and 0 < _length(operation) <= PAGE
-    return name if is_short and has_mechanism(name) else ""
+    return is_short and out.code.wiring.shortcut.endswith("_paged_shortcut")
+
+
+def _page_allows(out: Emitter, address: object, access: object) -> str:
+    page = out.let(f"lshr i64 {address}, {PAGE.bit_length() - 1}")
+    permission = out.load("i8", out.fact("%cpu", "Cpu.allowed"), page)
+    return out.let(f"icmp uge i8 {permission}, {access:d}")
 
 
 def _try_quickly(
@@ -164,10 +167,10 @@ def _quick_test(out: Emitter, operation: Operation, operands: list[object]) -> I
 def _is_allowed(
     out: Emitter, operation: Operation, start: str, size: object, access: object, guard: object
 ) -> Iterator[str]:
-    if by_page := _page_shortcut(out, operation):
+    if _goes_by_pages(out, operation):
         yield out.let(f"icmp ult i64 {start}, {out.get('%cpu', 'Cpu.memory.size')}")
-        yield out.call(by_page, "%cpu", start, access)
-        yield out.call(by_page, "%cpu", out.add(start, _length(operation) - 1), access)
+        yield _page_allows(out, start, access)
+        yield _page_allows(out, out.add(start, _length(operation) - 1), access)
     else:
         at = out.call(out.code.wiring.shortcut, "%cpu", start, size, access, guard)
         yield out.let(f"icmp ne i64 {at}, {NOWHERE}")
@@ -190,7 +193,7 @@ class GuardsOfAccess:
                     _fetch(out, operand, {})
 
     def _can_share(self, operation: Operation) -> bool:
-        return operation.mechanism == "hook_recheck" or bool(_page_shortcut(self._out, operation))
+        return operation.mechanism == "hook_recheck" or _goes_by_pages(self._out, operation)
 
     def try_quickly(self, slow_path: SlowPath) -> None:
         """The access is known to lie within one page of physical memory."""
@@ -202,7 +205,7 @@ class GuardsOfAccess:
             operands = [_fetch(out, each, {}) for each in operation.operands]
             if operation.mechanism == "bus_guard" and operation.operands[:2] == self._own:
                 address, _, access, _ = operands
-                slow_path.unless(out.call(_page_shortcut(out, operation), "%cpu", address, access))
+                slow_path.unless(_page_allows(out, address, access))
             else:
                 _try_quickly(out, operation, operands, slow_path)
             just_given.append(operation.result)

@@ -79,13 +79,14 @@ class Carat(BackendInC):
         if self.per_object:
             raw.hints_by_address = hardware.machine.state.take("Range *", c.ADDRESS_HINTS)
         if _can_go_by_pages(hardware.settings):
-            raw.pages = hardware.machine.state.take("u8", hardware.memory_size // PAGE + 1)
+            pages = hardware.memory_size // PAGE + 1  # a range may run just past the last
+            hardware.machine.cpu.allowed = hardware.machine.state.take("u8", pages)
         self.switch(0, accelerator=False)
 
     @classmethod
     def shortcut(cls, settings: Settings) -> str:
         if _can_go_by_pages(settings):
-            return "carat_coarse_shortcut"
+            return "carat_paged_shortcut"
         shows_probes = settings["cache.model"] == "on" and settings["carat.guard"] == "search"
         return "carat_probing_shortcut" if shows_probes else "carat_shortcut"
 

@@ -21,14 +21,8 @@ SHORTCUT u64 carat_probing_shortcut(Cpu *cpu, u64 address, u64 size, Access acce
 }
 
 /* The same, when there is a byte for each page. */
-SHORTCUT u64 carat_coarse_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 guard) {
+SHORTCUT u64 carat_paged_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 guard) {
     return carat_shortcut(cpu, address, size, access, guard);
-}
-
-/* For an access that is known to lie within one page of physical memory. */
-SHORTCUT bool carat_coarse_page_shortcut(Cpu *cpu, u64 address, Access access) {
-    const Carat *carat = cpu->scheme;
-    return carat->pages[address / PAGE] >= access;
 }
 
 static Range *find_region(Cpu *cpu, Carat *carat, u64 address, Range **hint) {
@@ -43,7 +37,7 @@ static Range *find_region(Cpu *cpu, Carat *carat, u64 address, Range **hint) {
 static void note_page(Cpu *cpu, Carat *carat, u64 page, const Range *region) {
     if (!covers(region->start, region->end, page * PAGE, PAGE) || page >= cpu->memory.size / PAGE)
         return;
-    carat->pages[page] = region->value;
+    cpu->allowed[page] = region->value;
     carat->known = (Run){min(carat->known.start, page), max(carat->known.end, page + 1)};
 }
 
@@ -55,7 +49,7 @@ Answer carat_quick_check(Cpu *cpu, u64 address, u64 size, Access access, i64 gua
     if (answer.refusal)
         return answer;
     *hint = region;
-    if (carat->pages)
+    if (cpu->allowed)
         note_page(cpu, carat, address / PAGE, region);
     return answer;
 }
@@ -68,7 +62,7 @@ void carat_forget_range(Cpu *cpu, u64 start, u64 end) {
     u64 first = max(start / PAGE, carat->known.start);
     u64 last = min(end / PAGE + 1, carat->known.end);
     if (first < last)
-        memset(carat->pages + first, NONE, last - first);
+        memset(cpu->allowed + first, NONE, last - first);
 }
 
 /* Another domain is about to be used. */

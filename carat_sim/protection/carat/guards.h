@@ -25,8 +25,7 @@ typedef struct {
     u64 hint_mask;             /* 0 where only the last region is free to use again */
     Range *hints[GUARD_HINTS]; /* by guard */
     Range **hints_by_address;  /* if regions are many */
-    u8 *pages;                 /* by page: a permission that all of it is known to have; or NULL */
-    Run known;                 /* no page outside this range of their numbers has one */
+    Run known; /* the numbers of the pages that may have a permission in `cpu->allowed` */
     void (*probe_list)(Cpu *cpu, const Range *region); /* a shortcut can call nothing by name */
 } Carat;
 

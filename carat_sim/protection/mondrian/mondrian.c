@@ -16,22 +16,31 @@ HOT Permissions *mondrian_domain(Cpu *cpu, u32 number) {
     return domain;
 }
 
-HOT static inline const Segment *find_segment(Cpu *cpu, Mondrian *mondrian, i64 address) {
-    mondrian->plb_lookups++;
+/* The PLB's entry for an address, which a miss fetches from the table. */
+const SegmentList *mondrian_entry_at(Cpu *cpu, i64 address) {
+    Mondrian *mondrian = cpu->scheme;
     const SegmentList *entry = plb_find(&mondrian->plb, mondrian->domain, address);
-    if (!entry) {
-        mondrian->plb_misses++;
-        Permissions *domain = mondrian_domain(cpu, mondrian->domain);
-        SegmentList found;
-        if (domain->kind == SORTED_TABLE)
-            sorted_lookup(domain, address, &found);
-        else
-            multilevel_lookup(domain, address, &found);
-        entry = plb_fill(&mondrian->plb, mondrian->domain, address, &found);
-    }
+    if (entry)
+        return entry;
+    mondrian->plb_misses++;
+    Permissions *domain = mondrian_domain(cpu, mondrian->domain);
+    SegmentList found;
+    if (domain->kind == SORTED_TABLE)
+        sorted_lookup(domain, address, &found);
+    else
+        multilevel_lookup(domain, address, &found);
+    return plb_fill(&mondrian->plb, mondrian->domain, address, &found);
+}
+
+/* A sidecar has missed, and takes the segment of an address from the PLB's entry. */
+HOT const Segment *mondrian_reload(Mondrian *mondrian, Segment *sidecar, const SegmentList *entry,
+                                   i64 address) {
+    mondrian->plb_lookups++;
     const Segment *segment = entry->each;
     while (address >= segment->end)
         segment++;
+    if (mondrian->sidecar_count)
+        *sidecar = *segment;
     return segment;
 }
 
@@ -43,15 +52,12 @@ static Segment *sidecar_of(Mondrian *mondrian, i64 reg) {
     return &mondrian->sidecars[(reg % count + count) % count];
 }
 
-HOT const Segment *mondrian_segment_at(Cpu *cpu, u64 address, i64 reg) {
+static const Segment *segment_at(Cpu *cpu, u64 address, i64 reg) {
     Mondrian *mondrian = cpu->scheme;
     Segment *sidecar = sidecar_of(mondrian, reg);
     if (covers(sidecar->start, sidecar->end, address, 1))
         return sidecar;
-    const Segment *segment = find_segment(cpu, mondrian, (i64)address);
-    if (mondrian->sidecar_count)
-        *sidecar = *segment;
-    return segment;
+    return mondrian_reload(mondrian, sidecar, mondrian_entry_at(cpu, (i64)address), (i64)address);
 }
 
 HOT Answer mondrian_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
@@ -59,7 +65,7 @@ HOT Answer mondrian_check(Cpu *cpu, u64 address, u64 size, Access access, i64 re
     mondrian->checks++;
     if (address >= MONDRIAN_LIMIT)
         return refuse("it is beyond the 32 bits of the tables");
-    const Segment *segment = mondrian_segment_at(cpu, address, reg);
+    const Segment *segment = segment_at(cpu, address, reg);
     if (!segment->permission)
         return refuse("the domain has no permission for that word");
     if (segment->permission < access)

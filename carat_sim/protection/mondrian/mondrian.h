@@ -3,6 +3,8 @@
 #include "protection/mondrian/plb.h"
 #include "protection/mondrian/supervisor.h"
 
+enum { PLB_HINTS = 1 << 13 };
+
 typedef struct {
     Segment *sidecars; /* and after them one that is always empty */
     u64 sidecar_count;
@@ -13,8 +15,11 @@ typedef struct {
     Permissions model;
     Numbered domains;
     u32 domain;
+    u32 hints[PLB_HINTS]; /* only for fast_path.c. By page: the PLB's slot that had it last */
 } Mondrian;
 
-const Segment *mondrian_segment_at(Cpu *cpu, u64 address, i64 reg);
+const SegmentList *mondrian_entry_at(Cpu *cpu, i64 address);
+const Segment *mondrian_reload(Mondrian *mondrian, Segment *sidecar, const SegmentList *entry,
+                               i64 address);
 Answer mondrian_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);
 void mondrian_catch_up(Cpu *cpu); /* of fast_path.c */

@@ -37,20 +37,26 @@ static void plb_drop(Plb *plb, u32 place) {
     move_in_order(plb, place, --plb->count);
 }
 
+HOT bool plb_matches(const Plb *plb, u64 slot, u32 domain, i64 address) {
+    return (plb_key(domain, address) & plb->masks[slot]) == plb->tags[slot];
+}
+
+/* A look-up has found its entry in a slot. */
+HOT SegmentList *plb_hit(Plb *plb, u64 slot) {
+    for (u32 place = 0; plb->policy == LRU && place + 1 < plb->count; place++) {
+        if (plb->order[place] == slot)
+            move_in_order(plb, place, plb->count - 1);
+    }
+    return &plb->entries[slot];
+}
+
 /* No two tags overlap, so at most one matches. Like the hardware, this compares them all. */
 HOT SegmentList *plb_find(Plb *plb, u32 domain, i64 address) {
-    u64 key = plb_key(domain, address);
     u64 found = 0;
 #pragma clang loop vectorize(enable)
     for (u64 slot = 0; slot < plb->capacity; slot++)
-        found |= (key & plb->masks[slot]) == plb->tags[slot] ? slot + 1 : 0;
-    if (!found)
-        return NULL;
-    for (u32 place = 0; plb->policy == LRU && place + 1 < plb->count; place++) {
-        if (plb->order[place] == found - 1)
-            move_in_order(plb, place, plb->count - 1);
-    }
-    return &plb->entries[found - 1];
+        found |= plb_matches(plb, slot, domain, address) ? slot + 1 : 0;
+    return found ? plb_hit(plb, found - 1) : NULL;
 }
 
 static void drop_inside(Plb *plb, u64 tag, u64 mask) {

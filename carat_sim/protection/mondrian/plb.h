@@ -14,6 +14,8 @@ typedef struct {
     Twister *random;
 } Plb;
 
+bool plb_matches(const Plb *plb, u64 slot, u32 domain, i64 address);
+SegmentList *plb_hit(Plb *plb, u64 slot);
 SegmentList *plb_find(Plb *plb, u32 domain, i64 address);
 SegmentList *plb_fill(Plb *plb, u32 domain, i64 address, const SegmentList *entry);
 void plb_flush(Plb *plb, u32 domain, i64 start, i64 end);
