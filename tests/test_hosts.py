@@ -15,6 +15,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import carat_sim
 import start
 from carat_sim.compiler import flags
 from carat_sim.experiments.suites import read_suite
@@ -151,3 +152,10 @@ def test_a_mounted_file_is_written_byte_for_byte(tmp_path):
     simulator = run(source, mount=str(tmp_path))
     assert (simulator.output, simulator.status) == (b"97 13 10 26 98 10 ", 0)
     assert (tmp_path / "out/kept").read_bytes() == b"a\r\n\x1ab\n!"
+
+
+def test_a_source_in_a_folder_has_one_name(cli):
+    Path("sub").mkdir()
+    Path("sub/n.h").write_text("static int n(void) { return 7; }\n")
+    Path("sub/n.c").write_text('#include "n.h"\nint main(void) { return n(); }\n')
+    assert set(carat_sim.load(Path("sub", "n.c")).sources) == {"sub/n.c", "sub/n.h"}
