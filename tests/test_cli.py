@@ -302,3 +302,10 @@ def test_a_workloads_source_can_be_read(cli, name):
 def test_an_argument_taken_for_a_file_gets_a_hint(cli):
     status, _, error = cli("run", "example:tree", "50")
     assert status == 125 and "arguments go after --" in error
+
+
+@pytest.mark.parametrize("more", ["--backend paging", "--set a=b", "--stdin hello.c", "-- word"])
+def test_an_option_that_a_recording_would_ignore_is_refused(cli, more):
+    recording = STORED / "format-1.caratrec"
+    assert "give it alone" in cli("tui", recording, *more.split())[2]
+    assert "needs a terminal" in cli("tui", recording, "--theme", "light")[2]

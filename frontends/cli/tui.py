@@ -43,17 +43,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--served", action="store_true", help=argparse.SUPPRESS)
 
 
+def _shapes_the_run(options: argparse.Namespace) -> bool:
+    """Whether it has an option that is about the program, and not about the UI."""
+    usual = argparse.ArgumentParser()
+    shared.add_compiler_options(usual, files="*")
+    shared.add_run_options(usual)
+    defaults = vars(usual.parse_args([])) | {"stdin": None, "guest_arguments": []}
+    del defaults["files"]
+    return any(getattr(options, name) != default for name, default in defaults.items())
+
+
 def _session(options: argparse.Namespace, files: list[str]) -> Session:
-    from carat_sim.debugger import Session, open_recording
+    from carat_sim.debugger import Pair, Session, open_recording
 
     if any(each.lower().endswith(_RECORDING) for each in files):
-        if len(files) > 1:
-            raise UsageError("a recording is a whole run, so give it alone")
+        if len(files) > 1 or _shapes_the_run(options):
+            raise UsageError(
+                "a recording is a whole run, so give it alone: no other file, settings or input"
+            )
         try:
             return open_recording(Path(files[0]).read_bytes(), options.trust)
         except LoadError as error:
             raise LoadError(f"{files[0]}: {error}") from None
     config = shared.config_from(options)
+    if options.beside:
+        config = Pair.in_step(config)
     program, *others = (
         shared.load_program(options, each) for each in (files, *([f] for f in options.spawn))
     )

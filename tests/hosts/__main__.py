@@ -14,6 +14,7 @@ from tests.hosts.emulators import ROOT, Arm64, Native, Windows
 HOSTS = {each.name: each for each in (Arm64, Windows)}
 TESTS = (
     "tests/test_hosts.py",
+    "tests/test_stored_recordings.py",
     "tests/test_floats.py::test_each_nan_has_the_bits_that_it_has_natively",
     "tests/test_floats.py::test_of_two_nans_the_first_is_passed_on",
     "tests/test_cli.py::test_a_closed_pipe_ends_the_run_quietly",
