@@ -1,0 +1,7 @@
+// Character output.
+#include <stdio.h>
+
+int main(void) {
+    for (int i = 0; i < 300000; i++)
+        putchar(i % 61 ? 'a' + i % 26 : '\n');
+}
