@@ -146,6 +146,15 @@ def test_a_file_saved_while_clang_reads_it(saved, is_first_run, tmp_path, monkey
     assert statuses == [21 if saved == "p.c" else 12] * 2
 
 
+@pytest.mark.parametrize("flag", ["@", "--config="])
+def test_a_file_of_flags_is_read_afresh(flag, tmp_path):
+    (tmp_path / "p.c").write_text("int main(void) { return VALUE; }")
+    for value in (3, 4):
+        (tmp_path / "flags").write_text(f"-DVALUE={value}")
+        program = carat_sim.load(tmp_path / "p.c", cflags=[f"{flag}{tmp_path / 'flags'}"])
+        assert run(program).status == value
+
+
 def test_a_header_deleted_while_clang_reads_it(tmp_path, monkeypatch):
     (tmp_path / "p.c").write_text('#include "gone.h"\nint main(void) { return 0; }')
     (tmp_path / "gone.h").write_text("\n")

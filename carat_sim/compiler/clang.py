@@ -124,6 +124,8 @@ def compile_c(source: Path, level: str, flags: tuple[str, ...]) -> Compiled:
     If one is saved while clang runs, we cannot tell which bytes it read, so it runs again.
     """
     command, key = _command(source, level, flags)
+    if any(flag.startswith(("@", "--config")) for flag in flags):  # it has flags that we cannot see
+        return _run(command, source)[0]
     found, before = _cached(key)
     if found:
         return found
