@@ -39,3 +39,12 @@ def test_a_recording_of_format_2_gets_the_defaults_of_its_release():
     session = open_recording(gzip.compress(FORMAT_2["family-none"]["recording"].encode()))
     settings = settings_of(session.config)
     assert {key: settings[key] for key in released} == released | {"mount.writes": "memory"}
+
+
+def test_a_recording_that_uses_a_corrected_call_says_so():
+    fields = json.loads(FORMAT_2["family-none"]["recording"])
+    fields["programs"][0]["ir"] += "\ndeclare x86_fp80 @expl(x86_fp80)\n"
+    assert (
+        "before expl was corrected"
+        in open_recording(gzip.compress(json.dumps(fields).encode())).notice
+    )

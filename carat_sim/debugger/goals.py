@@ -34,7 +34,7 @@ from carat_sim.variables.scope import Scope
 Breakpoint = tuple[str, int]  # a file and a line
 
 _EVENTS = {"event": KINDS, "move": ("move",), "fault": ("fault",)}
-GOALS = ("line", "line into", "function", "breakpoint", *_EVENTS)
+GOALS = ("line", "line into", "function", "breakpoint", "syscall", *_EVENTS)
 
 
 def position(kernel: Kernel) -> tuple[Site, int] | None:
@@ -86,12 +86,14 @@ class Goal:
             self._seen = {each: sighting(replay.kernel, each) for each in self._registers}
         unsubscribe = replay.subscribe(self._hear, _EVENTS.get(self._name, ()))
         replay.probes.listener = self
+        replay.on_system_call = self._hear if self._name == "syscall" else None
         try:
             yield
             if not replay.moment.tick and (here := position(replay.kernel)):
                 self.arrive(*here)  # its probe has yet to fire
         finally:
             replay.probes.listener, self._heard_until = None, replay.moment
+            replay.on_system_call = None
             unsubscribe()
 
     def _hear(self, event: Event) -> None:

@@ -31,11 +31,11 @@ OLD_BEHAVIOUR: dict[int, dict[str, str]] = {
         "libc.habits": "musl",
     },
 }
-# These calls could give a wrong result when format 1 was current, so its runs may go otherwise now.
-_CORRECTED = (
-    "setvbuf", "setbuf", "setlinebuf", "mmap", "munmap", "stat", "lstat", "fstat",
-    "llvm.frameaddress.p0",
-)  # fmt: skip
+# These calls could give a wrong result when a format was current, so its runs may go otherwise now.
+_CORRECTED = {
+    1: r"setvbuf|setbuf|setlinebuf|mmap|munmap|stat|lstat|fstat|llvm\.frameaddress\.p0",
+    2: r"s?brk|(?:a?(?:sin|cos|tan)h?|atan2|exp2?|expm1|log(?:2|10|1p)?|pow|cbrt|hypot|[lt]gamma)l",
+}
 
 
 def migrated(fields: dict[str, Any]) -> dict[str, Any]:
@@ -43,16 +43,20 @@ def migrated(fields: dict[str, Any]) -> dict[str, Any]:
         if fields["format"] == version:
             fields = migrate(fields) | {"format": version + 1}
             fields["config"]["settings"] = OLD_BEHAVIOUR[version] | fields["config"]["settings"]
+            fields["caveat"] = fields.get("caveat") or _caveat(fields, version)
     return fields
 
 
+def _caveat(fields: dict[str, Any], version: int) -> str:
+    linked = rf"^de(?:clare|fine) [^@\n]*@({_CORRECTED[version]})\("
+    for program in fields["programs"]:
+        if found := re.search(linked, program["ir"], re.MULTILINE):
+            return f"This recording is from before {found[1]} was corrected, so its run may differ."
+    return ""
+
+
 def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
-    ir = fields["programs"][0]["ir"]
-    declared = set(re.findall(r"^declare [^@\n]*@([\w.]+)\(", ir, re.MULTILINE))
-    called = [name for name in _CORRECTED if name in declared]
-    caveat = "This recording is from before {} was corrected, so its run may differ."
     added = {
-        "caveat": caveat.format(called[0]) if called else "",
         "conditions": [],
         "steps_every_move": False,  # its ticks leave out the moves within other work
     }

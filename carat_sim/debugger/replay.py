@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from carat_sim.debugger.accesses import LastAccess, Tracer
 from carat_sim.debugger.digests import Digest, Trail, digest_of
 from carat_sim.debugger.history import Checkpoint, Checkpoints, Mark, Moment
 from carat_sim.debugger.inner_moves import KernelWork
+from carat_sim.debugger.system_calls import SystemCallTap
 from carat_sim.errors import CaratSimError, UsageError
 from carat_sim.kernel.files.image import MountImage
 from carat_sim.kernel.moves.phases import PhasedMove
@@ -77,6 +78,8 @@ class Replay(Simulator):
         self.answer: object = None  # to the request that the last tick made
         self.checkpoints = Checkpoints()
         self.trail = Trail()
+        self.on_system_call: Callable[[Event], object] | None = None  # for a step that seeks one
+        self._tap = SystemCallTap(self._note_system_call)
         self.kernel, self.probes = self._kernel, self._machine.probes
         self._slice = 1000
         self._unsaved = self._snapshot_seconds = 0.0
@@ -148,6 +151,17 @@ class Replay(Simulator):
         if event.kind in ("move", "fault") and (mark := self.mark_of(event)):
             self.marks.add(mark)
 
+    def _note_system_call(self, line: str) -> None:
+        self.log.append(event := Event("syscall", self.instructions, {"line": line}))
+        if self.on_system_call:
+            self.on_system_call(event)
+
+    def _log_frequent(self, is_logged: bool) -> Callable[[], None]:
+        """Returns a function that stops it."""
+        is_tapped = is_logged or self.on_system_call
+        self._services.terminal.host.syscalls = self._tap if is_tapped else None
+        return self.subscribe(self._note, FREQUENT if is_logged else ())
+
     # One tick
 
     def tick(self) -> None:
@@ -164,7 +178,7 @@ class Replay(Simulator):
 
     def _tick(self) -> None:
         before, kernel = self.moment, self.kernel
-        stop_logging = self.subscribe(self._note, FREQUENT)
+        stop_logging = self._log_frequent(True)
         try:
             self.answer = None
             if self.current_move and not self.current_move.finished:
@@ -300,7 +314,7 @@ class Replay(Simulator):
         if until == now.instruction or self.kernel.traps.awaits_input:
             return self.tick()
         is_logged = until - now.instruction <= _LOGGED_STRETCH and until < 4 * _LOGGED_STRETCH
-        stop_logging = self.subscribe(self._note, FREQUENT if is_logged else ())
+        stop_logging = self._log_frequent(is_logged)
         if not is_logged and (not self.log or self.log[-1].kind != "gap"):
             self.log.append(Event("gap", now.instruction, {}))
         started = time.perf_counter()
@@ -327,7 +341,7 @@ class Replay(Simulator):
 
     def _find_end(self, instruction: int) -> None:
         """Only stepping counts ticks, so come up to an unforeseen end again."""
-        self.probes.listener = None  # it has heard all of this once
+        self.probes.listener = self.on_system_call = None  # it has heard all of this once
         self._restore(max(0, instruction - _TRACED_STRETCH))
         finish(self.seek(Moment(instruction)))
         while not self.is_stuck:

@@ -320,6 +320,12 @@ class Session:
         return list(self._replay.log)
 
     @property
+    def system_calls(self) -> list[str]:
+        """Those that the last instruction made, as strace writes them."""
+        recent = (each for each in self._replay.log if each.instruction >= self.moment[0] - 1)
+        return [each.data["line"] for each in recent if each.kind == "syscall"]
+
+    @property
     def awaits_input(self) -> bool:
         return self._replay.is_stuck and self.status is None
 

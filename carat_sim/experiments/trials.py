@@ -11,6 +11,7 @@ from carat_sim.config import Config, parse_size
 from carat_sim.errors import CaratSimError
 from carat_sim.experiments.suites import Subject
 from carat_sim.machine.events import Event
+from carat_sim.simulator.setup import for_comparing
 from carat_sim.simulator.simulator import Simulator
 
 Stats = dict[str, Any]
@@ -55,7 +56,8 @@ def carry_out(trial: Trial) -> Stats:
     """The run's statistics. `kernel` has those of its phase of that name, or else of all of it."""
     gc.collect()  # the last trial's machine may hold gigabytes
     subject = trial.subject
-    simulator = Simulator(subject.load("2"), trial.config, args=subject.args, stdin=subject.stdin)
+    config = for_comparing(trial.config)
+    simulator = Simulator(subject.load("2"), config, args=subject.args, stdin=subject.stdin)
     phases: dict[str, Stats] = {}
 
     def note(event: Event) -> None:

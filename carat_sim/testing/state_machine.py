@@ -9,6 +9,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config
+from carat_sim.simulator.setup import for_comparing
 from carat_sim.simulator.simulator import Simulator
 from carat_sim.testing import strategies
 from carat_sim.testing.invariants import check_invariants
@@ -28,7 +29,7 @@ class SimulatorMachine(RuleBasedStateMachine):
 
     @initialize(data=st.data())
     def boot(self, data: st.DataObject) -> None:
-        self.simulator = self.start(data.draw(self.configs))
+        self.simulator = self.start(for_comparing(data.draw(self.configs)))
         self._outcome = Outcome(self.simulator)
 
     @rule(instructions=st.integers(1, 30) | st.integers(1, 3000))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from textwrap import wrap
+
 from rich.text import Text
 
 from carat_sim.debugger import Mark
@@ -25,8 +27,9 @@ _KEYS = (  # the most needed first
     ("s", "step"), ("n", "line"), ("c", "continue"), ("S N C", "back"), ("m", "move"),
     ("?", "help"), ("q", "quit"), ("e", "event"), ("b", "break"), ("p", "print"),
     ("w", "watch"), ("f", "finish"),
-    ("[ ]", "moves"), ("space", "pause"), ("z", "zoom"), (":", "commands"),
+    ("[ ]", "moves"), ("space", "pause"), ("z", "zoom"), (":", "commands"), ("y", "syscall"),
 )  # fmt: skip
+_MOST_CALL_ROWS = 4
 _MOST_MARKS = 5000  # of a run with more, the timeline draws an even sample
 
 
@@ -89,6 +92,23 @@ class TabBar(Drawn):
             if is_tight:
                 line.stylize(f"bold {self.colour('active')}", -len(label), 1 - len(label))
         return [line]
+
+
+class SystemCallBar(Drawn):
+    """It is there only at a stop for a system call."""
+
+    def lines(self, width: int, height: int) -> list[Text]:
+        calls = self.shown.session.system_calls
+        rows = [f" {row}" for each in calls for row in wrap(each, max(width - 2, 1))]
+        if len(rows) > _MOST_CALL_ROWS:
+            rows[_MOST_CALL_ROWS - 1 :] = [" … view 8 has the rest"]
+        return [Text(row, "bold") for row in rows]
+
+    def redraw(self, has_stepped: bool = False) -> None:
+        is_wanted = self.shown.session.stopped_by == "syscall"
+        rows = len(self.lines(self.app.size.width, 0)) if is_wanted else 0
+        self.display, self.styles.height = bool(rows), rows
+        super().redraw()
 
 
 class KeyBar(Drawn):

@@ -20,9 +20,9 @@ TOUR = "tour"
 _HELP = (
     ("s", "One IR instruction; in a move, one phase or one patch"),
     ("n  i  f", "Next line (in a move, phase); line, into calls; finish the function"),
-    ("e  ]  [", "Next event; next move; previous move"),
+    ("e  y  ]  [", "Next event; next system call; next move; previous move"),
     ("c  space", "Continue to a breakpoint, watchpoint or fault; pause"),
-    ("S N I F E C", "The same, backwards"),
+    ("S N I F E Y C", "The same, backwards"),
     ("m  o", "Move the selected allocation's page; swap it out"),
     ("b  w", "Breakpoint on the line; watchpoint on the selected slot"),
     ("v  p  B  W", "Variables; show an expression; break if one is true; watch one"),

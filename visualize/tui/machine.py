@@ -66,6 +66,7 @@ class Machine(Stepper):
     def compose(self) -> ComposeResult:
         yield bars.StatusBar(self.shown, "status")
         yield bars.TabBar(self.shown, "tabs")
+        yield bars.SystemCallBar(self.shown, "syscall")
         if self._banner:
             yield Static(self._banner, id="banner", markup=False)
         yield Static(id="notice", markup=False)

@@ -44,6 +44,7 @@ class SideBySide(Stepper):
     def compose(self) -> ComposeResult:
         yield bars.StatusBar(self.shown, "status")
         yield bars.TabBar(self.shown, "tabs")
+        yield bars.SystemCallBar(self.shown, "syscall")
         if self._banner:
             yield Static(self._banner, id="banner", markup=False)
         yield code_panes.SourcePane(self.shown, "source")

@@ -123,8 +123,10 @@ class LogPane(Pane):
                 return f"protect {data['start']:#x}..{data['end']:#x}: {data['permission']}"
             case "fault":
                 return f"fault: {data['message']}"
+            case "syscall":
+                return str(data["line"])
             case "gap":
-                return "… at full speed, allocations and escapes are not logged"
+                return "… at full speed, allocations, escapes and system calls are not logged"
         facts = (f"{key.replace('_', ' ')} {value}" for key, value in data.items())
         return f"{event.kind}: {', '.join(facts)}"
 

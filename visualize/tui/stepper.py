@@ -25,6 +25,7 @@ _STEPS = {
     "i": "line into",
     "f": "function",
     "e": "event",
+    "y": "syscall",
     "c": "breakpoint",
 }
 _BURST_SECONDS, _REDRAW_SECONDS = 0.025, 0.4
