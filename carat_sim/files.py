@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 import stat
 import sys
@@ -43,6 +44,9 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
             yield stream
     elif old and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+    elif old and old.st_nlink > 1:  # a new file would part it from its other names
+        yield (whole := io.BytesIO())
+        path.write_bytes(whole.getbuffer())
     else:
         with _drafting(path.resolve(), old, mode) as stream:
             yield stream

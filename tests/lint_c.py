@@ -17,7 +17,7 @@ GUESTS = {
     "carat_sim/programs/bin": "*",
     "carat_sim/programs/examples": "allocator dirty fork mountain reach uthreads",
     "carat_sim/programs/library": "calendar cancellation commands contexts environment files "
-    "glibc threads_with_stacks timers users "
+    "glibc lock_attributes scheduling threads_with_attributes timers users "
     "own_malloc/* processes shared_memory signals",
     "carat_sim/programs/probes": "*",
     "carat_sim/programs/workloads": "[!r]*",

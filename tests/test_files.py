@@ -9,6 +9,7 @@ import stat
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -328,12 +329,41 @@ def test_a_link_that_the_guest_makes_cannot_take_the_statistics_elsewhere(cli):
     assert status == 125 and "became a link" in error and "main" in Path("hello.c").read_text()
 
 
-def test_the_mounted_folder_has_three_names(tmp_path):
+def test_the_mounted_folder_is_not_the_root(tmp_path):
     (tmp_path / "in").write_text("x")
     source = """int main(int count, char **words) { char here[99];
-        printf("%s %d %d %d", getcwd(here, 99), access("/work/in", 0), access("/in", 0), access(words[1], 0)); }"""
-    found = run(unix(source), args=[(tmp_path / "in").as_posix()], mount=tmp_path)
-    assert found.output == b"/work 0 0 0"
+        printf("%s %d %d ", getcwd(here, 99), access("/work/in", 0), access(words[1], 0));
+        printf("%d %d", creat("/new", 0600) > 0, remove("/in")); }"""
+    options = {"args": [(tmp_path / "in").as_posix()], "mount": tmp_path}
+    assert run(unix(source), **options).output == b"/work 0 0 0 -1"
+    assert os.listdir(tmp_path) == ["in"]
+    assert run(unix(source), {"mount.point": "/"}, **options).output == b"/ 0 0 1 0"
+
+
+@posix_only
+@both_ways
+def test_a_link_to_the_hosts_own_work_folder_leads_out(settings, tmp_path):
+    (tmp_path / "notes").write_text("kept")
+    (tmp_path / "out").symlink_to("/work/notes")
+    source = 'int main(void) { return open("out", O_RDONLY) < 0 && errno == EACCES; }'
+    assert run(unix(source), settings, mount=tmp_path).status == 1
+
+
+@both_ways
+def test_a_new_file_is_newer_than_a_mounted_one(settings, tmp_path):
+    (tmp_path / "old").touch()
+    os.utime(tmp_path / "old", (time.time() - 5,) * 2)
+    source = """long age(char *name) { struct stat s; stat(name, &s); return -s.st_mtime; }
+        int main(void) { creat("new", 0600); creat("/tmp/new", 0600);
+        return age("new") < age("old") && age("/tmp/new") < age("old"); }"""
+    assert run(unix(source), settings, mount=tmp_path).status == 1
+
+
+@posix_only
+def test_a_folder_keeps_its_group_bit_and_a_file_gains_none(tmp_path):
+    source = 'int main(void) { mkdir("d", 0700); creat("f", 0600); chmod("d", 02771); chmod("f", 06700); }'
+    run(unix(source), mount=tmp_path)
+    assert [each[0] for each in contents_of(tmp_path).values()] == ["drwxrws--x", "-rwx------"]
 
 
 # Going back
@@ -394,3 +424,11 @@ def test_a_replaced_file_keeps_its_mode(mode, tmp_path):
     assert contents_of(tmp_path) == {
         "result": (stat.filemode(stat.S_IFREG | mode), b"new", "result")
     }
+
+
+@posix_only
+def test_a_replaced_file_keeps_its_other_names(tmp_path):
+    (tmp_path / "one").write_text("old")
+    os.link(tmp_path / "one", tmp_path / "two")
+    write_atomically(tmp_path / "one", b"new")
+    assert (tmp_path / "two").read_text() == "new"

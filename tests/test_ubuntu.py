@@ -254,3 +254,16 @@ def test_proc_shows_the_kernels_tables(backend):
     start_ = int(text.rpartition("at ")[2], 16)
     assert f"{start_:08x}-{start_ + 4096:08x} r--p" in text and "[stack]" in text
     assert re.search(r"MemTotal: +65536 kB", text) and "Threads:\t1" in text
+
+
+def test_system_calls_and_switches_take_time():
+    source = """#include <time.h>
+    void *other(void *p) { return p; }
+    int main(void) { pthread_t t; for (int i = 0; i < 100; i++) getpid();
+        pthread_create(&t, 0, other, 0); pthread_join(t, 0); printf("%ld", (long)__builtin_ia32_rdtsc()); }"""
+    free = run(unix(source), {"cost.system_call": 0, "cost.thread_switch": 0})
+    priced = run(unix(source))
+    assert (
+        int(priced.output) - int(free.output)
+        == 100 * 200 + 1000 * priced.stats()["threads"]["switches"]
+    )

@@ -150,7 +150,8 @@ def _link(paths: list[Path], units: list[Unit], is_foreign: bool, is_cpp: bool) 
         from carat_sim.compiler.link import link, link_apart
 
         library = archive.own_members() + musl.members(is_foreign)
-        library += libcxx.members() if is_cpp else []
+        if is_cpp:
+            library = libcxx.replacements() + library + libcxx.members()
         ir = (link_apart if is_foreign else link)(units, library)
         linked = Program(name, ir, {})
         violations = restrictions.violations(linked, is_foreign)

@@ -96,6 +96,11 @@ def _member(source: Path, pattern: str = "") -> Member:
     return Member(source, (*_FLAGS, *extra), pattern)
 
 
+def replacements() -> list[Member]:
+    """They come before the C library's members, and take the place of some of its functions."""
+    return [_member(programs.LIBRARY / "cxx" / "thread_exit.cpp", "^pthread_(exit|cancel)$")]
+
+
 def members() -> list[Member]:
     found = [_member(programs.LIBRARY / "cxx" / "runtime.cpp")]
     for folder, table in (("libcxx", _LIBCXX), ("libcxxabi", _LIBCXXABI)):

@@ -18,8 +18,10 @@ _FILES = """
 conf     confstr fpathconf pathconf legacy:get_nprocs,get_nprocs_conf,get_phys_pages,get_avphys_pages
 ctype    iswctype:iswctype,wctype wctrans:wctrans,towctrans wcswidth wcwidth
 dirent   versionsort
+linux    utimes
+legacy   euidaccess:euidaccess,eaccess futimes getloadavg
 legacy   daemon err:err,errx,verr,verrx,warn,warnx,vwarn,vwarnx ftw getdtablesize
-locale   langinfo:nl_langinfo
+locale   iconv:iconv,iconv_open iconv_close langinfo:nl_langinfo
 misc     a64l:a64l,l64a basename dirname get_current_dir_name getsubopt lockf nftw
 misc     getopt:__getopt_in_order,__getopt_msg,__optpos,__optreset,optarg,optind,opterr,optopt
 misc     getopt_long:getopt_long,getopt_long_only
@@ -36,12 +38,13 @@ sched    sched_cpucount:__sched_cpucount
 search   hsearch:hcreate,hdestroy,hsearch,hcreate_r,hdestroy_r,hsearch_r lsearch:lsearch,lfind
 search   tdelete tdestroy tfind tsearch:tsearch,__tsearch_balance twalk
 signal   psiginfo sigandset sighold sigignore sigorset sigpause sigrelse sigset
-stat     futimens mkfifoat
+stat     futimesat:futimesat,__futimesat futimens mkfifoat
 stdlib   ecvt fcvt gcvt
 string   strverscmp
+stdio    getw putw
 temp     __randname mkdtemp mkostemp mkostemps:mkostemps,__mkostemps mkstemps mktemp
 time     ftime strptime utime
-unistd   gethostname
+unistd   getlogin_r gethostname
 """  # noqa: E501
 _COMPLEX = """cabs cacos cacosh carg casin casinh catan catanh ccos ccosh cexp cimag clog conj cpow
 cproj creal csin csinh csqrt ctan ctanh"""

@@ -91,6 +91,7 @@ def _mount_of_format_2(old: dict[str, Any]) -> dict[str, Any]:
     return {
         "root": old["root"],
         "umask": 0o022,
+        "time": BOOT_TIME,
         "entries": entries,
         "listings": {path: list(names) for path, names in listings.items()},
         "files": files,

@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 
 from carat_sim.config import Setting
 from carat_sim.kernel.abi import CError, Errno
+from carat_sim.kernel.files import locks
 from carat_sim.kernel.files import sys_io as io
 from carat_sim.kernel.files import sys_names as names
 from carat_sim.kernel.files import sys_open as opening
@@ -28,6 +29,7 @@ from carat_sim.kernel.files import sys_status as status
 from carat_sim.kernel.listing import Line
 from carat_sim.kernel.memory import past_end
 from carat_sim.kernel.memory import sys_mappings as mappings
+from carat_sim.kernel.memory import sys_pages as pages
 from carat_sim.kernel.process import sys_processes as processes
 from carat_sim.kernel.process import sys_resources as resources
 from carat_sim.kernel.process import sys_signals as signals
@@ -83,7 +85,7 @@ TABLE = (
     Entry(7, io.poll, FAILS | CANCELS),
     Entry(8, io.lseek),
     Entry(9, mappings.mmap),
-    Entry(10, mappings.mprotect),
+    Entry(10, pages.mprotect),
     Entry(11, mappings.munmap),
     Entry(13, signals.rt_sigaction, OWN_FORM),
     Entry(14, signals.rt_sigprocmask),
@@ -97,9 +99,9 @@ TABLE = (
     Entry(22, io.pipe),
     Entry(24, time.sched_yield, FAILS),
     Entry(25, mappings.mremap),
-    Entry(26, mappings.msync, CANCELS),
-    Entry(27, mappings.mincore),
-    Entry(28, mappings.madvise),
+    Entry(26, pages.msync, CANCELS),
+    Entry(27, pages.mincore),
+    Entry(28, pages.madvise),
     Entry(32, io.dup),
     Entry(33, io.dup2),
     Entry(34, signals.pause, FAILS | CANCELS),
@@ -107,12 +109,14 @@ TABLE = (
     Entry(36, time.getitimer),
     Entry(38, time.setitimer),
     Entry(39, processes.getpid),
+    Entry(40, io.sendfile),
     Entry(57, processes.fork),
     Entry(59, processes.execve),
     Entry(61, processes.wait4, RESTARTS | CANCELS),
     Entry(62, signals.kill),
     Entry(63, resources.uname),
     Entry(72, io.fcntl, RESTARTS),
+    Entry(73, locks.flock, RESTARTS),
     Entry(74, io.fsync, CANCELS),
     Entry(75, io.fsync, CANCELS, "fdatasync"),
     Entry(76, opening.truncate),
@@ -130,6 +134,8 @@ TABLE = (
     Entry(89, names.readlink),
     Entry(90, status.chmod),
     Entry(91, status.fchmod),
+    Entry(92, status.chown),
+    Entry(93, status.fchown),
     Entry(95, status.umask),
     Entry(97, resources.getrlimit),
     Entry(98, resources.getrusage),
@@ -152,6 +158,8 @@ TABLE = (
     Entry(130, signals.rt_sigsuspend, FAILS | CANCELS),
     Entry(131, signals.sigaltstack),
     Entry(133, names.mknod),
+    Entry(149, pages.mlock),
+    Entry(150, pages.mlock, other_name="munlock"),
     Entry(160, resources.setrlimit),
     Entry(186, processes.gettid),
     Entry(200, signals.tkill),
@@ -171,6 +179,7 @@ TABLE = (
     Entry(257, opening.openat, RESTARTS | CANCELS),
     Entry(258, names.mkdirat),
     Entry(259, names.mknodat),
+    Entry(260, status.fchownat),
     Entry(262, status.newfstatat),
     Entry(263, names.unlinkat),
     Entry(264, names.renameat),
@@ -180,11 +189,13 @@ TABLE = (
     Entry(268, status.fchmodat),
     Entry(269, status.faccessat),
     Entry(280, status.utimensat),
+    Entry(285, io.fallocate),
     Entry(292, io.dup3),
     Entry(293, io.pipe2),
     Entry(302, resources.prlimit64),
     Entry(318, resources.getrandom),
     Entry(319, opening.memfd_create),
+    Entry(326, io.copy_file_range),
 )
 BY_NUMBER = {each.number: each for each in TABLE}
 BY_NAME = {each.name: each for each in TABLE}
@@ -221,6 +232,7 @@ def _is_for_kernel(task: Task, denied: Denied) -> bool:
 
 def carry_out(entry: Entry, task: Task, call: Callable[[], object], shown: tuple[Any, ...]) -> Any:
     """The library comes straight here for a call whose data is not in guest memory."""
+    task.kernel.clock.system_calls += 1
     is_listed = task.system.terminal.host.syscalls is not None
     return _finish(entry, call, Line(task, entry.name, entry.types, shown) if is_listed else None)
 

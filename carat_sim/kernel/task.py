@@ -97,7 +97,7 @@ class Task:
         self.kernel = kernel = system.kernel
         self.machine, self.table, self.files = kernel.machine, kernel.table, system.files
         self.memory = UserMemory(kernel.space)
-        self.descriptors = DescriptorTable()
+        self.descriptors = DescriptorTable(kernel.scheduler.wake)
         for channel in range(3):
             self.descriptors.put(channel, Console(system.terminal, channel))
         self.working_folder: Folder = self.files.work

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR, align_up
-from carat_sim.kernel.memory import sys_mappings as mappings
+from carat_sim.kernel.memory import mappings
 from carat_sim.kernel.memory.paged import PagedSpace
 from carat_sim.kernel.process import domains
 from carat_sim.kernel.process.process import Call, Process

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Aggregate, Global, Instruction
 from carat_sim.ir.types import PTR
+from carat_sim.kernel.process.loader import PROCEDURE
+from carat_sim.kernel.process.process import Call
 from carat_sim.libc.abi import Int, Long, Ptr, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.frames import Frame
@@ -15,6 +17,7 @@ from carat_sim.machine.pointers import NULL
 from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Fatal, Syscall
 
+_NO_HANDLER = -1  # as the depth of the frame that has it
 _FILTER = -1  # the selector of an exception that a `throw(...)` does not allow
 
 
@@ -77,6 +80,12 @@ def __sim_unwind(c: Libc, exception: Ptr, depth: Long, selector: Long) -> None:
 
 
 @export()
+def __sim_unwind_all(c: Libc, exception: Ptr, finish: Ptr) -> None:
+    """With no handler, the selector's place holds the function to call at the end."""
+    __sim_unwind(c, exception, _NO_HANDLER, finish.address)
+
+
+@export()
 def __sim_resume(c: Libc, exception: Ptr) -> None:
     """The second phase: land in the next frame that has a cleanup, or that has the handler."""
     context = c.thread.context
@@ -97,7 +106,11 @@ def __sim_resume(c: Libc, exception: Ptr) -> None:
                 jump = frame.routine.steps[frame.pc + 1].instruction
                 interpreter.unwind(c.machine, context, jump)
                 return
-        raise Fatal("trap", "the frame that was to catch an exception has gone")
+        if target != _NO_HANDLER:
+            raise Fatal("trap", "the frame that was to catch an exception has gone")
+        del c.state["handlers of"][handle]
+        c.thread.abandon_frames()
+        c.thread.agenda.append(Call(selector, PROCEDURE))
 
     raise Syscall(land, jumps=True)
 

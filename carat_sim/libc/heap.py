@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from carat_sim.libc import in_c
-from carat_sim.libc.abi import Errno, Int, Ptr, Size, export
+from carat_sim.libc.abi import Ptr, Size, export
 from carat_sim.libc.library import Libc
-from carat_sim.machine.pointers import PAGE, WORD, Access
+from carat_sim.machine.pointers import PAGE, WORD
 
 
 def calloc(c: Libc, size: int) -> Ptr:
@@ -46,15 +46,6 @@ def sim_block(c: Libc) -> Ptr:
 @export()
 def valloc(c: Libc, size: Size) -> Ptr:
     return aligned_alloc(c, PAGE, size)
-
-
-@export(fails_with=Errno.ENOMEM)
-def posix_memalign(c: Libc, result: Ptr, align: Size, size: Size) -> Int:
-    if align < 8 or align & align - 1:
-        return Errno.EINVAL
-    c.memory.probe(result, 8, Access.WRITE)
-    c.memory.write_pointer(result, aligned_alloc(c, align, size))
-    return 0
 
 
 @export()

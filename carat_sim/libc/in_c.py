@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from carat_sim.ir.model import Signature
-from carat_sim.libc.abi import C_TYPES, EXPORTS, define
+from carat_sim.libc.abi import C_TYPES, EXPORTS, Errno, define
 from carat_sim.libc.library import Libc
 from carat_sim.machine import floats
 from carat_sim.machine.integers import signed
@@ -19,6 +19,7 @@ _PROTOTYPES = """
 Ptr malloc Size
 Ptr calloc Size Size
 Ptr aligned_alloc,memalign,__sim_aligned_alloc Size Size
+Int posix_memalign Ptr Size Size
 Ptr realloc Ptr Size
 None free,__sim_free Ptr
 Size malloc_usable_size Ptr
@@ -51,6 +52,10 @@ Ptr strcat Ptr Ptr
 Ptr strncat Ptr Ptr Size
 Ptr strdup Ptr
 Ptr strndup Ptr Size
+Long strtol,strtoll,strtoimax,__isoc23_strtol,__isoc23_strtoll Ptr Ptr Int
+Size strtoul,strtoull,strtoumax,__isoc23_strtoul,__isoc23_strtoull Ptr Ptr Int
+Long atol,atoll Ptr
+Int atoi Ptr
 Int isalpha Int
 Int isdigit Int
 Int isalnum Int
@@ -94,6 +99,7 @@ Int clock_gettime Int Ptr
 """
 # threads.py wraps these, for the programs in which a wait can be interrupted.
 _WAITS = ("sem_wait", "pthread_cond_wait")
+_FAILURES = {"posix_memalign": Errno.ENOMEM}  # where that is not -1 or null
 _INTERRUPTERS = ("__sim_sigaction", "__sim_cancel")
 _SYMBOLS = {name: f"libc_{name}" for name in _WAITS}
 # jumps.py has every case of these, and native code the usual one.
@@ -136,4 +142,4 @@ def offered_to_native_code(declared: list[str]) -> tuple[tuple[str, Signature, s
 for _result, _names, *_parameters in map(str.split, _PROTOTYPES.strip().splitlines()):
     for _name in _names.split(","):
         _SYMBOLS[_name] = f"libc_{_names.partition(',')[0]}"
-        define(_name, partial(call, _name), _parameters, _result)
+        define(_name, partial(call, _name), _parameters, _result, _FAILURES.get(_name))

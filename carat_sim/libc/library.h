@@ -12,6 +12,7 @@ enum {
     NOT_PERMITTED = 1,
     BUSY = 16,
     BAD_ARGUMENT = 22,
+    OUT_OF_RANGE = 34,
     WOULD_DEADLOCK = 35,
     OVERFLOW = 75,
     TIMED_OUT = 110,
@@ -51,4 +52,5 @@ static inline void give(Cpu *cpu, u64 bits) {
     cpu->arguments[0] = (Value){bits};
 }
 
+void libc_aligned_alloc(Cpu *cpu);
 Value heap_allocate(Cpu *cpu, u64 size, bool zero, bool is_roomy);

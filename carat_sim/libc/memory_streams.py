@@ -65,6 +65,13 @@ class Growing(InMemory):
 class Fixed(InMemory):
     capacity = 0
 
+    def seek(self, offset: int, whence: int) -> int:
+        before = self.position
+        if super().seek(offset, whence) > self.capacity:
+            self.position = before
+            raise CError(Errno.EINVAL)
+        return self.position
+
     def peek(self, offset: int, size: int) -> bytes:
         start = self.position + offset
         return self.c.memory.read(

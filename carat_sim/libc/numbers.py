@@ -1,4 +1,4 @@
-"""Numbers from strings, and the arithmetic of <stdlib.h>."""
+"""Numbers from strings, beside `numbers.c`, and the arithmetic of <stdlib.h>."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import re
 from functools import partial
 
 from carat_sim.libc import decimals
-from carat_sim.libc.abi import CError, Double, Errno, Int, Long, Ptr, Size, define, export
+from carat_sim.libc.abi import Double, Errno, Int, Long, Ptr, define, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.floats import Real
-from carat_sim.machine.pointers import NULL, SIGN, WORD
+from carat_sim.machine.pointers import NULL
 
 _START = re.compile(rb"\s*([-+]?)(0x(?=[0-9a-f]))?", re.IGNORECASE)
 _DIGITS = b"0123456789abcdefghijklmnopqrstuvwxyz"
@@ -36,32 +36,6 @@ def _set_end(c: Libc, end: Ptr, text: Ptr, used: int) -> None:
     c.memory.read(text, used + 1)
     if end:
         c.memory.write_pointer(end, text + used)
-
-
-def _integer(c: Libc, text: Ptr, end: Ptr, base: int, low: int, high: int) -> int:
-    if base not in (0, *range(2, 37)):
-        raise CError(Errno.EINVAL)
-    value, used = parse_integer(c.memory.look(text, _CANDIDATE), base)
-    _set_end(c, end, text, used)
-    if not low <= value <= high:
-        c.errno = Errno.ERANGE
-        return low if value < low == -SIGN else high
-    return value
-
-
-@export("strtoll", "strtoimax", "__isoc23_strtol", "__isoc23_strtoll", fails_with=0)
-def strtol(c: Libc, text: Ptr, end: Ptr, base: Int) -> Long:
-    return _integer(c, text, end, base, -SIGN, SIGN - 1)
-
-
-@export("strtoull", "strtoumax", "__isoc23_strtoul", "__isoc23_strtoull")
-def strtoul(c: Libc, text: Ptr, end: Ptr, base: Int) -> Size:
-    return _integer(c, text, end, base, -WORD, WORD)
-
-
-@export("atoi", "atoll")
-def atol(c: Libc, text: Ptr) -> Long:
-    return strtol(c, text, NULL, 10)
 
 
 def _real(bits: int, c: Libc, text: Ptr, end: Ptr) -> Real:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR
-from carat_sim.kernel.memory import sys_mappings as mappings
+from carat_sim.kernel.memory import mappings, sys_pages
 from carat_sim.kernel.moves.phases import PhasedMove, Request
 from carat_sim.kernel.process.process import Call
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
@@ -88,7 +88,7 @@ def sim_protect(c: Libc, start: Ptr, size: Size, permission: Int) -> Int:
     block = own_block(c, start, or_shared=False)
     if not 0 <= permission <= 3 or not block.address <= start.address <= block.end - size:
         raise CError(Errno.EINVAL)
-    raise mappings.change_protection(c.task, start, size, permission)
+    raise sys_pages.change_protection(c.task, start, size, permission)
 
 
 def share_block(

@@ -199,24 +199,24 @@ def flockfile(c: Libc, file: Ptr) -> Int:
     return 0
 
 
-@export()
+@export("fileno_unlocked")
 def fileno(c: Libc, file: Ptr) -> Int:
     if (stream := stream_at(c, file)).memory:
         raise CError(Errno.EBADF)
     return stream.number
 
 
-@export()
+@export("feof_unlocked")
 def feof(c: Libc, file: Ptr) -> Int:
     return stream_at(c, file).at_end
 
 
-@export()
+@export("ferror_unlocked")
 def ferror(c: Libc, file: Ptr) -> Int:
     return stream_at(c, file).failed
 
 
-@export()
+@export("clearerr_unlocked")
 def clearerr(c: Libc, file: Ptr) -> None:
     stream = stream_at(c, file)
     stream.at_end = stream.failed = False

@@ -7,6 +7,7 @@ and here they are made, and waits get their time limits.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import PTR, VOID
@@ -14,7 +15,7 @@ from carat_sim.kernel.abi import BOOT_TIME
 from carat_sim.kernel.process.process import Call
 from carat_sim.kernel.process.sys_time import read_timespec
 from carat_sim.libc import in_c
-from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, UInt, export
+from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, UInt, define, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import NULL, WORD, Pointer
 from carat_sim.machine.slots import pointer_of
@@ -22,6 +23,7 @@ from carat_sim.machine.traps import Blocked, OnSignal, Shortage, Syscall
 
 _START = Signature(VOID, (PTR, PTR, PTR))
 _CANCEL_ENABLE, _CANCEL_ASYNCHRONOUS = 0, 1
+_MUTEX_TYPE = 3  # its bits among the attributes
 
 
 def _get(c: Libc, lock: Ptr, field: int) -> int:
@@ -94,6 +96,15 @@ def pthread_join(c: Libc, number: Size, result: Ptr) -> Int:
     return 0
 
 
+@export()
+def pthread_tryjoin_np(c: Libc, number: Size, result: Ptr) -> Int:
+    try:
+        return pthread_join(c, number, result)
+    except Blocked:
+        c.kernel.busy_waits.poll()
+        return Errno.EBUSY
+
+
 @export("thrd_detach")
 def pthread_detach(c: Libc, number: Size) -> Int:
     number = c.task.thread_number(number)
@@ -102,6 +113,8 @@ def pthread_detach(c: Libc, number: Size) -> Int:
         or c.kernel.scheduler.finished.pop(number, None)
     ):
         return Errno.ESRCH
+    if thread.detached:
+        return Errno.EINVAL
     thread.detached = True
     return 0
 
@@ -148,7 +161,7 @@ def pthread_setcanceltype(c: Libc, type_: Int, old: Ptr) -> Int:
 
 @export()
 def pthread_mutex_init(c: Libc, mutex: Ptr, attributes: Ptr) -> Int:
-    return _set(c, mutex, 0, _get(c, attributes, 0) if attributes else 0, 0, 0)
+    return _set(c, mutex, 0, _get(c, attributes, 0) & _MUTEX_TYPE if attributes else 0, 0, 0)
 
 
 @export()
@@ -156,15 +169,23 @@ def pthread_mutex_destroy(c: Libc, mutex: Ptr) -> Int:
     return Errno.EBUSY if _get(c, mutex, 1) else 0
 
 
-@export(fails_with=Errno.EINVAL)
-def pthread_mutex_timedlock(c: Libc, mutex: Ptr, until: Ptr) -> Int:
-    deadline = _deadline(c, until) if until else None
+def _lock_until(function: str, c: Libc, lock: Ptr, until: Ptr) -> int:
     try:
-        return int(in_c.call("pthread_mutex_lock", c, mutex))
+        return int(in_c.call(function, c, lock))
     except Blocked as blocked:
+        deadline = _deadline(c, until) if until else None
         if deadline is not None and deadline <= c.machine.nanoseconds():
             return Errno.ETIMEDOUT
         raise replace(blocked, deadline=deadline) from None
+
+
+for _name in (
+    "pthread_mutex_timedlock",
+    "pthread_rwlock_timedrdlock",
+    "pthread_rwlock_timedwrlock",
+):
+    _plain = partial(_lock_until, _name.replace("timed", ""))
+    define(_name, _plain, ["Ptr", "Ptr"], "Int", fails_with=Errno.EINVAL)
 
 
 @export("pthread_cond_destroy", "pthread_barrier_destroy", "sem_destroy", "pthread_rwlock_destroy")

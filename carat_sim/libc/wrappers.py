@@ -50,6 +50,8 @@ _NAMES = {
     "rt_sigtimedwait": "__sim_take_signal",
     "sched_getaffinity": "",
     "sched_yield": "sched_yield thrd_yield pthread_yield",
+    "setgid": "setgid setegid",
+    "setuid": "setuid seteuid",
     "setrlimit": "setrlimit setrlimit64",
     "stat": "stat stat64",
 }
@@ -139,6 +141,16 @@ def _error_of(c: Libc, name: str, *arguments: object) -> int:
     except CError as error:
         return error.errno
     return 0
+
+
+@export()
+def posix_fallocate(c: Libc, number: Int, offset: Long, size: Long) -> Int:
+    return _error_of(c, "fallocate", number, 0, offset, size)
+
+
+@export()
+def posix_fadvise(c: Libc, number: Int) -> Int:
+    return 0 if number in c.task.descriptors.open else Errno.EBADF
 
 
 @export()

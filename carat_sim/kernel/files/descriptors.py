@@ -209,7 +209,8 @@ class OpenFolder(Seekable):
 
 
 class DescriptorTable:
-    def __init__(self) -> None:
+    def __init__(self, wake: Callable[[Node], None]) -> None:
+        self._wake = wake  # those that wait for a lock
         self.open: dict[int, Descriptor] = {}
         self.closed_on_exec: set[int] = set()
         self.limit = MOST_DESCRIPTORS
@@ -242,6 +243,8 @@ class DescriptorTable:
         descriptor.users -= 1
         if not descriptor.users:
             descriptor.release()
+            if descriptor.node and descriptor.node.whole_locks.pop(descriptor, None) is not None:
+                self._wake(descriptor.node)
 
     def close_all(self) -> None:
         for number in list(self.open):

@@ -88,6 +88,8 @@ def read_link(path: str, root: Path) -> str:
                 PurePosixPath(WORKING_FOLDER, *real.relative_to(root).parts).as_posix()
             )
         target = "/" + target.removeprefix("/")  # on Windows too, it must look like a full path
+        if PurePosixPath(target).is_relative_to(WORKING_FOLDER):
+            target = "/" + target  # the host's own /work, which must not pass for the guest's
     return _for_guest(target.replace(os.sep, "/"))
 
 

@@ -7,6 +7,7 @@ on a machine that lacks the folder. Snapshots share an image, since nothing in i
 from __future__ import annotations
 
 import os
+import time
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -35,6 +36,7 @@ class MountImage:
     def __init__(self, root: Path, is_present: bool = True) -> None:
         self.root = root.resolve() if is_present else root
         self.umask = host.umask() if is_present else 0o022
+        self.time = time.time_ns()
         self.entries: dict[str, Entry | None] = {}
         self.listings: dict[str, list[str]] = {}
         self.files: dict[str, bytes] = {}
@@ -103,6 +105,7 @@ class MountImage:
         return {
             "root": str(self.root),
             "umask": self.umask,
+            "time": self.time,
             "entries": self.entries,
             "listings": self.listings,
             "files": {path: b64encode(data).decode() for path, data in self.files.items()},
@@ -113,7 +116,7 @@ class MountImage:
     def opened(saved: Any) -> MountImage:
         """Damaged data raises ValueError, LookupError or TypeError."""
         image = MountImage(Path(saved["root"]), is_present=False)
-        image.umask = int(saved["umask"])
+        image.umask, image.time = int(saved["umask"]), int(saved["time"])
         for path, entry in dict(saved["entries"]).items():
             image.entries[path] = (
                 Entry._make([*map(int, entry[:5]), str(entry[5])]) if entry else None

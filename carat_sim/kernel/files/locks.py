@@ -1,11 +1,11 @@
-"""The record locks of `fcntl`. They are advice between processes, on ranges of a file."""
+"""Locks on files, which are only advice: `fcntl`'s are on ranges, and `flock`'s on the whole."""
 
 from __future__ import annotations
 
 import struct
 from typing import NamedTuple
 
-from carat_sim.kernel.abi import CError, Errno, Ptr
+from carat_sim.kernel.abi import CError, Errno, Int, Ptr
 from carat_sim.kernel.files.descriptors import Descriptor, OpenFile
 from carat_sim.kernel.task import Task
 from carat_sim.machine.pointers import SIGN
@@ -13,6 +13,7 @@ from carat_sim.machine.traps import Blocked
 
 COMMANDS = _F_GETLK, _F_SETLK, _F_SETLKW = 5, 6, 7
 _F_RDLCK, _F_WRLCK, _F_UNLCK = range(3)
+_LOCK_SH, _LOCK_EX, _LOCK_NB, _LOCK_UN = 1, 2, 4, 8
 _FLOCK = struct.Struct("<hh4xqqi")  # type, whence, start, length, pid
 
 
@@ -60,6 +61,22 @@ def lock_record(task: Task, opened: Descriptor, command: int, request: Ptr) -> i
         if wanted.type != _F_UNLCK:
             file.locks.append(wanted)
         task.kernel.scheduler.wake(file)
+    return 0
+
+
+def flock(task: Task, number: Int, operation: Int) -> Int:
+    """It belongs to the open file, and so lasts until the last descriptor for that is closed."""
+    opened = task.descriptors[number]
+    wanted = operation & ~_LOCK_NB
+    if not (node := opened.node) or wanted not in (_LOCK_SH, _LOCK_EX, _LOCK_UN):
+        raise CError(Errno.EINVAL)
+    if node.whole_locks.pop(opened, None) is not None:
+        task.kernel.scheduler.wake(node)
+    if wanted == _LOCK_UN:
+        return 0
+    if any(wanted == _LOCK_EX or is_exclusive for is_exclusive in node.whole_locks.values()):
+        raise CError(Errno.EAGAIN) if operation & _LOCK_NB else Blocked(node, "a lock on a file")
+    node.whole_locks[opened] = wanted == _LOCK_EX
     return 0
 
 

@@ -33,10 +33,13 @@ class Nodes:
     machine: Machine
     count: int = 0
     bytes_in_memory: int = 0
+    first_time: int = (
+        BOOT_TIME  # or the host's, so that a new file is newer than a mounted one
+    )
     relatives: Relatives | None = None  # who must hear of what passes between processes
 
     def now(self) -> int:
-        return BOOT_TIME + self.machine.nanoseconds()
+        return self.first_time + self.machine.nanoseconds()
 
 
 class Contents(ABC):
@@ -75,6 +78,8 @@ class Node(ABC):
         self.is_mounted = is_mounted
         self.modified: int | None = None  # once the guest has changed it, by the guest's clock
         self.views: list[Any] = []  # its shared mappings: see `views.py`
+        self.accessed: int | None = None  # only `utimensat` sets it apart from `modified`
+        self.whole_locks: dict[object, bool] = {}  # of `flock`: whether each holder's is exclusive
         self.has_been_mapped = False
         self.locks: list[Any] = []  # see `locks.py`
 

@@ -67,14 +67,17 @@ class HostNode(Node):
 
     def set_permissions(self, permissions: int) -> None:
         with host_errors():
-            os.chmod(self._itself(os.chmod), _harmless(permissions))
+            allowed = permissions if self.type == S_IFDIR else _harmless(permissions)
+            os.chmod(self._itself(os.chmod), allowed)
 
     def set_time(self, modified: int | None) -> None:
         if self.type != S_IFLNK:  # the host would follow it
             with host_errors():
                 when = time.time_ns() if modified is None else modified
                 os.utime(self._itself(os.utime), ns=(when, when))
-        super().set_time(modified)
+
+    def touch(self) -> None:
+        """The host has done that."""
 
     def open(self, reads: bool, writes: bool) -> Contents:
         self.handles.append(host.open_file(self.path(), reads, writes))
@@ -124,7 +127,8 @@ class HostFolder(HostNode, Folder):
             raise CError(Errno.ENOENT)
         is_masked = permissions & host.umask() or os.name == "nt"
         if is_masked and node.type != S_IFLNK:
-            node.set_permissions(permissions)
+            inherited = node.status().permissions & S_ISGID  # from a folder that a group shares
+            node.set_permissions(permissions | inherited)
         return node
 
     def create(self, name: str, permissions: int) -> tuple[Node, Contents]:

@@ -27,13 +27,13 @@ from carat_sim.kernel.files.pipes import ANY_PIPE, Pipe, PipeEnd
 from carat_sim.kernel.memory import past_end
 from carat_sim.kernel.task import Task
 from carat_sim.machine.integers import signed
-from carat_sim.machine.pointers import SIGN
+from carat_sim.machine.pointers import NULL, SIGN, Access
 from carat_sim.machine.traps import Blocked, Syscall
 
 _F_DUPFD, _F_GETFD, _F_SETFD, _F_GETFL, _F_SETFL, _F_DUPFD_CLOEXEC = *range(5), 1030
 _POLLFD = struct.Struct("<ihh")
 TIOCGWINSZ = 0x5413
-_MOST_PARTS = 1024
+_MOST_PARTS, _LONGEST_COPY = 1024, 1 << 24
 Parts = list[tuple[Ptr, int]]
 
 
@@ -149,6 +149,34 @@ def pwrite64(task: Task, number: Int, buffer: Given, size: Size, offset: Long) -
     return file.write_at(offset, task.memory.read(buffer, size)) if size else 0
 
 
+def copy_file_range(
+    task: Task, source: Int, source_at: Ptr, target: Int, target_at: Ptr, size: Size, flags: Int
+) -> Long:
+    """Each file is used at the offset that is pointed to, or else at its own position."""
+    reader, writer = _readable(task, source), _writable(task, target)
+    if flags or not isinstance(reader, OpenFile) or not isinstance(writer, OpenFile):
+        raise CError(Errno.EINVAL)
+    ends = (reader, source_at), (writer, target_at)
+    starts = [task.memory.read_int(at, 8) if at else file.position for file, at in ends]
+    if min(starts) < 0:
+        raise CError(Errno.EINVAL)
+    for at in filter(None, (source_at, target_at)):
+        task.memory.probe(at, 8, Access.WRITE)
+    data = reader.read_at(starts[0], min(size, _LONGEST_COPY))
+    done = writer.write_at(starts[1], data) if data else 0
+    for (file, at), start in zip(ends, starts, strict=True):
+        if at:
+            task.memory.write_int(at, 8, start + done)
+        else:
+            file.position += done
+    return done
+
+
+def sendfile(task: Task, target: Int, source: Int, source_at: Ptr, size: Size) -> Long:
+    """Only between files. Programs that meet EINVAL copy the bytes themselves."""
+    return copy_file_range(task, source, source_at, target, NULL, size, 0)
+
+
 def ftruncate(task: Task, number: Int, size: Long) -> Int:
     descriptor = task.descriptors[number]
     if size < 0 or not isinstance(descriptor, OpenFile) or not descriptor.writable:
@@ -162,6 +190,16 @@ def resize(task: Task, file: OpenFile, size: int) -> int:
     if shrinks and file.node.has_been_mapped:
         raise Syscall(partial(past_end.after_truncation, task, file.node))
     return 0
+
+
+def fallocate(task: Task, number: Int, mode: Int, offset: Long, size: Long) -> Int:
+    file = _file_at(task, number, offset)
+    _writable(task, number)
+    if mode or size <= 0:
+        raise CError(Errno.EOPNOTSUPP if mode else Errno.EINVAL)
+    if offset + size >= SIGN:
+        raise CError(Errno.EFBIG)
+    return resize(task, file, max(file.size(), offset + size))
 
 
 def lseek(task: Task, number: Int, offset: Long, whence: Whence) -> Long:

@@ -22,6 +22,7 @@ from carat_sim.kernel.files.sys_io import resize
 from carat_sim.kernel.task import AT_FDCWD, Task
 from carat_sim.machine.traps import Blocked, OnSignal
 
+_O_TMPFILE = 0o20000000
 _STANDARD = ("stdin", "stdout", "stderr")
 _MFD_CLOEXEC, _MFD_ALLOW_SEALING = 1, 2
 
@@ -45,6 +46,8 @@ def open_path(task: Task, start: Folder, path: str, flags: int, mode: int = 0o66
     node = place.as_folder() if flags & d.O_DIRECTORY else place.existing()
     if isinstance(node, Generated):
         return _open_generated(task, node, flags, path)
+    if flags & _O_TMPFILE and flags & d.O_ACCMODE:
+        return _open_file(MemoryNode(task.files.nodes, S_IFREG, 0o600), flags, path)
     if node.type == S_IFREG:
         return _open_file(node, flags, path)
     if isinstance(node, Folder):

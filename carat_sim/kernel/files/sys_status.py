@@ -25,24 +25,28 @@ def _write_status(task: Task, node: Node, result: Ptr) -> int:
     permissions, links, size, modified = node.status()
     if node.modified is not None:
         modified = node.modified
+    accessed = modified if node.accessed is None else node.accessed
     if node.type == S_IFDIR:
         size = PAGE
     identity = 1, node.number, links, node.type | permissions, USER, USER, 0
     sizes = size, PAGE, -(-size // PAGE) * (PAGE // 512)
-    task.memory.write(result, _STAT.pack(*identity, *sizes, *divmod(modified, SECOND) * 3))
+    task.memory.write(
+        result,
+        _STAT.pack(*identity, *sizes, *divmod(accessed, SECOND), *divmod(modified, SECOND) * 2),
+    )
     return 0
 
 
 def newfstatat(task: Task, folder: At, name: Name, result: Ptr, flags: Int) -> Int:
-    return _write_status(task, _to_look_at(task, folder, name, flags), result)
+    return _write_status(task, _named(task, folder, name, flags, may_be_parent=True), result)
 
 
-def _to_look_at(task: Task, folder: int, name: Ptr, flags: int) -> Node:
+def _named(task: Task, folder: int, name: Ptr, flags: int, may_be_parent: bool = False) -> Node:
     """A program that lists the working folder asks about `..` too, though it cannot go there."""
     start, path = task.path_at(folder, name)
     if not path and flags & _AT_EMPTY_PATH:
         return start if folder == AT_FDCWD else _open_node(task, folder)
-    if f"/{path}".endswith("/.."):
+    if may_be_parent and f"/{path}".endswith("/.."):
         inner = task.files.locate(start, path.removesuffix(".")).as_folder()
         return inner.parent or inner
     follows = not flags & _AT_SYMLINK_NOFOLLOW or path.endswith("/")
@@ -101,16 +105,40 @@ def umask(task: Task, mask: Mode) -> Mode:
     return old
 
 
+def fchownat(task: Task, folder: At, name: Name, user: Int, group: Int, flags: Int) -> Int:
+    """Every file is the one user's, and stays so."""
+    _named(task, folder, name, flags)
+    return _keep_owner(user, group)
+
+
+def chown(task: Task, name: Name, user: Int, group: Int) -> Int:
+    return fchownat(task, AT_FDCWD, name, user, group, 0)
+
+
+def fchown(task: Task, number: Int, user: Int, group: Int) -> Int:
+    _open_node(task, number)
+    return _keep_owner(user, group)
+
+
+def _keep_owner(user: int, group: int) -> int:
+    if not {user, group} <= {USER, -1}:
+        raise CError(Errno.EPERM)
+    return 0
+
+
 def utimensat(task: Task, folder: At, name: Name, times: Ptr, flags: Int) -> Int:
-    """A node has one time, which is when it was last changed."""
-    node = _to_look_at(task, folder, name, flags) if name else _open_node(task, folder)
-    seconds, nanoseconds = 0, _UTIME_NOW
-    if times:
-        seconds, nanoseconds = struct.unpack("<2q", task.memory.read(times + 16, 16))
-    if nanoseconds == _UTIME_NOW:
-        node.set_time(None)
-    elif 0 <= nanoseconds < SECOND and abs(seconds) < 1 << 33:
-        node.set_time(seconds * SECOND + nanoseconds)
-    elif nanoseconds != _UTIME_OMIT:
-        raise CError(Errno.EINVAL)
+    node = _named(task, folder, name, flags) if name else _open_node(task, folder)
+    fields = struct.unpack("<4q", task.memory.read(times, 32)) if times else (0, _UTIME_NOW) * 2
+    for seconds, nanoseconds in (fields[:2], fields[2:]):
+        is_time = 0 <= nanoseconds < SECOND and abs(seconds) < 1 << 33
+        if not is_time and nanoseconds not in (_UTIME_NOW, _UTIME_OMIT):
+            raise CError(Errno.EINVAL)
+    accessed, modified = (
+        None if nanoseconds == _UTIME_NOW else seconds * SECOND + nanoseconds
+        for seconds, nanoseconds in (fields[:2], fields[2:])
+    )
+    if fields[1] != _UTIME_OMIT:
+        node.accessed = node.nodes.now() if accessed is None else accessed
+    if fields[3] != _UTIME_OMIT:
+        node.set_time(modified)
     return 0

@@ -8,6 +8,7 @@ The errors are Linux's, in Linux's order, whichever kind of node is underneath.
 
 from __future__ import annotations
 
+import time
 from pathlib import Path, PurePosixPath
 from stat import S_IFDIR, S_IFLNK, S_IFREG
 from typing import NamedTuple
@@ -40,7 +41,7 @@ SETTINGS = (
     Setting(
         "mount.point",
         WORKING_FOLDER,
-        "the first working folder; as / it takes the place of /bin and /proc",
+        "where the first working folder is; as the root, it leaves only /tmp and /dev",
         choices=(WORKING_FOLDER, "/"),
     ),
 )
@@ -96,11 +97,13 @@ class FileSystem:
         self._work_in(HostFolder.at(self.nodes, root.resolve()))
         self._host_paths = [root.resolve().as_posix(), root.absolute().as_posix()]
         self.first_umask = host_calls.umask()
+        self.nodes.first_time = time.time_ns()
 
     def mount_image(self, image: MountImage) -> None:
         self._work_in(MemoryFolder.over(self.nodes, image))
         self._host_paths = [image.root.as_posix()]
         self.first_umask = image.umask
+        self.nodes.first_time = image.time
 
     # Walking
 
@@ -136,8 +139,7 @@ class FileSystem:
                 break
         names = [name for name in path.split("/") if name] or ["."]
         if path.startswith("/"):
-            # A name that the root does not have is looked for in the working folder.
-            is_own = self._point != "/" if names[0] in _DOTS else self.root.find(names[0])
+            is_own = self._point != "/" or self.root.find(names[0])
             start = self.root if is_own else self.work
         return start, names[::-1]
 

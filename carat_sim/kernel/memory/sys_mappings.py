@@ -1,8 +1,7 @@
-"""mmap and its relatives. A mapping is an allocation with pages of its own."""
+"""The system calls that make mappings, and give them back."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from carat_sim.ir.types import align_up
@@ -11,59 +10,22 @@ from carat_sim.kernel.files import views
 from carat_sim.kernel.files.descriptors import Endless, OpenFile
 from carat_sim.kernel.files.views import FileView
 from carat_sim.kernel.memory import past_end
-from carat_sim.kernel.process.resources import in_memory
+from carat_sim.kernel.memory.mappings import (
+    fill,
+    pages_at,
+    permission_of,
+    permit,
+    when_in_memory,
+)
 from carat_sim.kernel.task import Mapping, Task
 from carat_sim.machine.mechanisms import c as mechanisms
-from carat_sim.machine.pointers import PAGE, SWAPPED, Access
+from carat_sim.machine.pointers import PAGE, Access
 from carat_sim.machine.traps import Shortage, Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 
 _MAP_SHARED, _MAP_PRIVATE, _MAP_FIXED, _MAP_ANONYMOUS = 1, 2, 0x10, 0x20
-_MS_ASYNC, _MS_INVALIDATE, _MS_SYNC = 1, 2, 4
 _MAP_FIXED_NOREPLACE = 0x100000
-_MREMAP_MAYMOVE, _MADV_DONTNEED = 1, 4
-
-
-def permission_of(bits: int) -> Access:
-    """PROT_READ and SIM_READ are 1; PROT_WRITE and SIM_WRITE are 2."""
-    return Access.WRITE if bits & 2 else Access(bits & 1)
-
-
-def _in_memory(task: Task, block: Allocation, action: Callable[[], object]) -> Syscall:
-    """Do something with the world stopped (CARAT section 2.2), and the block out of swap."""
-
-    def carry_out() -> object:
-        if not task.kernel.moves.bring_back(block):
-            raise CError(Errno.ENOMEM)
-        return action()
-
-    return Syscall(carry_out)
-
-
-def _pages_at(task: Task, start: Ptr, size: int) -> tuple[Allocation, int, int] | None:
-    """The process's mapping that an address is in, and the offsets of `size` bytes from there."""
-    block = task.table.owner(start)
-    if (
-        not block
-        or block.kind != "mapping"
-        or not task.kernel.allocator.holds(task.process.number, block)
-    ):
-        return None
-    if (low := start.address - block.address) % PAGE:
-        raise CError(Errno.EINVAL)
-    return block, low, low + align_up(size, PAGE)
-
-
-def _permit(task: Task, block: Allocation, low: int, high: int, permission: Access) -> None:
-    task.kernel.space.permit(
-        task.process.number, block.address + low, block.address + high, permission
-    )
-
-
-def _fill(task: Task, block: Allocation, low: int, high: int, file: OpenFile, offset: int) -> bytes:
-    data = file.read_at(offset, high - low)
-    task.kernel.space.poke(task.process.number, block.address + low, data)
-    return data
+_MREMAP_MAYMOVE = 1
 
 
 # Making one
@@ -117,22 +79,6 @@ def _is_in_use(task: Task, start: Ptr, size: int) -> bool:
     return any(first < low + size and low < last for first, last in parts)
 
 
-def _require_mapped(task: Task, start: Ptr, size: int) -> tuple[Allocation, int, int] | None:
-    """As `_pages_at`, but with ENOMEM for a hole. None is memory that is not a mapping."""
-    if not (found := _pages_at(task, start, size)):
-        block = task.table.owner(start)
-        if not block or block.is_freed or block.kind == "mapping":
-            raise CError(Errno.ENOMEM)
-        return None
-    block, reached, high = found
-    for first, last in sorted(task.mappings[block].parts):
-        if first <= reached:
-            reached = max(reached, last)
-    if reached < high:
-        raise CError(Errno.ENOMEM)
-    return found
-
-
 def _map(task: Task, mapping: Mapping, permission: Access, is_shared: bool) -> Ptr:
     ((_, size),), file, offset = mapping.parts, mapping.file, mapping.offset
     if file:
@@ -141,7 +87,7 @@ def _map(task: Task, mapping: Mapping, permission: Access, is_shared: bool) -> P
     for view in views.views_within(file.node, offset, offset + size) if file and is_shared else ():
         raise _map_again(task, view, mapping, permission)
     block = task.kernel.allocator.allocate(task.process.number, "mapping", size, 1, zero=True)
-    data = _fill(task, block, 0, size, file, offset) if file else b""
+    data = fill(task, block, 0, size, file, offset) if file else b""
     if is_shared:
         block.share_with(task.process.number)
         task.kernel.allocator.hold(task.process.number, block)
@@ -153,7 +99,7 @@ def _map(task: Task, mapping: Mapping, permission: Access, is_shared: bool) -> P
         view.note_clean(offset, data)
         views.add_view(file.node, view)
     task.mappings[block] = mapping
-    _permit(task, block, 0, size, permission)
+    permit(task, block, 0, size, permission)
     return block.pointer
 
 
@@ -179,11 +125,11 @@ def _map_again(task: Task, view: FileView, new: Mapping, permission: Access) -> 
         parts = *old.parts, (low, low + size)
         may_write = old.may_write or new.may_write
         task.mappings[block] = replace(old, parts=parts, may_write=may_write, levels=levels)
-        _permit(task, block, low, low + size, max(had, permission))
+        permit(task, block, low, low + size, max(had, permission))
         past_end.withhold(task, block)
         return block.pointer + low
 
-    return _in_memory(task, block, join)
+    return when_in_memory(task, block, join)
 
 
 def _map_over(
@@ -195,7 +141,7 @@ def _map_over(
     file: OpenFile | None,
     offset: int,
 ) -> Syscall:
-    if not (found := _pages_at(task, start, size)) or found[1] < 0 or found[2] > found[0].size:
+    if not (found := pages_at(task, start, size)) or found[1] < 0 or found[2] > found[0].size:
         raise unsupported("MAP_FIXED outside one of the program's own mappings")
     block, low, high = found
     if flags & _MAP_SHARED or block.shared_with:
@@ -205,7 +151,7 @@ def _map_over(
         past_end.give_back(task, block)
         task.kernel.space.discard(task.process.number, block.address + low, block.address + high)
         if file:
-            _fill(task, block, low, high, file, offset)
+            fill(task, block, low, high, file, offset)
         old = task.mappings[block]
         parts = *_without(old.parts, low, high), (low, high)
         start, end = old.offset + low, old.offset + high
@@ -213,10 +159,10 @@ def _map_over(
         if file or old.file or overlays:
             overlays.append((start, end, file, offset))
         task.mappings[block] = replace(old, parts=parts, overlays=tuple(overlays))
-        _permit(task, block, low, high, permission)
+        permit(task, block, low, high, permission)
         return block.pointer + low
 
-    return _in_memory(task, block, renew)
+    return when_in_memory(task, block, renew)
 
 
 # Giving it back
@@ -272,9 +218,11 @@ def _cut(task: Task, block: Allocation, mapping: Mapping, low: int, high: int) -
 
 def munmap(task: Task, start: Ptr, size: Size) -> Int:
     owner = task.table.owner(start)
+    if size and not owner and start.address % PAGE == 0:
+        return 0  # nothing is there
     if not size or not owner or owner.kind != "mapping":
         raise CError(Errno.EINVAL)
-    if not (found := _pages_at(task, start, size)):
+    if not (found := pages_at(task, start, size)):
         return 0  # it has been unmapped already
     block, low, high = found
     if block.is_pinned:  # the range may run on into other mappings
@@ -285,27 +233,27 @@ def munmap(task: Task, start: Ptr, size: Size) -> Int:
         return _unmap(task, block, low, high)
     if 0 < low < high < block.size and not block.has_holders:
         task.table.observe(start, "munmap cut it in two")  # pointers may still lead across the hole
-    raise _in_memory(task, block, lambda: _unmap(task, block, low, high))
+    raise when_in_memory(task, block, lambda: _unmap(task, block, low, high))
 
 
 def mremap(task: Task, start: Ptr, old_size: Size, size: Size, flags: Int) -> Ptr:
     if not size or flags & ~_MREMAP_MAYMOVE:
         raise CError(Errno.EINVAL)
-    if not (found := _pages_at(task, start, old_size)) or found[1] < 0 or found[2] > found[0].size:
+    if not (found := pages_at(task, start, old_size)) or found[1] < 0 or found[2] > found[0].size:
         raise CError(Errno.EFAULT)
     block, low, high = found
     size = align_up(size, PAGE)
     if low + size <= high:
         if low + size < high < block.size:
             task.table.observe(start, "mremap cut it in two")
-        raise _in_memory(
+        raise when_in_memory(
             task, block, lambda: _unmap(task, block, low + size, high) or block.pointer + low
         )
     if not flags:
         raise CError(Errno.ENOMEM)
     if low and high < block.size:
         task.table.observe(start, "mremap cut it in two")
-    raise _in_memory(task, block, lambda: _regrow(task, block, low, high, size))
+    raise when_in_memory(task, block, lambda: _regrow(task, block, low, high, size))
 
 
 def _regrow(task: Task, block: Allocation, low: int, high: int, size: int) -> Ptr:
@@ -331,124 +279,9 @@ def _regrow(task: Task, block: Allocation, low: int, high: int, size: int) -> Pt
         past_end.withhold(task, task.table[grown.identity])
         return grown
     grown = _map(task, larger, Access.WRITE, is_shared=False)
-    _permit(task, block, low, high, Access.READ)
+    permit(task, block, low, high, Access.READ)
     task.memory.copy(grown, block.pointer + low, high - low)
-    _permit(task, task.table[grown.identity], 0, size, permission)
+    permit(task, task.table[grown.identity], 0, size, permission)
     past_end.withhold(task, task.table[grown.identity])
     _unmap(task, block, low, high)
     return grown
-
-
-# Changing one
-
-
-def mincore(task: Task, start: Ptr, size: Size, result: Ptr) -> Int:
-    if not _require_mapped(task, start, size):
-        _require_page_start(task, start)
-    allocator, process = task.kernel.allocator, task.process.number
-    pages = range(start.address, start.address + min(size, SWAPPED), PAGE)
-    task.memory.probe(result, len(pages), Access.WRITE)
-    present = (in_memory(allocator, process, page, page + PAGE) > 0 for page in pages)
-    task.memory.write(result, bytes(present))
-    return 0
-
-
-def msync(task: Task, start: Ptr, size: Size, flags: Int) -> Int:
-    if flags & ~(_MS_ASYNC | _MS_INVALIDATE | _MS_SYNC) or (flags & _MS_ASYNC and flags & _MS_SYNC):
-        raise CError(Errno.EINVAL)
-    if not (found := _require_mapped(task, start, size)):
-        return 0
-    block, low, high = found
-    if file := (mapping := task.mappings[block]).file:
-        views.write_back(file.node, mapping.offset + low, mapping.offset + high)
-    return 0
-
-
-def madvise(task: Task, start: Ptr, size: Size, advice: Int) -> Int:
-    """Only MADV_DONTNEED changes what a program sees."""
-    found = _require_mapped(task, start, size)
-    if advice != _MADV_DONTNEED or (found and found[0].shared_with):
-        return 0
-    if not found:
-        _require_page_start(task, start)
-        task.memory.fill(start, 0, align_up(size, PAGE))
-        return 0
-    block = found[0]
-    low = max(found[1], 0)
-    high = min(found[2], found[0].size)
-
-    def drop() -> int:
-        task.note_peak()
-        base = (mapping := task.mappings[block]).offset
-        for start, end, file, offset in (
-            (base, base + high, mapping.file, base),
-            *mapping.overlays,
-        ):
-            first = max(low, start - base)
-            last = min(high, end - base)
-            if first < last:
-                task.kernel.space.discard(
-                    task.process.number, block.address + first, block.address + last
-                )
-            if first < last and file:
-                _fill(task, block, first, last, file, offset + base + first - start)
-        return 0
-
-    raise _in_memory(task, block, drop)
-
-
-def _require_page_start(task: Task, start: Ptr) -> None:
-    block = task.table.owner(start)
-    if block and block.align < PAGE:  # whether it starts on a page depends on where it is
-        task.table.observe(start, "mprotect tested its alignment")
-    if (start.address - (block.address if block and not block.is_pinned else 0)) % PAGE:
-        raise CError(Errno.EINVAL)
-
-
-def _level_of_all(task: Task, block: Allocation, low: int, size: int, wanted: Access) -> Access:
-    """Two mappings of the same bytes have one address, which allows whatever either does.
-
-    Nothing tells which of them a call means, so it changes the newest that it would change.
-    """
-    mapping = task.mappings[block]
-    if not mapping.levels or mapping.parts.count((low, low + size)) < 2:
-        return wanted
-    levels = list(mapping.levels)
-    if others := [at for at, level in enumerate(levels) if level != wanted]:
-        levels[others[-1]] = wanted
-    task.mappings[block] = replace(mapping, levels=tuple(levels))
-    return max(levels)
-
-
-def change_protection(task: Task, start: Ptr, size: int, protection: int) -> Syscall:
-    """A region change stops the world (CARAT section 2.2)."""
-    handle = task.table.handle(start)
-    permission = permission_of(protection)
-
-    def change() -> int:
-        block = task.table.owner(task.table.from_handle(handle))
-        if block and (block.is_freed or not task.kernel.moves.bring_back(block)):
-            raise CError(Errno.ENOMEM)
-        mapping = task.mappings.get(block) if block else None
-        if mapping and permission == Access.WRITE and not mapping.may_write:
-            raise CError(Errno.EACCES)
-        address = task.table.from_handle(handle).address
-        level = permission
-        if block and mapping:
-            past_end.give_back(task, block)
-            level = _level_of_all(task, block, address - block.address, size, permission)
-        is_done = task.kernel.allocator.protect(task.process.number, address, address + size, level)
-        if block and mapping:
-            past_end.withhold(task, block)
-        if not is_done:
-            raise CError(Errno.EACCES)
-        return 0
-
-    return Syscall(change)
-
-
-def mprotect(task: Task, start: Ptr, size: Size, protection: Protection) -> Int:
-    _require_page_start(task, start)
-    if (block := task.table.owner(start)) and block.kind == "mapping" and not block.is_pinned:
-        _require_mapped(task, start, size)
-    raise change_protection(task, start, align_up(size, PAGE), protection)

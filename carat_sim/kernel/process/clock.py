@@ -30,6 +30,8 @@ SETTINGS = (
         "whether each process and thread has its own processor time",
         choices=("apart", "one"),
     ),
+    Setting("cost.system_call", "200", "cycles for one, on the guest's clock", "count"),
+    Setting("cost.thread_switch", "1000", "cycles for one, on the guest's clock", "count"),
 )
 TICK = 1 << 18  # in instructions
 REALTIME, MONOTONIC, OF_PROCESS, OF_THREAD = range(4)
@@ -41,6 +43,8 @@ class Clock:
         self._raw = c.ffi.addressof(scheduler.raw, "clock")
         self.is_modelled = settings["kernel.clock"] != "instructions"
         self.cycles: Callable[[], int] = int  # all that the run has cost so far
+        self.system_calls = 0
+        self._scheduler, self._settings = scheduler, settings
         self._added = 0
         self._is_asked = False
         self._raw.is_one = settings["kernel.cpu_clocks"] == "one"
@@ -65,11 +69,16 @@ class Clock:
     def _catch_up(self) -> None:
         now = self._machine.instructions()
         if self._raw.caught_up != now:
-            behind = max(self.cycles() - now - self._added, 0)
+            behind = max(self.cycles() + self._kernels_cycles() - now - self._added, 0)
             c.clock_advance(self._machine.cpu, behind)
             self._added += behind
             self._raw.caught_up = now
             self._machine.cpu.turn_end = 0  # what is due must be worked out afresh
+
+    def _kernels_cycles(self) -> int:
+        """They are the same under every scheme, so the statistics leave them out."""
+        calls = self.system_calls * self._settings.number("cost.system_call")
+        return calls + self._scheduler.switches * self._settings.number("cost.thread_switch")
 
     def read(self) -> int:
         """For a call in Python: the nanoseconds since the run began."""

@@ -27,7 +27,7 @@ _MAIN = Signature(I32, (I32, PTR, PTR))
 _ARGUMENTS = "<arguments>"
 _PROGRAM_NAMES = ("program_invocation_name", "program_invocation_short_name")
 # Programs know an orphan by its parent's pid being 1. So where that can matter, pids start higher.
-_FAMILY_CALLS, _FIRST_PID_IN_FAMILIES = ("__sim_fork", "getppid"), 1000
+_FAMILY_CALLS, _FIRST_PID_IN_FAMILIES = ("__sim_fork", "getppid", "getpgrp"), 1000
 LibraryMaker = Callable[[Process], Library]
 
 

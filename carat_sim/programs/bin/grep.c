@@ -29,7 +29,7 @@ static void search(FILE *file, const char *name) {
     long matches = 0;
     long number = 1;
     for (char *line; (line = next_line(file)); number++) {
-        int is_wanted = !regexec(&pattern, line, 0, NULL, 0) != has['v'];
+        int is_wanted = (regexec(&pattern, line, 0, NULL, 0) == 0) != has['v'];
         int is_shown = is_wanted && !has['c'] && !has['q'];
         if (is_shown && has['o'])
             show_each_match(name, number, line);

@@ -11,7 +11,11 @@ static int for_each_input(char **names, void (*use)(FILE *file, const char *name
     if (!*names)
         use(stdin, NULL);
     for (; *names; names++) {
-        FILE *file = strcmp(*names, "-") ? fopen(*names, "r") : stdin;
+        if (!strcmp(*names, "-")) {
+            use(stdin, *names);
+            continue;
+        }
+        FILE *file = fopen(*names, "r");
         if (!file) {
             warn("%s", *names);
             is_whole = 0;
@@ -22,8 +26,7 @@ static int for_each_input(char **names, void (*use)(FILE *file, const char *name
             warn("%s", *names);
             is_whole = 0;
         }
-        if (file != stdin)
-            fclose(file);
+        fclose(file);
     }
     return is_whole;
 }

@@ -32,14 +32,15 @@ static void show(int folder, const char *name) {
 }
 
 static int list(const char *path) {
-    DIR *folder = opendir(path);
+    int descriptor = open(path, O_RDONLY | O_DIRECTORY);
+    DIR *folder = descriptor < 0 ? NULL : fdopendir(descriptor);
     if (!folder) {
         warn("cannot open directory '%s'", path);
         return 2;
     }
     for (struct dirent *entry; (entry = readdir(folder));) { /* the kernel has sorted them */
         if (has['a'] || entry->d_name[0] != '.')
-            show(dirfd(folder), entry->d_name);
+            show(descriptor, entry->d_name);
     }
     return closedir(folder);
 }

@@ -5,13 +5,14 @@
  *     command   words and redirections:  < FILE   > FILE   >> FILE   2> FILE   2>&1
  *     word      with 'quotes', "quotes", \, $NAME, ${NAME}, $1, $?, $$, $#, and the wildcards * ? [
  *
- * cd, exit, export, pwd, wait, : and NAME=VALUE are built in. Every variable is exported. */
+ * cd, exit, export, kill, pwd, wait, : and NAME=VALUE are built in. Every variable is exported. */
 #define _GNU_SOURCE
 #include <ctype.h>
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -230,6 +231,15 @@ static char **assign(char **words, int is_real) {
     return words;
 }
 
+/* kill [-NUMBER] PID */
+static int send_signal(char **words) {
+    long number = *words && **words == '-' ? strtol(*words++ + 1, NULL, 10) : SIGTERM;
+    if (number && *words && isdigit(**words) && !kill((pid_t)strtol(*words, NULL, 10), (int)number))
+        return 0;
+    warnx("kill: give a signal's number and a living process's pid");
+    return 1;
+}
+
 /* Its status, or -1 if it is not one of those that change the shell itself. */
 static int run_built_in(char **words) {
     if (!*assign(words, 0) || !strcmp(*words, ":")) {
@@ -238,6 +248,8 @@ static int run_built_in(char **words) {
         assign(words + 1, 1);
     } else if (!strcmp(*words, "exit")) {
         exit(words[1] ? (int)strtol(words[1], NULL, 10) : last_status);
+    } else if (!strcmp(*words, "kill")) {
+        return send_signal(words + 1);
     } else if (!strcmp(*words, "wait")) {
         while (wait(NULL) > 0)
             continue;
@@ -339,12 +351,13 @@ int main(int count, char **words) {
         run_list(words[2], 1);
         return last_status;
     }
-    FILE *script = count > 1 ? fopen(words[1], "re") : stdin;
+    FILE *script = count > 1 ? fopen(words[1], "re") : fdopen(STDIN_FILENO, "r");
     if (!script)
         err(NOT_FOUND, "cannot open %s", words[1]);
     setvbuf(script, NULL, _IONBF, 0); /* or a child would move its position */
     char *line = NULL;
     for (size_t room = 0; getline(&line, &room, script) > 0;)
         run_list(line, 0);
+    fclose(script);
     return last_status;
 }

@@ -25,9 +25,9 @@ static void count_in(FILE *file, const char *name) {
     long counts[KINDS] = {0};
     int is_in_word = 0;
     unsigned char bytes[4096];
-    for (size_t size; (size = fread(bytes, 1, sizeof bytes, file));) {
-        counts[BYTES] += (long)size;
-        for (size_t i = 0; i < size; i++) {
+    for (long size; (size = read(fileno(file), bytes, sizeof bytes)) > 0;) {
+        counts[BYTES] += size;
+        for (long i = 0; i < size; i++) {
             counts[LINES] += bytes[i] == '\n';
             counts[WORDS] += !is_in_word && !isspace(bytes[i]);
             is_in_word = !isspace(bytes[i]);
@@ -42,14 +42,14 @@ static void count_in(FILE *file, const char *name) {
 static int width_for(char **names) {
     long size = 0;
     int least = 1;
-    do {
+    for (int i = 0; !i || (*names && names[i]); i++) {
         struct stat status;
-        int is_there = !(*names ? stat(*names, &status) : fstat(STDIN_FILENO, &status));
+        int is_there = !(*names ? stat(names[i], &status) : fstat(STDIN_FILENO, &status));
         if (is_there && S_ISREG(status.st_mode))
             size += status.st_size;
         else if (is_there)
             least = 7;
-    } while (*names && *++names);
+    }
     int digits = snprintf(NULL, 0, "%ld", size);
     return digits > least ? digits : least;
 }

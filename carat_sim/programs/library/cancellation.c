@@ -12,17 +12,3 @@ static void end_cancelled(void) {
 LIBC int pthread_cancel(pthread_t thread) {
     return __sim_cancel(thread, end_cancelled);
 }
-
-/* There is one processor, and every process can use a lock in memory that it shares. */
-
-LIBC int pthread_condattr_setpshared(pthread_condattr_t *attributes, int is_shared) {
-    return 0;
-}
-
-LIBC int pthread_attr_setscope(pthread_attr_t *attributes, int scope) {
-    return 0;
-}
-
-LIBC int pthread_setconcurrency(int level) {
-    return 0;
-}

@@ -19,6 +19,10 @@ LIBC int getopt(int count, char *const arguments[], const char *options) {
     return getopt_long(count, arguments, options, NULL, NULL);
 }
 
+LIBC char *secure_getenv(const char *name) {
+    return getenv(name);
+}
+
 LIBC unsigned error_message_count;
 
 static void complain(int status, int number, const char *format, va_list list) {

@@ -143,11 +143,11 @@ LIBC int shmctl(int id, int command, struct shmid_ds *description) {
 
 /* Nothing that a program can see depends on whether its pages are in memory. */
 
-LIBC int mlock(const void *start, size_t size) {
+LIBC int mlockall(int flags) {
     return 0;
 }
 
-LIBC int munlock(const void *start, size_t size) {
+LIBC int munlockall(void) {
     return 0;
 }
 

@@ -40,8 +40,7 @@ LIBC void _pthread_cleanup_pop(struct __ptcb *entry, int run) {
     if (run) entry->__f(entry->__x);
 }
 
-LIBC void pthread_exit(void *result) {
-    while (cleanups) _pthread_cleanup_pop(cleanups, 1);
+static inline __attribute__((always_inline)) _Noreturn void finish_thread(void *result) {
     for (int round = 0; round < DESTRUCTOR_ROUNDS; round++)
         for (int key = 0; key < keys_ever_used && key < KEYS; key++) {
             void *value = values[key];
@@ -50,6 +49,15 @@ LIBC void pthread_exit(void *result) {
         }
     __sim_thread_end(result);
 }
+
+LIBC void pthread_exit(void *result) {
+    while (cleanups) _pthread_cleanup_pop(cleanups, 1);
+    finish_thread(result);
+}
+
+/* Its two halves, between which C++ unwinds the stack. */
+LIBC void __sim_run_cleanups(void) { while (cleanups) _pthread_cleanup_pop(cleanups, 1); }
+LIBC void __sim_finish_thread(void *result) { finish_thread(result); }
 
 static void run_thread(routine start, void *argument, int *returns_int) {
     pthread_exit(returns_int ? (void *)(long)((int (*)(void *))start)(argument) : start(argument));
@@ -81,21 +89,6 @@ LIBC int pthread_once(pthread_once_t *state, void (*initialise)(void)) {
 }
 
 LIBC int(pthread_equal)(pthread_t a, pthread_t b) { return a == b; }
-
-/* Stacks grow on demand and there is one address space, so most attributes have nothing to set. */
-LIBC int pthread_attr_init(pthread_attr_t *a) { return a->__u.__i[0] = a->__u.__s[1] = 0; }
-LIBC int pthread_attr_destroy(pthread_attr_t *a) { return 0; }
-LIBC int pthread_attr_setdetachstate(pthread_attr_t *a, int state) { return a->__u.__i[0] = state, 0; }
-LIBC int pthread_attr_getdetachstate(const pthread_attr_t *a, int *state) { return *state = a->__u.__i[0], 0; }
-LIBC int pthread_attr_setstacksize(pthread_attr_t *a, size_t size) { return a->__u.__s[1] = size, 0; }
-LIBC int pthread_attr_getstacksize(const pthread_attr_t *a, size_t *size) { return *size = a->__u.__s[1], 0; }
-LIBC int pthread_mutexattr_init(pthread_mutexattr_t *a) { return a->__attr = 0; }
-LIBC int pthread_mutexattr_destroy(pthread_mutexattr_t *a) { return 0; }
-LIBC int pthread_mutexattr_settype(pthread_mutexattr_t *a, int type) { return a->__attr = type, 0; }
-LIBC int pthread_mutexattr_setpshared(pthread_mutexattr_t *a, int shared) { return 0; }
-LIBC int pthread_condattr_init(pthread_condattr_t *a) { return a->__attr = 0; }
-LIBC int pthread_condattr_destroy(pthread_condattr_t *a) { return 0; }
-LIBC int pthread_condattr_setclock(pthread_condattr_t *a, clockid_t clock) { return 0; }
 
 static int outcome(int error) {
     return !error ? thrd_success : error == EBUSY ? thrd_busy : error == ETIMEDOUT ? thrd_timedout : thrd_error;

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "cxa_exception.h"
+#include "forced.h"
 #include "private_typeinfo.h"
 
 using namespace __cxxabiv1;
@@ -22,6 +23,7 @@ extern "C" {
 int __sim_next_clause(Clause *, bool knows_filters);
 Type *__sim_allowed_type(long depth, long clause, long index);
 [[noreturn]] void __sim_unwind(void *exception, long depth, long selector);
+[[noreturn]] void __sim_unwind_all(void *exception, void (*finish)());
 void __sim_uncaught(const char *type, const char *what);
 
 // The types that a dynamic exception specification lists, and then a null one.
@@ -63,6 +65,11 @@ void __cxa_call_unexpected(void *unwinding) {
 }
 
 _Unwind_Reason_Code _Unwind_RaiseException(_Unwind_Exception *unwinding) {
+    if (unwinding->exception_class == FORCED_UNWIND) {
+        for (Clause clause{-1, 0, 0, nullptr}; __sim_next_clause(&clause, false);)
+            if (!clause.type) __sim_unwind(unwinding, clause.depth, clause.selector);
+        __sim_unwind_all(unwinding, reinterpret_cast<ForcedUnwind *>(unwinding)->finish);
+    }
     auto *header = reinterpret_cast<__cxa_exception *>(unwinding + 1) - 1;
     void *thrown = __getExceptionClass(unwinding) == kOurDependentExceptionClass
                        ? reinterpret_cast<__cxa_dependent_exception *>(header)->primaryException

@@ -11,7 +11,12 @@ struct __locale_struct {
     const struct __locale_map *cat[LC_ALL];
 };
 
-#define CURRENT_LOCALE (&(struct __locale_struct){{[LC_CTYPE] = &(struct __locale_map){"C"}}})
+static const struct __locale_map utf8 = {"C"};
+static struct __locale_struct the_locale = {{[LC_CTYPE] = &utf8}};
+static locale_t current_locale = &the_locale;
+
+#define CURRENT_LOCALE current_locale
+#define UTF8_LOCALE (&the_locale)
 #define LCTRANS(text, category, locale) (text)
 #define LCTRANS_CUR(text) (text)
 #define __lctrans_cur(text) (text)

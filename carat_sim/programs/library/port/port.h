@@ -21,5 +21,7 @@ WEAK_NAMES
 
 char *strchrnul(const char *text, int wanted);
 int execvpe(const char *name, char *const argv[], char *const envp[]);
+struct timeval;
+int __futimesat(int folder, const char *name, const struct timeval *times);
 char *__randname(char *template);
 int __mkostemps(char *template, int suffix_length, int flags);

@@ -10,4 +10,5 @@ static inline long negated(long result) {
 }
 
 #define __syscall(...) negated(syscall(__VA_ARGS__))
+#define __syscall_ret(result) ((result) < 0 ? (errno = -(result), -1) : (result))
 #define __sys_open(...) __syscall(SYS_open, __VA_ARGS__)
