@@ -75,7 +75,6 @@ def build(
     texts = sorted(map(_Whole(whole).part, parts), key=len, reverse=True)
     jobs: list[Callable[[], Any]] = [partial(_compile, each) for each in texts]
     jobs.insert(0, lambda: table and _declarations(_FILE_MARK.sub("", declaring)))
-    jit.target_machine(2)  # before the threads all ask for it
     title = "Building the simulator's mechanisms, just this once"
     declarations, *compiled = build_all(call, jobs, title)
 

@@ -24,8 +24,8 @@ def host() -> tuple[str, str, str]:
     return llvm().get_process_triple(), llvm().get_host_cpu_name(), features
 
 
-@cache
 def target_machine(level: int) -> Any:
+    """A new one, since an engine that is given one destroys it."""
     triple, processor, features = host()
     target = llvm().Target.from_triple(triple)
     return target.create_target_machine(processor, features, level, jit=True)
@@ -33,7 +33,7 @@ def target_machine(level: int) -> Any:
 
 @cache
 def _engine() -> Any:
-    return llvm().create_mcjit_compiler(llvm().parse_assembly(""), target_machine.__wrapped__(0))
+    return llvm().create_mcjit_compiler(llvm().parse_assembly(""), target_machine(0))
 
 
 def load(*machine_code: bytes) -> None:
