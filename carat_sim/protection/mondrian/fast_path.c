@@ -23,30 +23,35 @@ HOT static inline const SegmentList *hinted_entry(Cpu *cpu, Mondrian *mondrian, 
     return entry;
 }
 
-/* Put the logged accesses through the sidecars and the PLB: see open_pages.h. One that lies in
- * several segments takes a check for each. */
+/* An access that its sidecar does not cover. It takes a check for each segment that it lies in. */
+APART static void check_in_full(Cpu *cpu, Segment *sidecar, i64 address, i64 end) {
+    Mondrian *mondrian = cpu->scheme;
+    for (;; mondrian->checks++) {
+        const Segment *segment = sidecar;
+        if (!covers(sidecar->start, sidecar->end, address, 1)) {
+            const SegmentList *entry = hinted_entry(cpu, mondrian, address);
+            segment = mondrian_reload(mondrian, sidecar, entry, address);
+        }
+        if (end <= segment->end)
+            return;
+        address = segment->end;
+    }
+}
+
+/* Put the logged accesses through the sidecars and the PLB: see open_pages.h. */
 void mondrian_catch_up(Cpu *cpu) {
     Mondrian *mondrian = cpu->scheme;
     OpenPages *open = &cpu->bus->open;
     Segment *sidecars = mondrian->quick;
     u64 mask = mondrian->quick_mask;
-    u64 checks = open->logged;
     for (const u64 *entry = open->log, *last = entry + open->logged; entry < last; entry++) {
         i64 address = (i64)logged_address(*entry);
         i64 end = address + (i64)logged_size(*entry);
         Segment *sidecar = &sidecars[logged_register(*entry) & mask];
-        for (;; checks++) {
-            const Segment *segment = sidecar;
-            if (address < sidecar->start || address >= sidecar->end) {
-                const SegmentList *found = hinted_entry(cpu, mondrian, address);
-                segment = mondrian_reload(mondrian, sidecar, found, address);
-            }
-            if (end <= segment->end)
-                break;
-            address = segment->end;
-        }
+        if (__builtin_expect(address < sidecar->start || end > sidecar->end, false))
+            check_in_full(cpu, sidecar, address, end);
     }
-    mondrian->checks += checks;
+    mondrian->checks += open->logged;
     open->logged = 0;
 }
 
