@@ -18,6 +18,7 @@ from carat_sim.machine.code import Code
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import builder, calls, fast_accesses, guards, jumps
+from carat_sim.machine.native.carrying import Carried
 from carat_sim.machine.native.emitter import Emitter, Path, TooRare
 from carat_sim.machine.native.instructions import rewrite
 from carat_sim.machine.native.links import MECHANISMS
@@ -59,6 +60,7 @@ class FunctionRewriter:
         self._routine = routine
         self._is_stepwise, self._is_draft = is_stepwise, is_draft
         self._entries: dict[int, str] = {}  # the label for each `pc` that it can start at
+        self._carried: dict[int, Carried] = {}  # by root
         self._waiting: list[int] = []  # the roots whose trees are still to be written
         self._written: set[int] = set()
         self._longest = 0  # path, in the tree being written
@@ -109,12 +111,18 @@ class FunctionRewriter:
 
     def _root(self, pc: int) -> str:
         if pc not in self._entries:
-            self._entries[pc] = f"r{pc}"
+            self._carried[pc] = Carried(self._out, pc)
+            self._entries[pc] = f"e{pc}" if self._carried[pc] else f"r{pc}"
             self._waiting.append(pc)
         return f"r{pc}"
 
     def _tree(self, pc: int) -> None:
         out = self._out
+        if self._carried[pc]:  # the dispatcher's way in
+            out.begin(f"e{pc}")
+            out.path = Path("")
+            self._carried[pc].put()
+            out.emit(f"br label %r{pc}")
         out.begin(f"r{pc}")
         out.path = Path(out.load("i64", "%left"))
         is_enough = out.let(f"icmp sge i64 {out.path.left}, ")
@@ -124,6 +132,7 @@ class FunctionRewriter:
         out.store("i32", pc, "%pc")
         out.emit("br label %short")
         out.begin(f"t{pc}")
+        self._carried[pc].take()
         self._longest = 1
         self._straight_on(pc)
         out.lines[test] += str(self._longest)
@@ -215,6 +224,7 @@ class FunctionRewriter:
         out = self._out
         out.store("i64", self._add_up(), "%left")
         label = self._root(pc)
+        self._carried[pc].put()
         if self._is_stepwise and has_fast_entry:
             out.set("%frame", "Frame.pc", pc)
             label = "again"
