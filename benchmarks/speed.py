@@ -57,10 +57,12 @@ def timed(command: list[str], check: bool = True) -> tuple[float, bytes]:
 
 
 def warm_the_cache(run: list[str], args: list[str]) -> None:
-    """A short run compiles the same functions."""
+    """A short run reaches the same functions, and optimises each at once, as a long one would."""
     smaller = [str(int(each) // 32) for each in args]
     subprocess.run(
-        [*run, "--max-steps=100000000", "--", *smaller], capture_output=True, check=False
+        [*run, "--max-steps=100000000", "--set=machine.engine=native", "--", *smaller],
+        capture_output=True,
+        check=False,
     )
 
 
