@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 
 import carat_sim
 from carat_sim import programs
-from carat_sim.machine.interpreter.guards import span_operation
+from carat_sim.compiler import hooks
+from carat_sim.ir.types import I64
+from carat_sim.machine.hooks import Hook
 from carat_sim.machine.mechanisms import c
 from tests.support import PROGRAMS, load_file, load_text, run, start
 
@@ -108,7 +110,10 @@ def test_trip_counts_match_running_the_loop(predicate, step):
     def holds(x, y):
         return {"lt": x < y, "le": x <= y, "gt": x > y, "ge": x >= y, "ne": x != y}[predicate[-2:]]
 
-    _, constants = span_operation(["trips", predicate, "i5"])
+    call = hooks.call(f"{hooks.SPAN}trips.{predicate}.i5", result=I64)
+    call.name = "trips"
+    (operation,) = Hook(hooks.SPAN, call, 0).operations
+    _, *constants = operation.operands
     for first in range(-16, 16):
         for bound in range(-16, 16):
             span, *given = (c.ffi.new("Span *", (each, each)) for each in (0, first, step, bound))

@@ -33,9 +33,7 @@ class Nodes:
     machine: Machine
     count: int = 0
     bytes_in_memory: int = 0
-    first_time: int = (
-        BOOT_TIME  # or the host's, so that a new file is newer than a mounted one
-    )
+    first_time: int = BOOT_TIME  # or the host's, so that a new file is newer than a mounted one
     relatives: Relatives | None = None  # who must hear of what passes between processes
 
     def now(self) -> int:
