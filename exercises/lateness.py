@@ -50,21 +50,23 @@ class LateRules:
         lab_due: datetime | None,
         extensions: list[datetime],
     ) -> Verdict:
-        """A lab's own date and an extension overrule the platform, which overrules the course."""
+        """An extension can only make work less late than it would be without."""
         due = lab_due or course_due
-        deadlines = [each for each in (due, timing.extension, *extensions) if each]
-        is_overruled = bool(lab_due or extensions)
-        time = timing.time
-        if not time and timing.late_by and extensions and due:
-            time = (timing.extension or due) + timing.late_by
-        if time and deadlines and (is_overruled or not timing.is_late):
-            return self._for(min(_past(time, each) for each in deadlines))
-        if not timing.is_late:
+        time, late_by = timing.time, timing.late_by
+        # A lab's own date overrules the platform, which overrules the course's.
+        if time and due and (lab_due or not timing.is_late):
+            late_by = min(_past(time, each) for each in (due, timing.extension) if each)
+        elif not timing.is_late:
             return Verdict()
-        if extensions:
+        if not time and late_by and due:
+            time = (timing.extension or due) + late_by
+        if extensions and not time:
             return Verdict(0, "late, but with an extension and no time, so it loses nothing")
-        if timing.late_by:
-            return self._for(timing.late_by)
+        spans = [_past(time, each) for each in extensions if time]
+        if late_by is not None:
+            return self._for(min([late_by, *spans]))
+        if spans and min(spans) <= _DAY:
+            return self._for(min(spans))
         if self.percent_a_day or self.grace_minutes:
             return Verdict(self._percent(1), "late, by a time that is not known, so for one day")
         return Verdict(self.flat_percent, "late")

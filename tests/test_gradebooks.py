@@ -7,14 +7,17 @@ import json
 import os
 import subprocess
 import sys
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from exercises import gradescope
 from exercises.checking import outcomes_of
 from exercises.course import read_course
+from exercises.lateness import LateRules, Timing
 from exercises.marking import grading
 from tests.test_marking import GOOD, GUARD, HALF, STARTER, save, table, totals
 
@@ -78,6 +81,13 @@ def test_an_id_counts_only_if_the_name_agrees(grade):
     assert "7 is the id of Idle Ian" in out and "another sender has this name" in out
 
 
+def test_a_group_is_never_taken_for_the_participant_with_its_number(grade):
+    files = moodle("Team A_1") | moodle("Eve Fox_1", HALF) | moodle("Brilliant_2")
+    files |= {"dijkstraedsger_3_900_patch.py": GOOD}
+    grade(files, roster=worksheet("1,Eve Fox", "2,Li An", "3,Edsger W Dijkstra"))
+    assert uploaded("Grade") == ["40", "", "100"] and totals()["Team A"] == "10"
+
+
 def test_canvas_anonymous_names(grade):
     files = {
         "LATE_anon_aB3xY_9001_patch.py": GOOD,
@@ -107,6 +117,7 @@ ADA = {"lovelaceada_101_9001_patch.py": HALF, "lovelaceada_101_9002_guard.py": G
         ([], ",,,21,"),
         (["--labs", "patch"], "2,,,,"),
         (["--labs", "patch,guard"], "2,10,,,"),
+        (["--labs", "patch,guard,walk"], "2,10,,,,"),
         (["--labs", "patch", "--column", "lab 3"], ",,400,,"),
         (["--labs", "patch,guard", "--column", "Lab 4"], ",,,,,14"),
     ],
@@ -160,6 +171,20 @@ def test_work_that_was_passed_over_is_always_told(grade):
     notes = {row["student"]: row["notes"] for row in table("grades.csv")}
     assert "passed over zed/patch_v2.py" in notes["zed"] and notes["zed"] in out
     assert notes["ann"] == ""
+
+
+@pytest.mark.parametrize("name", ["patchFinal.py", "mypatch.py", "patch_v2.py.txt", "answer.py"])
+def test_so_is_work_under_any_other_name(name, grade):
+    files = {"ada/patch.py": HALF, f"ada/{name}": GOOD, f"bob/{name}": GOOD}
+    out = grade(files | {"cy/patch.py": GOOD, f"cy/{name}": GOOD, "cy/guard.py": GUARD})
+    assert f"passed over ada/{name}" in out and f"passed over bob/{name}" in out
+    assert "cy" not in out
+
+
+def test_a_roster_in_another_character_set_comes_back_unchanged(grade):
+    roster = "Name,Username,patch\nFrançois Renée,fr,".encode("mac_roman")
+    grade({"fr/patch.py": GOOD}, roster=roster)
+    assert Path("grades/upload.csv").read_bytes() == roster + b"10\n"
 
 
 CLEAN = 'Student,ID,Phone,patch\n"Müller, Zoë",101,+44 20,\n"O’Hara, Sé",102,-,\n'  # noqa: RUF001
@@ -249,6 +274,27 @@ def test_lateness_where_the_download_has_no_times(grade):
     roster = "Student,ID,Submitted at\nAda Lovelace,101,2027-03-04 10:00\nBob B,102,2027-03-04 16:00 UTC\n"
     grade(files, course=DATED.replace("01T17:00:00", "01T17:00:00+02:00"), roster=roster)
     assert totals() == {"lovelaceada": "8.5", "bobb": "5.5"}
+
+
+def test_a_zone_is_read_rightly_or_refused(grade):
+    course = f"late_penalty = 50\ndue = 2027-03-01T17:00:00Z\n{PATCH}"
+    roster = "Name,Submitted at\nada,2027/03/01 5:30 PM GMT+2\nbob,2027/03/01 4:30 PM UTC-5\n"
+    grade({"ada/patch.py": GOOD, "bob/patch.py": GOOD}, course=course, roster=roster)
+    assert totals() == {"ada": "10", "bob": "5"}
+    assert "CST" in grade({}, course=course, roster=roster.replace("UTC-5", "CST"), status=2)
+
+
+MOMENTS = st.datetimes(datetime(2027, 3, 1), datetime(2027, 3, 9))
+SPANS = st.timedeltas(timedelta(minutes=1), timedelta(days=5))
+
+
+@settings(max_examples=300)
+@given(*[st.none() | MOMENTS] * 4, st.booleans(), st.none() | SPANS, MOMENTS)
+def test_an_extension_never_costs_a_mark(time, granted, due, lab_due, is_late, late_by, extension):
+    rules = LateRules(5, 10, 15)
+    timing = Timing(time, is_late, late_by if is_late else None, granted)
+    usual, extended = (rules.verdict(timing, due, lab_due, each) for each in ([], [extension]))
+    assert extended.percent <= usual.percent
 
 
 def test_an_extension_must_be_one_students(grade):

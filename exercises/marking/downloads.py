@@ -14,7 +14,14 @@ from exercises.kit import Lab
 from exercises.marking.archives import ARCHIVE, Item
 from exercises.marking.classes import Knows, classes_among, has_lab_folders
 from exercises.marking.finding import Upload, junk, lab_of
-from exercises.marking.names import blackboard_title, folded, named_by_platform, read_name, stem_of
+from exercises.marking.names import (
+    Sender,
+    blackboard_title,
+    folded,
+    named_by_platform,
+    read_name,
+    stem_of,
+)
 
 _STAFFS = re.compile(r"solutions?|starters?|handouts?|templates?", re.IGNORECASE)
 
@@ -25,19 +32,23 @@ class Student:
     id: str = ""  # the platform's
     uploads: list[Upload] = field(default_factory=list)
     extensions: list[datetime] = field(default_factory=list)  # from the course file
+    shares_id: bool = False  # as a Moodle group may, with a participant
 
     @property
     def key(self) -> str:
+        if self.shares_id:
+            return f"{self.id} {folded(self.name)}"
         return self.id or folded(self.name)
 
 
 @dataclass
 class Download:
-    students: dict[str, Student] = field(default_factory=dict)
+    students: dict[Sender, Student] = field(default_factory=dict)
     skipped: list[tuple[str, str]] = field(default_factory=list)  # what is nobody's, and why
 
     def add(self, student: Student, upload: Upload) -> None:
-        self.students.setdefault(student.key, student).uploads.append(upload)
+        sender = Sender(folded(student.name), student.id)
+        self.students.setdefault(sender, student).uploads.append(upload)
 
 
 def _is_results(item: Item, output: Path) -> bool:
@@ -113,6 +124,8 @@ def read_download(place: Path, labs: list[Lab], output: Path, knows: Knows) -> D
 
 def _tell_namesakes_apart(students: list[Student]) -> None:
     counts = Counter(folded(each.name) for each in students)
+    ids = Counter(each.id for each in students if each.id)
     for each in students:
+        each.shares_id = ids[each.id] > 1
         if each.id and counts[folded(each.name)] > 1:
             each.name += f" ({each.id})"

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import NamedTuple
 
-from exercises.catalogue import folder_name
+from exercises.catalogue import BUNDLED, folder_name
 from exercises.kit import Lab
 from exercises.lateness import Timing
 from exercises.marking.archives import MOST_MEMBERS, Item, Unreadable
@@ -82,6 +83,29 @@ def _nearly(name: str, labs: list[Lab]) -> Lab | None:
     return found[0] if len(found) == 1 and not words & {"test", "tests"} else None
 
 
+def _functions(source: bytes) -> set[bytes]:
+    return set(re.findall(rb"^def +([a-z]\w*)", source, re.MULTILINE))
+
+
+def _resembled(item: Item, name: str, labs: list[Lab]) -> tuple[Lab, bytes] | None:
+    """The lab whose name is within a file's, as in `mypatch.py`, or whose functions it defines."""
+    file = PurePath(name.lower().removesuffix(".txt"))
+    labs = [lab for lab in labs if lab.starter.suffix == file.suffix]
+    is_another_labs = file.stem.isalnum() and len(name) < 200 and (BUNDLED / file.stem).is_dir()
+    is_given = any(name in lab.extras for lab in labs)
+    if not labs or is_given or file.stem.startswith("test"):
+        return None
+    with suppress(Unreadable):
+        source = _source_of(item)
+        for lab in labs:
+            if lab.name.lower() in file.stem:
+                return lab, source
+        for lab in [] if is_another_labs else labs:
+            if set() < _functions(lab.starter.read_bytes()) <= _functions(source):
+                return lab, source
+    return None
+
+
 def walk(top: Item) -> Iterator[tuple[Item, str]]:
     """Each file, and whatever is not looked into, with the reason."""
     waiting, archives = [top], 0
@@ -143,7 +167,8 @@ def passed_over_note(lab: Lab, marked: str, found: Found) -> str:
     others = found.passed_over.get(lab.name, [])
     listed = ", ".join(others[:MOST_RIVALS])
     more = f", and {len(others) - MOST_RIVALS} more" if len(others) > MOST_RIVALS else ""
-    return f"{lab.name}: marked {marked}, and passed over {listed}{more}" if others else ""
+    done = f"marked {marked}, and passed over" if marked else "passed over"
+    return f"{lab.name}: {done} {listed}{more}" if others else ""
 
 
 def _why_not(name: str) -> str:
@@ -155,10 +180,14 @@ def _why_not(name: str) -> str:
 def find(uploads: list[Upload], labs: list[Lab]) -> Found:
     found = Found()
     ranked = {lab.name: list[tuple[dict[str, int], Version]]() for lab in labs}
+    resembling = []
     for upload in uploads:
         for item, reason in walk(upload.item):
             name = upload.name if item is upload.item else item.name
             lab = (exact := lab_of(name, labs)) or _nearly(name, labs)
+            if not reason and not lab and (like := _resembled(item, name, labs)):
+                resembling.append((item, *like))
+                continue
             if reason or not lab:
                 found.skipped.append((item.shown, reason or _why_not(item.name)))
                 found.is_incomplete |= bool(item.problem) or "can be opened" in found.skipped[-1][1]
@@ -175,4 +204,11 @@ def find(uploads: list[Upload], labs: list[Lab]) -> Found:
     for lab in labs:
         if ranked[lab.name]:
             _choose(lab, ranked[lab.name], found)
+    for item, lab, source in resembling:
+        known = [lab.starter.read_bytes(), *(e.source for e in found.versions.get(lab.name, []))]
+        reason = f"it is not named {lab.starter.name}"
+        if source.split() in map(bytes.split, known):
+            found.skipped.append((item.shown, reason))
+        else:
+            found.pass_over(lab, item.shown, reason)
     return found

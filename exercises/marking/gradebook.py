@@ -113,7 +113,7 @@ class Gradebook:
             return [Column(grade, labs, sheet.column("feedback comments"))]  # Moodle's worksheet
         if chosen:
             return [_chosen_column(sheet, chosen, labs)]
-        if not course.is_whole:
+        if not course.is_whole or (course.is_by_name and len(labs) > 1):
             return [_column(sheet, [lab.name], [lab]) for lab in labs]
         only_lab = [labs[0].name] if len(labs) == 1 else []
         names = [*only_lab, course.title] if course.is_by_name else [course.title, *only_lab]

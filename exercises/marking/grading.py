@@ -62,6 +62,8 @@ def _record(
         else:
             problem = found.problems.get(lab.name, f"not found ({lab.starter.name} is missing)")
             record.notes.append(f"{lab.name}: {problem}")
+            if lab.name not in found.problems and (note := passed_over_note(lab, "", found)):
+                record.notes.append(note)
     if found.is_incomplete:
         record.notes.append("something could not be opened: see files.csv")
     record.files += ((name, f"skipped: {reason}") for name, reason in found.skipped)

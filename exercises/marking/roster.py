@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from exercises.marking.names import Sender, letters, shared_start, words
+from exercises.marking.names import Sender, folded, letters, shared_start, words
 from exercises.marking.sheet import Row, Sheet
 
 _WHOLE_NAMES = ("student", "full name", "name", "student name")
@@ -41,13 +41,22 @@ class Person:
         return f"{self.id} {' '.join(sorted(self.aliases))}"
 
     def may_be(self, name: str) -> bool:
-        """Whether two of their names are in it. An archive may have garbled the accents."""
-        own, other = words(self.name), letters(name)
-        found = 0
-        for word in own:
-            pieces = re.findall("[a-z]+", word) or [word]
-            found += letters(word) in other or all(each in other for each in pieces)
-        return found >= min(2, len(own)) > 0
+        """Whether it has two of their names: as whole words, or run together as Canvas has them."""
+        own, others = _name_parts(self.name), set[str]().union(*_name_parts(name))
+        if sum(bool(forms & others) for forms in own) >= min(2, len(own)) > 0:
+            return True
+        rest, found = letters(name), 0
+        unused = sorted(set[str]().union(*own), key=len, reverse=True)
+        while start := next((each for each in unused if rest.startswith(each)), None):
+            unused.remove(start)
+            rest, found = rest.removeprefix(start), found + 1
+        return not rest and found >= 2
+
+
+def _name_parts(name: str) -> list[set[str]]:
+    """The forms of each word. An archive may have garbled its accents, so one leaves those out."""
+    parts = re.split(r"[-\s,_]+", folded(name))
+    return [{letters(e), re.sub("[^a-z]", "", e)} - {""} for e in parts if letters(e)]
 
 
 class Match(NamedTuple):

@@ -13,7 +13,7 @@ from exercises.marking.names import letters
 
 MAX_SIZE = 20 << 20
 _MOST_TITLE_ROWS = 20
-_EXCEL = "cp1252"
+_EXCEL = "cp1252", "latin-1"  # the second has every byte, so that any other set comes back whole
 Row = list[str]
 
 
@@ -30,12 +30,14 @@ class Sheet:
 
         if path.stat().st_size > MAX_SIZE:
             raise UsageError(f"{path} is larger than the limit of {MAX_SIZE >> 20} MB")
-        decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", _EXCEL])
+        decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", *_EXCEL])
         text = decoded.unicode_markup or ""
         if "\0" in text:
             raise UsageError(f"{path} is not CSV; export or save it as that")
         self.path = path
-        self._encoding = _EXCEL if decoded.original_encoding == _EXCEL else "utf-8"
+        self._encoding = next(
+            (each for each in _EXCEL if each == decoded.original_encoding), "utf-8"
+        )
         csv.field_size_limit(MAX_SIZE)
         wanted = set(map(letters, expected))
         fits = {

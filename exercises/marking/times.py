@@ -22,6 +22,13 @@ _EXTENDED = re.compile(r"extension granted until:? (.*?)(?= - |$)", re.IGNORECAS
 _DAY_OR_MONTH = re.compile(r"(?<![\d./-])(\d\d?)[./-](\d\d?)[./-]\d")
 
 
+def _zone(name: str | None, offset: int | None) -> int | None:
+    """A name such as CST is that of several zones."""
+    if name and offset is None:
+        raise ValueError(name)
+    return offset
+
+
 def _moment(text: str, person: Person, roster: Roster) -> datetime | None:
     from dateutil import parser  # few runs need it
 
@@ -32,11 +39,15 @@ def _moment(text: str, person: Person, roster: Roster) -> datetime | None:
     if numbers and int(numbers[1]) != int(numbers[2]) and max(map(int, numbers.groups())) <= 12:
         raise UsageError(f"{where} has two meanings; write it as 2027-03-01 17:00")
     try:
-        moment: datetime = parser.parse(text, default=datetime.min)
+        # dateutil would take GMT+2 as POSIX does, for two hours behind.
+        plain = re.sub(r"(GMT|UTC) ?(?=[+-]\d)", " ", text)
+        moment: datetime = parser.parse(plain, default=datetime.min, tzinfos=_zone)
     except (ValueError, OverflowError):
         moment = datetime.min
     if moment.year == 1:
-        raise UsageError(f"{where} cannot be read; write it as 2027-03-01 17:00")
+        raise UsageError(
+            f"{where} cannot be read; write it as 2027-03-01 17:00, or with +01:00 for a zone"
+        )
     return moment
 
 

@@ -48,7 +48,8 @@ def _shapes_the_run(options: argparse.Namespace) -> bool:
     usual = argparse.ArgumentParser()
     shared.add_compiler_options(usual, files="*")
     shared.add_run_options(usual)
-    defaults = vars(usual.parse_args([])) | {"stdin": None, "guest_arguments": []}
+    usual.set_defaults(stdin=None, guest_arguments=[])
+    defaults = vars(usual.parse_args([]))
     del defaults["files"]
     return any(getattr(options, name) != default for name, default in defaults.items())
 
