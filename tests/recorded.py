@@ -79,7 +79,7 @@ def recorded(source, backend, folder):
         backend=backend,
         move_every=[None, 97, 211][(number + len(source.stem)) % 3],
         seed=number,
-        mount=folder if source.stem == "folder" else None,
+        mount=folder if source.stem.startswith("folder") else None,
         settings={"kernel.quantum": 40} if source.stem == "workers" else {},
     )
     is_typed = source.stem == "dialogue" and number % 2

@@ -23,6 +23,7 @@ OLD_BEHAVIOUR: dict[int, dict[str, str]] = {
     },
     2: {
         "mount.point": "/",
+        "mount.rules": "loose",
         "kernel.bad_pointers": "fault",
         "kernel.clock": "instructions",
         "kernel.cpu_clocks": "one",

@@ -66,6 +66,7 @@ class System:
 
     def __post_init__(self) -> None:
         self.files.nodes.relatives = self.kernel.relatives
+        self.files.nodes.is_loose = self.kernel.settings["mount.rules"] == "loose"
 
     def new_library(self, process: Process) -> Library:
         return self.library_class(self, process)

@@ -132,6 +132,10 @@ class MemoryNode(Node):
     def permits(self, wanted: int) -> bool:
         return not wanted & ~(self.permissions >> 6)  # the guest's user owns every file
 
+    def require(self, wanted: int) -> None:
+        if not self.nodes.is_loose:
+            super().require(wanted)
+
     def set_permissions(self, permissions: int) -> None:
         self.permissions = permissions
 

@@ -34,6 +34,7 @@ class Nodes:
     count: int = 0
     bytes_in_memory: int = 0
     first_time: int = BOOT_TIME  # or the host's, so that a new file is newer than a mounted one
+    is_loose: bool = False  # see `mount.rules`
     relatives: Relatives | None = None  # who must hear of what passes between processes
 
     def now(self) -> int:

@@ -72,8 +72,8 @@ def faccessat(task: Task, folder: At, name: Name, wanted: Int) -> Int:
     if wanted & MAY_ENTER and task.system.programs.has(task.files, start, path):
         return 0
     node = task.files.locate(start, path).existing()
-    if wanted:
-        node.require(wanted)
+    if wanted and not node.permits(wanted):
+        raise CError(Errno.EACCES)
     return 0
 
 

@@ -44,6 +44,12 @@ SETTINGS = (
         "where the first working folder is; as the root, it leaves only /tmp and /dev",
         choices=(WORKING_FOLDER, "/"),
     ),
+    Setting(
+        "mount.rules",
+        "linux",
+        "loose makes the files in memory one file system, whose permissions only access heeds",
+        choices=("linux", "loose"),
+    ),
 )
 _LONGEST_NAME, _LONGEST_PATH, _MOST_LINKS = 255, 4095, 40
 _FIRST_FIXED_NUMBER = 1 << 22
@@ -203,9 +209,14 @@ class FileSystem:
         place.folder.make(place.name, type_, permissions, target).touch()
         place.folder.touch()
 
+    def _are_apart(self, one: Node, other: Node) -> bool:
+        """Whether they are in different file systems."""
+        are_in_memory = isinstance(one, MemoryNode) and isinstance(other, MemoryNode)
+        return one.is_mounted != other.is_mounted and not (self.nodes.is_loose and are_in_memory)
+
     def link(self, node: Node, place: Place) -> None:
         self._require_free(place)
-        if node.is_mounted != place.folder.is_mounted:
+        if self._are_apart(node, place.folder):
             raise CError(Errno.EXDEV)
         if node.type == S_IFDIR:
             raise CError(Errno.EPERM)
@@ -248,7 +259,7 @@ class FileSystem:
             raise CError(Errno.ENOTDIR if node.type == S_IFDIR else Errno.EISDIR)
         if node.type == S_IFDIR and old.folder is not new.folder:
             node.require(MAY_WRITE)  # its `..` changes
-        if old.folder.is_mounted != new.folder.is_mounted:
+        if self._are_apart(old.folder, new.folder):
             self._move_onto_mount(old, node, new)
         else:
             old.folder.rename(old.name, node, new.folder, new.name)
