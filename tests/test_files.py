@@ -152,6 +152,14 @@ def test_a_file_can_come_from_the_guests_tmp_but_cannot_vanish_into_it(tmp_path)
     }
 
 
+def test_a_file_that_is_still_mapped_stays_in_tmp(tmp_path):
+    source = """int main(void) { int f = open("/tmp/x", O_RDWR | O_CREAT, 0600); ftruncate(f, 4);
+        char *p = mmap(0, 4, 3, MAP_SHARED, f, 0); close(f); memcpy(p, "data", 4);
+        printf("%d ", rename("/tmp/x", "a") && errno == EXDEV); munmap(p, 4); printf("%d", rename("/tmp/x", "a")); }"""
+    assert run(unix(source), mount=tmp_path).output == b"1 0"
+    assert (tmp_path / "a").read_text() == "data"
+
+
 @posix_only
 @both_ways
 def test_links_lead_to_one_file(settings, tmp_path):

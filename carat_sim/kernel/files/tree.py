@@ -29,7 +29,9 @@ from carat_sim.kernel.files.nodes import (
 )
 from carat_sim.kernel.files.on_host import HostFolder
 from carat_sim.kernel.files.root import make_root
+from carat_sim.kernel.files.views import views_within
 from carat_sim.machine.machine import Machine
+from carat_sim.machine.pointers import SIGN
 
 SETTINGS = (
     Setting(
@@ -274,7 +276,9 @@ class FileSystem:
         if not is_own or node.type != S_IFREG:
             raise CError(Errno.EXDEV)
         assert isinstance(node, MemoryNode)
-        if node.users or node.links > 1:  # a copy would part it from those
+        if (
+            node.users or node.links > 1 or views_within(node, 0, SIGN)
+        ):  # a copy would part it from those
             raise CError(Errno.EXDEV)
         data = node.contents.read(0, node.contents.size())
         self._replace(new.folder, new.name, data, node.permissions)

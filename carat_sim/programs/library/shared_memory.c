@@ -34,16 +34,18 @@ LIBC int shm_unlink(const char *name) {
 /* The first to open it gives it its value, in the one write that also gives it its size. */
 LIBC sem_t *sem_open(const char *name, int flags, ...) {
     char path[NAME_SIZE];
-    int descriptor = open(path_of(path, "sem.", name), O_RDWR | (flags & (O_CREAT | O_EXCL)), 0600);
+    va_list list;
+    va_start(list, flags);
+    mode_t mode = flags & O_CREAT ? va_arg(list, mode_t) : 0;
+    unsigned value = flags & O_CREAT ? va_arg(list, unsigned) : 0;
+    va_end(list);
+    sem_t first = {0};
+    if (sem_init(&first, 1, value))
+        return SEM_FAILED;
+    int descriptor = open(path_of(path, "sem.", name), O_RDWR | (flags & (O_CREAT | O_EXCL)), mode);
     if (descriptor < 0)
         return SEM_FAILED;
-    sem_t first = {0};
     if (flags & O_CREAT) {
-        va_list list;
-        va_start(list, flags);
-        va_arg(list, mode_t);
-        sem_init(&first, 1, va_arg(list, unsigned));
-        va_end(list);
         fcntl(descriptor, F_SETFL, O_APPEND); /* so a later opener's copy lands out of the way */
         write(descriptor, &first, sizeof first);
     }

@@ -155,8 +155,10 @@ LIBC int __libc_current_sigrtmax(void) {
 LIBC int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout) {
     struct facts facts;
     int number = __sim_take_signal(set, &facts, timeout);
-    if (number > 0 && info)
+    if (number > 0 && info) {
+        facts.code = facts.code == SI_TKILL ? SI_USER : facts.code; /* as glibc has it */
         describe(info, number, facts);
+    }
     return number;
 }
 
