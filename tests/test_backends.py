@@ -8,7 +8,7 @@ from carat_sim import UsageError
 from carat_sim.backends.contract import check_contract
 from carat_sim.kernel.memory.buddy import Buddy
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, Access
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from tests.support import (
     PROGRAMS,
     assert_native_output,

@@ -288,7 +288,7 @@ def test_a_back_end_from_an_entry_point(cli, monkeypatch, tmp_path):
     Path("mine-1.dist-info").mkdir()
     Path("mine-1.dist-info/METADATA").write_text("Name: mine\nVersion: 1\n")
     Path("mine-1.dist-info/entry_points.txt").write_text(
-        "[carat_sim.backends]\nmine = carat_sim.protection.dvm.backend:Dvm\n"
+        "[carat_sim.backends]\nmine = carat_sim.schemes.dvm.backend:Dvm\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     assert cli("run", "hello.c", "--backend", "mine")[0] == 3

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from carat_sim import programs
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from carat_sim.testing import check_invariants
 from tests.support import (
     PROGRAMS,

@@ -4,7 +4,7 @@ import pytest
 
 import carat_sim
 from carat_sim.ir.demangle import demangle
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from tests.support import PROGRAMS, assert_native_output, load_file, load_text, run
 
 CPP = PROGRAMS / "cpp"

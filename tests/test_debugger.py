@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from carat_sim import Config, LoadError, UsageError
 from carat_sim.debugger import Moment, Session, open_recording, record
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from tests.support import load_file, load_text, run, state
 
 BUSY = """

@@ -11,7 +11,7 @@ import pytest
 
 import carat_sim
 from carat_sim.backends.contract import check_contract
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from carat_sim.simulator.setup import COMMON_SETTINGS
 from tests.support import load_file, run
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from tests.support import load_text, run
 
 HEADERS = "".join(

@@ -9,7 +9,7 @@ import networkx
 
 from carat_sim.machine import mechanisms
 
-LAYERS = ["machine", "runtime", "protection", "kernel", "libc"]
+LAYERS = ["machine", "runtime", "hardware", "kernel", "libc", "schemes"]
 
 
 def test_no_files_import_each_other_in_a_circle():

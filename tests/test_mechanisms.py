@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from carat_sim.hardware.bus import shortcut_of
 from carat_sim.kernel.memory.extents import Extents
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import NOWHERE, PAGE, Access, Pointer
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.state import State
 from carat_sim.machine.traps import Denied
-from carat_sim.protection.bus import shortcut_of
 from tests.support import bus_for, kernel_of, load_file, start
 
 NONE, READ, WRITE = Access

@@ -6,7 +6,7 @@ import pytest
 
 from carat_sim import Config
 from carat_sim.debugger import Session
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from tests.support import load_file, start
 
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from carat_sim.machine import jit
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from tests.support import assert_native_output, corpus, load_text, run
 from tests.test_engines import assert_tiers_agree
 

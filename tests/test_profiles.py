@@ -10,7 +10,7 @@ import pytest
 
 from carat_sim import Config, Simulator
 from carat_sim.debugger import Session
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from tests.support import PROGRAMS, load_file, load_text
 from tests.test_tui import using
 

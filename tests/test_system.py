@@ -8,7 +8,7 @@ import pytest
 import carat_sim
 from carat_sim.debugger import Session, open_recording, record
 from carat_sim.kernel.process.copying_fork import CopyingFork
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from carat_sim.testing import check_invariants
 from tests.support import (
     PROGRAMS,

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import carat_sim
 from carat_sim import Config, UsageError
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from tests.support import assert_native_output, corpus, load_file, load_text, run, start
 
 LIBRARIES = [{"toast.protection": name} for name in ("capability", "mpk")]

@@ -13,7 +13,7 @@ from carat_sim import Config, Simulator
 from carat_sim.compiler import archive, musl
 from carat_sim.debugger import Session
 from carat_sim.kernel import syscalls
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from tests.support import (
     HEADERS,
     PROGRAMS,

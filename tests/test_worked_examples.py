@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from carat_sim.hardware.translation import page_table
+from carat_sim.hardware.translation.page_table import PageTable
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE, Access
-from carat_sim.protection.mondrian import entries
-from carat_sim.protection.mondrian.entries import Segment
-from carat_sim.protection.paging import page_table
-from carat_sim.protection.paging.page_table import PageTable
+from carat_sim.schemes.mondrian import entries
+from carat_sim.schemes.mondrian.entries import Segment
 from tests.support import bus_for, run
 
 NONE, RO, RW = Access

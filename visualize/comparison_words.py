@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from carat_sim.experiments.compare import CAUSES, Row, is_clean
-from carat_sim.protection.backend import ACCELERATOR
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.hardware.backend import ACCELERATOR
 from carat_sim.reports.text import printable
+from carat_sim.schemes.registry import BACKENDS
 from visualize import pages
 
 Comparison = dict[str, Any]

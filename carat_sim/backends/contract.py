@@ -20,12 +20,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from carat_sim.config import Config
+from carat_sim.hardware.backend import prefix_in_c
+from carat_sim.hardware.bus import Bus
 from carat_sim.kernel.files.terminal import Host
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, Access
 from carat_sim.machine.traps import Denied
-from carat_sim.protection.backend import prefix_in_c
-from carat_sim.protection.bus import Bus
 from carat_sim.simulator.setup import backend_of, boot
 
 _MEMORY, _LOW = 256 << 20, 4 << 20

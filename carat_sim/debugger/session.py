@@ -21,11 +21,11 @@ from carat_sim.debugger.replay import Replay, Work, finish
 from carat_sim.debugger.saved_view import SavedView
 from carat_sim.debugger.watches import Change, Watches, Watchpoint, register_named
 from carat_sim.errors import UsageError
+from carat_sim.hardware.backend import Table
 from carat_sim.ir.debug import Location
 from carat_sim.kernel.files.image import MountImage
 from carat_sim.kernel.moves.moves import Compaction
 from carat_sim.machine.events import Event
-from carat_sim.protection.backend import Table
 from carat_sim.reports.profile import Profile
 from carat_sim.simulator.moves import Move
 from carat_sim.simulator.setup import plug_in_files

@@ -17,10 +17,10 @@ from carat_sim.errors import CaratSimError
 from carat_sim.experiments.jobs import Failure, run_jobs
 from carat_sim.experiments.measures import count, ideal_cycles, ratio, references
 from carat_sim.experiments.trials import Stats
+from carat_sim.hardware.backend import ACCELERATOR, Backend
 from carat_sim.machine.events import Event
-from carat_sim.protection.backend import ACCELERATOR, Backend
-from carat_sim.protection.registry import backend_named
 from carat_sim.reports.timing import IDEAL
+from carat_sim.schemes.registry import backend_named
 from carat_sim.simulator import setup
 from carat_sim.simulator.setup import for_comparing
 from carat_sim.simulator.simulator import Simulator

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from carat_sim.config import Config, Settings
+from carat_sim.hardware.bus import Bus
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.memory.flat import FlatSpace
 from carat_sim.kernel.memory.paged import PagedSpace
@@ -36,7 +37,6 @@ from carat_sim.kernel.process.timers import Timers
 from carat_sim.kernel.profiler import Profiler, tally_for
 from carat_sim.machine.frames import Contexts
 from carat_sim.machine.processor import Processor
-from carat_sim.protection.bus import Bus
 from carat_sim.runtime.allocations import AllocationTable
 from carat_sim.runtime.escapes import EscapeMap
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from typing import Any
 
+from carat_sim.hardware.bus import Bus
 from carat_sim.machine.frames import Contexts, Image
 from carat_sim.machine.mechanisms import c
-from carat_sim.protection.bus import Bus
 
 Place = tuple[Image, int, int]  # a routine's number, and a pc
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from carat_sim.protection.backend import Table
+from carat_sim.hardware.backend import Table
 
 
 class Devices(Protocol):

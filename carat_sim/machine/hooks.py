@@ -1,7 +1,7 @@
 """The calls that the passes put before an instruction, lowered once for both tiers.
 
 Each becomes a few *operations*: calls of the mechanisms, whose operands say what to fetch and how.
-A tier only has to fetch those. `docs/compiler.md` lists the calls, and `protection/hooks.c` has
+A tier only has to fetch those. `docs/compiler.md` lists the calls, and `hardware/hooks.c` has
 most of what they become.
 """
 

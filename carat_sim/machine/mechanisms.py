@@ -20,7 +20,7 @@ from carat_sim.machine.chunks import CHUNK
 PACKAGE = Path(__file__).parent.parent
 BOOT_SECONDS = 1_600_000_000  # what the wall clock reads when a run starts
 TABLE = "mechanism_table"  # it has the address of each common function
-_FOLDERS = ("machine", "runtime", "protection", "kernel", "libc")
+_FOLDERS = ("machine", "runtime", "hardware", "kernel", "libc", "schemes")
 _SHARED = ("PAGE", "SWAPPED", "FIRST_ADDRESS", "GRAIN", "NEGATED", "TAG_SHIFT", "ENTRY_SIZE")
 _CONSTANTS = {name: getattr(pointers, name) for name in _SHARED}
 _CONSTANTS |= {"CHUNK": CHUNK, "BOOT_SECONDS": BOOT_SECONDS}
@@ -58,7 +58,9 @@ def version() -> str:
 
 def _is_common(folder: Path) -> bool:
     """Most users run only the default scheme for a long while, so the others can wait."""
-    return folder.parent != PACKAGE / "protection" or folder.name == "carat"
+    if folder.name == "translation":
+        return False
+    return folder.parent != PACKAGE / "schemes" or folder.name in ("none", "carat")
 
 
 @cache

@@ -12,13 +12,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from carat_sim.compiler.guards import is_real_call
+from carat_sim.hardware.backend import ACCELERATOR, is_size
 from carat_sim.ir.demangle import demangle
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.machine.code import Code
 from carat_sim.machine.frames import Image
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.routine import Routine
-from carat_sim.protection.backend import ACCELERATOR, is_size
 from carat_sim.reports.timing import MOVE_PARTS
 
 Key = TypeVar("Key")

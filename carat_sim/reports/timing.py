@@ -6,10 +6,10 @@ from collections import Counter
 from functools import cache
 
 from carat_sim.config import Setting
+from carat_sim.hardware.backend import ACCELERATOR, TABLE_PRICES, Backend
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.libc.devices import Devices
 from carat_sim.machine.pointers import PAGE
-from carat_sim.protection.backend import ACCELERATOR, TABLE_PRICES, Backend
 
 SETTINGS = (
     *TABLE_PRICES,
@@ -76,7 +76,7 @@ def pays_for_tracking(kernel: Kernel) -> bool:
     """Tracking always runs, to describe pointers. A scheme pays for it only if it needs it."""
     tally = kernel.tally
     has_patched = bool(tally["moves_done"] or tally["swap-out"] or tally["forks"])
-    return not kernel.space.is_virtual and (kernel.bus.backend.uses_guards or has_patched)
+    return not kernel.space.is_virtual and (kernel.bus.raw.uses_guards or has_patched)
 
 
 def copied_after_forks(tally: Counter[str]) -> int:

@@ -14,6 +14,9 @@ from carat_sim.compiler.pipeline import Passes, Pipeline
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config, Setting, Settings, choose, format_size, parse_size
 from carat_sim.errors import UsageError
+from carat_sim.hardware import data_cache
+from carat_sim.hardware.backend import Backend, CheckedBy
+from carat_sim.hardware.bus import Bus, object_shortcut_of, shortcut_of
 from carat_sim.kernel import hooks, syscalls
 from carat_sim.kernel import settings as kernel_settings
 from carat_sim.kernel.files import terminal, tree
@@ -30,14 +33,11 @@ from carat_sim.machine.machine import Machine
 from carat_sim.machine.memory import Memory
 from carat_sim.machine.pointers import PAGE
 from carat_sim.plug_ins import plug_in
-from carat_sim.protection import data_cache
-from carat_sim.protection.backend import Backend
-from carat_sim.protection.bus import Bus, object_shortcut_of, shortcut_of
-from carat_sim.protection.registry import BACKENDS, backend_named
-from carat_sim.protection.toast import accesses, calls, memory_types  # noqa: F401 - guests call these
-from carat_sim.protection.toast.lowering import lowering_for
-from carat_sim.protection.toast.runtime import Runtime
 from carat_sim.reports import timing
+from carat_sim.schemes.registry import BACKENDS, backend_named
+from carat_sim.schemes.toast import accesses, calls, memory_types  # noqa: F401 - guests call these
+from carat_sim.schemes.toast.lowering import lowering_for
+from carat_sim.schemes.toast.runtime import Runtime
 from carat_sim.simulator.guest_programs import GuestPrograms
 
 MIN_MEMORY, MAX_MEMORY = 128 << 10, 1 << 40
@@ -91,7 +91,7 @@ def plug_in_files(config: Config) -> list[str]:
 
 def pipeline_for(program: Program, config: Config) -> Pipeline:
     settings = settings_of(config)
-    guards = backend_of(config).uses_guards
+    guards = backend_of(config).checked_by is CheckedBy.GUARDS
     if guards:
         restrictions.enforce(program)
     optimisations = settings.subset("carat.opts") if guards else frozenset()

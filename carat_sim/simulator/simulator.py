@@ -10,6 +10,8 @@ from typing import Any, BinaryIO
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config, choose, format_size
 from carat_sim.errors import LoadError, UsageError
+from carat_sim.hardware.backend import Table
+from carat_sim.hardware.traffic import AccessTrace
 from carat_sim.kernel.files.image import MountImage
 from carat_sim.kernel.files.terminal import Host
 from carat_sim.kernel.kernel import Kernel
@@ -20,8 +22,6 @@ from carat_sim.libc.library import Libc
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import WORD, Access
 from carat_sim.machine.traps import Fatal, Shortage
-from carat_sim.protection.backend import Table
-from carat_sim.protection.traffic import AccessTrace
 from carat_sim.reports.profile import Profile, profile_of
 from carat_sim.reports.statistics import statistics
 from carat_sim.reports.text import fault_report

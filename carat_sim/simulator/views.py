@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from carat_sim.hardware.backend import Table
 from carat_sim.ir.debug import Location
 from carat_sim.ir.printer import print_instruction
 from carat_sim.ir.types import FloatType, Type, is_composite, members
@@ -13,7 +14,6 @@ from carat_sim.kernel.naming import locations_of, users_place
 from carat_sim.kernel.process.process import Thread
 from carat_sim.machine import floats
 from carat_sim.machine.slots import Datum, Word, pointer_of, scalars_of
-from carat_sim.protection.backend import Table
 from carat_sim.runtime.allocations import Allocation
 
 

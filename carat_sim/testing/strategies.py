@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from hypothesis import strategies as st
 
 from carat_sim.config import Config
-from carat_sim.protection.registry import BACKENDS, backend_named
+from carat_sim.schemes.registry import BACKENDS, backend_named
 from carat_sim.simulator.setup import COMMON_SETTINGS
 from carat_sim.testing.schedules import ACTIONS, LEAST_PAUSE, Interference
 

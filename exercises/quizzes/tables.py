@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from random import Random
 
+from carat_sim.hardware.translation import page_table
 from carat_sim.machine.pointers import PAGE, Access
-from carat_sim.protection.mondrian import entries
-from carat_sim.protection.mondrian.entries import Segment, widest_tag
-from carat_sim.protection.paging import page_table
+from carat_sim.schemes.mondrian import entries
+from carat_sim.schemes.mondrian.entries import Segment, widest_tag
 from exercises.quizzes.problem import Problem
 
 _CODES = "Permissions are 0 for none, 1 for read and 2 for read-write."

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from carat_sim import Config, LoadError, UsageError
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from frontends.cli import options as shared
 from frontends.cli import output
 from frontends.cli.progress import progress_bar

@@ -11,7 +11,7 @@ import carat_sim
 from carat_sim import CaratSimError, Config, Simulator, files, programs
 from carat_sim.compiler import cache, clang, signing
 from carat_sim.config import Setting, choose, format_size
-from carat_sim.protection.registry import BACKENDS, installed
+from carat_sim.schemes.registry import BACKENDS, installed
 from carat_sim.simulator.setup import COMMON_SETTINGS
 
 

@@ -11,7 +11,7 @@ from textual.screen import Screen
 
 from carat_sim import CaratSimError, Config
 from carat_sim.debugger import Moment, Pair, Session
-from carat_sim.protection.registry import BACKENDS
+from carat_sim.schemes.registry import BACKENDS
 from visualize.tui.commands import commands_of
 from visualize.tui.dialogs import TOUR, Menu, Problem, Question
 from visualize.tui.machine import Machine

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 
+from carat_sim.hardware.bus import Bus
 from carat_sim.kernel.memory.extents import Extents
 from carat_sim.kernel.memory.placement import place
 from carat_sim.kernel.memory.space import AddressSpace
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import FIRST_ADDRESS, SWAPPED, Access, storage
-from carat_sim.protection.bus import Bus
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.runtime.escapes import EscapeMap
 

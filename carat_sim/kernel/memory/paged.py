@@ -16,6 +16,7 @@ from functools import partial
 from heapq import merge
 
 from carat_sim.errors import CaratSimError
+from carat_sim.hardware.bus import Bus
 from carat_sim.kernel.memory.buddy import Buddy
 from carat_sim.kernel.memory.copy_seam import ask_copier
 from carat_sim.kernel.memory.extents import Extents
@@ -26,15 +27,10 @@ from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, VIRTUAL_START, Access, page_of
 from carat_sim.machine.ranges import RangeMap, Run
 from carat_sim.machine.traps import Fatal
-from carat_sim.protection.bus import Bus
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.runtime.escapes import EscapeMap
 
 VIRTUAL_END = 1 << 46
-# Under DVM the heap grows by whole fields of a permission entry. It also keeps out of the first
-# entry's range, where the small pools' odd pages would stop that entry from ever forming.
-_FIELD, _SMALL_POOLS = 128 << 10, 2 << 20
-_PLENTY = 16  # a stack is mostly never used, so it may take at most this part of the free frames
 _FRAMES_IN_USE = 4  # the last pages to fault in are not evicted: one access may need two
 
 
@@ -61,10 +57,8 @@ class PagedSpace(AddressSpace):
         self._uncommitted = self.frames.total + swap_size - 2 * _FRAMES_IN_USE * PAGE
         self._recent: deque[int] = deque(maxlen=_FRAMES_IN_USE)
         self._hand = 0
-        if bus.backend.identity_maps and memory.size >= 8 * _SMALL_POOLS:
-            self.heap_unit = _FIELD
-        if bus.backend.maps_eagerly:
-            self.heap_unit = max(PAGE, bus.backend.large_page)
+        self._policy = bus.backend.mapping
+        self.heap_unit = self._policy.heap_unit()
 
     def add_process(self, number: int) -> ProcessMemory:
         memory = super().add_process(number)
@@ -86,26 +80,23 @@ class PagedSpace(AddressSpace):
             return None
         if self.replacer:
             self.replacer.tell()
-        backend = self.bus.backend
-        is_plentiful = min(self.frames.total, self._uncommitted) >= _PLENTY * size
-        maps_stack = backend.identity_maps_stacks and is_plentiful
-        maps_now = backend.identity_maps and (commits or maps_stack)
-        start = self._map_identically(size, align) if maps_now else None
+        policy = self._policy
+        lowest = policy.identity_from(size, not commits, min(self.frames.total, self._uncommitted))
+        start = None if lowest is None else self._map_identically(size, align, lowest)
         if start is None:
-            align = max(align, backend.large_page if size >= backend.large_page else 0)
+            align = max(align, policy.large_page if size >= policy.large_page else 0)
             if (start := place(self.placement, self._virtual, size, align)) is None:
                 return None
             self._virtual.claim(start, start + size)
-            if backend.maps_eagerly and commits and (frame := self.frames.allocate(size, align)):
+            if policy.is_eager and commits and (frame := self.frames.allocate(size, align)):
                 self._install(self._common, start, size, frame)
         if commits or start < VIRTUAL_START:
             self._uncommitted -= size
         self.tally["reserved_bytes"] += size
         return start
 
-    def _map_identically(self, size: int, align: int) -> int | None:
-        """DVM's Figure 7: take contiguous frames now, if their addresses are free as well."""
-        lowest = _SMALL_POOLS if self.heap_unit == _FIELD and size % _FIELD == 0 else 0
+    def _map_identically(self, size: int, align: int, lowest: int) -> int | None:
+        """Take contiguous frames now, if their addresses are free as well."""
         if (start := self.frames.allocate(size, align, lowest)) is None:
             return None
         if not self._identity.is_free(start, start + size):
@@ -274,7 +265,7 @@ class PagedSpace(AddressSpace):
         return self._copy_on_write(page, process, at) if self._sharers.at(at) else at
 
     def _map_large_page(self, page: int, process: int) -> int | None:
-        size, pools = self.bus.backend.large_page, self.processes[process].pools
+        size, pools = self._policy.large_page, self.processes[process].pools
         if size <= PAGE:
             return None
         start = page & -size

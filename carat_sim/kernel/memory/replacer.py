@@ -10,11 +10,11 @@ from collections import deque
 from collections.abc import Iterable
 
 from carat_sim.errors import UsageError
+from carat_sim.hardware.traffic import ReferenceBits
 from carat_sim.kernel.memory.replacement import POLICIES
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.plug_ins import blaming, plug_in
-from carat_sim.protection.traffic import ReferenceBits
 
 _HOOKS = ("loaded", "used", "removed", "victim")
 

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from carat_sim.hardware.bus import Bus
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory.pools import Pool
 from carat_sim.kernel.memory.registers import Registers
@@ -18,7 +19,6 @@ from carat_sim.kernel.memory.replacer import Replacer
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import NOWHERE, PAGE, WORD, Access, Pointer
 from carat_sim.machine.ranges import RangeMap
-from carat_sim.protection.bus import Bus
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.runtime.escapes import EscapeMap
 

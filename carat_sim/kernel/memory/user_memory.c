@@ -1,7 +1,7 @@
 /* Guest memory as the C library sees it: each access is checked, and escapes stay right. */
 #include "kernel/memory/user_memory.h"
-#include "protection/caches.h"
-#include "protection/traffic.h"
+#include "hardware/caches.h"
+#include "hardware/traffic.h"
 
 /* Does something to one piece of an access, which is `done` bytes in. */
 typedef void (*Visit)(Cpu *cpu, Piece piece, u64 done, void *job);

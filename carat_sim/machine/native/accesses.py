@@ -1,4 +1,4 @@
-"""Addresses, and loads and stores as `protection/accesses.c` makes them.
+"""Addresses, and loads and stores as `hardware/accesses.c` makes them.
 
 `fast_accesses.py` has the quick way for optimised code, which falls back on this one.
 """

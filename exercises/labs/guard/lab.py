@@ -8,6 +8,7 @@ from random import Random
 
 from carat_sim import Config
 from carat_sim.backends import Access, Denied, Reach
+from carat_sim.hardware.backend import CheckedBy
 from exercises.kit import (
     Lab,
     Programs,
@@ -84,7 +85,7 @@ def is_quick(count: int, gap: int, address: int, size: int, need: int) -> None:
 
 
 class Guards(RegionBackend):
-    uses_guards, in_hardware = True, False
+    checked_by = CheckedBy.GUARDS
 
     def check(self, address: int, size: int, access: Access, register: int) -> Reach:
         regions = [(start, end, int(level)) for start, end, level in self.regions.runs()]

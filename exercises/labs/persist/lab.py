@@ -13,8 +13,8 @@ from random import Random
 
 from carat_sim import Config, Event, Simulator
 from carat_sim.kernel.naming import locations_of, users_place
-from carat_sim.protection.toast.persistent import Persistent
-from carat_sim.protection.toast.proxy import LINE, Region, lines_of
+from carat_sim.schemes.toast.persistent import Persistent
+from carat_sim.schemes.toast.proxy import LINE, Region, lines_of
 from exercises.kit import Check, Lab, Run, Wrong, allow_only, ending
 
 Transfer = tuple[int, int, int]

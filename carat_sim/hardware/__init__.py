@@ -1,0 +1,1 @@
+"""The bus, the seam that a back end fills, and the parts that schemes are made of."""

@@ -1,0 +1,53 @@
+/* The seam, as C sees it. backend.py says what each of a back end's three operations promises. */
+#pragma once
+#include "machine/cpu.h"
+#include "machine/ranges.h"
+#include "hardware/open_pages.h"
+#include "runtime/objects.h"
+
+/* `address + shift` is physical, and the same holds for all of [start, end). */
+typedef struct {
+    u64 start, end;
+    u64 shift;
+    const char *refusal; /* or NULL */
+} Answer;
+
+/* Some bytes of Memory. */
+typedef struct {
+    u64 at, length;
+} Piece;
+
+typedef struct Bus {
+    Answer (*check)(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);
+    void (*permit)(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i64 shift);
+    /* The reason for a refusal, or NULL. It is NULL itself, unless the back end checks objects. */
+    const char *(*check_object)(Cpu *cpu, const Object *object, u64 address, u64 size,
+                                Access access);
+    bool (*page_fault)(u64 address, Access access); /* true if put right; NULL without paging */
+    bool uses_guards;
+    bool translates;
+    u32 stops; /* how many moves and compactions have every thread stopped now */
+    u32 domain;
+    RangeMap in_swap; /* what the kernel lets a library call reach in the swap area */
+    struct Repeats *repeats;
+    struct DataCaches *caches;
+    struct Traffic *traffic; /* NULL unless someone wants to see every access */
+    Piece *split;            /* where a store that was made on a copy must go */
+    u64 split_count, split_capacity;
+    OpenPages open;
+} Bus;
+
+static inline Answer refuse(const char *reason) {
+    return (Answer){.refusal = reason};
+}
+
+static inline bool is_physical(Cpu *cpu, u64 at, u64 size) {
+    return at <= cpu->memory.size && size <= cpu->memory.size - at;
+}
+
+void bus_deny(Cpu *cpu, u64 address, u64 size, Access access, const char *reason);
+Piece bus_consult(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);
+void bus_blame(Cpu *cpu, u64 address, u64 size);
+void bus_pieces(Cpu *cpu, u64 address, u64 size, Access access, i64 reg, Buffer *pieces);
+void bus_guard(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);
+void bus_check_object(Cpu *cpu, Identity identity, u64 address, u64 size, Access access);

@@ -1,0 +1,30 @@
+/* The program's data accesses, for those who want to see every one. */
+#pragma once
+#include "hardware/bus.h"
+
+enum { TRACE_SIZE = 1 << 16 };
+
+typedef struct Traffic {
+    /* For a replacement policy: */
+    u64 *last_used; /* by frame: when, or 0 if it has not been since the kernel last asked */
+    u64 clock;
+    u64 *used; /* the frames that have a time */
+    u64 used_count, used_capacity;
+
+    /* For a trace of accesses: */
+    u8 *trace;
+    u64 trace_length;
+    void (*flush)(void);
+} Traffic;
+
+void traffic_use(Cpu *cpu, u64 at, u64 size);
+void traffic_trace(Cpu *cpu, u64 address, u64 size, Access access);
+void traffic_note(Cpu *cpu, u64 at, u64 address, u64 size, Access access);
+
+/* The C library works through a range a word at a time. */
+static inline void traffic_trace_words(Cpu *cpu, u64 address, u64 size, Access access) {
+    if (!cpu->bus->traffic || !cpu->bus->traffic->trace || has_trapped(cpu))
+        return;
+    for (u64 done = 0; done < size; done += 8)
+        traffic_trace(cpu, address + done, min(8, size - done), access);
+}

@@ -1,1 +1,0 @@
-"""Protection back ends, and the seam between them and the rest of the machine."""

@@ -1,0 +1,1 @@
+"""No protection: the baseline."""
