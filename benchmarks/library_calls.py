@@ -13,13 +13,16 @@ from statistics import geometric_mean
 
 from benchmarks.speed import RUN, timed
 
+INPUT = "".join(f"{number} and the rest of a line\n" for number in range(1_000_000)).encode()
+
 
 def measure(source: Path, native: Path) -> float:
+    given = INPUT if source.stem == "input" else b""
     timed(["cc" if source.suffix == ".c" else "c++", "-O2", str(source), "-o", str(native)])
     cachegrind = ["--tool=cachegrind", "--cache-sim=yes", f"--cachegrind-out-file={native}.out"]
-    theirs, expected = timed(["valgrind", *cachegrind, str(native)])
-    timed([*RUN, "-O2", str(source), "--max-steps=100000"], check=False)
-    ours, output = timed([*RUN, "-O2", str(source)])
+    theirs, expected = timed(["valgrind", *cachegrind, str(native)], given=given)
+    timed([*RUN, "-O2", str(source)], given=given)
+    ours, output = timed([*RUN, "-O2", str(source)], given=given)
     if output != expected:
         raise SystemExit(f"wrong output from {source.name}")
     print(f"{source.stem:<12}{ours:6.2f} s{theirs:8.2f} s{theirs / ours:15.2f}")

@@ -50,9 +50,9 @@ SETTINGS = {
 }
 
 
-def timed(command: list[str], check: bool = True) -> tuple[float, bytes]:
+def timed(command: list[str], check: bool = True, given: bytes = b"") -> tuple[float, bytes]:
     started = time.perf_counter()
-    output = subprocess.run(command, capture_output=True, check=check).stdout
+    output = subprocess.run(command, input=given, capture_output=True, check=check).stdout
     return time.perf_counter() - started, output
 
 

@@ -17,6 +17,8 @@ STORED = Path(__file__).parent / "stored"
 RELEASED = json.loads(gzip.decompress((STORED / "released.json.gz").read_bytes()))
 # These programs, or parts of the library that they link, have changed. So they run as they were linked then.
 LINKED = json.loads(lzma.decompress((STORED / "linked.json.xz").read_bytes()))
+# musl goes through these programs' strings in another order, or in other pieces.
+READ_OTHERWISE = {"busy.c"}
 
 
 def released_part(found, expected):
@@ -27,7 +29,7 @@ def released_part(found, expected):
 
 
 def without_corrected(outcome, program, settings):
-    """Leave out what the release had wrong. `docs/upgrading.md` says why each was."""
+    """Leave out what the release had wrong. `CHANGELOG.md` says why each was."""
     outcome = copy.deepcopy(outcome)
     stats, wrong = outcome["stats"], ["cycles", "protection_cycles", "energy"]
     backend, counters = stats["backend"], stats["protection"]
@@ -42,6 +44,15 @@ def without_corrected(outcome, program, settings):
     elif backend == "carat" or program == "example:accelerator":
         wrong += ["caches"]
     outcome["stats"] = {key: value for key, value in stats.items() if key not in wrong}
+    return outcome
+
+
+def without_library_accesses(outcome):
+    """The program's own counts, addresses and output are still compared."""
+    outcome = copy.deepcopy(outcome)
+    del outcome["tables"], outcome["stats"]["guards"]["executed"]
+    for name in ("library_words", "protection", "caches"):
+        del outcome["stats"][name]
     return outcome
 
 
@@ -63,6 +74,10 @@ def test_a_run_is_the_same(run):
     if run["program"] == "libc/services.c":  # it tests only the low bits of an address
         assert found["stats"]["allocations"]["pinned"] == 0
         found["stats"]["allocations"]["pinned"], found["events"] = 1, run["events"]
+    if run["program"] in READ_OTHERWISE:
+        words = found["stats"]["library_words"], expected["stats"]["library_words"]
+        assert abs(words[0] - words[1]) <= 4 + words[1] // 10
+        expected = without_library_accesses(expected)
     expected = without_corrected(expected, run["program"], run["config"]["settings"])
     assert released_part(found, expected) == expected
 

@@ -2,6 +2,6 @@
 #include <stdio.h>
 
 int main(void) {
-    for (int i = 0; i < 300000; i++)
+    for (int i = 0; i < 30000000; i++)
         putchar(i % 61 ? 'a' + i % 26 : '\n');
 }

@@ -4,7 +4,7 @@
 
 int main(void) {
     double total = 0;
-    for (int i = 0; i < 30000; i++) {
+    for (int i = 0; i < 300000; i++) {
         char text[32];
         snprintf(text, sizeof text, "%f", i / 7.0);
         total += strtod(text, NULL);

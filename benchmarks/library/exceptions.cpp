@@ -7,7 +7,7 @@
 
 int main() {
     long total = 0;
-    for (int i = 0; i < 20000; i++) {
+    for (int i = 0; i < 100000; i++) {
         try {
             fail(i);
         } catch (int code) {

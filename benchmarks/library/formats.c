@@ -3,7 +3,7 @@
 
 int main(void) {
     long total = 0;
-    for (int i = 0; i < 30000; i++) {
+    for (int i = 0; i < 1000000; i++) {
         char line[32];
         int number = 0;
         snprintf(line, sizeof line, "%d %s", i, "word");

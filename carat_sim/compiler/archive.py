@@ -10,6 +10,7 @@ import hashlib
 import re
 from collections.abc import Set
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from carat_sim import programs
@@ -53,6 +54,7 @@ def _own(source: Path, needs: str = "") -> Member:
     return Member(source, _OWN_FLAGS, "" if "##" in text else f"^({words})$", needs)
 
 
+@lru_cache(maxsize=1)
 def version() -> str:
     """Changes whenever one of our own files does. The cache's keys cover the toolchain's."""
     paths = (*programs.LIBRARY.rglob("*.*"), *programs.INCLUDE.rglob("*.*"))

@@ -22,6 +22,7 @@ ALLOCATION = "carat.track.allocation"
 FREE = "carat.track.free"
 ESCAPE = "carat.track.escape"
 LEAVE = "carat.track.leave"
+LEAVE_LIBRARY = "carat.track.library_leave"
 RANGE_TEST = "carat.track.range_test"
 OFFSET_TEST = "carat.track.offset_test"
 

@@ -54,6 +54,17 @@ def link(units: list[Unit], library: list[Member] | None) -> str:
     return text if (plain := lower_assembly(text)) == text else _reprinted(llvm, plain, context)
 
 
+def link_library(wanted: list[str], library: list[Member]) -> str:
+    """A library alone: the members that define these functions, and those that they need."""
+    import llvmlite.binding as llvm
+
+    context = llvm.create_context()
+    module = llvm.parse_assembly("".join(f"declare void @{each}()\n" for each in wanted), context)
+    module.triple, module.data_layout = _TRIPLE, _LAYOUT
+    _link_library(llvm, module, library, context)
+    return str(module)
+
+
 def _link_library(llvm: Any, program: Any, library: list[Member], context: Any) -> None:
     """A member comes in only if it is the first to define something that is needed."""
     defined = {each.name for each in program.functions if not each.is_declaration}

@@ -13,7 +13,8 @@ from carat_sim.ir.stack import FrameLayout
 from carat_sim.ir.types import PTR, contains
 
 
-def inject_object_checks(function: Function, layout: FrameLayout) -> None:
+def inject_object_checks(function: Function, layout: FrameLayout, is_library: bool) -> None:
+    """The shared library's own variables are no objects, and its pointers cost nothing."""
     reachable: set[Value] = set()
     for instruction in function.instructions:
         operands = [] if instruction.callee.startswith("llvm.lifetime") else [*instruction.operands]
@@ -23,11 +24,11 @@ def inject_object_checks(function: Function, layout: FrameLayout) -> None:
                 operands.remove(pointer)
             else:
                 instruction.before.append(hooks.call(hooks.CHECK_OBJECT + kind, pointer, size))
-        if _moves_a_pointer(instruction):
+        if _moves_a_pointer(instruction) and not is_library:
             instruction.before.append(hooks.call(hooks.MOVE_BOUNDS))
         reachable.update(each for each in operands if isinstance(each, Local))
     for instruction in function.instructions:
-        if instruction.opcode == "alloca" and instruction.result in reachable:
+        if instruction.opcode == "alloca" and instruction.result in reachable and not is_library:
             instruction.after.append(hooks.call(hooks.NEW_OBJECT, instruction.result))
 
 

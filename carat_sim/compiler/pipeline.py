@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
-from carat_sim.compiler import cache
+from carat_sim.compiler import cache, hooks
 from carat_sim.compiler.collectors import has_collector, spill_size
 from carat_sim.compiler.guards import Guard, inject_guards
 from carat_sim.compiler.objects import inject_object_checks
@@ -34,6 +34,7 @@ class Passes:
     optimiser: str = ""  # a plug-in, in place of `optimisations`
     lowerings: tuple[Callable[[Function], None], ...] = ()  # schemes' own passes, which come first
     checks_objects: bool = False
+    is_library: bool = False  # the shared library, which has its own stack
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,10 @@ class Pipeline:
             elif guards and self.passes.optimisations:
                 optimise_guards(flow, layout, guards, self.passes.optimisations, self.program)
             if self.passes.checks_objects:
-                inject_object_checks(function, layout)
-            inject_tracking(
-                function, pointer_integers, self.passes.exact_tracking, bool(layout.spill_size)
-            )
+                inject_object_checks(function, layout, self.passes.is_library)
+            leave = hooks.LEAVE_LIBRARY if self.passes.is_library else hooks.LEAVE
+            is_exact = self.passes.exact_tracking
+            inject_tracking(function, pointer_integers, is_exact, bool(layout.spill_size), leave)
             mark_range_tests(function, pointer_integers)
             self._done[name] = Instrumented(function, flow, layout, pointer_integers, guards)
         return self._done[name]

@@ -11,7 +11,7 @@ _ALLOCATORS = ("malloc", "calloc", "realloc", "aligned_alloc", "strdup", "strndu
 
 
 def inject_tracking(
-    function: Function, pointer_integers: frozenset[str], exact: bool, has_spills: bool = False
+    function: Function, pointer_integers: frozenset[str], exact: bool, has_spills: bool, leave: str
 ) -> None:
     """The paper tracks stores of pointer type; `exact` adds integers that may be pointers."""
     has_locals = bool(
@@ -29,7 +29,7 @@ def inject_tracking(
                     hooks.call(hooks.ESCAPE, Constant(0, PTR) if instruction.space else slot)
                 )
         elif instruction.opcode == "ret" and has_locals:
-            instruction.before.append(hooks.call(hooks.LEAVE))
+            instruction.before.append(hooks.call(leave))
         elif instruction.callee in _ALLOCATORS and instruction.type is PTR:
             instruction.after.append(hooks.call(hooks.ALLOCATION, instruction.result))
         elif instruction.callee == "free" and instruction.operands[0].type is PTR:

@@ -32,6 +32,8 @@ class Tracer:
         self._access: tuple[str, int, int, Location | None] | None = None
         if not (thread := kernel.scheduler.current) or not thread.context.has_frames:
             return
+        if thread.context.is_in_library:
+            return
         frame, self._process = thread.context.top, thread.process.number
         for pointer, size, kind in list(accesses(frame.instruction))[-1:]:
             try:

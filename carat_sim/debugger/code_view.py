@@ -74,14 +74,14 @@ class CodeView:
     @property
     def location(self) -> Location | None:
         """The innermost place of the running thread that is in the user's own source."""
-        frames = self._context.frames() if self._context else ()
+        frames = self._context.own_frames() if self._context else ()
         return next(filter(None, (frame.routine.sites[frame.pc].place for frame in frames)), None)
 
     def listing(self) -> tuple[str, list[IrLine], int]:
         """The running function's name, its IR, and the `pc` of its next instruction."""
-        if not self._context:
+        if not self._context or not (frame := self._context.own_top):
             return "", [], 0
-        frame, code = self._context.top, self._context.code
+        code = self._context.code
         return code.program.shown(frame.routine.name), _listing(code, frame.routine.name), frame.pc
 
     def has_code(self, file: str, line: int) -> bool:
@@ -100,7 +100,7 @@ class CodeView:
                 thread.context.depth,
                 [
                     self._frame(thread.context.code, f)
-                    for f in islice(thread.context.frames(), most_frames)
+                    for f in islice(thread.context.own_frames(), most_frames)
                 ],
             )
             for thread in scheduler.threads.values()

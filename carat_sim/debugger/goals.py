@@ -39,9 +39,8 @@ GOALS = ("line", "line into", "function", "breakpoint", "syscall", *_EVENTS)
 
 def position(kernel: Kernel) -> tuple[Site, int] | None:
     """The site and the stack depth of the thread that runs next."""
-    if not (thread := kernel.scheduler.current) or not thread.context.has_frames:
+    if not (thread := kernel.scheduler.current) or not (frame := thread.context.own_top):
         return None
-    frame = thread.context.top
     return frame.routine.sites[frame.pc], frame.depth
 
 

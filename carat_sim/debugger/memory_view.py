@@ -207,7 +207,7 @@ class MemoryView:
 
     def _in_registers(self, context: Context) -> Iterator[Link]:
         code, stack = context.code, context.raw.stack.block.identity
-        for frame in islice(context.frames(), _MOST_FRAMES):
+        for frame in islice(context.own_frames(), _MOST_FRAMES):
             function = code.program.shown(frame.routine.name)
             for name, value in frame.registers().items():
                 for pointer in (each for each in scalars_of(value) if isinstance(each, Pointer)):

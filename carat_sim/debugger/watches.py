@@ -65,7 +65,7 @@ def contents_of(kernel: Kernel, watchpoint: Watchpoint) -> Contents | None:
 
 def writer(kernel: Kernel) -> Location | None:
     """The line of the instruction that has just run, or else of the user's call that it is in."""
-    top, *callers = kernel.scheduler.thread.context.frames()
+    top, *callers = kernel.scheduler.thread.context.own_frames()
     sites = top.routine.sites[top.pc - 1], *(each.routine.sites[each.pc] for each in callers)
     return next((each.place for each in sites if each.place), None)
 

@@ -2,6 +2,7 @@
  * Native code does the usual case itself, and calls the last four functions for any other. */
 #include "hardware/accesses.h"
 #include "hardware/caches.h"
+#include "hardware/library_memory.h"
 #include "hardware/traffic.h"
 #include "runtime/escapes.h"
 
@@ -54,7 +55,8 @@ HOT static inline u64 locate_access(Cpu *cpu, u64 address, u64 size, Access acce
 }
 
 /* Where in Memory an access is to be made. `at` is the back end's answer, if it has given one. */
-HOT static inline u64 reach_from(Cpu *cpu, u64 at, u64 address, u64 size, Access access, i64 reg) {
+HOT static inline u64 reach_program(Cpu *cpu, u64 at, u64 address, u64 size, Access access,
+                                    i64 reg) {
     if (!is_physical(cpu, at, size))
         at = locate_access(cpu, address, size, access, reg);
     if (cpu->bus->caches && !has_trapped(cpu))
@@ -62,6 +64,28 @@ HOT static inline u64 reach_from(Cpu *cpu, u64 at, u64 address, u64 size, Access
     if (cpu->bus->traffic && !has_trapped(cpu))
         traffic_note(cpu, at, address, size, access);
     return at;
+}
+
+/* The shared library's code has no guards, so one is made when it reaches the program's memory. */
+APART static u64 reach_for_library(Cpu *cpu, u64 address, u64 size, Access access) {
+    if (address >= LIBRARY_START)
+        return library_place(cpu, address, size, access);
+    if (library_range_covers(cpu, address, size, access))
+        return library_range_extend(cpu, address, size, access);
+    cpu->library_words++;
+    cpu->library_pieces++;
+    if (cpu->bus->uses_guards) {
+        count_late_guard(cpu);
+        bus_guard(cpu, address, size, access, -(i64)access);
+    }
+    u64 at = reach_program(cpu, NOWHERE, address, size, access, -(i64)access);
+    library_range_begin(cpu, address, size, access);
+    return at;
+}
+
+HOT static inline u64 reach_from(Cpu *cpu, u64 at, u64 address, u64 size, Access access, i64 reg) {
+    return reg < 0 ? reach_for_library(cpu, address, size, access)
+                   : reach_program(cpu, at, address, size, access, reg);
 }
 
 u64 access_reach(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {

@@ -1,7 +1,7 @@
 /* The machine's side of the seam: it puts questions to the back end, and traps on a refusal.
  *
  * `reg` numbers the SSA value that an address is an offset from. A guard gives its own number. */
-#include "hardware/bus.h"
+#include "hardware/library_memory.h"
 
 RARE void bus_deny(Cpu *cpu, u64 address, u64 size, Access access, const char *reason) {
     cpu_trap(cpu, (Trap){DENIED, access, {address}, size, address, .reason = reason});
@@ -21,6 +21,7 @@ HOT Piece bus_consult(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
         bus_deny(cpu, address, size, access, answer.refusal);
         return (Piece){0};
     }
+    bus->last_answer = answer;
     return (Piece){at, min(size, min(answer.end - address, cpu->memory.size - at))};
 }
 
@@ -72,7 +73,13 @@ HOT void bus_guard(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
 void bus_check_object(Cpu *cpu, Identity identity, u64 address, u64 size, Access access) {
     if (!cpu->bus->check_object || !size || has_trapped(cpu))
         return;
+    if (is_library_address(cpu, address))
+        return;
     Object object = object_of(cpu, identity);
+    bool is_inside = object.is_live && covers(object.start, object.end, address, size);
+    if (is_inside && is_in_library(cpu->context) &&
+        library_range_covers(cpu, address, size, access))
+        return;
     const char *refusal = cpu->bus->check_object(cpu, &object, address, size, access);
     if (refusal) {
         bool starts_well = object.is_live && covers(object.start, object.end, address, 1);

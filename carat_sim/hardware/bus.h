@@ -1,8 +1,8 @@
 /* The seam, as C sees it. backend.py says what each of a back end's three operations promises. */
 #pragma once
+#include "hardware/open_pages.h"
 #include "machine/cpu.h"
 #include "machine/ranges.h"
-#include "hardware/open_pages.h"
 #include "runtime/objects.h"
 
 /* `address + shift` is physical, and the same holds for all of [start, end). */
@@ -34,6 +34,7 @@ typedef struct Bus {
     struct Traffic *traffic; /* NULL unless someone wants to see every access */
     Piece *split;            /* where a store that was made on a copy must go */
     u64 split_count, split_capacity;
+    Answer last_answer;
     OpenPages open;
 } Bus;
 

@@ -84,7 +84,7 @@ class Module:
         return re.compile(rf"%(?={starts}){NAME}")
 
     def _parser(self, line: str) -> InstructionParser:
-        return InstructionParser(line, self._named_type, self._symbol)
+        return InstructionParser(line, self._named_type, self.symbol)
 
     def _named_type(self, name: str) -> Type:
         if name not in self._types:
@@ -100,7 +100,7 @@ class Module:
             self._types[name] = types.struct_type(*body, name)
         return self._types[name]
 
-    def _symbol(self, name: str) -> Value:
+    def symbol(self, name: str) -> Value:
         if name not in self.aliases:
             return Global(name)
         parser = self._parser(self.aliases[name])
@@ -151,14 +151,6 @@ class Module:
         found = _BLOCK_ADDRESS.findall(self.text, 0, self._code_end)
         return list(dict.fromkeys((name_of(function), name_of(label)) for function, label in found))
 
-    def type_id(self, type_info: str) -> int:
-        """The selector that a landing pad gets for a caught type. Catching anything is 1."""
-        return self._type_ids.get(type_info, 1)
-
-    @cached_property
-    def _type_ids(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self._globals, 2)}
-
     @cached_property
     def stack_alignment(self) -> int:
         """The greatest that any local variable needs."""
@@ -172,6 +164,10 @@ class Module:
         """On Apple Silicon a va_list is just a pointer. Linking leaves only this sign of it."""
         group = re.search(r"\) [^!{]*?(#\d+)", self._header(function))
         return bool(group and group[1] in self._apple_attributes)
+
+    @property
+    def is_for_apple_silicon(self) -> bool:
+        return bool(self._apple_attributes)
 
     @cached_property
     def _apple_attributes(self) -> set[str]:

@@ -134,7 +134,7 @@ class Names:
         if not (context := self._contexts.owner(stack.identity, self._space.bus.domain)):
             return None
         blocks = list(context.stack_blocks())
-        for frame in context.frames():
+        for frame in context.own_frames():
             routine, depth = frame.routine, frame.depth
             block = next(each for each in blocks if depth > each.floor)
             for name, (offset, size) in routine.layout.slots.items():

@@ -33,8 +33,9 @@ class Profiler:
 
     def charge(self, name: str, amount: int) -> None:
         running = self._machine.cpu.context
-        if running and running.top and (context := self._contexts.by_thread.get(running.thread)):
-            self.charges[name][context.image, running.top.routine, running.top.pc] += amount
+        top = running and c.context_own_top(running)
+        if top and (context := self._contexts.by_thread.get(running.thread)):
+            self.charges[name][context.image, top.routine, top.pc] += amount
 
     def _charge_backend(self) -> None:
         """A back end that is written in Python has just been asked something."""

@@ -232,7 +232,7 @@ def _is_for_kernel(task: Task, denied: Denied) -> bool:
 
 def carry_out(entry: Entry, task: Task, call: Callable[[], object], shown: tuple[Any, ...]) -> Any:
     """The library comes straight here for a call whose data is not in guest memory."""
-    task.kernel.clock.system_calls += 1
+    task.kernel.clock.note_system_call()
     is_listed = task.system.terminal.host.syscalls is not None
     return _finish(entry, call, Line(task, entry.name, entry.types, shown) if is_listed else None)
 

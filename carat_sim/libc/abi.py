@@ -19,13 +19,12 @@ __all__ = ["CError", "Errno", "Int", "Long", "Ptr", "Size", "UInt"]  # besides t
 Double: TypeAlias = float
 Float: TypeAlias = float
 LongDouble: TypeAlias = Real
+Varargs: TypeAlias = list[Ptr]  # integers and pointers
 
 C_TYPES: dict[str, Type] = {
     "Ptr": PTR, "Int": I32, "UInt": I32, "Long": I64, "Size": I64, "None": VOID,
     "Double": DOUBLE, "Float": FLOAT, "LongDouble": FP80,
 }  # fmt: skip
-
-EOF = -1
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from carat_sim.kernel.process import resources
 from carat_sim.kernel.process.sys_processes import MOST_ARGUMENT_BYTES
-from carat_sim.libc.abi import CError, Errno, Int, Long, export
+from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.pointers import PAGE
 
@@ -77,3 +77,8 @@ def sysconf(c: Libc, name: Int) -> Long:
 @export()
 def getpagesize(c: Libc) -> Int:
     return PAGE
+
+
+@export()
+def setlocale(c: Libc) -> Ptr:
+    return c.static("setlocale", b"C\0")

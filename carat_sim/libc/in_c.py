@@ -92,6 +92,8 @@ Int __sim_cond_wait Ptr Ptr Size Int
 Int pthread_cond_signal Ptr
 Int pthread_cond_broadcast Ptr
 Int pthread_barrier_wait Ptr
+Int __sim_thread
+Int __sim_next_clause Ptr Int
 Long clock
 Long time Ptr
 Int gettimeofday Ptr Ptr
@@ -102,7 +104,8 @@ _WAITS = ("sem_wait", "pthread_cond_wait")
 _FAILURES = {"posix_memalign": Errno.ENOMEM}  # where that is not -1 or null
 _INTERRUPTERS = ("__sim_sigaction", "__sim_cancel")
 _SYMBOLS = {name: f"libc_{name}" for name in _WAITS}
-# jumps.py has every case of these, and native code the usual one.
+# Python has every case of these, and native code the usual one.
+_SYMBOLS |= {"__sim_read": "libc_read", "__sim_write": "libc_write", "__sim_unwind": "libc_unwind"}
 _SYMBOLS |= dict.fromkeys(("setjmp", "_setjmp"), "libc_setjmp")
 _SYMBOLS |= dict.fromkeys(("longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"), "libc_longjmp")
 

@@ -25,7 +25,9 @@ typedef struct Library {
     u32 random_next;
     bool has_random;
     bool is_like_musl;
+    struct Console *console;
     void (*set_errno)(u32 number);
+    void (*decode)(u32 routine);
 } Library;
 
 static inline u64 argument(const Cpu *cpu, u32 position) {

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -14,19 +13,18 @@ from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I64, PTR, FloatType, IntType, Type
 from carat_sim.kernel import syscalls
-from carat_sim.kernel.files.descriptors import Console, Descriptor, OpenFile
+from carat_sim.kernel.memory.library_memory import LibraryMemory
 from carat_sim.kernel.process.process import Process, Thread
 from carat_sim.kernel.process.signal_numbers import SIGPIPE, SIGXFSZ, Signal
 from carat_sim.kernel.task import System, Task
 from carat_sim.libc.abi import C_TYPES, EXPORTS, CError, Errno, Export
 from carat_sim.libc.devices import Devices
-from carat_sim.libc.streams import LINE_BUFFERED, UNBUFFERED, Stream
-from carat_sim.libc.varargs import Passed
-from carat_sim.machine import floats
+from carat_sim.libc.streams import Streams
+from carat_sim.machine import floats, library_variables
 from carat_sim.machine.integers import signed
 from carat_sim.machine.interpreter.casts import adapt
 from carat_sim.machine.pointers import WORD, Pointer
-from carat_sim.machine.slots import Datum, pointer_of, word_of
+from carat_sim.machine.slots import Datum, pointer_of, scalars_of, word_of
 from carat_sim.machine.traps import Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 
@@ -41,13 +39,11 @@ SETTINGS = (
         choices=("glibc", "musl"),
     ),
 )
-_ERRNO = "__sim_errno"  # the thread-local, which is linked only if the program reads errno
+ERRNO = "__sim_errno"  # the thread-local, which is linked only if the program reads errno
 # Besides the system calls that the kernel's table marks.
 _CANCELLATION_POINTS = frozenset(
-    ("fflush", "fgets", "fprintf", "fputs", "fread", "fwrite", "getc", "getchar", "printf",
-     "pthread_join", "pthread_testcancel", "putchar", "puts", "sem_timedwait", "sem_wait", "sleep",
-     "usleep")
-)  # fmt: skip
+    ("pthread_join", "pthread_testcancel", "sem_timedwait", "sem_wait", "sleep", "usleep")
+)
 _SIGNAL_OF_ERROR = {Errno.EPIPE: SIGPIPE, Errno.EFBIG: SIGXFSZ}
 
 
@@ -69,93 +65,53 @@ class Libc:
         self.process = process
         self.task = Task(services, process)
         self.memory = self.task.memory
-        self.streams = {number: self.new_stream(number) for number in range(3)}
-        self.streams[2].chosen_mode = UNBUFFERED
+        self.own_memory = LibraryMemory(kernel.space, process.image.code.library_variables)
+        self.streams = Streams(self.task, self.own_memory)
         self.is_like_musl = kernel.settings["libc.habits"] == "musl"
         self.state: dict[str, Any] = {}  # what each topic keeps between calls
         self.raw = kernel.machine.state.take("Library")  # and what those in C keep
         self.raw.is_like_musl = self.is_like_musl
         self.at_close: list[Callable[[Libc, bool], None]] = []
         self._statics: dict[str, Allocation] = {}
-        self._errno = 0
+        self.raw.console = services.terminal.raw
         self.machine.connect(self.raw, "set_errno", self._set_errno)
-
-    def new_stream(self, number: int, memory: Descriptor | None = None) -> Stream:
-        return Stream(self.task, number, self._show_prompt, memory)
+        self.machine.connect(self.raw, "decode", self._decode)
 
     def inherit(self, parent: Libc, twin_of: Callable[[Pointer], Pointer]) -> None:
         def twin(block: Allocation) -> Allocation:
             return self.table[twin_of(self.table.handle(block.pointer)).identity]
 
+        def twin_pointer(pointer: Pointer) -> Pointer:
+            return self.table.from_handle(twin_of(self.table.handle(pointer)))
+
         self.task.take_over(parent.task, is_exec=False)
         self.task.mappings = {twin(block): each for block, each in parent.task.mappings.items()}
-        self.streams = {
-            number: replace(
-                each,
-                task=self.task,
-                before_input=self._show_prompt,
-                memory=each.memory and each.memory.for_child(self, twin_of),
-                read_ahead=bytearray(each.read_ahead),
-                unwritten=bytearray(each.unwritten),
-                inherited=len(each.unwritten),
-            )
-            for number, each in parent.streams.items()
-        }
+        self.own_memory.inherit(parent.own_memory, self.process.contexts, twin_pointer)
+        self.streams.note_fork()
         self._statics = {name: twin(block) for name, block in parent._statics.items()}
-        self._errno = parent._errno
         self.state = {topic: copy(kept) for topic, kept in parent.state.items()}
-        unwinding = parent.state.get("handlers of", {})
-        self.state["handlers of"] = {twin_of(handle): each for handle, each in unwinding.items()}
-        upcall = self.raw.set_errno
+        upcalls = self.raw.set_errno, self.raw.decode
         self.raw[0] = parent.raw[0]
-        self.raw.set_errno = upcall
+        self.raw.set_errno, self.raw.decode = upcalls
+
+    def _decode(self, routine: int) -> None:
+        self.process.image.code.routine(routine)
+
+    def deliver_output(self) -> None:
+        self.services.terminal.deliver()
 
     def discard_output(self) -> None:
-        for stream in self.streams.values():
-            stream.discard()
-            stream.read_ahead.clear()
-
-    def buffered_output(self) -> bytes:
-        """What is on its way to standard output, less what a parent will print as well."""
-        consoles = self.task.descriptors.open
-        return b"".join(
-            each.unwritten[each.inherited :]
-            for each in self.streams.values()
-            if isinstance(console := consoles.get(each.number), Console) and console.channel == 1
-        )
-
-    def _show_prompt(self, is_typed: bool) -> None:
-        """The program is about to read standard input."""
-        output = self.streams.get(1)
-        if output and output.unwritten and (is_typed or output.mode == LINE_BUFFERED):
-            with suppress(CError):
-                output.write_out(may_wait=False)
+        self.streams.are_discarded = True
 
     def close(self, has_power: bool = True) -> None:
         has_exited = any(each.exit_status is not None for each in self.process.threads.values())
-        for stream in reversed(self.streams.values()):  # the newest first, as natively
-            if has_exited:
-                stream.give_back()
-            else:  # natively all would be lost, but it helps to see how far the program got
-                del stream.unwritten[: stream.inherited]
-            self._write_out_at_end(stream)
+        self.streams.write_out(has_exited)
+        self.own_memory.release()
         self.task.close()
         if has_power:
             self.services.devices.drain()
         for action in self.at_close:
             action(self, has_power)
-
-    def _write_out_at_end(self, stream: Stream) -> None:
-        try:
-            if not stream.memory:
-                stream.write_out(may_wait=False)
-        except CError as error:
-            file = self.task.descriptors.open.get(stream.number)
-            if isinstance(file, OpenFile) and file.writable:
-                self.task.files.lost_writes[file.name] = error.errno
-        except OSError:  # the terminal has gone, and the other files must still be written
-            if self.kernel.loop.status is None:
-                raise
 
     @property
     def thread(self) -> Thread:
@@ -163,17 +119,17 @@ class Libc:
 
     @property
     def errno(self) -> int:
-        if variable := self.thread.locals.get(_ERRNO):
+        if variable := self.thread.locals.get(ERRNO):
             return int.from_bytes(self.kernel.space.peek(variable.address, 4), "little")
-        return self._errno
+        return int.from_bytes(self.own_memory.read(library_variables.ERRNO, 4), "little")
 
     @errno.setter
     def errno(self, value: int) -> None:
-        self._errno = value
-        if variable := self.thread.locals.get(_ERRNO):
-            self.kernel.space.poke(
-                self.process.number, variable.address, value.to_bytes(4, "little")
-            )
+        data = value.to_bytes(4, "little")
+        if variable := self.thread.locals.get(ERRNO):
+            self.kernel.space.poke(self.process.number, variable.address, data)
+        elif self.process.image.code.libc:
+            self.own_memory.write(library_variables.ERRNO, data)
 
     def _set_errno(self, value: int) -> None:
         self.errno = value
@@ -206,6 +162,8 @@ class Libc:
             raise unsupported(f"{what}, which neither the program nor the C library defines,")
         if not name.startswith("__proxy"):
             self.services.devices.drain()  # the library takes locks, and a lock is a fence
+        if name not in ("__sim_read", "__sim_write"):
+            self.services.terminal.unstage()
         thread = self.thread
         thread.must_retry = False
         if name in _CANCELLATION_POINTS:
@@ -213,14 +171,11 @@ class Libc:
         # A call that had got some of the way sees to an interruption itself.
         if thread.is_interrupted and thread.progress is None and not exported.sees_to_signals:
             thread.is_interrupted = False
-            for stream in self.streams.values():
-                stream.failed |= stream.is_awaited
-                stream.is_awaited = False
             return self._failure(exported, signature.result, Errno.EINTR)
         values: list[Any] = []
         for position, wanted in enumerate(exported.parameters):
             if wanted == "Varargs":
-                values.append(Passed(arguments[position:], signature.parameters[position:]))
+                values.append([pointer_of(scalars_of(each)[0]) for each in arguments[position:]])
             elif position < len(arguments):
                 values.append(
                     self._argument(arguments[position], signature.parameters[position], wanted)

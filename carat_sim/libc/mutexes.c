@@ -141,3 +141,8 @@ void libc_sem_post(Cpu *cpu) {
     wake_for_lock(cpu, cpu->arguments[0]);
     give(cpu, 0);
 }
+
+/* For the lock of a stream. */
+void libc___sim_thread(Cpu *cpu) {
+    give(cpu, cpu->context->thread);
+}

@@ -1,193 +1,95 @@
-"""What a `FILE` stands for: a descriptor, and a buffer for each direction."""
+"""What is left in a process's streams, which are the shared library's.
+
+The library empties its own buffers as it runs. But a process can end at any moment, by a fault or
+by Ctrl-C, and a debugger shows what has been printed so far. So we read them from outside too.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import struct
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 from carat_sim.kernel import syscalls
-from carat_sim.kernel.files.descriptors import Console, Descriptor, Seekable
-from carat_sim.kernel.files.pipes import PipeEnd
+from carat_sim.kernel.files.descriptors import Console, Descriptor, OpenFile, Seekable
+from carat_sim.kernel.memory.library_memory import LibraryMemory
 from carat_sim.kernel.task import Task
-from carat_sim.libc.abi import CError, Errno
-from carat_sim.machine.traps import Blocked
+from carat_sim.libc.abi import CError
 
-FULLY_BUFFERED, LINE_BUFFERED, UNBUFFERED = range(3)
-BUFFER_SIZE = 4096
+# The fields that we need of a `Stream`, in `programs/library/shared/port.h`.
+_STREAM = struct.Struct("<8x QQ 16x Q 8x Q 48x Q i 116x Q")
+_INHERITED = _STREAM.size - 8
 _SEEK_CUR = 1
-# Processes that these make have no native run to match, so their output is kept in order.
-_OWN_PROCESSES = ("sim_spawn", "sim_domain")
 
 
-@dataclass(eq=False)
-class Stream:
-    task: Task
+class Stream(NamedTuple):
+    address: int
     number: int
-    before_input: Callable[[bool], None]  # told whether the input is typed
-    memory: Descriptor | None = None  # of a memory stream, which is in no table
-    chosen_mode: int | None = None  # by `setvbuf`, or else at the first use
-    capacity: int = BUFFER_SIZE
-    read_ahead: bytearray = field(default_factory=bytearray)
-    unwritten: bytearray = field(default_factory=bytearray)
-    inherited: int = 0  # how much of `unwritten` a forked child has from its parent
-    at_end: bool = False
-    failed: bool = False
-    is_awaited: bool = False  # a read has had to wait, so a signal can make it fail
+    descriptor: Descriptor
+    read_ahead: int  # how many bytes
+    unwritten: bytes
+    inherited: int  # how many of those a forked child has from its parent
 
-    @property
-    def descriptor(self) -> Descriptor:
-        return self.memory or self.task.descriptors[self.number]
 
-    @property
-    def mode(self) -> int:
-        if self.chosen_mode is None:
-            self.chosen_mode = self._usual_mode()
-        return self.chosen_mode
+class Streams:
+    def __init__(self, task: Task, memory: LibraryMemory) -> None:
+        self._task, self._memory = task, memory
+        self.are_discarded = False
 
-    def _usual_mode(self) -> int:
-        if self.memory or self.task.kernel.settings["libc.buffers"] == "off":
-            return UNBUFFERED
-        if not isinstance(console := self.task.descriptors.open.get(self.number), Console):
-            return FULLY_BUFFERED
-        declared = self.task.process.image.code.program.module.declared
-        if self.task.system.programs_started > 1 or any(e in declared for e in _OWN_PROCESSES):
-            return UNBUFFERED
-        return LINE_BUFFERED if console.is_terminal else FULLY_BUFFERED
+    def __iter__(self) -> Iterator[Stream]:
+        """Those that are open on a descriptor, from the newest."""
+        libc, memory = self._task.process.image.code.libc, self._memory
+        if not libc or "__standard" not in libc.globals or not memory.is_in_use:
+            return
+        standard = struct.unpack("<3Q", memory.read(libc.library_address("__standard"), 24))
+        pending = [
+            *standard,
+            *struct.unpack("<Q", memory.read(libc.library_address("__opened"), 8)),
+        ]
+        while pending and not self.are_discarded:
+            if not (address := pending.pop()):
+                continue
+            fields = _STREAM.unpack(memory.read(address, _STREAM.size))
+            read_at, read_end, write_at, write_start, older, number, inherited = fields
+            pending.append(older)
+            if descriptor := self._task.descriptors.open.get(number):
+                data = memory.read(write_start, write_at - write_start) if write_start else b""
+                yield Stream(address, number, descriptor, read_end - read_at, data, inherited)
 
-    def _call(self, name: str, call: Callable[[], int], *shown: object) -> int:
-        if self.memory:
-            return call()
-        return int(
-            syscalls.carry_out(syscalls.BY_NAME[name], self.task, call, (self.number, *shown))
+    def note_fork(self) -> None:
+        for each in self:
+            self._memory.write(each.address + _INHERITED, struct.pack("<Q", len(each.unwritten)))
+
+    def buffered_output(self) -> bytes:
+        """What is on its way to standard output, less what a parent will print as well."""
+        return b"".join(
+            each.unwritten[each.inherited :]
+            for each in self
+            if isinstance(each.descriptor, Console) and each.descriptor.channel == 1
         )
 
-    # Input
+    def write_out(self, has_exited: bool) -> None:
+        """After a fault all would be lost natively, but it helps to see how far the program got."""
+        for each in self:
+            if has_exited and each.read_ahead and isinstance(each.descriptor, Seekable):
+                with suppress(CError):
+                    each.descriptor.seek(-each.read_ahead, _SEEK_CUR)
+            if data := each.unwritten[0 if has_exited else each.inherited :]:
+                self._write(each, data)
 
-    def peek(self, offset: int, size: int) -> bytes:
-        """Some of the bytes from `offset` on, without consuming them. None means the end."""
-        if self.unwritten:
-            self.write_out()
+    def _write(self, stream: Stream, data: bytes) -> None:
+        """It cannot wait, so a pipe takes it all."""
+        task, file = self._task, stream.descriptor
         try:
-            data = self._peek(self.descriptor, offset, size)
-        except CError:
-            self.failed = True
-            raise
-        except Blocked:
-            self.is_awaited = True
-            raise
-        self.is_awaited = False
-        self.at_end |= not data
-        return data
-
-    def _peek(self, source: Descriptor, offset: int, size: int) -> bytes:
-        if not source.readable:
-            raise CError(Errno.EBADF)
-        beyond = offset - len(self.read_ahead)
-        if beyond >= 0 and isinstance(source, Console):
-            self.before_input(source.is_terminal)
-        if beyond >= 0 and self.mode != UNBUFFERED:
-            self._take_in(source, -(-(beyond + size) // self.capacity) * self.capacity)
-        elif isinstance(source, PipeEnd) and 0 < len(source.pipe.data) <= beyond:
-            self._take_in(source, beyond)  # it is about to wait for more, so it must make room
-        if offset < len(self.read_ahead) or self.mode != UNBUFFERED:
-            return bytes(self.read_ahead[offset : offset + size])
-        return source.peek(offset - len(self.read_ahead), size)
-
-    def _take_in(self, source: Descriptor, size: int) -> None:
-        data = bytearray()
-
-        def read() -> int:
-            data.extend(source.peek(0, size))
-            source.skip(len(data))
-            return len(data)
-
-        self._call("read", read, data, size)
-        self.read_ahead += data
-
-    def look(self, size: int, stop: bytes = b"") -> bytes:
-        """Up to `size` bytes, ending after the first `stop`, without consuming them."""
-        found = bytearray()
-        while len(found) < size:
-            want = min(size - len(found), 256 + len(found) if stop else size)
-            if not (more := self.peek(len(found), want)):
-                break
-            if stop and (at := more.find(stop)) >= 0:
-                return bytes(found + more[: at + 1])
-            found += more
-        return bytes(found)
-
-    def skip(self, size: int) -> None:
-        if size > len(self.read_ahead):
-            self.descriptor.skip(size - len(self.read_ahead))
-        del self.read_ahead[:size]
-
-    def give_back(self) -> None:
-        """Put a file's position back to where the program has read to."""
-        source = self.memory or self.task.descriptors.open.get(self.number)
-        if self.read_ahead and isinstance(source, Seekable):
-            with suppress(CError):
-                self.seek(0, _SEEK_CUR)
-
-    def seek(self, offset: int, whence: int) -> None:
-        self.write_out()
-        if whence == _SEEK_CUR:
-            offset -= len(self.read_ahead)
-        self._call("lseek", lambda: self.descriptor.seek(offset, whence), offset, whence)
-        self.read_ahead.clear()
-
-    # Output
-
-    def write(self, data: bytes) -> None:
-        if self.read_ahead:
-            self.give_back()
-        if not self.unwritten and not self.descriptor.writable:
-            self.failed = True
-            raise CError(Errno.EBADF)
-        if now := self._due(data):
-            self.write_out(data[:now])
-        self.unwritten += data[now:]
-
-    def _due(self, data: bytes) -> int:
-        """How much of some new output cannot stay in the buffer."""
-        total = len(self.unwritten) + len(data)
-        if self.mode == UNBUFFERED:
-            return len(data)
-        lines = data.rfind(b"\n") + 1 if self.mode == LINE_BUFFERED else 0
-        if total <= self.capacity:
-            return lines
-        if self.task.kernel.settings["libc.habits"] == "musl":
-            return len(data)
-        return max(len(data) - total % self.capacity, lines, 1)  # glibc writes whole buffers
-
-    def write_out(self, more: bytes = b"", may_wait: bool = True) -> None:
-        """Empty the buffer, and write more after that."""
-        if not (data := bytes(self.unwritten) + more):
-            return
-        try:
-            while data:
-                data = data[self._write_some(data, may_wait) :]
-        except CError:
-            self.failed = True
-            self.discard()
-            raise
-        self.discard()
-
-    def discard(self) -> None:
-        self.unwritten.clear()
-        self.inherited = 0
-
-    def _write_some(self, data: bytes, may_wait: bool) -> int:
-        def write() -> int:
-            if not self.descriptor.writable:
-                raise CError(Errno.EBADF)
-            if may_wait:  # a pipe then takes it all, since the call cannot start again half way
-                self.descriptor.room_for(len(data))
-            return self.descriptor.write(data)
-
-        return self._call("write", write, data, len(data))
-
-    def flush(self) -> None:
-        self.write_out()
-        self.give_back()
-        self.descriptor.flush()
+            while data and file.writable:
+                shown = stream.number, data, len(data)
+                write = partial(file.write, data)
+                data = data[syscalls.carry_out(syscalls.BY_NAME["write"], task, write, shown) :]
+        except CError as error:
+            if isinstance(file, OpenFile):
+                task.files.lost_writes[file.name] = error.errno
+        except OSError:  # the terminal has gone, and the other files must still be written
+            if task.kernel.loop.status is None:
+                raise

@@ -6,6 +6,7 @@ A failure sets errno and returns -1, as it does for any function here: see `Libc
 from __future__ import annotations
 
 from functools import partial
+from itertools import chain, repeat
 from stat import S_IFIFO
 from typing import Any
 
@@ -14,9 +15,8 @@ from carat_sim.kernel.abi import PLAIN_TYPES
 from carat_sim.kernel.files import sys_names
 from carat_sim.kernel.files.sys_io import TIOCGWINSZ
 from carat_sim.kernel.task import AT_FDCWD
-from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, Size, define, export
+from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, Size, Varargs, define, export
 from carat_sim.libc.library import Libc
-from carat_sim.libc.varargs import Varargs
 from carat_sim.machine.pointers import NULL
 from carat_sim.machine.traps import unsupported
 
@@ -75,7 +75,8 @@ def syscall(c: Libc, number: Long, rest: Varargs) -> Long:
     if syscalls.OWN_FORM in entry.traits:
         raise unsupported(f"{entry.name} by its number")
     types = (PLAIN_TYPES.get(each, each) for each in entry.types[:-1])
-    result: Long = _make(entry, c, *(c.typed(rest.word(), each) for each in types))
+    words = zip(chain(rest, repeat(NULL)), types, strict=False)
+    result: Long = _make(entry, c, *(c.typed(word, each) for word, each in words))
     return result
 
 

@@ -49,6 +49,14 @@ void context_copy_frames(Cpu *cpu, Context *target, const Context *source) {
     target->frames = state_fit(cpu->state, NULL, &target->capacity, source->capacity);
     memcpy(target->frames, source->frames, source->capacity);
     target->top = (Frame *)(target->frames + ((u8 *)source->top - source->frames));
+    u64 size = source->unwinding_count * sizeof(Unwinding);
+    if (size) {
+        target->unwindings = state_fit(cpu->state, NULL, &target->unwindings_capacity, size);
+        memcpy(target->unwindings, source->unwindings, size);
+    }
+    target->unwinding_count = source->unwinding_count;
+    target->exception = source->exception;
+    target->selector = source->selector;
 }
 
 u64 context_depth(Context *context) {
@@ -56,6 +64,23 @@ u64 context_depth(Context *context) {
     for (Frame *frame = context->top; frame; frame = caller_of(frame))
         depth++;
     return depth;
+}
+
+/* The newest frame that is the program's own. */
+Frame *context_own_top(Context *context) {
+    Frame *frame = context->top;
+    while (frame && is_library_frame(context, frame))
+        frame = caller_of(frame);
+    return frame;
+}
+
+/* How much of the shared library's stack a context's frames are using. */
+u64 context_library_sp(Context *context) {
+    for (Frame *frame = context->top; frame; frame = caller_of(frame)) {
+        if (is_library_frame(context, frame))
+            return frame->library_sp;
+    }
+    return 0;
 }
 
 /* The frame that has `callees` newer ones above it. */

@@ -10,9 +10,9 @@ typedef struct {
 } Symbol;
 
 enum {
-    MISTYPED = 1,    /* its caller expects another type of result */
-    INTERRUPTED = 2, /* the next frame is a signal handler's, which it did not call */
-    SPILLED = 4,     /* its callers' pointers are on the stack, and they have not run since */
+    RETURNS_SLOWLY = 1, /* only the interpreter can give its caller the result */
+    INTERRUPTED = 2,    /* the next frame is a signal handler's, which it did not call */
+    SPILLED = 4,        /* its callers' pointers are on the stack, and they have not run since */
 };
 
 /* One call of a function. Its registers follow it, a 64-bit word at a time. Below the newest
@@ -21,8 +21,9 @@ typedef struct {
     u32 routine;
     u32 pc;
     u32 caller; /* how many bytes back its caller's frame is, or 0 */
-    u32 flags;
-    u64 sp; /* the bytes of stack in use: a depth, so it stays right when the stack moves */
+    u16 flags;
+    u16 library_sp; /* in a frame of the shared library: as `sp`, for the library's own stack */
+    u64 sp;         /* the bytes of stack in use: a depth, so it stays right when the stack moves */
 } Frame;
 
 struct Cpu;
@@ -38,6 +39,25 @@ typedef struct {
     u32 *verdicts; /* which must be cleared; 0 ends them */
 } Comeback;
 
+/* A `catch`, or a `throw(...)` whose selector is negative. */
+typedef struct {
+    i64 selector;
+    i64 type; /* the place of its type_info among the globals, or negative if it has none */
+} Clause;
+
+/* Where an exception lands, if it comes out of a call. */
+typedef struct {
+    bool has_cleanup;
+    u32 count;
+    const Clause *clauses;
+} LandingPad;
+
+/* An exception that has been thrown, and is on its way to a handler. */
+typedef struct {
+    i64 depth; /* of the handler's frame, or negative if there is none */
+    i64 selector;
+} Unwinding;
+
 typedef struct Routine {
     Entry fast;     /* tests its budget once for a long stretch */
     Entry stepwise; /* tests it at every instruction, and can start at any */
@@ -49,13 +69,16 @@ typedef struct Routine {
     u64 reach;        /* the bytes of its Frame, and of the largest that it begins for a callee */
     u32 **stack_maps; /* by 2 * pc + is_calling: a count, and where each live pointer is */
     u64 *probes;      /* by pc: a debugger wants to hear of a frame that is no deeper than this */
-    Comeback *comebacks; /* once it has been decoded, if it calls setjmp */
+    const struct Routine *definition; /* of a declared function, if the shared library has it */
+    LandingPad **pads;                /* by pc, once it has been decoded, if it has any */
+    Comeback *comebacks;              /* once it has been decoded, if it calls setjmp */
 } Routine;
 
 /* A program's code. The address of a function is `start + ENTRY_SIZE * its number`. */
 typedef struct {
     Routine *routines;
     u64 count;
+    u64 total; /* with the shared library's, which come next */
     u64 start;
     u64 trace_depth; /* how many frames to remember of where a block was made or freed */
     u8 **ledgers;    /* of a profile */
@@ -71,6 +94,11 @@ typedef struct StackBlock {
     struct StackBlock *earlier;
     bool is_borrowed; /* the program gave it, to makecontext or sigaltstack */
 } StackBlock;
+
+/* Where in Memory a process's addresses from LIBRARY_START on are. See `library_memory.h`. */
+typedef struct {
+    u64 at, size;
+} LibraryMemory;
 
 /* A thread of control: a chain of frames, and what they can see. */
 typedef struct {
@@ -88,6 +116,13 @@ typedef struct {
     bool on_accelerator;
     bool needs_kernel; /* before it runs again: a signal may be due */
     struct Library *library;
+    LibraryMemory *library_memory;
+    u64 library_stack;     /* the address of its top */
+    bool may_call_library; /* it has that stack, and none of its frames is using it */
+    Unwinding *unwindings; /* a destructor that one runs may throw another */
+    u64 unwinding_count, unwindings_capacity;
+    Value exception; /* a handle to the one that has just landed */
+    u32 selector;
     struct Waiter *waiter; /* NULL unless it is waiting */
     struct Ticket *ticket; /* its place in line at a condition variable or a barrier */
 } Context;
@@ -145,6 +180,15 @@ typedef struct {
     u64 at, mask, bits;
 } Watch;
 
+/* The range of the program's memory that the shared library has last been allowed. */
+typedef struct {
+    u64 start, end; /* of what it has used */
+    u64 limit;      /* the end of the back end's answer */
+    u64 shift;
+    u64 epoch, instruction;
+    const Context *context;
+} LibraryRange;
+
 enum { MOST_ARGUMENTS = 4, MOST_WATCHES = 8 };
 
 typedef struct Cpu {
@@ -158,6 +202,8 @@ typedef struct Cpu {
     u32 wanted; /* the Events that someone is listening for, and ESCAPE_TOTALS */
     Counts counts;
     u64 library_words;
+    u64 library_instructions;
+    LibraryRange library_ranges[WRITE + 1];
     u64 library_pieces; /* the ranges that those words lay in */
     u64 pointers_moved; /* to or from memory, where each has bounds to take along */
     u64 late_guards;    /* those of the guards that no instruction is sure to make */
@@ -173,8 +219,10 @@ typedef struct Cpu {
     u64 units[4]; /* how many of 1, 2, 4 and 8 bytes there are in physical memory */
     u8 *frame_limit;
     u64 next_sample;                    /* the instruction count at which to see what is running */
+    u64 library_pause;                  /* the same, for the shared library's instructions */
     u64 turn_end;                       /* the instruction count at which to stop */
     bool (*next_turn)(struct Cpu *cpu); /* the timer interrupt; false to stop after all */
+    bool holds_output;                  /* which the kernel has yet to give to the host */
     u64 watch_count;
     Watch watches[MOST_WATCHES];
 
@@ -196,6 +244,7 @@ void cpu_trap(Cpu *cpu, Trap trap);
 void cpu_fatal(Cpu *cpu, const char *fault, const char *reason, Value pointer);
 Counts cpu_counts(Cpu *cpu);
 u64 context_depth(Context *context);
+Frame *context_own_top(Context *context);
 void context_make_room(Cpu *cpu, Context *context, u64 size);
 
 /* A trap is sticky: a mechanism sets it and returns, and its callers stop when they see it. */
@@ -214,6 +263,14 @@ static inline void count_late_guard(Cpu *cpu) {
 
 static inline Frame *caller_of(Frame *frame) {
     return frame->caller ? (Frame *)((u8 *)frame - frame->caller) : NULL;
+}
+
+static inline bool is_library_frame(const Context *context, const Frame *frame) {
+    return frame->routine >= context->image->count;
+}
+
+static inline bool is_in_library(const Context *context) {
+    return context && context->top && is_library_frame(context, context->top);
 }
 
 static inline bool is_calling(const Context *context, const Frame *frame) {

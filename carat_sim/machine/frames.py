@@ -13,7 +13,7 @@ from carat_sim.ir.model import Instruction, Signature
 from carat_sim.machine.code import Code, Entry
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c, c_field
-from carat_sim.machine.pointers import ENTRY_SIZE, NULL, WORD, Pointer
+from carat_sim.machine.pointers import ENTRY_SIZE, WORD, Pointer
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import FIXED, Datum
 
@@ -31,6 +31,14 @@ class GuestMemory(Protocol):
     def write_pointer(self, pointer: Pointer, value: Pointer, tracked: bool = True) -> None: ...
 
 
+class OwnMemory(Protocol):
+    """The shared library's."""
+
+    raw: Any
+
+    def lend_stack(self, context: Context) -> None: ...
+
+
 class Library(Protocol):
     """The functions that a program declares but does not define."""
 
@@ -39,6 +47,9 @@ class Library(Protocol):
     @property
     def memory(self) -> GuestMemory: ...
 
+    @property
+    def own_memory(self) -> OwnMemory: ...
+
     def call(self, name: str, signature: Signature, arguments: list[Datum]) -> Datum: ...
 
     def out_of_memory(self, name: str, signature: Signature) -> Datum:
@@ -46,6 +57,9 @@ class Library(Protocol):
 
     def inherit(self, parent: Any, twin_of: Callable[[Pointer], Pointer]) -> None:
         """Become a copy of a forking parent's. `twin_of` gives the child's form of a handle."""
+
+    def deliver_output(self) -> None:
+        """Give the host what native code has written to the console."""
 
     def discard_output(self) -> None:
         """Lose what its streams have buffered."""
@@ -63,7 +77,7 @@ class Image:
         self.size = ENTRY_SIZE * len(code.entries)
         self.raw = machine.state.take("Image")
         self.raw.routines = code.table
-        self.raw.count = len(code.entries)
+        self.raw.count, self.raw.total = len(code.entries), len(code.table)
         # In C++ many frames of the library lie between the user's code and malloc.
         self.raw.trace_depth = TRACE_DEPTH * (4 if code.program.module.is_cpp else 1)
         if code.wiring.meters:
@@ -131,13 +145,12 @@ class Context:
         self.image = image
         self.code = image.code
         self.library = library
-        self.landing = NULL, 0  # the exception that it has caught, as a handle, and its selector
         self.floor = 0  # the depth that its outermost frame starts at
         self.result: Datum = None  # of the last outermost frame to return
         self._machine = machine
         self.raw = machine.state.take("Context")
         self.raw.key, self.raw.image = key, image.raw
-        self.raw.library = library.raw
+        self.raw.library, self.raw.library_memory = library.raw, library.own_memory.raw
 
     # Frames
 
@@ -160,6 +173,24 @@ class Context:
         while raw:
             yield Frame(self.code, raw, raw == self.raw.top)
             raw = c.frame_caller(raw)
+
+    @property
+    def is_in_library(self) -> bool:
+        """Whether its newest frame is the shared library's."""
+        return bool(self.raw.top) and self.raw.top.routine >= len(self.code.entries)
+
+    def own_frames(self, skipped: int = 0) -> Iterator[Frame]:
+        """Those that a user sees. A call of the shared library is a step that is yet to be made."""
+        calls_library = False
+        for frame in self.frames(skipped):
+            if not frame.routine.in_library:
+                frame.is_calling &= not calls_library
+                yield frame
+            calls_library = frame.routine.in_library
+
+    @property
+    def own_top(self) -> Frame | None:
+        return next(self.own_frames(), None)
 
     def frame_at(self, offset: int) -> Frame:
         raw = c.ffi.cast("Frame *", self.raw.frames + offset)

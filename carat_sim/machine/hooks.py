@@ -21,7 +21,7 @@ from carat_sim.machine.pointers import Access
 # The passes' other calls are only marks, which change what their instruction does.
 NAMES = (
     hooks.GUARD, hooks.RECHECK, hooks.EARLY, hooks.SPAN,
-    hooks.CHECK_OBJECT, hooks.MOVE_BOUNDS, hooks.LEAVE,
+    hooks.CHECK_OBJECT, hooks.MOVE_BOUNDS, hooks.LEAVE, hooks.LEAVE_LIBRARY,
 )  # fmt: skip
 
 
@@ -103,7 +103,8 @@ class Hook:
             case hooks.MOVE_BOUNDS:
                 return [Operation("move_bounds_shortcut", ())]
         # The function is returning, so the pointers in its local variables are no longer escapes.
-        return [Operation("stack_leave", (Depth.AT_ENTRY, Depth.NOW))]
+        leave = "stack_leave" if self.name == hooks.LEAVE else "library_stack_leave"
+        return [Operation(leave, (Depth.AT_ENTRY, Depth.NOW))]
 
 
 def _kind(hook: Hook) -> Access:

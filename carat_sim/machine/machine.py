@@ -48,6 +48,7 @@ class Machine:
         cpu.memory.chunks = c.ffi.from_buffer("u8 *", memory.chunks)
         cpu.memory.size = memory.size
         cpu.memory.total = memory.size + memory.swap_size
+        cpu.memory.library_start = cpu.memory.library_end = memory.library_area[0]
         cpu.units = [memory.size // unit for unit in (1, 2, 4, 8)]
         self._trap = cpu.trap
         self.events.now = self.instructions

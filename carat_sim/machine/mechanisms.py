@@ -21,7 +21,10 @@ PACKAGE = Path(__file__).parent.parent
 BOOT_SECONDS = 1_600_000_000  # what the wall clock reads when a run starts
 TABLE = "mechanism_table"  # it has the address of each common function
 _FOLDERS = ("machine", "runtime", "hardware", "kernel", "libc", "schemes")
-_SHARED = ("PAGE", "SWAPPED", "FIRST_ADDRESS", "GRAIN", "NEGATED", "TAG_SHIFT", "ENTRY_SIZE")
+_SHARED = (
+    "PAGE", "SWAPPED", "FIRST_ADDRESS", "GRAIN", "NEGATED", "TAG_SHIFT", "ENTRY_SIZE",
+    "LIBRARY_START",
+)  # fmt: skip
 _CONSTANTS = {name: getattr(pointers, name) for name in _SHARED}
 _CONSTANTS |= {"CHUNK": CHUNK, "BOOT_SECONDS": BOOT_SECONDS}
 FLAGS = (

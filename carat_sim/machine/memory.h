@@ -8,8 +8,9 @@ typedef struct {
     u8 *data;    /* physical memory, and then the swap area */
     u32 *shadow; /* for each word, the identity of the pointer in it */
     u8 *chunks;
-    u64 size;  /* of physical memory */
-    u64 total; /* with the swap area */
+    u64 size;                       /* of physical memory */
+    u64 total;                      /* with the swap area */
+    u64 library_start, library_end; /* what the shared library has used of the area after that */
 } Memory;
 
 void memory_will_write(Memory *memory, u64 at, u64 size);

@@ -1,4 +1,7 @@
-"""Flat physical memory, followed by the swap area, and a shadow with an identity for each word."""
+"""The flat state's bytes, and a shadow with an identity for each word.
+
+| physical memory | the swap area | the shared library's own memory, for each process |
+"""
 
 from __future__ import annotations
 
@@ -12,6 +15,7 @@ from carat_sim.machine.pointers import PAGE
 
 _SHADOW_CHUNK = CHUNK // 2
 _MOST_GARBAGE, _LEAST_COST = 128 << 20, 4 << 20  # of all the finished simulators, and of each
+_LIBRARY_AREA = 1 << 30
 _BLANK = bytes(CHUNK), bytes(_SHADOW_CHUNK)
 
 Image = dict[int, tuple[bytes, bytes]]  # the bytes and the shadow of each chunk in use
@@ -23,7 +27,9 @@ class Memory:
     def __init__(self, size: int, swap_size: int) -> None:
         self.size = size
         self.swap_size = swap_size
-        chunks = (size + swap_size + PAGE) // CHUNK + 1
+        start = ((size + swap_size + PAGE) // CHUNK + 1) * CHUNK
+        self.library_area = start, start + _LIBRARY_AREA
+        chunks = self.library_area[1] // CHUNK + 1
         chunks += chunks % 2  # so that the shadow is whole chunks too
         _release_finished()
         self.data = reserve(chunks * CHUNK)

@@ -11,6 +11,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import IntEnum
 
+from carat_sim.compiler import shared_library
+
 WORD = (1 << 64) - 1
 SIGN = 1 << 63
 SWAPPED = 1 << 62  # makes an address non-canonical, so that using it faults
@@ -24,6 +26,9 @@ GRAIN = 16  # every allocation is aligned to this, even in swap
 FIRST_ADDRESS = 0x10000  # nothing lives below, so that null and small offsets from it fault
 VIRTUAL_START = 1 << 44  # of the addresses that a pager hands out: above any physical one
 ENTRY_SIZE = 16  # the bytes of the code region that stand for one function or label
+# The shared library's functions and its own memory, at addresses that no allocation can have.
+LIBRARY_CODE, LIBRARY_START = 6 << 60, shared_library.START
+LIBRARY_STACK = 32 << 10  # the size of the stack that its frames have
 NOWHERE = WORD  # what a mechanism gives for an address that does not exist
 
 

@@ -26,6 +26,8 @@ ENGINE = Setting(
     "what runs the program: quick drafts that are optimised when hot, or just one tier",
     choices=("auto", "interpreter", "native"),
 )
+# No one steps through the shared library, so it is native under any engine. Tests can change that.
+INTERPRETS_LIBRARY = False
 _ALWAYS_FIRES = 0, 0, 1  # a Watch whose mask leaves nothing that could match its bits
 
 
@@ -44,20 +46,31 @@ class Processor:
         counts = cpu.counts
         may_compile = not stepping and self._engine != "interpreter"
         context = self._contexts[cpu.context.thread]
-        if cpu.profile:  # for what the kernel has just done
-            profile.charge(machine, context.top.routine, context.top.pc)
+        if cpu.profile and (own := context.own_top):  # for what the kernel has just done
+            profile.charge(machine, own.routine, own.pc)
         while counts.instructions < cpu.turn_end:
-            stop = self._try_native(context) if may_compile else c.EXIT_INTERPRET
+            is_native = may_compile or (context.is_in_library and not INTERPRETS_LIBRARY)
+            stop = self._try_native(context) if is_native else c.EXIT_INTERPRET
             context = self._contexts[cpu.context.thread]
-            if stop == c.EXIT_PAUSE:
-                return
             if stop == c.EXIT_RETURN:
                 interpreter.finish_return(machine, context)
-            else:
-                interpreter.step(machine, context)
+            elif stop == c.EXIT_LAND:
+                interpreter.land(machine, context)
+            elif stop not in (c.EXIT_PAUSE, c.EXIT_SAMPLED):
+                self._interpret(context)
+            if context.is_in_library and stop != c.EXIT_PAUSE:
+                continue  # to the kernel, a call of the shared library is one instruction
+            if stop in (c.EXIT_PAUSE, c.EXIT_SAMPLED):
+                return
             top = context.raw.top
             if not top or top.sp <= context.raw.stack.floor or perf_counter() > deadline:
                 return
+
+    def _interpret(self, context: Context) -> None:
+        cpu = self._machine.cpu
+        end_of_call = cpu.counts.instructions + 1 if context.is_in_library else 0
+        interpreter.step(self._machine, context)
+        cpu.turn_end = max(cpu.turn_end, end_of_call)  # the kernel may have cut the turn short
 
     def _try_native(self, context: Context) -> int:
         """Run native code if there is any, and say why it has stopped."""
@@ -66,12 +79,18 @@ class Processor:
         if context.raw.top.routine in code.compiled:
             if code.wiring.has_probes:
                 arm_probes(self._machine, code)
-            stop = self._machine.call(c.dispatch)
-        if stop == c.EXIT_SAMPLED:
-            tiering_of(code).sampled(cpu.context.top.routine)
-            return int(c.EXIT_PAUSE)
-        if stop == c.EXIT_NO_ENTRY and tiering_of(code).warm(
-            cpu.context.top.routine, optimises_at_once=self._engine == "native"
+            try:
+                stop = self._machine.call(c.dispatch)
+            finally:
+                if cpu.holds_output:
+                    context.library.deliver_output()
+        if stop not in (c.EXIT_SAMPLED, c.EXIT_NO_ENTRY):
+            return stop
+        number = cpu.context.top.routine
+        if stop == c.EXIT_SAMPLED and code.table[number].is_draft:
+            tiering_of(code.part(number)).sampled(number)
+        if stop == c.EXIT_NO_ENTRY and tiering_of(code.part(number)).warm(
+            number, optimises_at_once=self._engine == "native" and code.part(number) is code
         ):
             return self._try_native(self._contexts[cpu.context.thread])
         return stop
@@ -83,6 +102,8 @@ def arm_probes(machine: Machine, code: Code) -> None:
     if code.armed_for != (wish := listener and listener.wish):
         code.armed_for = wish
         for number, routine in code.routines.items():
+            if routine.in_library:
+                continue
             depths = [listener.deepest(site) if listener else 0 for site in routine.sites]
             code.table[number].probes[0 : len(depths)] = depths
     watched = listener.watched() if listener else []

@@ -35,14 +35,19 @@ def register_of_symbol(name: str) -> int:
 
 class Routine:
     def __init__(
-        self, number: int, made: Instrumented, module: Module, keeps_variables: bool
+        self,
+        number: int,
+        made: Instrumented,
+        module: Module,
+        keeps_variables: bool,
+        in_library: bool,
     ) -> None:
         """For a debugger, each of the source's variables keeps its slot after its last use."""
-        self.number = number
+        self.number, self.in_library = number, in_library
         self.function, self.flow, self.layout = made.function, made.flow, made.layout
         self.name = made.function.name
         self.convention = convention(self.function.signature)
-        self._debug = module.debug
+        self._debug, self._declared = module.debug, module.declared
         self._pointer_integers = made.pointer_integers
 
         self.steps: list[Step] = []  # a `pc` is an index into these
@@ -52,7 +57,7 @@ class Routine:
             block = self.function.blocks[label]
             self.starts[label] = len(self.steps)
             for each in block.instructions:
-                self.steps.append(step_for(each, block, first_guard, len(self.steps)))
+                self.steps.append(step_for(each, block, first_guard, len(self.steps), in_library))
 
         kept = self.function.variables if keeps_variables else {}
         self.last_uses = {n: pc for n, pc in self._find_temporaries().items() if n not in kept}
@@ -165,6 +170,8 @@ class Routine:
 
     def base_register(self, pointer: Value) -> int:
         """A number for an address's base: its address register."""
+        if self.in_library:
+            return -1
         match self.base(pointer):
             case Local(name):
                 return self._register_numbers[name]
@@ -232,8 +239,24 @@ class Routine:
             if call.callee in RETURN_TWICE and call.type is I32
         ]
 
+    @cached_property
+    def landing_pads(self) -> dict[int, Instruction]:
+        """By the `pc` of each call that is an invoke."""
+        jumps = ((pc, step.instruction) for pc, step in enumerate(self.steps, -1))
+        return {
+            pc: next(
+                e
+                for e in self.function.blocks[jump.labels[1]].instructions
+                if e.opcode == "landingpad"
+            )
+            for pc, jump in jumps
+            if jump.opcode == "invoked"
+        }
+
     def live(self, pc: int, is_calling: bool) -> list[str]:
         """The registers that matter before instruction `pc`, or while its call is under way."""
+        if self.steps[pc].instruction.callee in self._declared:  # a library's call is one step
+            is_calling = False
         names = self._live_before(pc + 1 if is_calling else pc)
         if is_calling:
             names.discard(self.steps[pc].instruction.name)

@@ -28,6 +28,7 @@ class Step:
     block: Block
     kind: Kind
     cost: Counts
+    library_cost: int  # the shared library's instructions are counted apart, a block at a time
     hooks: dict[str | None, list[Hook]]  # under None, or under the label that a jump must go to
     spaces: list[int]  # the memory type of each of its accesses, if a pass has found any typed
 
@@ -35,7 +36,9 @@ class Step:
         return [each for hook in self.hooks.get(edge, ()) for each in hook.operations]
 
 
-def step_for(instruction: Instruction, block: Block, first_guard: int, pc: int) -> Step:
+def step_for(
+    instruction: Instruction, block: Block, first_guard: int, pc: int, in_library: bool
+) -> Step:
     by_edge: dict[str | None, list[Hook]] = {}
     spaces = []
     for position, call in enumerate(instruction.before):
@@ -44,8 +47,9 @@ def step_for(instruction: Instruction, block: Block, first_guard: int, pc: int) 
         for name in filter(call.callee.startswith, NAMES):
             hook = Hook(name, call, first_guard + 3 * pc + position)
             by_edge.setdefault(call.labels[0] if call.labels else None, []).append(hook)
-    cost = _cost(instruction, is_entry=pc == 0)
-    return Step(instruction, block, _kind(instruction), cost, by_edge, spaces)
+    cost = Counts() if in_library else _cost(instruction, is_entry=pc == 0)
+    apart = len(block.instructions) if in_library and instruction is block.terminator else 0
+    return Step(instruction, block, _kind(instruction), cost, apart, by_edge, spaces)
 
 
 def _kind(instruction: Instruction) -> Kind:

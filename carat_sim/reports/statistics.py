@@ -38,6 +38,8 @@ def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
         "stores": counts.stores,
         "calls": counts.calls,
         "library_words": kernel.machine.cpu.library_words,
+        "library_instructions": kernel.machine.cpu.library_instructions,
+        "library_cycles": kernel.clock.library_cycles(),
         "allocations": {
             "total": table.raw.total,
             "pinned": table.pinned,

@@ -4,7 +4,9 @@
  * others are irregular, and are kept in a tree: those that are unaligned, those that the paper's
  * tracking missed, those with a local's tag, and those that have been partly overwritten. The rest
  * of such a pointer is most likely dead, so it is patched like any other, and pins its target only
- * if it is ever read. */
+ * if it is ever read.
+ *
+ * The shared library's own slots are in the shadow too, but in no count and no list. */
 #include "runtime/escapes.h"
 
 enum { LEAST_CREDIT = 10000 };
@@ -125,6 +127,10 @@ static void mark_irregular(Cpu *cpu, u64 slot) {
     }
 }
 
+static inline bool is_librarys(const Cpu *cpu, u64 slot) {
+    return slot >= cpu->memory.library_start;
+}
+
 /* Note a pointer whose bytes have just been written. */
 HOT static inline void record(Cpu *cpu, Escape escape) {
     EscapeMap *map = cpu->escapes;
@@ -137,6 +143,8 @@ HOT static inline void record(Cpu *cpu, Escape escape) {
         tree_insert(&map->irregular, &irregular->node);
         mark_irregular(cpu, escape.slot);
     }
+    if (is_librarys(cpu, escape.slot))
+        return;
     map->count += escape.bytes == WHOLE;
     map->peak = max(map->peak, map->count);
     Allocation *target = live_allocation(cpu->table, escape.pointer.identity);
@@ -155,6 +163,8 @@ HOT static inline void forget(Cpu *cpu, Escape escape) {
         state_give(cpu->state, irregular, sizeof *irregular);
         mark_irregular(cpu, escape.slot);
     }
+    if (is_librarys(cpu, escape.slot))
+        return;
     map->count -= escape.bytes == WHOLE;
     Allocation *target = live_allocation(cpu->table, escape.pointer.identity);
     if (target)
@@ -178,7 +188,8 @@ APART static void clobber_each(Cpu *cpu, u64 start, u64 size) {
     while (next_escape(cpu, &scan, &escape)) {
         forget(cpu, escape);
         escape.bytes &= ~bytes_within(escape.slot, start, start + size);
-        if (escape.bytes && can_still_move(cpu, escape.pointer.identity)) {
+        bool matters = escape.bytes && !is_librarys(cpu, escape.slot);
+        if (matters && can_still_move(cpu, escape.pointer.identity)) {
             record(cpu, escape);
             scan.next_irregular = escape.slot + 1;
         }
@@ -186,7 +197,7 @@ APART static void clobber_each(Cpu *cpu, u64 start, u64 size) {
 }
 
 APART static void clobber_marked(Cpu *cpu, u64 start, u64 size) {
-    if (!quick_clobber(cpu, start, size))
+    if (is_librarys(cpu, start) || !quick_clobber(cpu, start, size))
         clobber_each(cpu, start, size);
 }
 
@@ -245,6 +256,8 @@ RARE static void announce_if_shared(Cpu *cpu, Escape escape) {
 }
 
 static void announce_escape(Cpu *cpu, Escape escape) {
+    if (is_librarys(cpu, escape.slot))
+        return;
     if (cpu->pins->watches_sharing)
         announce_if_shared(cpu, escape);
     if (cpu->wanted & EVENT_ESCAPE && escape.bytes == WHOLE)
@@ -255,13 +268,13 @@ static void announce_escape(Cpu *cpu, Escape escape) {
 /* Note a pointer that a bulk copy has put at a slot. The paper's tracking misses it. */
 void escapes_carry(Cpu *cpu, u64 slot, Escape escape) {
     escape.slot = slot;
-    escape.is_tracked = cpu->pins->is_exact;
+    escape.is_tracked = cpu->pins->is_exact || is_librarys(cpu, slot);
     record(cpu, escape);
     announce_escape(cpu, escape);
 }
 
 void escapes_copy(Cpu *cpu, u64 target, u64 source, u64 size) {
-    if (quick_copy(cpu, target, source, size)) {
+    if (!is_librarys(cpu, target) && quick_copy(cpu, target, source, size)) {
         memory_will_write(&cpu->memory, target, size);
         memmove(cpu->memory.data + target, cpu->memory.data + source, size);
         return;
@@ -304,6 +317,18 @@ void escapes_patch(Cpu *cpu, u64 slot, u64 delta) {
     for (u64 i = 0; i < 8; i++) {
         if (escape.bytes >> i & 1)
             cpu->memory.data[slot + i] = bits >> 8 * i;
+    }
+}
+
+/* Patch the shared library's pointers to the allocations that start in [start, end). */
+void escapes_patch_library(Cpu *cpu, u64 start, u64 end, u64 delta) {
+    const Memory *memory = &cpu->memory;
+    Scan scan = scan_of(memory->library_start, memory->library_end - memory->library_start);
+    Escape escape;
+    while (next_escape(cpu, &scan, &escape)) {
+        const Allocation *target = live_allocation(cpu->table, escape.pointer.identity);
+        if (target && start <= target->address && target->address < end)
+            escapes_patch(cpu, escape.slot, delta);
     }
 }
 

@@ -9,7 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from carat_sim.compiler import restrictions
+from carat_sim.compiler import restrictions, shared_library
 from carat_sim.compiler.pipeline import Passes, Pipeline
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config, Setting, Settings, choose, format_size, parse_size
@@ -17,6 +17,7 @@ from carat_sim.errors import UsageError
 from carat_sim.hardware import data_cache
 from carat_sim.hardware.backend import Backend, CheckedBy
 from carat_sim.hardware.bus import Bus, object_shortcut_of, shortcut_of
+from carat_sim.ir.model import Signature
 from carat_sim.kernel import hooks, syscalls
 from carat_sim.kernel import settings as kernel_settings
 from carat_sim.kernel.files import terminal, tree
@@ -104,9 +105,9 @@ def pipeline_for(program: Program, config: Config) -> Pipeline:
 
 def _code_for(program: Program, config: Config, instruments: Instruments, meters: int) -> Code:
     settings = settings_of(config)
-    declared = program.module.declared
-    # With store buffers, every library call must drain them first.
-    in_native_code = [] if settings.number("toast.store_buffer") else list(declared)
+    module = program.module
+    imports = shared_library.imports_of(module.declared)
+    is_defined = (EXPORTS.keys() | imports).__contains__
     wiring = Wiring(
         shortcut=shortcut_of(backend_of(config), settings, instruments.has_profile),
         object_shortcut=object_shortcut_of(backend_of(config), settings),
@@ -114,10 +115,31 @@ def _code_for(program: Program, config: Config, instruments: Instruments, meters
         has_probes=instruments.has_probes,
         meters=meters,
         has_traffic=instruments.has_trace or settings["kernel.replacement"] != "sweep",
-        library=in_c.offered_to_native_code(in_native_code),
-        absent=tuple(name for name, is_weak in declared.items() if is_weak and name not in EXPORTS),
+        library=_in_native_code(program, settings),
+        imports=tuple(imports.items()),
+        absent=tuple(
+            name for name, weak in module.declared.items() if weak and not is_defined(name)
+        ),
     )
-    return _code(pipeline_for(program, config), wiring)
+    pipeline = pipeline_for(program, config)
+    if not imports:
+        return _code(pipeline, wiring)
+    libc = shared_library.providing(imports.values())
+    passes = Passes(guards=False, checks_objects=pipeline.passes.checks_objects, is_library=True)
+    return _code(
+        pipeline, wiring, (_pipeline(libc, passes), Wiring(_in_native_code(libc, settings)))
+    )
+
+
+def _in_native_code(program: Program, settings: Settings) -> tuple[tuple[str, Signature, str], ...]:
+    """With store buffers, every library call must drain them first."""
+    has_buffers = settings.number("toast.store_buffer")
+    return in_c.offered_to_native_code([] if has_buffers else list(program.module.declared))
+
+
+@lru_cache(maxsize=8)
+def _code(pipeline: Pipeline, wiring: Wiring, libc: tuple[Pipeline, Wiring] | None = None) -> Code:
+    return Code(pipeline, wiring, libc and Code(*libc))
 
 
 def code_maker(
@@ -127,8 +149,7 @@ def code_maker(
     return partial(_code_for, config=config, instruments=instruments, meters=meters)
 
 
-_pipeline = lru_cache(maxsize=8)(Pipeline)
-_code = lru_cache(maxsize=8)(Code)
+_pipeline = lru_cache(maxsize=16)(Pipeline)
 
 
 def checked(config: Config) -> Config:
@@ -185,7 +206,7 @@ def boot(config: Config, host: Host, instruments: Instruments = _NONE) -> Servic
     kernel.clock.cycles = partial(_cycles, kernel, devices)
     services = Services(
         kernel=kernel,
-        terminal=Terminal(host, settings.subset("kernel.terminal")),
+        terminal=Terminal(kernel.machine, host, settings.subset("kernel.terminal")),
         files=files,
         programs=programs,
         entropy=entropy,

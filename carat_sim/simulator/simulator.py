@@ -227,7 +227,9 @@ class Simulator:
     def buffered(self) -> bytes:
         """What the living processes have printed to standard output, but not yet written."""
         libraries = (each.library for each in self._kernel.scheduler.living.values())
-        return b"".join(each.buffered_output() for each in libraries if isinstance(each, Libc))
+        return b"".join(
+            each.streams.buffered_output() for each in libraries if isinstance(each, Libc)
+        )
 
     @property
     def error_output(self) -> bytes:

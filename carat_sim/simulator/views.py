@@ -76,7 +76,7 @@ def shown(value: Datum, type_: Type) -> object:
 
 def thread_info(kernel: Kernel, thread: Thread) -> ThreadInfo:
     frames = []
-    for frame in thread.context.frames():
+    for frame in thread.context.own_frames():
         routine = frame.routine
         values = {n: shown(value, routine.slots[n].type) for n, value in frame.registers().items()}
         place = users_place(locations_of(thread.context.code, routine, frame.pc))

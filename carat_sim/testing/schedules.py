@@ -30,7 +30,7 @@ class Done(NamedTuple):
 
 
 def _when(kernel: Kernel) -> str:
-    for frame in kernel.scheduler.thread.context.frames():
+    for frame in kernel.scheduler.thread.context.own_frames():
         sites, steps, pc = frame.routine.sites, frame.routine.steps, frame.pc
         if not (place := sites[pc].place):
             continue

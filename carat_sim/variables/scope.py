@@ -41,7 +41,7 @@ def frames_of(kernel: Kernel) -> Iterator[SourceFrame]:
     if not (thread := kernel.scheduler.current):
         return
     debug = thread.context.code.program.module.debug
-    for frame in thread.context.frames():
+    for frame in thread.context.own_frames():
         steps, pc = frame.routine.steps, frame.pc
         while steps[pc].instruction.opcode == "phi":  # the jump has given these their values
             pc += 1

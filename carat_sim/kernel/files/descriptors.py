@@ -58,9 +58,6 @@ class Descriptor:
     def poll(self) -> int:
         return POLLIN | POLLOUT
 
-    def flush(self) -> None:
-        """A stream has been flushed."""
-
     def release(self) -> None:
         """Its last user has closed it."""
 
@@ -104,7 +101,7 @@ class Console(Descriptor):
         return self._terminal.peek(offset, size)
 
     def skip(self, size: int) -> None:
-        self._terminal.consumed += size
+        self._terminal.raw.consumed += size
 
     def write(self, data: bytes) -> int:
         self._terminal.write(self.channel, data)
@@ -112,9 +109,6 @@ class Console(Descriptor):
 
     def seek(self, offset: int, whence: int) -> int:
         raise CError(Errno.ESPIPE)
-
-    def flush(self) -> None:
-        self._terminal.host.flush()
 
 
 class Seekable(Descriptor):

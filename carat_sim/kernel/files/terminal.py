@@ -6,6 +6,8 @@ from io import BufferedIOBase, BytesIO
 from typing import BinaryIO
 
 from carat_sim.config import Setting
+from carat_sim.machine.machine import Machine
+from carat_sim.machine.mechanisms import c
 from carat_sim.machine.traps import Postponed
 
 CHANNELS = ("stdin", "stdout", "stderr")
@@ -36,44 +38,35 @@ class Host:
         self.syscalls = syscalls
         self._accesses = accesses
         self._source: BinaryIO | None = BytesIO(stdin) if isinstance(stdin, bytes) else stdin
-        self._is_interactive = stdout is not None and stdout.isatty()
 
     def fill(self, size: int) -> None:
         """Read until there are `size` bytes of input, or no more will come."""
         while len(self.input) < size and (source := self._source):
-            self.flush()
             more = source.read1(1 << 16) if isinstance(source, BufferedIOBase) else source.read(1)
             self.input += more
             self._source = source if more else None
 
     def write(self, channel: int, sink: BinaryIO, data: bytes) -> None:
-        if channel == 2:
-            self.flush()
         sink.write(data)
-        if channel == 2 or self._is_interactive:
-            sink.flush()
+        sink.flush()
 
     def write_accesses(self, lines: bytes) -> None:
         if self._accesses:
             self._accesses.write(lines)
 
     def write_syscall(self, line: bytes) -> None:
-        """It may go where the guest's output does, and must then come in its turn."""
         if self.syscalls:
-            self.flush()
             self.syscalls.write(line)
             self.syscalls.flush()
 
-    def flush(self) -> None:
-        if stdout := self.sinks[1]:
-            stdout.flush()
-
 
 class Terminal:
-    def __init__(self, host: Host, terminals: frozenset[str]) -> None:
+    def __init__(self, machine: Machine, host: Host, terminals: frozenset[str]) -> None:
         self.host = host
         self.is_terminal = [each in terminals for each in CHANNELS]
-        self.consumed = 0
+        self._machine = machine
+        self.raw = machine.state.take("Console")
+        self._staged_channel = 1
         self.typed: bytearray | None = None  # a debugger's user gives the input, as it is needed
         self.typing_ended = False
         self.transcript: bytearray | None = None  # all three streams, if a debugger wants them
@@ -81,7 +74,7 @@ class Terminal:
 
     def peek(self, offset: int, size: int) -> bytes:
         """It stops after a line, as a terminal does, so how the host cuts up a pipe cannot show."""
-        host, start = self.host, self.consumed + offset
+        host, start = self.host, self.raw.consumed + offset
         if self.typed is not None:
             if start >= len(self.typed) and not self.typing_ended:
                 raise Postponed(for_input=True)
@@ -102,3 +95,29 @@ class Terminal:
             self.host.write(channel, sink, data)
         else:
             self.captured[channel] += data
+
+    # For native code. See `terminal.h`.
+
+    def stage(self, descriptor: int, channel: int) -> None:
+        """The running thread has just used a channel. No call is staged if each must be heard."""
+        if self.host.syscalls is not None or self.typed is not None:
+            return
+        staged = self.raw.output if channel else self.raw.input
+        staged.context, staged.descriptor = self._machine.cpu.context, descriptor
+        if channel:
+            self._staged_channel = channel
+        elif self.raw.consumed - staged.start >= staged.length // 2:
+            staged.start = start = self.raw.consumed
+            ahead = self.host.input[start : start + c.STAGED_BYTES]
+            staged.length = len(ahead)
+            c.ffi.memmove(staged.bytes, ahead, len(ahead))
+
+    def unstage(self) -> None:
+        """A call is being made that might change what a descriptor means."""
+        self.raw.input.context = self.raw.output.context = c.ffi.NULL
+
+    def deliver(self) -> None:
+        output = self.raw.output
+        data = bytes(c.ffi.buffer(output.bytes, output.length))
+        output.length, self._machine.cpu.holds_output = 0, False
+        self.write(self._staged_channel, data)

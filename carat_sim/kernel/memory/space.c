@@ -1,5 +1,6 @@
 /* The kernel's own view of guest addresses. Nothing here is checked or counted. */
 #include "kernel/memory/space.h"
+#include "hardware/library_memory.h"
 
 /* A piece that is at NOWHERE has no frame yet, and reads as zeros. */
 Piece flat_locate(Cpu *cpu, u32 process, u64 address) {
@@ -22,6 +23,12 @@ Piece paged_locate(Cpu *cpu, u32 process, u64 address) {
 
 /* What a process sees at an address, which segment translation may have shifted. */
 Piece space_view(Cpu *cpu, u32 process, u64 address) {
+    if (is_library_address(cpu, address)) {
+        const LibraryMemory *own = cpu->context->library_memory;
+        u64 offset = address - LIBRARY_START;
+        return offset < own->size ? (Piece){own->at + offset, own->size - offset}
+                                  : (Piece){NOWHERE, PAGE};
+    }
     RangeMap *translations = &memory_of(cpu, process)->translations;
     if (!translations->count)
         return cpu->space->locate(cpu, process, address);

@@ -13,6 +13,7 @@ from typing import Any
 
 from carat_sim.hardware.bus import Bus
 from carat_sim.ir.types import align_up
+from carat_sim.kernel.memory.extents import Extents
 from carat_sim.kernel.memory.pools import Pool
 from carat_sim.kernel.memory.registers import Registers
 from carat_sim.kernel.memory.replacer import Replacer
@@ -45,6 +46,8 @@ class AddressSpace(ABC):
         self.swap_size = swap_size  # as stated; the area itself is larger
         self.processes: dict[int, ProcessMemory] = {}
         self.raw = self.machine.cpu.space = self.machine.state.take("Space")
+        self.library_area = Extents(self.machine.state)  # what of it is free
+        self.library_area.release(*self.machine.memory.library_area)
         self.registers = Registers(self.machine, escapes, self.raw)
         # The run's modelled cycles so far, by cause. The timing model stands above the kernel.
         self.bill: Callable[[], dict[str, int]] = dict

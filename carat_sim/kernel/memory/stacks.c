@@ -1,4 +1,5 @@
 /* What happens to a stack as its frames shrink and return. */
+#include "hardware/library_memory.h"
 #include "kernel/memory/user_memory.h"
 
 /* The stack between two depths is dead, so the pointers in it are no longer escapes. */
@@ -30,6 +31,18 @@ void stack_restore(Cpu *cpu, u64 fixed, u64 address, Identity identity) {
         stack_forget(cpu, (i64)depth, (i64)frame->sp);
         frame->sp = depth;
     }
+}
+
+/* As `stack_forget`, for a frame of the shared library. */
+void library_stack_leave(Cpu *cpu, u64 shallow, u64 deep) {
+    u64 size = deep - shallow;
+    escapes_clobber(cpu, library_place(cpu, cpu->context->library_stack - deep, size, WRITE), size);
+}
+
+/* Put a variadic argument on the shared library's stack. */
+void library_stack_put(Cpu *cpu, u64 depth, u64 bits, Identity identity) {
+    u64 slot = library_place(cpu, cpu->context->library_stack - depth, sizeof bits, WRITE);
+    write_word(cpu, slot, bits, identity, true);
 }
 
 /* Where in Memory an aligned word of a va_list is, which is about to be read. */

@@ -1,6 +1,7 @@
 /* Guest memory as the C library sees it: each access is checked, and escapes stay right. */
 #include "kernel/memory/user_memory.h"
 #include "hardware/caches.h"
+#include "hardware/library_memory.h"
 #include "hardware/traffic.h"
 
 /* Does something to one piece of an access, which is `done` bytes in. */
@@ -76,10 +77,8 @@ static void each_translated(Cpu *cpu, u64 address, u64 size, Access access, Visi
     traffic_trace_words(cpu, address, size, access);
 }
 
-HOT static inline void each_piece(Cpu *cpu, u64 address, u64 size, Access access, bool is_guarded,
-                                  Visit visit, void *job) {
-    if (has_trapped(cpu) || !size)
-        return;
+HOT static inline void each_checked(Cpu *cpu, u64 address, u64 size, Access access, bool is_guarded,
+                                    Visit visit, void *job) {
     if (cpu->bus->translates) {
         each_translated(cpu, address, size, access, visit, job);
         return;
@@ -87,6 +86,32 @@ HOT static inline void each_piece(Cpu *cpu, u64 address, u64 size, Access access
     Piece whole = {reach_range(cpu, address, size, access, is_guarded), size};
     if (!has_trapped(cpu))
         visit(cpu, whole, 0, job);
+}
+
+APART static void each_for_library(Cpu *cpu, u64 address, u64 size, Access access, Visit visit,
+                                   void *job) {
+    Piece whole = {0, size};
+    if (address >= LIBRARY_START) {
+        whole.at = library_place(cpu, address, size, access);
+    } else if (library_range_covers(cpu, address, size, access)) {
+        whole.at = library_range_extend(cpu, address, size, access);
+    } else {
+        each_checked(cpu, address, size, access, false, visit, job);
+        library_range_begin(cpu, address, size, access);
+        return;
+    }
+    if (!has_trapped(cpu))
+        visit(cpu, whole, 0, job);
+}
+
+HOT static inline void each_piece(Cpu *cpu, u64 address, u64 size, Access access, bool is_guarded,
+                                  Visit visit, void *job) {
+    if (has_trapped(cpu) || !size)
+        return;
+    if (is_in_library(cpu->context))
+        each_for_library(cpu, address, size, access, visit, job);
+    else
+        each_checked(cpu, address, size, access, is_guarded, visit, job);
 }
 
 static void note_piece(Cpu *cpu, Piece piece, u64 done, void *first) {
@@ -186,7 +211,25 @@ static void unpack_piece(Cpu *cpu, Piece piece, u64 done, void *job) {
     }
 }
 
+/* What goes into one of the library's buffers, or comes out, is only bytes. */
+APART static void copy_for_library(Cpu *cpu, u64 target, u64 source, u64 size) {
+    if (min(target, source) >= LIBRARY_START) {
+        u64 from = library_place(cpu, source, size, READ);
+        u64 to = library_place(cpu, target, size, WRITE);
+        if (!has_trapped(cpu))
+            escapes_copy(cpu, to, from, size);
+        return;
+    }
+    BUFFER(bytes);
+    user_read(cpu, source, size, &bytes);
+    user_write(cpu, target, bytes.bytes, size);
+}
+
 void user_copy(Cpu *cpu, u64 target, u64 source, u64 size, bool is_guarded) {
+    if (is_library_address(cpu, max(target, source))) {
+        copy_for_library(cpu, target, source, size);
+        return;
+    }
     if (!cpu->bus->translates) {
         u64 from = reach_range(cpu, source, size, READ, is_guarded);
         u64 to = reach_range(cpu, target, size, WRITE, is_guarded);
@@ -220,6 +263,8 @@ void user_take_over(Cpu *cpu, u64 target, u64 source, u64 size) {
 
 bool user_may_look(Cpu *cpu, u64 address, u64 limit) {
     u64 end = cpu->bus->translates ? SWAPPED : cpu->memory.size;
+    if (is_library_address(cpu, address))
+        return true;
     if (limit && address >= end && !ranges_at(&cpu->bus->in_swap, address))
         bus_deny(cpu, address, 1, READ, "it is past the end of physical memory");
     return !has_trapped(cpu);

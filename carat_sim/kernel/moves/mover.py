@@ -135,6 +135,7 @@ class Mover(PatchingMove):
             for process, start, end, permission in permissions:
                 space.permit(process, agreed.target + start, agreed.target + end, permission)
         space.bus.invalidate()
+        space.machine.call(c.escapes_patch_library, agreed.start, agreed.end, self.delta & WORD)
         space.machine.call(c.readdress, agreed.start, agreed.end, self.delta & WORD, self.number)
         self._names.ahead = 0
 

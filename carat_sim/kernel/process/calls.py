@@ -23,9 +23,9 @@ def enter(machine: Machine, table: AllocationTable, context: Context, call: Call
         arguments.append(argument)
     run = interpreter.running(machine, context)
     name = linkage.function_at(context, Pointer(call.function))
-    if name not in context.code.program.module.bodies:
+    if not (callee := context.code.definition(name)):
         context.result = linkage.call_library(run, name, call.signature, context.in_use, arguments)
         return
-    linkage.enter(run, context.code.named(name), call.signature, context.in_use, arguments)
+    linkage.enter(run, callee, call.signature, context.in_use, arguments)
     if interrupted := next(context.frames(1), None):
         interrupted.raw.flags |= c.INTERRUPTED

@@ -16,7 +16,8 @@ typedef struct Clock {
     u64 charged;   /* the processor time that is in the accounts already */
     bool is_one;   /* every thread and process reads the whole machine's processor time */
     u64 caught_up; /* the instruction count at which it last did */
-    u64 debt;      /* see `clock_may_catch_up` */
+    u64 system_calls;
+    u64 debt;                      /* see `clock_may_catch_up` */
     void (*ask_to_catch_up)(void); /* NULL if the clock only counts instructions */
 } Clock;
 

@@ -31,6 +31,7 @@ SETTINGS = (
         choices=("apart", "one"),
     ),
     Setting("cost.system_call", "200", "cycles for one, on the guest's clock", "count"),
+    Setting("cost.library_instruction", "1", "cycles for one, on the guest's clock", "count"),
     Setting("cost.thread_switch", "1000", "cycles for one, on the guest's clock", "count"),
 )
 TICK = 1 << 18  # in instructions
@@ -43,13 +44,15 @@ class Clock:
         self._raw = c.ffi.addressof(scheduler.raw, "clock")
         self.is_modelled = settings["kernel.clock"] != "instructions"
         self.cycles: Callable[[], int] = int  # all that the run has cost so far
-        self.system_calls = 0
         self._scheduler, self._settings = scheduler, settings
         self._added = 0
         self._is_asked = False
         self._raw.is_one = settings["kernel.cpu_clocks"] == "one"
         if self.is_modelled:
             machine.connect(self._raw, "ask_to_catch_up", self._ask)
+
+    def note_system_call(self) -> None:
+        self._raw.system_calls += 1
 
     def _ask(self) -> None:
         """Native code must stop first, since a timer may come due."""
@@ -77,8 +80,13 @@ class Clock:
 
     def _kernels_cycles(self) -> int:
         """They are the same under every scheme, so the statistics leave them out."""
-        calls = self.system_calls * self._settings.number("cost.system_call")
-        return calls + self._scheduler.switches * self._settings.number("cost.thread_switch")
+        calls = int(self._raw.system_calls) * self._settings.number("cost.system_call")
+        switches = self._scheduler.switches * self._settings.number("cost.thread_switch")
+        return calls + switches + self.library_cycles()
+
+    def library_cycles(self) -> int:
+        price = self._settings.number("cost.library_instruction")
+        return int(self._machine.cpu.library_instructions) * price
 
     def read(self) -> int:
         """For a call in Python: the nanoseconds since the run began."""

@@ -85,7 +85,8 @@ def _stack(thread: Thread) -> tuple[tuple[Location, ...], int]:
     innermost = next(own, 0) + _INNERMOST
     omitted = max(0, context.depth - innermost - _OUTERMOST)
     shown = (*islice(context.frames(), innermost), *context.frames(innermost + omitted))
-    places = (each for f in shown for each in locations_of(context.code, f.routine, f.pc))
+    seen = (each for each in shown if not each.routine.in_library)
+    places = (each for f in seen for each in locations_of(context.code, f.routine, f.pc))
     return tuple(places), omitted
 
 

@@ -86,7 +86,9 @@ class Fork(PhasedMove):
         if stack := old.signal_stack:
             new.signal_stack = GuestStack(self.twin_handle(stack.start), stack.size)
         for context in child.contexts.values():
-            context.landing = self.twin_handle(context.landing[0]), context.landing[1]
+            caught = context.raw.exception
+            twin = self.twin_handle(Pointer(caught.bits, caught.identity))
+            caught.bits, caught.identity = twin.address, twin.identity
         child.library.inherit(self.parent.library, self.twin_handle)
 
     def _twin_call(self, call: Call) -> Call:

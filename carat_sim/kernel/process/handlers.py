@@ -147,7 +147,7 @@ class TrapHandler:
         run = interpreter.running(self._machine, thread.context)
         call = run.frame.instruction
         assert call.signature
-        return thread.process.library.out_of_memory(linkage.callee_of(run, call), call.signature)
+        return thread.process.library.out_of_memory(linkage.callee_of(run, call)[1], call.signature)
 
     def _prepare_to_pin(self, identity: int) -> None:
         allocation = self._table[identity]

@@ -169,7 +169,7 @@ class ThreadStacks:
             link[0] = each.raw[0]
             link.block, link.earlier, earlier = symbol_for(block), earlier, link
             self._contexts.note_stack(block.identity, new)
-        new.raw.stack, new.floor, new.landing = earlier[0], old.floor, old.landing
+        new.raw.stack, new.floor = earlier[0], old.floor
         state.give(earlier, c.ffi.sizeof("StackBlock"))
         if old.has_frames:
             self._space.machine.call(c.context_copy_frames, new.raw, old.raw)

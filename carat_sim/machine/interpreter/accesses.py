@@ -43,12 +43,12 @@ def alloca(run: Running, instruction: Instruction) -> Datum:
     frame = run.frame
     size = run.number(instruction.operands[0]) * instruction.element.size
     if fixed := frame.routine.layout.slots.get(instruction.result.name):
-        depth = frame.sp - fixed[0]
+        depth = run.sp - fixed[0]
     else:
         depth = align_up(frame.sp + size, max(instruction.align, STACK_ALIGNMENT))
         guards.need_stack(run, depth)
         frame.raw.sp = depth
-    pointer = run.context.in_newest_block(depth)
+    pointer = run.in_stack(depth)
     if instruction.attached(hooks.NEW_OBJECT):
         where = frame.routine.number, frame.pc
         pointer.identity = run.machine.call(c.local_begin, pointer.address, size, *where)

@@ -55,8 +55,8 @@ def _fetch(run: Running, operand: Operand, spans: Spans) -> object:
         case Verdict(number):
             return frame.words[frame.routine.verdicts[number]]
         case Depth.NOW:
-            return frame.sp
+            return run.sp
         case Depth.AT_ENTRY:
             layout = frame.routine.layout
-            return frame.saved_depth(BASE) if layout.is_dynamic else frame.sp - layout.size
+            return frame.saved_depth(BASE) if layout.is_dynamic else run.sp - layout.size
     return operand

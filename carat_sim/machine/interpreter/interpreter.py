@@ -26,7 +26,7 @@ from carat_sim.machine.interpreter import (
 from carat_sim.machine.interpreter.operands import Running
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import Pointer
+from carat_sim.machine.pointers import WORD, Pointer
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import Datum, word_of, zero
 from carat_sim.machine.steps import Kind
@@ -48,7 +48,8 @@ def step(machine: Machine, context: Context) -> None:
             slot.write(context.top.words, zero(slot.type))
     run = running(machine, context)
     frame, instruction = run.frame, run.step.instruction
-    if (listener := machine.probes.listener) and frame.routine.sites[frame.pc].is_probed:
+    listener = None if run.in_library else machine.probes.listener
+    if listener and frame.routine.sites[frame.pc].is_probed:
         listener.arrive(frame.routine.sites[frame.pc], frame.depth)
 
     if run.step.hooks:
@@ -65,6 +66,9 @@ def step(machine: Machine, context: Context) -> None:
 
 
 def count(machine: Machine, routine: Routine, pc: int) -> None:
+    if routine.in_library:
+        machine.cpu.library_instructions += routine.steps[pc].library_cost
+        return
     counts, cost = machine.cpu.counts, routine.steps[pc].cost
     counts.instructions += 1
     if cost != _JUST_AN_INSTRUCTION:
@@ -125,13 +129,14 @@ def _target(run: Running, jump: Instruction) -> str:
     raise Fatal("protection", message, pointer)
 
 
-def unwind(machine: Machine, context: Context, jump: Instruction) -> None:
+def land(machine: Machine, context: Context) -> None:
     """Take the other way out of the invoke that the newest frame is making."""
     context.raw.top.pc += 1
     run = running(machine, context)
+    pad = run.step.instruction.labels[1]
     guards.run_hooks(run)
-    guards.run_hooks(run, edge=jump.labels[1])
-    _take_edge(run, jump.labels[1])
+    guards.run_hooks(run, edge=pad)
+    _take_edge(run, pad)
 
 
 def _take_edge(run: Running, target: str) -> None:
@@ -148,18 +153,17 @@ def _take_edge(run: Running, target: str) -> None:
 
 def _call(run: Running, call: Instruction) -> None:
     assert call.signature
-    name = linkage.callee_of(run, call)
-    frame = run.frame
-    code = run.context.code
+    code, name = linkage.callee_of(run, call)
+    frame, pc = run.frame, run.frame.pc
     arguments = [run.value(each) for each in call.arguments]
-    if name in code.program.module.bodies:
-        pc = frame.pc
-        linkage.enter(run, code.named(name), call.signature, frame.sp, arguments)
-        count(run.machine, frame.routine, pc)
-        if run.machine.cpu.profile and name != call.callee:
-            profile.count_call(run.machine, frame.routine, pc, code.named(name))
-    else:
+    if not (callee := code.definition(name)):
         _complete(run, linkage.call_library(run, name, call.signature, frame.sp, arguments))
+        return
+    linkage.enter(run, callee, call.signature, frame.sp, arguments)
+    if not callee.in_library:  # a call of the shared library is counted when it returns
+        count(run.machine, frame.routine, pc)
+        if run.machine.cpu.profile and name != call.callee and not run.in_library:
+            profile.count_call(run.machine, frame.routine, pc, callee)
 
 
 def _return(run: Running, instruction: Instruction) -> None:
@@ -183,6 +187,8 @@ def finish_return(machine: Machine, context: Context) -> None:
     call = run.step.instruction
     if call.name is not None:
         run.assign(call.name, casts.adapt(machine, result, type_, call.type))
+    if callee.routine.in_library:
+        count(machine, run.frame.routine, run.frame.pc)
     run.frame.raw.pc += 1
 
 
@@ -198,9 +204,9 @@ def _inline_call(run: Running, call: Instruction) -> Datum:
 
 
 def _landing_pad(run: Running, instruction: Instruction) -> Datum:
-    handle, selector = run.context.landing
-    exception = handle + run.machine.call(c.distance_moved, handle.identity)
-    return word_of(exception.address, exception.identity), selector
+    handle = run.context.raw.exception
+    address = handle.bits + run.machine.call(c.distance_moved, handle.identity) & WORD
+    return word_of(address, handle.identity), run.context.raw.selector
 
 
 def _resume(run: Running, instruction: Instruction) -> None:

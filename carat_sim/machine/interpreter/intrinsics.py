@@ -182,7 +182,7 @@ def _block_operation(run: Running, call: Instruction, name: str) -> None:
         proxies.block_operation(run, call, target, source, size)
         return
     mechanism = c.user_fill if name == "memset" else c.user_copy
-    is_guarded = run.context.code.pipeline.passes.guards
+    is_guarded = run.code.pipeline.passes.guards
     addresses = pointer_of(target).address, pointer_of(source).address
     run.machine.call(mechanism, *addresses, size, is_guarded)
 
@@ -195,7 +195,8 @@ def _fill_pattern(run: Running, call: Instruction, name: str) -> None:
 
 
 def _va_start(run: Running, call: Instruction, name: str) -> None:
-    area = run.context.at_depth(run.frame.saved_depth(VARARGS))
+    depth = run.frame.saved_depth(VARARGS)
+    area = run.in_stack(depth) if run.in_library else run.context.at_depth(depth)
     linkage.va_start(run, run.value(call.operands[0]), area)
 
 
@@ -247,7 +248,7 @@ def _object_size(run: Running, call: Instruction, name: str) -> Datum:
 
 
 def _type_id(run: Running, call: Instruction, name: str) -> Datum:
-    return run.context.code.program.module.type_id(getattr(call.operands[0], "name", ""))
+    return run.code.type_id(call.operands[0])
 
 
 def _trap(run: Running, call: Instruction, name: str) -> None:

@@ -9,12 +9,13 @@ from __future__ import annotations
 from carat_sim.ir.model import Instruction, Signature
 from carat_sim.ir.stack import LINK_SIZE, STACK_ALIGNMENT
 from carat_sim.ir.types import I64, PTR, Scalar, Type, align_up, scalars_in
-from carat_sim.machine.frames import Context
+from carat_sim.machine.code import Code
+from carat_sim.machine.frames import Context, Frame
 from carat_sim.machine.interpreter.casts import adapt
 from carat_sim.machine.interpreter.guards import need_stack
 from carat_sim.machine.interpreter.operands import Running
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import Pointer
+from carat_sim.machine.pointers import ENTRY_SIZE, LIBRARY_CODE, LIBRARY_STACK, WORD, Pointer
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import Datum, pointer_of, scalars_of, word_of, zero
 from carat_sim.machine.traps import Fatal, unsupported
@@ -30,11 +31,16 @@ def function_at(context: Context, pointer: Pointer) -> str:
     return name
 
 
-def callee_of(run: Running, call: Instruction) -> str:
-    module = run.context.code.program.module
-    if call.callee in module.bodies or call.callee in module.declared:
-        return call.callee
-    return function_at(run.context, run.pointer(call.operands[-1]))
+def callee_of(run: Running, call: Instruction) -> tuple[Code, str]:
+    """Its name, and the code that knows it by that."""
+    code = run.code
+    if call.callee in code.program.module.bodies or call.callee in code.program.module.declared:
+        return code, call.callee
+    pointer = run.pointer(call.operands[-1])
+    number = (pointer.address - LIBRARY_CODE) // ENTRY_SIZE
+    if run.in_library and code.first <= number < len(code.table):
+        return code, code.name_of(number)
+    return run.context.code, function_at(run.context, pointer)
 
 
 def call_library(
@@ -52,6 +58,12 @@ def enter(run: Running, callee: Routine, given: Signature, sp: int, arguments: l
     passed += map(zero, declared.parameters[len(passed) :])
 
     extras, size = variadic_offsets(given, len(passed) if declared.variadic else len(arguments))
+    if callee.in_library:
+        values = [(offset, arguments[at], given.parameters[at]) for at, offset in extras]
+        _enter_library(run, callee, sp, passed, values, size)
+        return
+    if run.in_library:  # its frames are not done with the library's stack
+        run.context.raw.may_call_library = False
     varargs = depth = sp + size
     copies = []
     for position, pointee, align in declared.by_value:
@@ -73,11 +85,48 @@ def enter(run: Running, callee: Routine, given: Signature, sp: int, arguments: l
         passed[position] = context.in_newest_block(at)
 
     frame = context.push(callee, depth)
-    frame.raw.flags = 0 if declared.result is given.result else c.MISTYPED
-    for slot, value in zip(callee.convention.parameters, passed, strict=True):
+    frame.raw.flags = 0 if declared.result is given.result else c.RETURNS_SLOWLY
+    _fill_in(frame, passed, (sp, varargs, depth))
+
+
+def _fill_in(frame: Frame, passed: list[Datum], depths: tuple[int, int, int]) -> None:
+    convention = frame.routine.convention
+    for slot, value in zip(convention.parameters, passed, strict=True):
         slot.write(frame.words, value)
-    if callee.layout.is_dynamic:
-        frame.words[callee.convention.end : callee.convention.end + 3] = sp, varargs, depth
+    if frame.routine.layout.is_dynamic:
+        frame.words[convention.end : convention.end + 3] = depths
+
+
+def _enter_library(
+    run: Running,
+    callee: Routine,
+    sp: int,
+    passed: list[Datum],
+    extras: list[tuple[int, Datum, Type]],
+    extra_size: int,
+) -> None:
+    """Its frame is on the library's own stack, so the program's stays `sp` deep."""
+    context = run.context
+    if not run.in_library:
+        need_stack(run, sp + LINK_SIZE)
+    if not context.raw.library_stack:
+        context.library.own_memory.lend_stack(context)
+    is_outermost = context.raw.may_call_library and not run.in_library
+    base = 0 if is_outermost else c.context_library_sp(context.raw)
+    context.raw.may_call_library |= not base
+    varargs = base + extra_size
+    depth = varargs + callee.layout.size
+    if depth > LIBRARY_STACK:
+        raise Fatal("stack", "stack overflow: calls of the C library are nested too deeply")
+    for offset, value, type_ in extras:
+        word = pointer_of(scalars_of(value)[0])
+        for done in range(0, type_.stored if isinstance(type_, Scalar) else 8, 8):
+            bits = word.address >> 8 * done & WORD
+            run.machine.call(c.library_stack_put, varargs - offset - done, bits, word.identity)
+    frame = context.push(callee, sp)
+    frame.raw.library_sp = depth
+    frame.raw.flags = c.RETURNS_SLOWLY
+    _fill_in(frame, passed, (base, varargs, depth))
 
 
 def variadic_offsets(given: Signature, first: int) -> tuple[list[tuple[int, int]], int]:
@@ -108,7 +157,7 @@ def _spill(run: Running, target: Pointer, value: Datum, type_: Type) -> None:
 
 def va_cursor(run: Running, va_list: Datum) -> Pointer:
     """Where a va_list keeps its place. In x86-64's that comes second; Apple's is nothing more."""
-    module = run.context.code.program.module
+    module = run.code.program.module
     return pointer_of(va_list) + (0 if module.has_pointer_va_list(run.frame.routine.name) else 8)
 
 

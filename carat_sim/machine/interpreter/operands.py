@@ -16,6 +16,7 @@ from carat_sim.ir.model import (
     Value,
 )
 from carat_sim.ir.types import Scalar, Type, VectorType
+from carat_sim.machine.code import Code
 from carat_sim.machine.frames import Context, Frame
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c
@@ -36,7 +37,7 @@ from carat_sim.machine.traps import unsupported
 class Running:
     """A context in the middle of an instruction."""
 
-    __slots__ = ("context", "evaluate", "frame", "machine", "step")
+    __slots__ = ("context", "evaluate", "frame", "in_library", "machine", "step")
     frame: Frame  # the loader works out initial values without these two
     step: Step
 
@@ -46,6 +47,22 @@ class Running:
         self.machine = machine
         self.context = context
         self.evaluate = evaluate
+        self.in_library = context.is_in_library
+
+    @property
+    def code(self) -> Code:
+        libc = self.context.code.libc
+        return libc if libc and self.in_library else self.context.code
+
+    @property
+    def sp(self) -> int:
+        """How much is in use of the stack that its frame is on."""
+        return int(self.frame.raw.library_sp) if self.in_library else self.frame.sp
+
+    def in_stack(self, depth: int) -> Pointer:
+        if self.in_library:
+            return Pointer(self.context.raw.library_stack - depth)
+        return self.context.in_newest_block(depth)
 
     def value(self, operand: Value) -> Datum:
         if operand.type.size > MAX_REGISTER_BYTES:
@@ -55,6 +72,8 @@ class Running:
                 return self.frame.routine.slots[operand.name].read(self.frame.words)
             case Constant():
                 return operand.bits if isinstance(operand.type, Scalar) else zero(operand.type)
+            case Global() if self.in_library:
+                return self.code.library_address(operand.name)
             case Global():
                 pointer = self.context.symbol(operand.name)
                 return word_of(pointer.address, pointer.identity)

@@ -40,6 +40,8 @@ def element_address(out: Emitter, instruction: Instruction) -> Words:
 
 
 def in_stack(out: Emitter, depth: str) -> Word:
+    if out.in_library:
+        return Word(PTR, out.let(f"sub i64 {out.of_context('library_stack')}, {depth}"))
     facts = out.path.facts
     if "top" not in facts:
         lowest = out.load("i64", out.of_context("stack.block.address"))

@@ -30,7 +30,7 @@ worker.serve(program, sys.stdin.buffer)"""
 
 
 class Request(NamedTuple):
-    number: int
+    number: int  # among the functions of its own Code
     version: str
     is_owed: bool = False  # the run waits for it at exit, so that the next run finds it
 
@@ -58,7 +58,6 @@ class Workers:
             self._send()
 
     def start(self) -> None:
-        global _busy
         if self._parent is not None:
             return
         self._parent = os.getpid()
@@ -67,10 +66,10 @@ class Workers:
         import pickle  # a warm run needs neither
         import subprocess
 
-        if _busy:  # the cores go to the newest program
-            _busy.dismiss()
-        _busy = self
         code = self._code
+        if code.is_library in _busy:  # the cores go to the newest program
+            _busy[code.is_library].dismiss()
+        _busy[code.is_library] = self
         program = pickle.dumps((code.program.ir, code.pipeline.passes, code.wiring))
         command = [sys.executable, "-P", "-c", _START, str(PACKAGE.parent)]
         unheard = subprocess.DEVNULL
@@ -109,13 +108,13 @@ class Workers:
         self._processes = []
 
 
-_busy: Workers | None = None
+_busy: dict[bool, Workers] = {}  # for a program, and for the shared library
 
 
 @atexit.register
 def _finish() -> None:
-    if _busy:
-        _busy.finish()
+    for each in _busy.values():
+        each.finish()
 
 
 def _free_cores() -> int:

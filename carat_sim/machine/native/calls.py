@@ -7,11 +7,12 @@ from operator import is_
 
 from carat_sim.ir.model import Instruction, Signature
 from carat_sim.ir.stack import LINK_SIZE, SETJMPS
-from carat_sim.ir.types import I32, I64, PTR, VOID, Scalar, Type
+from carat_sim.ir.types import I1, I32, I64, PTR, VOID, Scalar, Type
 from carat_sim.machine.code import signature_hash
 from carat_sim.machine.interpreter.linkage import variadic_offsets
 from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.libm import IN_NATIVE_CODE
+from carat_sim.machine.machine import has_mechanism
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import guards, intrinsics, varargs
 from carat_sim.machine.native.accesses import (
@@ -20,6 +21,7 @@ from carat_sim.machine.native.accesses import (
     check_object,
     in_stack,
     narrow,
+    widen,
 )
 from carat_sim.machine.native.arithmetic import resize
 from carat_sim.machine.native.builder import field
@@ -30,7 +32,7 @@ from carat_sim.machine.slots import convention
 
 def _passes_as(given: Type, proper: Type) -> bool:
     """Old C declares `malloc(unsigned)`, and takes `free` to return an int."""
-    return given is proper or {given, proper} == {I32, I64}
+    return given is proper or (given in (I1, I32, I64) and proper in (I32, I64))
 
 
 def call_library(out: Emitter, call: Instruction) -> Words:
@@ -46,12 +48,17 @@ def call_library(out: Emitter, call: Instruction) -> Words:
         raise TooRare
     if not has_no_result and not agrees(call.type, proper.result):
         raise TooRare
-    out.require(out.has_room(out.add(out.sp(), LINK_SIZE)))
+    if not out.in_library:
+        out.require(out.has_room(out.add(out.sp(), LINK_SIZE)))
     arguments = [out.scalar(each) for each in call.arguments]
     if symbol in IN_NATIVE_CODE:
         result = intrinsics.mathematics(out, symbol, *arguments)
         guards.write_hooks(out)
         return [result]
+    if has_mechanism(f"{symbol}_is_usual"):
+        words = [widen(out, each) for each in arguments]
+        out.save()
+        out.require(out.call(f"{symbol}_is_usual", "%cpu", *words))
     guards.write_hooks(out)
     arguments = [each if each.type is PTR else out.observe(each) for each in arguments]
     for position, (word, type_) in enumerate(zip(arguments, proper.parameters, strict=True)):
@@ -72,6 +79,11 @@ def call_library(out: Emitter, call: Instruction) -> Words:
     ]
 
 
+def is_import(out: Emitter, call: Instruction) -> bool:
+    """Whether the program is calling the shared library."""
+    return call.callee in out.code.imports
+
+
 def begin_callee(out: Emitter, call: Instruction) -> tuple[str, str]:
     """Start the callee's frame, just after this one. Returns it, and the callee's Routine."""
     assert call.signature
@@ -81,12 +93,17 @@ def begin_callee(out: Emitter, call: Instruction) -> tuple[str, str]:
     frame = out.offset("%frame", out.routine.size)
     if call.callee in out.code.program.module.bodies:
         callee, sp = _direct(out, call, arguments, frame)
+    elif is_import(out, call):
+        callee, sp = _into_library(out, call, arguments, frame)
     else:
         callee, sp = _indirect(out, call, arguments, frame)
     out.set(frame, "Frame.routine", out.load("i32", callee, field("Routine.number")[0]))
     out.set(frame, "Frame.pc", 0)
     out.set(frame, "Frame.caller", out.routine.size)
     out.set(frame, "Frame.flags", 0)
+    if out.in_library or is_import(out, call):
+        out.set(frame, "Frame.library_sp", out.let(f"trunc i64 {sp} to i16"))
+        sp = out.get("%frame", "Frame.sp")
     out.set(frame, "Frame.sp", sp)
     for slot, value in zip(convention(call.signature).parameters, arguments, strict=False):
         out.write_slot(slot, value, frame)
@@ -116,7 +133,7 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
     sp = out.add(depth, layout.size)
     out.require(out.has_room(sp))
     guards.write_hooks(out)
-    _spill_extras(out, extras, area, arguments, named)
+    _spill_extras(out, extras, area, arguments, named, out.in_library)
     for position, size, at in copies:
         copy = in_stack(out, at)
         out.save()
@@ -126,27 +143,60 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
         out.ask("user_copy", copy.bits, source.bits, size, False)
         arguments[position] = [copy]
     if layout.is_dynamic:
-        _store_depths(out, frame, declared, area, sp)
+        _store_depths(out, frame, declared, (out.sp(), area, sp))
     return out.routine_named(call.callee), sp
 
 
 def _spill_extras(
-    out: Emitter, extras: list[tuple[int, int]], area: str, arguments: list[Words], named: int
+    out: Emitter,
+    extras: list[tuple[int, int]],
+    area: str,
+    arguments: list[Words],
+    named: int,
+    for_library: bool,
 ) -> None:
     for position, offset in extras:
-        varargs.spill(out, in_stack(out, out.add(area, -offset)), arguments[position])
+        if for_library:
+            varargs.spill_for_library(out, out.add(area, -offset), arguments[position])
+        else:
+            varargs.spill(out, in_stack(out, out.add(area, -offset)), arguments[position])
     del arguments[named:]
 
 
-def _store_depths(out: Emitter, frame: str, declared: Signature, area: str, sp: str) -> None:
-    for which, depth in enumerate((out.sp(), area, sp)):
+def _store_depths(out: Emitter, frame: str, declared: Signature, depths: tuple[str, ...]) -> None:
+    for which, depth in enumerate(depths):
         out.store("i64", depth, frame, 8 * (convention(declared).end + which))
 
 
 def _indirect(
     out: Emitter, call: Instruction, arguments: list[Words], frame: str
 ) -> tuple[str, str]:
-    """The pointer must be to a function that has been outlined, and has just this type."""
+    offset = out.let(f"sub i64 {out.scalar(call.operands[-1]).bits}, {out.code_start()}")
+    low_bits = ENTRY_SIZE.bit_length() - 1
+    operands: list[tuple[str, object]] = [("i64", offset), ("i64", offset), ("i64", low_bits)]
+    number = out.call_external("llvm.fshr.i64", "i64", operands)  # huge, if it is misaligned
+    count = out.of_image("total" if out.in_library else "count")
+    out.require(out.let(f"icmp ult i64 {number}, {count}"))
+    routine = _routine(out, number)
+    sp = _as_described(out, call, arguments, frame, routine)
+    if out.code.wiring.meters:
+        out.call("profile_call", "%cpu", out.row(), number)
+    return routine, sp
+
+
+def _into_library(
+    out: Emitter, call: Instruction, arguments: list[Words], frame: str
+) -> tuple[str, str]:
+    out.require(out.get(out.fact("%cpu", "Cpu.context"), "Context.may_call_library"))
+    out.require(out.has_room(out.add(out.sp(), LINK_SIZE)))
+    routine = out.get(out.routine_named(call.callee), "Routine.definition")
+    return routine, _as_described(out, call, arguments, frame, routine)
+
+
+def _as_described(
+    out: Emitter, call: Instruction, arguments: list[Words], frame: str, routine: str
+) -> str:
+    """For a callee that is known only by its Routine. That must have just this call's type."""
     assert call.signature
     if call.signature.by_value:
         raise TooRare
@@ -154,27 +204,21 @@ def _indirect(
     is_variadic = named < len(arguments)
     declared = Signature(given.result, given.parameters[:named], variadic=is_variadic)
     extras, extra_size = variadic_offsets(given, named)
-    offset = out.let(f"sub i64 {out.scalar(call.operands[-1]).bits}, {out.of_image('start')}")
-    low_bits = ENTRY_SIZE.bit_length() - 1
-    operands: list[tuple[str, object]] = [("i64", offset), ("i64", offset), ("i64", low_bits)]
-    number = out.call_external("llvm.fshr.i64", "i64", operands)  # huge, if it is misaligned
-    out.require(out.let(f"icmp ult i64 {number}, {out.of_image('count')}"))
-    routine = _routine(out, number)
     signature = out.get(routine, "Routine.signature")
     is_same = out.equal(signature, signature_hash(declared))
     if call.named is not None and not is_variadic:  # old C calls so where it has no prototype
         declared = replace(declared, variadic=True)
         is_same = out.let(f"or i1 {is_same}, {out.equal(signature, signature_hash(declared))}")
-    area = out.add(out.sp(), extra_size)
+    for_library = out.in_library or is_import(out, call)
+    base = "0" if is_import(out, call) else out.sp()
+    area = out.add(base, extra_size)
     sp = out.add(area, out.get(routine, "Routine.stack_size"))
-    out.require(out.let(f"and i1 {is_same}, {out.has_room(sp)}"))
+    out.require(out.let(f"and i1 {is_same}, {out.has_room(sp, for_library)}"))
     guards.write_hooks(out)
-    _spill_extras(out, extras, area, arguments, named)
+    _spill_extras(out, extras, area, arguments, named, for_library)
     if declared.variadic:
-        _store_depths(out, frame, declared, area, sp)
-    if out.code.wiring.meters:
-        out.call("profile_call", "%cpu", out.row(), number)
-    return routine, sp
+        _store_depths(out, frame, declared, (base, area, sp))
+    return sp
 
 
 def take_result(out: Emitter, call: Instruction) -> None:

@@ -12,14 +12,17 @@ typedef enum {
     EXIT_AGAIN = -3,     /* it has reached `frame_limit`, or where the fast version can take over */
     EXIT_INTERPRET = -4, /* the next instruction is for the interpreter */
     EXIT_TRAP = -5,
+    EXIT_UNWOUND = -9, /* an exception has come out of the call that the newest frame is making */
     /* Only the dispatcher gives these: */
     EXIT_RETURN = -6, /* the newest frame has its result, and the interpreter must deliver it */
+    EXIT_LAND = -10,  /* as EXIT_UNWOUND, and the interpreter must go to the landing pad */
     EXIT_PAUSE = -7,
-    EXIT_SAMPLED = -8, /* it is time for a sample, and the newest frame's function is a draft */
+    EXIT_SAMPLED = -8, /* it is time to see what the newest frame's function is */
 } Exit;
 
 enum {
     RETURNED = 1 << 30,    /* in a frame's `pc`, for a moment: its callee has just returned */
+    UNWOUND = 1 << 29,     /* or its callee has thrown */
     LONGEST_RUN = 1 << 24, /* in instructions, before Python gets a turn to notice Ctrl-C */
     SAMPLE_PERIOD = 500009,
     OVERRUN = 1000, /* longer than any stretch, so that the last before a sample is never short */
@@ -64,7 +67,7 @@ static i64 resume_caller(Cpu *cpu, u64 limit) {
     Context *context = cpu->context;
     u32 distance = context->top->caller;
     Frame *caller = caller_of(context->top);
-    if (!caller || context->top->flags & MISTYPED || (i64)caller->sp <= context->stack.floor)
+    if (!caller || context->top->flags & RETURNS_SLOWLY || (i64)caller->sp <= context->stack.floor)
         return EXIT_RETURN;
     caller->pc |= RETURNED;
     context->top = caller;
@@ -74,6 +77,19 @@ static i64 resume_caller(Cpu *cpu, u64 limit) {
     context->top->pc &= ~RETURNED;
     context->top = (Frame *)((u8 *)context->top + distance);
     return EXIT_RETURN;
+}
+
+/* Go to the newest frame's landing pad, if native code can. */
+static i64 land(Cpu *cpu, u64 limit) {
+    Context *context = cpu->context;
+    if ((i64)context->top->sp <= context->stack.floor)
+        return EXIT_LAND;
+    context->top->pc |= UNWOUND;
+    i64 outcome = enter(cpu, context->image->routines[context->top->routine].fast, limit);
+    if (outcome != EXIT_NO_ENTRY || !(context->top->pc & UNWOUND))
+        return outcome;
+    context->top->pc &= ~UNWOUND;
+    return EXIT_LAND;
 }
 
 Exit dispatch(Cpu *cpu) {
@@ -97,15 +113,20 @@ Exit dispatch(Cpu *cpu) {
             if (routine->is_draft)
                 return EXIT_SAMPLED;
         }
+        if (outcome == EXIT_SHORT && cpu->library_instructions >= cpu->library_pause) {
+            cpu->library_pause = cpu->library_instructions + SAMPLE_PERIOD;
+            if (is_in_library(context))
+                return EXIT_SAMPLED;
+        }
         if (steps && !routine->stepwise)
             return EXIT_NO_ENTRY;
         u64 limit = min(cpu->turn_end, cpu->next_sample + OVERRUN);
         outcome = enter(cpu, steps ? routine->stepwise : routine->fast, limit);
-        while (outcome >= 0) {
-            outcome = resume_caller(cpu, limit);
-        }
+        while (outcome >= 0 || outcome == EXIT_UNWOUND)
+            outcome = outcome >= 0 ? resume_caller(cpu, limit) : land(cpu, limit);
         bool has_failed = outcome == EXIT_TRAP && cpu->trap.kind != BLOCKED;
-        if (has_failed || outcome == EXIT_INTERPRET || outcome == EXIT_RETURN)
+        if (has_failed || outcome == EXIT_INTERPRET || outcome == EXIT_RETURN ||
+            outcome == EXIT_LAND)
             return outcome;
         steps = outcome != EXIT_AGAIN;
     }

@@ -31,7 +31,7 @@ from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import builder
 from carat_sim.machine.native.builder import Builder
 from carat_sim.machine.native.links import FIRST_LABEL, links_of
-from carat_sim.machine.pointers import ENTRY_SIZE
+from carat_sim.machine.pointers import ENTRY_SIZE, LIBRARY_CODE, LIBRARY_STACK
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import Place, Slot
 from carat_sim.machine.steps import Step
@@ -106,6 +106,7 @@ class Emitter(Builder):
         self.links = links_of(code, routine.number)
         self.code = code
         self.routine = routine
+        self.in_library = routine.in_library
         self.rewrite = rewrite
         self.pc = 0
         self.is_in_slow_path = False
@@ -144,7 +145,7 @@ class Emitter(Builder):
 
     def base_register(self, pointer: Value) -> object:
         base = self.routine.base(pointer)
-        if isinstance(base, Global) and stem(base.name) != base.name:
+        if isinstance(base, Global) and stem(base.name) != base.name and not self.in_library:
             return self.link(self.links.places[base.name] + 1)
         return self.routine.base_register(base)
 
@@ -152,11 +153,18 @@ class Emitter(Builder):
         return self.add(self.of_image("start"), self.link(FIRST_LABEL))
 
     def sp(self) -> str:
+        """How much is in use of the stack that its frame is on."""
+        if self.in_library:
+            return self.let(f"zext i16 {self.fact('%frame', 'Frame.library_sp')} to i64")
         read = self.get if self.routine.layout.is_dynamic else self.fact
         return read("%frame", "Frame.sp")
 
-    def has_room(self, depth: str) -> str:
-        return self.let(f"icmp ule i64 {depth}, {self.of_context('stack.room')}")
+    def has_room(self, depth: str, in_library: bool = False) -> str:
+        room = LIBRARY_STACK if in_library or self.in_library else self.of_context("stack.room")
+        return self.let(f"icmp ule i64 {depth}, {room}")
+
+    def code_start(self) -> str:
+        return str(LIBRARY_CODE) if self.in_library else self.of_image("start")
 
     def saved_depth(self, which: int) -> str:
         return self.load("i64", "%frame", 8 * (self.routine.convention.end + which))
@@ -231,13 +239,15 @@ class Emitter(Builder):
         if function not in self.code.numbers:
             return "0"
         number = self.get(self.routine_named(function), "Routine.number")
-        return self.add(self.of_image("start"), self.let(f"mul i64 {number}, {ENTRY_SIZE}"))
+        return self.add(self.code_start(), self.let(f"mul i64 {number}, {ENTRY_SIZE}"))
 
     def _symbol(self, name: str) -> tuple[str, str]:
         """Code reaches a variable through a table, as through a GOT."""
         table = "globals" if name in self.code.globals else "thread_locals"
         if name not in getattr(self.code, table):
             return self._code_address(name), NONE
+        if self.in_library:
+            return self.link(self.links.places[name]), NONE
         facts = self.path.facts
         if f"&{name}" not in facts:
             symbol = self.offset(self.of_context(table), self.link(self.links.places[name]))

@@ -17,7 +17,7 @@ from carat_sim.machine.native.emitter import NONE, Emitter, SlowPath, Word, Word
 from carat_sim.machine.native.guards import GuardsOfAccess
 from carat_sim.machine.pointers import NOWHERE, PAGE, Access
 
-_HIGH_MARK = 1 << 31  # IRREGULAR is above this, and hardly any identity is. A sign is quick to test
+HIGH_MARK = 1 << 31  # IRREGULAR is above this, and hardly any identity is. A sign is quick to test
 
 
 def is_usual(instruction: Instruction) -> bool:
@@ -135,7 +135,7 @@ def _load(out: Emitter, instruction: Instruction) -> Words:
     fast = _FastPath(out, instruction, type_, Access.READ)
     slow_path = fast.slow_path
     if fast.is_aligned:
-        test = f"ult i64 {fast.mark}, {_HIGH_MARK}" if may_be_pointer else f"eq i64 {fast.mark}, 0"
+        test = f"ult i64 {fast.mark}, {HIGH_MARK}" if may_be_pointer else f"eq i64 {fast.mark}, 0"
         slow_path.unless(out.let(f"icmp {test}"))
     bits = out.load(llvm_type(type_), fast.host_address())
     slow = accesses.load_from(out, fast.take_slow_path(), type_)

@@ -9,7 +9,7 @@ In the stepwise version every instruction is a root.
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, cached_property
 
 from carat_sim.errors import LoadError
 from carat_sim.ir.model import Constant, Instruction
@@ -17,7 +17,15 @@ from carat_sim.ir.stack import RETURN_TWICE
 from carat_sim.machine.code import Code
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.native import builder, calls, fast_accesses, guards, jumps
+from carat_sim.machine.native import (
+    builder,
+    calls,
+    exceptions,
+    fast_accesses,
+    guards,
+    jumps,
+    library_accesses,
+)
 from carat_sim.machine.native.carrying import Carried
 from carat_sim.machine.native.emitter import Emitter, Path, TooRare
 from carat_sim.machine.native.instructions import rewrite
@@ -65,8 +73,17 @@ class FunctionRewriter:
         self._written: set[int] = set()
         self._longest = 0  # path, in the tree being written
 
+    @cached_property
+    def _loop_heads(self) -> set[int]:
+        """With the start, these are enough places for the shared library to be sampled at."""
+        starts, predecessors = self._routine.starts, self._routine.flow.predecessors
+        backwards = (pc for to, pc in starts.items() for e in predecessors[to] if starts[e] >= pc)
+        return {0, *backwards}
+
     def module(self, symbol: str) -> str:
         out = self._out
+        for pc in () if self._is_stepwise else self._routine.landing_pads:
+            self._landing(pc)
         for pc in range(len(self._routine.steps)):
             if pc not in self._written:
                 self._root(pc)
@@ -132,6 +149,9 @@ class FunctionRewriter:
         out.store("i32", pc, "%pc")
         out.emit("br label %short")
         out.begin(f"t{pc}")
+        if out.in_library and pc in self._loop_heads:
+            done, pause = (out.get("%cpu", f"Cpu.library_{e}") for e in ("instructions", "pause"))
+            out.continue_if(out.let(f"icmp ult i64 {done}, {pause}"), f"s{pc}")
         self._carried[pc].take()
         self._longest = 1
         self._straight_on(pc)
@@ -172,13 +192,19 @@ class FunctionRewriter:
         if out.code.wiring.has_probes:
             guards.probe(out)
         is_call = out.step.kind is Kind.CALL
-        if is_call and instruction.callee not in out.code.program.module.declared:
+        is_declared = instruction.callee in out.code.program.module.declared
+        if is_call and (not is_declared or calls.is_import(out, instruction)):
             self._call(instruction)
             return False
         if jumps.is_longjmp(out, instruction) and is_call:
             place = jumps.begin_longjmp(out, instruction)
             self._count()
             jumps.finish_longjmp(out, place, self._add_up())
+            return False
+        if exceptions.unwinds(out, instruction):
+            exception = exceptions.begin_unwinding(out, instruction)
+            self._count()
+            exceptions.finish_unwinding(out, exception, self._add_up())
             return False
         if out.step.kind is Kind.JUMP:
             self._jump(instruction)
@@ -195,7 +221,9 @@ class FunctionRewriter:
         if is_call:
             value = calls.call_library(out, instruction)
         elif is_fast:
-            value = fast_accesses.rewrite(out, instruction)
+            value = (library_accesses if out.in_library else fast_accesses).rewrite(
+                out, instruction
+            )
         else:
             value = rewrite(out, instruction)
         if value and instruction.name is not None:
@@ -207,6 +235,8 @@ class FunctionRewriter:
         path = self._out.path
         path.uncounted = path.uncounted.plus(self._out.step.cost)
         self._out.count_in_row("executions")
+        if self._out.step.library_cost:
+            self._out.increase("Cpu.library_instructions", self._out.step.library_cost)
 
     def _add_up(self) -> str:
         """Add up what is uncounted. Returns how many instructions are left."""
@@ -234,9 +264,11 @@ class FunctionRewriter:
         """If the callee stops, so does this. The dispatcher comes back once it has returned."""
         out, pc = self._out, self._out.pc
         frame, callee = calls.begin_callee(out, call)
-        out.spill(pc + 1)
+        is_import = calls.is_import(out, call)  # then it is one step, which ends when it returns
+        out.spill(pc if is_import else pc + 1)
         out.set("%frame", "Frame.pc", pc)
-        self._count()
+        if not is_import:
+            self._count()
         entry = out.get(callee, "Routine.fast")
         arguments = f"ptr %cpu, ptr {frame}, i64 {self._add_up()}, ptr {callee}"
         left = out.let(f"call i64 {entry}({arguments})")
@@ -251,10 +283,13 @@ class FunctionRewriter:
         self._entries[c.RETURNED | pc] = f"c{pc}"
         out.path = Path(out.load("i64", "%left"))
         calls.take_result(out, call)
+        if is_import:
+            self._count()
+            out.charge()
         self._go_to_root(pc + 1, has_fast_entry=True)
 
     def _jump(self, jump: Instruction) -> None:
-        out, pc = self._out, self._out.pc
+        out = self._out
         targets = jump.labels[:1] if jump.opcode == "invoked" else jump.labels
         labels = {target: out.fresh() for target in targets}
         guards.write_hooks(out)
@@ -263,10 +298,7 @@ class FunctionRewriter:
         for target, label in labels.items():
             out.begin(label)
             out.path = path.copy()
-            guards.write_hooks(out, edge=target)
-            edge = self._routine.on_edge(self._routine.steps[pc].block, target)
-            for phi, value in [(phi, out.value(operand)) for phi, operand in edge]:
-                out.define(phi, value)
+            self._take_edge(target)
             self._count()
             out.path.unsaved.clear()
             edges.append((target, out.fresh(), out.path))
@@ -274,6 +306,29 @@ class FunctionRewriter:
         for target, label, out.path in edges:  # only now is it sure that the jump is not too rare
             out.begin(label)
             self._enter(target)
+
+    def _landing(self, call: int) -> None:
+        """An exception takes the other way out of an invoke. That jump is not counted."""
+        out, first_line = self._out, len(self._out.lines)
+        out.pc = call + 1
+        pad = out.step.instruction.labels[1]
+        out.begin(f"u{call}")
+        out.path = Path(out.load("i64", "%left"))
+        try:
+            guards.write_hooks(out)
+            self._take_edge(pad)
+        except (TooRare, LoadError):
+            del out.lines[first_line:]
+            return
+        self._entries[c.UNWOUND | call] = f"u{call}"
+        self._go_to_root(self._routine.starts[pad])
+
+    def _take_edge(self, target: str) -> None:
+        out = self._out
+        guards.write_hooks(out, edge=target)
+        edge = self._routine.on_edge(out.step.block, target)
+        for phi, value in [(phi, out.value(operand)) for phi, operand in edge]:
+            out.define(phi, value)
 
     def _enter(self, label: str) -> None:
         """A block with only one way in joins the tree."""

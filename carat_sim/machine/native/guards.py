@@ -14,7 +14,7 @@ from carat_sim.machine.hooks import Depth, Fetch, Operand, Operation, Use, Verdi
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native.arithmetic import require_host_type, resize
 from carat_sim.machine.native.emitter import Emitter, SlowPath, TooRare
-from carat_sim.machine.pointers import NOWHERE, PAGE
+from carat_sim.machine.pointers import LIBRARY_START, NOWHERE, PAGE
 from carat_sim.machine.slots import BASE, FIXED
 
 Spans = dict[Value, str]
@@ -81,7 +81,7 @@ def _perform(out: Emitter, operation: Operation, operands: list[object]) -> None
     mechanism = operation.mechanism
     if operation.is_arithmetic:
         result = out.call(mechanism, *operands)
-    elif mechanism.endswith("_shortcut") or mechanism == "stack_leave":  # which cannot trap
+    elif mechanism.endswith(("_shortcut", "stack_leave")):  # which cannot trap
         result = out.call(mechanism, "%cpu", *operands)
         out.charge()
     else:
@@ -117,7 +117,7 @@ def _has_quick_test(out: Emitter, operation: Operation) -> bool:
         case "bus_guard" | "hook_early" | "hook_early_span":
             return bool(wiring.shortcut) and is_small
         case "bus_check_object":
-            return bool(wiring.object_shortcut) and is_small
+            return out.in_library or (bool(wiring.object_shortcut) and is_small)
     return False
 
 
@@ -150,6 +150,8 @@ def _quick_test(out: Emitter, operation: Operation, operands: list[object]) -> I
             yield out.equal(verdict, out.get("%cpu", "Cpu.epoch"))
         case "hook_guard_stack", [str(depth), size]:
             yield out.has_room(out.add(depth, size))
+        case "bus_check_object", [_, address, *_] if out.in_library:
+            yield out.let(f"icmp uge i64 {address}, {LIBRARY_START}")
         case "bus_check_object", [identity, address, size, _]:
             yield out.call(out.code.wiring.object_shortcut, "%cpu", identity, address, size)
         case "bus_guard", [str(address), _, access, guard]:

@@ -8,7 +8,7 @@ from carat_sim.ir.model import Aggregate, Constant, Instruction, Value
 from carat_sim.ir.parse_instructions import BINARY
 from carat_sim.ir.parse_values import CASTS
 from carat_sim.ir.types import scalars_in, scalars_of_member
-from carat_sim.machine.native import accesses, arithmetic, intrinsics
+from carat_sim.machine.native import accesses, arithmetic, exceptions, intrinsics
 from carat_sim.machine.native.emitter import Emitter, TooRare, Words, require_small
 
 
@@ -49,6 +49,11 @@ def _shuffle(out: Emitter, instruction: Instruction) -> Words:
     return [lanes[_lane(pick, lanes)] for pick in picks]
 
 
+def _inline_call(out: Emitter, call: Instruction) -> Words:
+    is_type_id = call.callee.startswith("llvm.eh.typeid.for")
+    return exceptions.type_id(out, call) if is_type_id else intrinsics.intrinsic(out, call)
+
+
 _REWRITERS: dict[str, Callable[[Emitter, Instruction], Words]] = {
     **dict.fromkeys(BINARY, arithmetic.binary),
     **dict.fromkeys(CASTS, arithmetic.cast),
@@ -69,7 +74,8 @@ _REWRITERS: dict[str, Callable[[Emitter, Instruction], Words]] = {
     "extractelement": _extract_element,
     "insertelement": _insert_element,
     "shufflevector": _shuffle,
-    "call": intrinsics.intrinsic,
+    "call": _inline_call,
+    "landingpad": exceptions.landing_pad,
 }
 
 

@@ -7,6 +7,7 @@ shared library does in its GOT, and that table is filled in when the code is loa
     | the mechanisms | the function's first label | symbol 0 | symbol 1 | ...
 
 A symbol has two words: its `Routine`, or its offset among the variables; and its address register.
+The shared library's variables never move, so it has their addresses in place of offsets.
 """
 
 from __future__ import annotations
@@ -60,7 +61,8 @@ class Links:
             frame = layout.size, layout.spill_size, layout.is_dynamic, layout.calls_setjmp
             return stem(symbol), signature, copies, frame
         if symbol in code.program.module.declared:
-            return symbol, symbol in code.numbers, code.library.get(symbol)
+            is_imported = symbol in code.imports
+            return symbol, symbol in code.numbers, code.library.get(symbol), is_imported
         return stem(symbol), symbol in code.globals, symbol in code.thread_locals
 
     def fill_in(self) -> None:
@@ -76,6 +78,8 @@ class Links:
         code = self._code
         if symbol in code.numbers:
             return int(c.ffi.cast("u64", code.table + code.numbers[symbol]))
+        if code.is_library and symbol in code.globals:
+            return code.library_address(symbol)
         place = code.globals.get(symbol) or code.thread_locals.get(symbol) or 0
         return int(c.ffi.sizeof("Symbol")) * place
 
@@ -85,9 +89,7 @@ def links_of(code: Code, number: int) -> Links:
         for function in code.program.module.functions_in_variables:
             code.outline(function)
     if number not in code.links:
-        name = code.entries[number]
-        assert isinstance(name, str)
-        code.links[number] = Links(code, name)
+        code.links[number] = Links(code, code.name_of(number))
         code.links[number].fill_in()
     links: Links = code.links[number]
     return links
@@ -105,5 +107,6 @@ def _labels_taken(code: Code) -> dict[str, dict[str, int]]:
 @lru_cache(maxsize=8)
 def _settings(code: Code) -> str:
     """Everything else that shapes native code."""
-    wiring = {**vars(code.wiring), "library": None, "absent": None}  # those go symbol by symbol
+    by_symbol = dict.fromkeys(("library", "imports", "absent"))
+    wiring = vars(code.wiring) | by_symbol
     return f"{mechanisms.version()} {code.pipeline.key} {wiring}"

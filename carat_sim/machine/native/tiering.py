@@ -70,8 +70,8 @@ class Tiering:
         bodies = code.program.module.bodies
         callees = [code.numbers[each] for each in links_of(code, number).symbols if each in bodies]
         uncompiled = (each for each in callees if each != number and each not in code.compiled)
-        self._workers.ask([Request(each, Version.DRAFT.value) for each in uncompiled])
-        if self._drafting_seconds > _MUCH_DRAFTING:
+        self._workers.ask([Request(each - code.first, Version.DRAFT.value) for each in uncompiled])
+        if self._drafting_seconds > _MUCH_DRAFTING and not code.is_library:
             self._workers.start()
         started = perf_counter()
         objects.compile_routine(code, number, version)
@@ -90,7 +90,8 @@ class Tiering:
         cost = _seconds_to_optimise(length)
         is_hot = self._in_draft[number] > _HOT * length  # without this sample, which may be chance
         self._in_draft[number] += c.SAMPLE_PERIOD
-        if is_hot and number not in self._hot and self._paid_until + cost < process_time():
+        is_paid = code.is_library or self._paid_until + cost < process_time()  # once, for all runs
+        if is_hot and is_paid and number not in self._hot:
             self._hot.add(number)
             self._paid_until += cost
         is_due = number in self._hot
@@ -99,7 +100,7 @@ class Tiering:
         if is_due and not workers.are_running:
             objects.compile_routine(code, number, Version.OPTIMISED)
         else:
-            workers.ask([Request(number, Version.OPTIMISED.value, is_owed=is_due)])
+            workers.ask([Request(number - code.first, Version.OPTIMISED.value, is_owed=is_due)])
 
 
 def tiering_of(code: Code) -> Tiering:

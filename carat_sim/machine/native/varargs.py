@@ -6,6 +6,7 @@ from carat_sim.ir.model import Instruction
 from carat_sim.ir.types import I64, PTR
 from carat_sim.machine.interpreter.linkage import REGISTERS_USED_UP
 from carat_sim.machine.native.accesses import check_object, in_stack, widen
+from carat_sim.machine.native.arithmetic import as_integer
 from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words
 from carat_sim.machine.pointers import Access
 from carat_sim.machine.slots import VARARGS
@@ -26,11 +27,22 @@ def spill(out: Emitter, target: Word, value: Words) -> None:
         out.ask("user_write_int", target.bits, number, word.type.stored)
 
 
+def spill_for_library(out: Emitter, depth: str, value: Words) -> None:
+    if len(value) != 1:
+        raise TooRare
+    whole = as_integer(out, value[0])
+    out.save()
+    for done in range(0, whole.type.stored, 8):
+        part = Word(whole.type, out.let(f"lshr {whole}, {8 * done}"))
+        out.ask("library_stack_put", out.add(depth, -done), widen(out, part), value[0].identity)
+
+
 def va_start(out: Emitter, call: Instruction) -> Words:
     if out.step.hooks or not out.routine.layout.is_dynamic:
         raise TooRare
     depth = out.saved_depth(VARARGS)
-    out.require(out.let(f"icmp sgt i64 {depth}, {out.of_context('stack.floor')}"))
+    if not out.in_library:
+        out.require(out.let(f"icmp sgt i64 {depth}, {out.of_context('stack.floor')}"))
     _begin(out, out.scalar(call.operands[0]), in_stack(out, depth))
     return []
 

@@ -87,7 +87,7 @@ def _calling_handler(c: Libc, space: int, why: str, is_write: bool, data: bytes)
     if not (handler := c.state.get("handlers", {}).get(space)):
         name = runtime_of(c).proxies[space].type.name
         return Fatal("abort", f"{why}, in {name} memory, and no error handler is registered")
-    frames = islice(thread.context.frames(), TRACE_DEPTH)
+    frames = islice(thread.context.own_frames(), TRACE_DEPTH)
     place = users_place(
         [p for f in frames for p in locations_of(thread.context.code, f.routine, f.pc)]
     )
