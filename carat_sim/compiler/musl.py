@@ -43,14 +43,15 @@ stdlib   ecvt fcvt gcvt
 string   strverscmp
 stdio    getw putw
 temp     __randname mkdtemp mkostemp mkostemps:mkostemps,__mkostemps mkstemps mktemp
-time     ftime strptime utime
+time     ftime strptime:__posix_strptime utime
 unistd   getlogin_r gethostname
 """  # noqa: E501
 _COMPLEX = """cabs cacos cacosh carg casin casinh catan catanh ccos ccosh cexp cimag clog conj cpow
 cproj creal csin csinh csqrt ctan ctanh"""
 _FLAGS = (
     *clang.HIDE_PATHS, "-std=c99", "-w", "-fno-builtin", "-fno-strict-aliasing",
-    "-D_XOPEN_SOURCE=700", "-Dgetopt=__getopt_in_order", f"-include{_PORT / 'port.h'}",
+    "-D_XOPEN_SOURCE=700", "-Dgetopt=__getopt_in_order", "-Dstrptime=__posix_strptime",
+    f"-include{_PORT / 'port.h'}",
     *(f"-I{each}" for each in (_PORT, _MUSL / "src" / "internal", _MUSL / "arch" / "generic")),
 )  # fmt: skip
 

@@ -5,7 +5,13 @@
 #pragma once
 #include "kernel/memory/user_memory.h"
 
-enum { RANDOM_WORDS = 31 };
+enum { USUAL_RANDOM_WORDS = 31, MOST_RANDOM_WORDS = 63 };
+
+/* With one word it is a linear congruential generator. With none it has not been seeded. */
+typedef struct {
+    u16 count, next;
+    u32 words[MOST_RANDOM_WORDS];
+} Random;
 
 /* As in errno.h. */
 enum {
@@ -21,9 +27,7 @@ enum {
 /* What one process's library keeps between calls. */
 typedef struct Library {
     u64 rand, rand48;
-    u32 random[RANDOM_WORDS];
-    u32 random_next;
-    bool has_random;
+    Random random;
     bool is_like_musl;
     struct Console *console;
     void (*set_errno)(u32 number);

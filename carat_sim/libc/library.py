@@ -90,6 +90,8 @@ class Libc:
         self.streams.note_fork()
         self._statics = {name: twin(block) for name, block in parent._statics.items()}
         self.state = {topic: copy(kept) for topic, kept in parent.state.items()}
+        if "random" in self.state:
+            self.state["random"] = twin_of(self.state["random"])
         upcalls = self.raw.set_errno, self.raw.decode
         self.raw[0] = parent.raw[0]
         self.raw.set_errno, self.raw.decode = upcalls

@@ -7,50 +7,54 @@ static u64 next_of_64(u64 state) {
 }
 
 /* An additive lagged Fibonacci generator. The two libraries differ only in how they seed it. */
-static u32 next_random(Library *library) {
-    u32 *word = &library->random[(library->random_next + 3) % RANDOM_WORDS];
-    *word += library->random[library->random_next];
-    library->random_next = (library->random_next + 1) % RANDOM_WORDS;
+static u32 next_random(Random *random) {
+    if (random->count == 1)
+        return random->words[0] = (random->words[0] * 1103515245 + 12345) & INT32_MAX;
+    u32 lag = random->count == 7 || random->count == 31 ? 3 : 1;
+    u32 *word = &random->words[(random->next + lag) % random->count];
+    *word += random->words[random->next];
+    random->next = (random->next + 1) % random->count;
     return *word >> 1;
 }
 
-static void seed_like_musl(Library *library, u64 seed) {
-    for (u32 i = 0; i < RANDOM_WORDS; i++) {
+static void seed_like_musl(Random *random, u64 seed) {
+    for (u32 i = 0; i < random->count; i++) {
         seed = next_of_64(seed);
-        library->random[i] = seed >> 32;
+        random->words[i] = seed >> 32;
     }
-    library->random[0] |= 1;
+    random->words[0] |= 1;
 }
 
 /* With Park and Miller's generator. The first ten rounds are then thrown away. */
-static void seed_like_glibc(Library *library, int32_t seed) {
+static void seed_like_glibc(Random *random, int32_t seed) {
     i64 word = seed ? seed : 1;
-    for (u32 i = 0; i < RANDOM_WORDS; i++) {
-        library->random[i] = (u32)word;
+    for (u32 i = 0; i < random->count; i++) {
+        random->words[i] = (u32)word;
         word = (word * 16807 % INT32_MAX + INT32_MAX) % INT32_MAX;
     }
-    for (u32 i = 0; i < 10 * RANDOM_WORDS; i++)
-        next_random(library);
+    for (u32 i = 0; random->count > 1 && i < 10 * random->count; i++)
+        next_random(random);
 }
 
-static void seed_random(Library *library, u32 seed) {
-    library->random_next = 0;
-    library->has_random = true;
+void random_seed(Library *library, u32 seed) {
+    Random *random = &library->random;
+    random->count = random->count ? random->count : USUAL_RANDOM_WORDS;
+    random->next = 0;
     if (library->is_like_musl)
-        seed_like_musl(library, seed);
+        seed_like_musl(random, seed);
     else
-        seed_like_glibc(library, (int32_t)seed);
+        seed_like_glibc(random, (int32_t)seed);
 }
 
 void libc_srandom(Cpu *cpu) {
-    seed_random(cpu->context->library, (u32)argument(cpu, 0));
+    random_seed(cpu->context->library, (u32)argument(cpu, 0));
 }
 
 void libc_random(Cpu *cpu) {
     Library *library = cpu->context->library;
-    if (!library->has_random)
-        seed_random(library, 1);
-    give(cpu, next_random(library));
+    if (!library->random.count)
+        random_seed(library, 1);
+    give(cpu, next_random(&library->random));
 }
 
 /* glibc's rand is its random. */

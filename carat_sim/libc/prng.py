@@ -1,12 +1,50 @@
-"""The random numbers that `prng.c` lacks. Their sequences are POSIX's."""
+"""The random numbers that `prng.c` lacks. Their sequences are POSIX's and glibc's."""
 
 from __future__ import annotations
 
-from carat_sim.libc.abi import Double, Int, Long, Ptr, Size, export
+import struct
+
+from carat_sim.libc.abi import CError, Double, Errno, Int, Long, Ptr, Size, UInt, export
 from carat_sim.libc.library import Libc
 from carat_sim.machine.integers import signed
 from carat_sim.machine.mechanisms import c as mechanisms
 from carat_sim.machine.pointers import Access
+
+
+def _put_away_random(c: Libc) -> Ptr:
+    """Save the state of `random` in the array that it belongs to, and return that."""
+    state = c.raw.random
+    if not state.count:
+        mechanisms.random_seed(c.raw, 1)
+    data = bytes(mechanisms.ffi.buffer(mechanisms.ffi.addressof(state), 4 + 4 * state.count))
+    if not (handle := c.state.get("random")):
+        return c.static("random", data)
+    c.memory.write(array := c.table.from_handle(handle), data)
+    return array
+
+
+@export()
+def initstate(c: Libc, seed: UInt, array: Ptr, size: Size) -> Ptr:
+    if size < 8:
+        raise CError(Errno.EINVAL)
+    c.memory.probe(array, size, Access.WRITE)
+    previous = _put_away_random(c)
+    c.raw.random.count = max(each for each in (1, 7, 15, 31, 63) if 4 + 4 * each <= size)
+    mechanisms.random_seed(c.raw, seed)
+    c.state["random"] = c.table.handle(array)
+    _put_away_random(c)
+    return previous
+
+
+@export()
+def setstate(c: Libc, array: Ptr) -> Ptr:
+    previous = _put_away_random(c)
+    count, next_ = struct.unpack("<HH", c.memory.read(array, 4))
+    if not next_ < count <= mechanisms.MOST_RANDOM_WORDS:
+        raise CError(Errno.EINVAL)
+    c.raw.random = count, next_, struct.unpack(f"<{count}I", c.memory.read(array + 4, 4 * count))
+    c.state["random"] = c.table.handle(array)
+    return previous
 
 
 @export()

@@ -17,6 +17,7 @@ from carat_sim.kernel.process.sys_time import read_timespec
 from carat_sim.libc import in_c
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, UInt, define, export
 from carat_sim.libc.library import Libc
+from carat_sim.machine.mechanisms import c as mechanisms
 from carat_sim.machine.pointers import NULL, WORD, Pointer
 from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Blocked, OnSignal, Shortage, Syscall
@@ -161,6 +162,7 @@ def pthread_setcanceltype(c: Libc, type_: Int, old: Ptr) -> Int:
 
 @export()
 def pthread_mutex_init(c: Libc, mutex: Ptr, attributes: Ptr) -> Int:
+    c.machine.call(mechanisms.abandon_waiters, (mutex.address, mutex.identity))
     return _set(c, mutex, 0, _get(c, attributes, 0) & _MUTEX_TYPE if attributes else 0, 0, 0)
 
 

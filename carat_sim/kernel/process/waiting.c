@@ -39,6 +39,18 @@ void wake(Cpu *cpu, u64 channel) {
     }
 }
 
+/* A new lock is where an old one was. Whoever waited for that has nothing left to wake it. */
+void abandon_waiters(Cpu *cpu, Value lock) {
+    Range **waiters = &cpu->scheduler->waiters;
+    u64 channel = *waiters ? channel_of(cpu, lock) : 0;
+    for (Range *each;
+         channel && (each = tree_ceiling(waiters, channel, 0)) && each->start == channel;) {
+        tree_remove(waiters, each);
+        each->start = 0;
+        tree_insert(waiters, each);
+    }
+}
+
 void wake_for_lock(Cpu *cpu, Value lock) {
     if (cpu->scheduler->waiters && !has_trapped(cpu))
         wake(cpu, channel_of(cpu, lock));

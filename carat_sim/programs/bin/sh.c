@@ -5,7 +5,8 @@
  *     command   words and redirections:  < FILE   > FILE   >> FILE   2> FILE   2>&1
  *     word      with 'quotes', "quotes", \, $NAME, ${NAME}, $1, $?, $$, $#, and the wildcards * ? [
  *
- * cd, exit, export, kill, pwd, wait, : and NAME=VALUE are built in. Every variable is exported. */
+ * cd, exit, export, kill, pwd, read, test, wait, : and NAME=VALUE are built in. Every variable is
+ * exported. */
 #define _GNU_SOURCE
 #include <ctype.h>
 #include <err.h>
@@ -231,12 +232,47 @@ static char **assign(char **words, int is_real) {
     return words;
 }
 
-/* kill [-NUMBER] PID */
+static long signal_called(const char *name) {
+    static const char *const names[] = {
+        "",     "HUP",  "INT",  "QUIT", "ILL",  "TRAP", "ABRT", "BUS",  "FPE",  "KILL",
+        "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM", "",     "CHLD", "CONT", "STOP"};
+    for (long number = 0; number <= SIGSTOP; number++) {
+        if (!strcmp(name + (strncmp(name, "SIG", 3) ? 0 : 3), names[number]))
+            return number;
+    }
+    return strtol(name, NULL, 10);
+}
+
+/* read NAME */
+static int read_into(const char *name) {
+    char line[LONGEST_WORD] = "";
+    size_t length = 0;
+    char byte = 0;
+    while (length + 1 < sizeof line && read(STDIN_FILENO, &byte, 1) == 1 && byte != '\n')
+        line[length++] = byte;
+    setenv(name ? name : "REPLY", line, 1);
+    return byte != '\n';
+}
+
+/* test TEXT, test A = B, test A != B, test -z TEXT or test -e FILE */
+static int holds(char **words) {
+    if (!words[0] || !words[1])
+        return words[0] && *words[0];
+    if (!words[2] && !strcmp(words[0], "-z"))
+        return !*words[1];
+    if (!words[2] && !strcmp(words[0], "-e"))
+        return !access(words[1], F_OK);
+    if (!words[2] || (strcmp(words[1], "=") != 0 && strcmp(words[1], "!=") != 0))
+        errx(SYNTAX_ERROR, "that test is more than this shell can do");
+    return !strcmp(words[0], words[2]) == (*words[1] == '=');
+}
+
+/* kill [-SIGNAL] PID */
 static int send_signal(char **words) {
-    long number = *words && **words == '-' ? strtol(*words++ + 1, NULL, 10) : SIGTERM;
+    long number = *words && **words == '-' ? signal_called(*words++ + 1) : SIGTERM;
     if (number && *words && isdigit(**words) && !kill((pid_t)strtol(*words, NULL, 10), (int)number))
         return 0;
-    warnx("kill: give a signal's number and a living process's pid");
+    warnx("kill: give a signal and a living process's pid");
     return 1;
 }
 
@@ -250,6 +286,10 @@ static int run_built_in(char **words) {
         exit(words[1] ? (int)strtol(words[1], NULL, 10) : last_status);
     } else if (!strcmp(*words, "kill")) {
         return send_signal(words + 1);
+    } else if (!strcmp(*words, "test")) {
+        return !holds(words + 1);
+    } else if (!strcmp(*words, "read")) {
+        return read_into(words[1]);
     } else if (!strcmp(*words, "wait")) {
         while (wait(NULL) > 0)
             continue;
@@ -299,6 +339,9 @@ static pid_t start(Command *command, int *input, int is_last) {
 }
 
 static int run_pipeline(Command **stages, int count, int waits) {
+    char *first = stages[0]->words[0];
+    if (first && !strcmp(first, "read") && stages[0]->redirection_count)
+        errx(SYNTAX_ERROR, "read with a redirection is more than this shell can do");
     int status = count == 1 && waits ? run_built_in(stages[0]->words) : -1;
     if (status > 0 || (!status && !stages[0]->redirection_count))
         return status;

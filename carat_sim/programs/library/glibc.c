@@ -23,6 +23,27 @@ LIBC char *secure_getenv(const char *name) {
     return getenv(name);
 }
 
+typedef struct Link {
+    struct Link *next, *previous;
+} Link;
+
+LIBC void insque(void *element, void *after) {
+    Link *link = element;
+    *link = (Link){after ? ((Link *)after)->next : NULL, after};
+    if (link->previous)
+        link->previous->next = link;
+    if (link->next)
+        link->next->previous = link;
+}
+
+LIBC void remque(void *element) {
+    const Link *link = element;
+    if (link->previous)
+        link->previous->next = link->next;
+    if (link->next)
+        link->next->previous = link->previous;
+}
+
 LIBC unsigned error_message_count;
 
 static void complain(int status, int number, const char *format, va_list list) {

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "library.h"
@@ -72,6 +73,27 @@ static char *segment_path(char *path, int id) {
     return path;
 }
 
+/* Its description is a file beside it. */
+static void exchange_description(int id, struct shmid_ds *description, int is_changed) {
+    char path[NAME_SIZE];
+    snprintf(path, NAME_SIZE, "/dev/shm/description.%d", id);
+    int descriptor = open(path, O_RDWR | O_CREAT, 0600);
+    if (is_changed)
+        write(descriptor, description, sizeof *description);
+    else
+        read(descriptor, description, sizeof *description);
+    close(descriptor);
+}
+
+static void note_use(int id, int change) {
+    struct shmid_ds description = {0};
+    exchange_description(id, &description, 0);
+    description.shm_nattch += change;
+    description.shm_lpid = getpid();
+    *(change > 0 ? &description.shm_atime : &description.shm_dtime) = time(NULL);
+    exchange_description(id, &description, 1);
+}
+
 LIBC key_t ftok(const char *name, int project) {
     struct stat status;
     return stat(name, &status) ? -1 : (key_t)(status.st_ino << 8 | (project & 0xFF));
@@ -89,8 +111,12 @@ LIBC int shmget(key_t key, size_t size, int flags) {
             return -1;
         id--;
     }
-    if (!lseek(descriptor, 0, SEEK_END))
+    if (!lseek(descriptor, 0, SEEK_END)) {
         ftruncate(descriptor, (off_t)size);
+        struct ipc_perm owner = {key, geteuid(), getegid(), geteuid(), getegid(), flags & 0777};
+        struct shmid_ds made = {owner, size, .shm_ctime = time(NULL), .shm_cpid = getpid()};
+        exchange_description(id, &made, 1);
+    }
     close(descriptor);
     return id;
 }
@@ -98,6 +124,7 @@ LIBC int shmget(key_t key, size_t size, int flags) {
 static struct {
     void *start;
     size_t size;
+    int id;
 } attached[MOST_ATTACHED];
 
 /* No address can be asked for, since memory may move. */
@@ -117,6 +144,9 @@ LIBC void *shmat(int id, const void *wanted, int flags) {
     close(descriptor);
     attached[slot].start = start == MAP_FAILED ? NULL : start;
     attached[slot].size = size;
+    attached[slot].id = id;
+    if (start != MAP_FAILED)
+        note_use(id, 1);
     return start;
 }
 
@@ -124,6 +154,7 @@ LIBC int shmdt(const void *start) {
     for (int slot = 0; start && slot < MOST_ATTACHED; slot++) {
         if (attached[slot].start == start) {
             attached[slot].start = NULL;
+            note_use(attached[slot].id, -1);
             return munmap((void *)start, attached[slot].size);
         }
     }
@@ -139,7 +170,7 @@ LIBC int shmctl(int id, int command, struct shmid_ds *description) {
         return -1;
     }
     if (command == IPC_STAT)
-        *description = (struct shmid_ds){.shm_segsz = status.st_size};
+        exchange_description(id, description, 0);
     return command == IPC_RMID ? unlink(path) : 0;
 }
 

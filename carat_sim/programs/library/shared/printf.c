@@ -17,7 +17,6 @@
 #include "stdio/sprintf.c"
 #include "stdio/vasprintf.c"
 #include "stdio/vprintf.c"
-#include "stdio/vsnprintf.c"
 #include "stdio/vsprintf.c"
 
 char *__sim_plain_format(const char *format, va_list arguments, int descriptor);
@@ -65,6 +64,31 @@ int vfprintf(FILE *file, const char *format, va_list arguments) {
     int result = vdprintf(file->fd, format, arguments);
     if (result < 0)
         file->flags |= F_ERR;
+    return result;
+}
+
+static size_t write_to_string(FILE *file, const unsigned char *data, size_t size) {
+    const unsigned char *parts[] = {file->wbase, data};
+    size_t sizes[] = {file->wpos - file->wbase, size};
+    for (int i = 0; i < 2; i++) {
+        size_t fitting = sizes[i] < (size_t)file->off ? sizes[i] : file->off;
+        file->cookie = mempcpy(file->cookie, parts[i], fitting);
+        file->off -= (off_t)fitting;
+    }
+    file->wpos = file->wbase;
+    return size;
+}
+
+/* The target is written last, since glibc lets a program get away with `sprintf(s, "%s.", s)`. */
+int vsnprintf(char *target, size_t size, const char *format, va_list arguments) {
+    unsigned char buffer[BUFFER_SIZE];
+    FILE file = {.write = write_to_string, .buf = buffer, .buf_size = sizeof buffer, .lbf = EOF};
+    file.cookie = target;
+    file.off = size && size <= INT_MAX ? (off_t)size - 1 : (size ? INT_MAX : 0);
+    int result = print(&file, format, arguments, -1);
+    write_to_string(&file, NULL, 0);
+    if (size)
+        *(char *)file.cookie = 0;
     return result;
 }
 

@@ -12,7 +12,6 @@
 #include "multibyte/mbrtoc16.c"
 #include "multibyte/mbrtoc32.c"
 #include "multibyte/mbsnrtowcs.c"
-#include "multibyte/mbsrtowcs.c"
 #include "multibyte/mbstowcs.c"
 #include "multibyte/mbtowc.c"
 #include "multibyte/wcsnrtombs.c"
@@ -21,6 +20,9 @@
 #include "multibyte/wctob.c"
 #include "string/wcscasecmp.c"
 #include "string/wcsncasecmp.c"
+
+#undef __GNUC__ /* or it reads whole words, even past the end of a string */
+#include "multibyte/mbsrtowcs.c"
 
 size_t wcslen(const wchar_t *s) {
     size_t n = 0;
