@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from carat_sim import programs
+from carat_sim.compiler import shared_library
 from carat_sim.compiler.clang import ZIG_FOLDER
 from carat_sim.machine import mechanisms
 
@@ -13,18 +14,20 @@ TOOLS = Path(sys.executable).parent
 ROOT = Path(__file__).parent.parent
 # Guest C that is not listed here is older than these checks, or is wrong on purpose.
 GUESTS = {
-    "benchmarks": "*",
+    "benchmarks": "* library/*",
     "carat_sim/programs/bin": "*",
     "carat_sim/programs/examples": "allocator dirty fork mountain reach uthreads",
     "carat_sim/programs/library": "calendar cancellation commands contexts environment files "
-    "glibc lock_attributes scheduling threads_with_attributes timers users "
+    "glibc lock_attributes parse_time scheduling threads_with_attributes timers users "
     "own_malloc/* processes shared_memory signals",
+    "carat_sim/programs/library/shared": "*",
     "carat_sim/programs/probes": "*",
     "carat_sim/programs/workloads": "[!r]*",
     "exercises/labs": "malloc/* persist/driver profile/* repair/driver replace/*",
     "solutions": "malloc profile",
     "tests/programs": "file_calls",
-    "tests/programs/libc": "hot_calls",
+    "tests/programs/libc": "hot_calls hot_jumps",
+    "tests/programs/shared_library": "*",
     "tests/programs/shell": "*",
     "tests/programs/system": "*",
     "tests/programs/threads": "contention",
@@ -44,6 +47,8 @@ def tidy(source):
         *(f"-isystem{ZIG_FOLDER / 'lib' / each}" for each in HEADERS),
     )
     flags = mechanisms.FLAGS if source in mechanisms.sources() else ()
+    if source.parent.name == "shared":
+        flags = shared_library.FLAGS
     command = [TOOLS / "clang-tidy", "--quiet", source, "--", *flags, *headers]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     print(done.stdout, end="")

@@ -83,7 +83,7 @@ def test_ticks_undo_one_by_one_and_agree_with_a_plain_run(backend):
     while session.status is None:
         states.append(state_of(session))
         session.step()
-    plain = run(program, backend=backend, move_every=4)
+    plain = run(program, {"kernel.terminal": "all"}, backend=backend, move_every=4)
     assert (session.stats(), session.transcript) == (plain.stats(), plain.output)
     for expected in reversed(states):
         session.step(backwards=True)

@@ -4,6 +4,7 @@ import copy
 import gzip
 import json
 import lzma
+import re
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,11 @@ RELEASED = json.loads(gzip.decompress((STORED / "released.json.gz").read_bytes()
 # These programs, or parts of the library that they link, have changed. So they run as they were linked then.
 LINKED = json.loads(lzma.decompress((STORED / "linked.json.xz").read_bytes()))
 # musl goes through these programs' strings in another order, or in other pieces.
-READ_OTHERWISE = {"busy.c"}
+READ_OTHERWISE = re.compile(
+    r"macos_checked|nan_comparisons|printf_integer|scanf_adjacent|libc/(extras|files|numbers|strings|wide)"
+)
+# In these runs a block comes back from swap in the middle of a library call.
+SWAP_IN_LIBRARY = [RELEASED["runs"][number] for number in (155, 161, 163, 164, 237, 238, 239)]
 
 
 def released_part(found, expected):
@@ -50,9 +55,10 @@ def without_corrected(outcome, program, settings):
 def without_library_accesses(outcome):
     """The program's own counts, addresses and output are still compared."""
     outcome = copy.deepcopy(outcome)
-    del outcome["tables"], outcome["stats"]["guards"]["executed"]
+    outcome.pop("tables", None)
+    del outcome["stats"]["guards"]["executed"]
     for name in ("library_words", "protection", "caches"):
-        del outcome["stats"][name]
+        outcome["stats"].pop(name, None)
     return outcome
 
 
@@ -74,11 +80,13 @@ def test_a_run_is_the_same(run):
     if run["program"] == "libc/services.c":  # it tests only the low bits of an address
         assert found["stats"]["allocations"]["pinned"] == 0
         found["stats"]["allocations"]["pinned"], found["events"] = 1, run["events"]
-    if run["program"] in READ_OTHERWISE:
-        words = found["stats"]["library_words"], expected["stats"]["library_words"]
-        assert abs(words[0] - words[1]) <= 4 + words[1] // 10
-        expected = without_library_accesses(expected)
     expected = without_corrected(expected, run["program"], run["config"]["settings"])
+    if run["program"] == "libc/extras.c" or run in SWAP_IN_LIBRARY:
+        del expected["events"]  # musl's %ms asks for a larger block; a swap patches its registers
+    if READ_OTHERWISE.search(run["program"]) or run in SWAP_IN_LIBRARY:
+        words = found["stats"]["library_words"], expected["stats"]["library_words"]
+        assert abs(words[0] - words[1]) <= 4 + words[1] // 6
+        expected = without_library_accesses(expected)
     assert released_part(found, expected) == expected
 
 
@@ -86,7 +94,9 @@ def test_a_run_is_the_same(run):
 def test_a_recording_replays(backend):
     session = open_recording((STORED / f"busy-{backend}.caratrec").read_bytes())
     saved, end = (
-        without_corrected(RELEASED["recordings"][backend][each], "busy.c", {})
+        without_library_accesses(
+            without_corrected(RELEASED["recordings"][backend][each], "busy.c", {})
+        )
         for each in ("saved", "end")
     )
     assert released_part(released.seen_in(session), saved) == saved

@@ -1,6 +1,6 @@
 #pragma once
-#include "machine/spans.h"
 #include "hardware/bus.h"
+#include "machine/spans.h"
 
 void hook_guard_stack(Cpu *cpu, u64 depth, u64 size);
 void hook_recheck(Cpu *cpu, u64 verdict, u64 address, u64 size, Access access, i64 guard);

@@ -1,6 +1,6 @@
 #pragma once
-#include "machine/ranges.h"
 #include "hardware/caches.h"
+#include "machine/ranges.h"
 
 typedef enum { WALK_REFS, ACCELERATOR_WALK_REFS, UPDATE_REFS, OTHER_REFS } Reference;
 

@@ -9,7 +9,7 @@ from typing import Any
 from carat_sim.kernel.abi import SECOND, Errno
 from carat_sim.kernel.files.descriptors import O_ACCMODE, O_CREAT
 from carat_sim.kernel.task import AT_FDCWD, Task
-from carat_sim.machine.pointers import Pointer
+from carat_sim.machine.pointers import LIBRARY_START, Pointer
 
 _SHOWN_BYTES, _LONGEST_NAME, _MOST_NAMES = 32, 4096, 32
 _RESULT_COLUMN = 39
@@ -70,14 +70,17 @@ class Line:
             return "{{tv_sec={}, tv_nsec={}}}".format(*divmod(value, SECOND))
         if isinstance(value, str):
             value = value.encode(errors="surrogateescape")
-        if isinstance(value, bytes | bytearray):  # the library's own
+        if isinstance(value, bytes | bytearray):  # it is not in guest memory
             return _quoted(value, _LONGEST_NAME if type_ == "Name" else _SHOWN_BYTES)
-        if not isinstance(value, Pointer) or not self._task.table.containing(value.address):
+        if not isinstance(value, Pointer) or not self._is_known(value.address):
             return _plain(type_, value)
         if type_ in _FILLED_IN and result is None:
             return _plain(type_, value)
         size = self._arguments[position + 1] if type_ == "Given" else result
         return self._pointee(type_, value.address, size or 0) or _plain(type_, value)
+
+    def _is_known(self, address: int) -> bool:
+        return address >= LIBRARY_START or bool(self._task.table.containing(address))
 
     def _pointee(self, type_: str, address: int, size: int) -> str:
         if type_ in ("Given", "Filled"):

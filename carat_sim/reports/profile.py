@@ -107,6 +107,8 @@ class _Ledgers:
     def _rows(self, image: Image) -> Iterator[tuple[Routine, int, Any, str]]:
         size = c.profile_row_size(self._cpu)
         for number, routine in sorted(image.code.routines.items()):
+            if routine.in_library:  # its work is charged to the program's call
+                continue
             for on_accelerator, side in enumerate(("cpu_", ACCELERATOR)):
                 ledger = image.raw.ledgers[2 * number + on_accelerator]
                 for pc in range(len(routine.steps) if ledger else 0):

@@ -1,6 +1,6 @@
 #pragma once
-#include "kernel/memory/extents.h"
 #include "hardware/bus.h"
+#include "kernel/memory/extents.h"
 #include "runtime/escapes.h"
 
 enum { MOST_KINDS = 264, RUN_HINTS = 4096 };

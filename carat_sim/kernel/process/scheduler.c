@@ -59,6 +59,8 @@ bool scheduler_next_turn(Cpu *cpu) {
     u64 now = cpu->counts.instructions;
     if (now >= scheduler->stop_at || now + cpu->idle >= scheduler->next_wake)
         return false;
+    if (now < scheduler->slice_end && cpu->trap.kind != BLOCKED) /* the kernel ended it early */
+        return false;
     if (cpu->trap.kind == BLOCKED) {
         if (!scheduler->may_block || scheduler->ready_count == 1)
             return false;

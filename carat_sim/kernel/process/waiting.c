@@ -43,11 +43,12 @@ void wake(Cpu *cpu, u64 channel) {
 void abandon_waiters(Cpu *cpu, Value lock) {
     Range **waiters = &cpu->scheduler->waiters;
     u64 channel = *waiters ? channel_of(cpu, lock) : 0;
-    for (Range *each;
-         channel && (each = tree_ceiling(waiters, channel, 0)) && each->start == channel;) {
+    Range *each = tree_ceiling(waiters, channel, 0);
+    while (channel && each && each->start == channel) {
         tree_remove(waiters, each);
         each->start = 0;
         tree_insert(waiters, each);
+        each = tree_ceiling(waiters, channel, 0);
     }
 }
 

@@ -233,9 +233,9 @@ static char **assign(char **words, int is_real) {
 }
 
 static long signal_called(const char *name) {
-    static const char *const names[] = {
-        "",     "HUP",  "INT",  "QUIT", "ILL",  "TRAP", "ABRT", "BUS",  "FPE",  "KILL",
-        "USR1", "SEGV", "USR2", "PIPE", "ALRM", "TERM", "",     "CHLD", "CONT", "STOP"};
+    static const char *const names[] = {"",     "HUP",  "INT",  "QUIT", "ILL",  "TRAP", "ABRT",
+                                        "BUS",  "FPE",  "KILL", "USR1", "SEGV", "USR2", "PIPE",
+                                        "ALRM", "TERM", "",     "CHLD", "CONT", "STOP"};
     for (long number = 0; number <= SIGSTOP; number++) {
         if (!strcmp(name + (strncmp(name, "SIG", 3) ? 0 : 3), names[number]))
             return number;

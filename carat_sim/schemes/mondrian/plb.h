@@ -1,6 +1,6 @@
 #pragma once
-#include "machine/state.h"
 #include "hardware/caches.h"
+#include "machine/state.h"
 #include "schemes/mondrian/entries.h"
 
 /* A ternary tag stands for a naturally aligned block: the bits that its mask lacks are "don't

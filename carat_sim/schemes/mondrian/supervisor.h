@@ -1,6 +1,6 @@
 #pragma once
-#include "schemes/mondrian/entries.h"
 #include "hardware/tables.h"
+#include "schemes/mondrian/entries.h"
 
 typedef enum { MINI_SST_TABLE, VECTOR_TABLE, SORTED_TABLE } TableKind;
 

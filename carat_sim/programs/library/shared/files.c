@@ -173,8 +173,14 @@ int fileno(FILE *file) {
 /* A line starts with as much room as glibc gives it. */
 ssize_t getdelim(char **line, size_t *size, int delimiter, FILE *file) {
     enum { FIRST_ROOM = 120 };
-    if (line && size && !*line && (*line = malloc(FIRST_ROOM)))
-        *size = FIRST_ROOM;
+    if (line && size && !*line) {
+        FLOCK(file);
+        int first = ungetc(fgetc(file), file); /* so it has waited before it allocates */
+        *line = malloc(FIRST_ROOM);
+        *size = *line ? FIRST_ROOM : 0;
+        if (first == EOF)
+            return -1;
+    }
     return musls_getdelim(line, size, delimiter, file);
 }
 

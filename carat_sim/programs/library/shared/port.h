@@ -12,6 +12,7 @@
 
 #define fabsl __builtin_fabsl
 #define hidden
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name */
 #define weak_alias(old, new) extern __typeof(old) new __attribute__((alias(#old)))
 
 /* These take the place of musl's headers for system calls, threads and locales. */

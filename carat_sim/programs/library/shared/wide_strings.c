@@ -56,8 +56,10 @@ int wmemcmp(const wchar_t *a, const wchar_t *b, size_t n) {
     return n ? (*a > *b) - (*a < *b) : 0;
 }
 size_t wcsnlen(const wchar_t *s, size_t n) {
-    wchar_t *end = wmemchr(s, 0, n);
-    return end ? end - s : n;
+    size_t length = 0;
+    while (length < n && s[length])
+        length++;
+    return length;
 }
 int wcsncmp(const wchar_t *a, const wchar_t *b, size_t n) {
     return wmemcmp(a, b, wcsnlen(a, n) < n ? wcslen(a) + 1 : n);
