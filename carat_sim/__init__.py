@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from carat_sim.compiler.signing import export_key, sign, trust_key
     from carat_sim.config import Config
     from carat_sim.errors import CaratSimError, LoadError, UsageError
+    from carat_sim.kernel.checker.findings import Finding
     from carat_sim.kernel.process.faults import Fault
     from carat_sim.machine.events import Event
     from carat_sim.simulator.moves import Move
@@ -30,6 +31,7 @@ __all__ = [
     "Config",
     "Event",
     "Fault",
+    "Finding",
     "LoadError",
     "Move",
     "Program",

@@ -190,7 +190,9 @@ class Run:
         profile: bool = False,
         prepare: Callable[[Simulator], object] = bool,
     ) -> Simulator:
-        config = replace(config or self.config, max_steps=self.steps)
+        config = config or self.config
+        settings = {"check.memory": "off", **config.settings}
+        config = replace(config, max_steps=self.steps, settings=settings)
         program = self.program()
         simulator = Simulator(program, config, args=self.args, stdin=self.stdin, profile=profile)
         prepare(simulator)

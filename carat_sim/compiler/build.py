@@ -55,7 +55,8 @@ def load(
             units.append(Unit(str(path), content))
     foreign = any(path.suffix.lower() not in clang.SUFFIXES for path in paths)
     program = _link(paths, units, foreign, any(map(_is_cpp, paths, contents)))
-    return replace(program, warnings="\n".join(filter(None, warnings)))
+    is_as_written = level in ("g", "0") and not foreign
+    return replace(program, warnings="\n".join(filter(None, warnings)), is_as_written=is_as_written)
 
 
 def _compile_all(paths: list[Path], level: str, flags: Sequence[str]) -> dict[Path, clang.Compiled]:

@@ -12,6 +12,7 @@ EARLY = "carat.early."  # + the same: check a whole range ahead of time, and nev
 SPAN = "carat.span."  # + an operation: work out that range
 
 CHECK_OBJECT = "carat.object.check."  # + load or store: the access must be in its pointer's object
+CHECK_FOR_LIBRARY = "carat.object.library."  # the same in the shared library, for the checker too
 NEW_OBJECT = "carat.object.new"  # after an alloca
 MOVE_BOUNDS = "carat.object.bounds"  # a pointer is loaded or stored, and its bounds go with it
 

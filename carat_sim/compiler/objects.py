@@ -13,22 +13,38 @@ from carat_sim.ir.stack import FrameLayout
 from carat_sim.ir.types import PTR, contains
 
 
-def inject_object_checks(function: Function, layout: FrameLayout, is_library: bool) -> None:
+def _is_proxied(instruction: Instruction) -> bool:
+    return any(each.callee.startswith(hooks.PROXY) for each in instruction.before)
+
+
+def _inject(function: Function, layout: FrameLayout, hook: str) -> None:
+    for instruction in function.instructions:
+        for pointer, size, kind in () if _is_proxied(instruction) else accesses(instruction):
+            if not _is_within_variable(pointer, size, layout):
+                instruction.before.append(hooks.call(hook + kind, pointer, size))
+
+
+def inject_object_checks(function: Function, layout: FrameLayout) -> None:
+    _inject(function, layout, hooks.CHECK_OBJECT)
+    for instruction in filter(_moves_a_pointer, function.instructions):
+        instruction.before.append(hooks.call(hooks.MOVE_BOUNDS))
+
+
+def inject_library_checks(function: Function, layout: FrameLayout) -> None:
     """The shared library's own variables are no objects, and its pointers cost nothing."""
+    _inject(function, layout, hooks.CHECK_FOR_LIBRARY)
+
+
+def mark_objects(function: Function, layout: FrameLayout) -> None:
     reachable: set[Value] = set()
     for instruction in function.instructions:
         operands = [] if instruction.callee.startswith("llvm.lifetime") else [*instruction.operands]
-        is_proxied = any(each.callee.startswith(hooks.PROXY) for each in instruction.before)
-        for pointer, size, kind in () if is_proxied else accesses(instruction):
+        for pointer, size, _ in () if _is_proxied(instruction) else accesses(instruction):
             if _is_within_variable(pointer, size, layout):
                 operands.remove(pointer)
-            else:
-                instruction.before.append(hooks.call(hooks.CHECK_OBJECT + kind, pointer, size))
-        if _moves_a_pointer(instruction) and not is_library:
-            instruction.before.append(hooks.call(hooks.MOVE_BOUNDS))
         reachable.update(each for each in operands if isinstance(each, Local))
     for instruction in function.instructions:
-        if instruction.opcode == "alloca" and instruction.result in reachable and not is_library:
+        if instruction.opcode == "alloca" and instruction.result in reachable:
             instruction.after.append(hooks.call(hooks.NEW_OBJECT, instruction.result))
 
 

@@ -12,7 +12,7 @@ from hashlib import sha256
 from carat_sim.compiler import cache, hooks
 from carat_sim.compiler.collectors import has_collector, spill_size
 from carat_sim.compiler.guards import Guard, inject_guards
-from carat_sim.compiler.objects import inject_object_checks
+from carat_sim.compiler.objects import inject_library_checks, inject_object_checks, mark_objects
 from carat_sim.compiler.optimise import optimise_guards
 from carat_sim.compiler.optimise.plug_in import run_plug_in
 from carat_sim.compiler.pointer_integers import find_pointer_integers
@@ -34,7 +34,12 @@ class Passes:
     optimiser: str = ""  # a plug-in, in place of `optimisations`
     lowerings: tuple[Callable[[Function], None], ...] = ()  # schemes' own passes, which come first
     checks_objects: bool = False
+    checks_memory: bool = False
     is_library: bool = False  # the shared library, which has its own stack
+
+    @property
+    def knows_objects(self) -> bool:
+        return self.checks_objects or self.checks_memory
 
 
 @dataclass(frozen=True)
@@ -87,14 +92,24 @@ class Pipeline:
                 run_plug_in(self.passes.optimiser, flow, guards)
             elif guards and self.passes.optimisations:
                 optimise_guards(flow, layout, guards, self.passes.optimisations, self.program)
-            if self.passes.checks_objects:
-                inject_object_checks(function, layout, self.passes.is_library)
+            self._inject_objects(function, layout)
             leave = hooks.LEAVE_LIBRARY if self.passes.is_library else hooks.LEAVE
             is_exact = self.passes.exact_tracking
             inject_tracking(function, pointer_integers, is_exact, bool(layout.spill_size), leave)
             mark_range_tests(function, pointer_integers)
             self._done[name] = Instrumented(function, flow, layout, pointer_integers, guards)
         return self._done[name]
+
+    def _inject_objects(self, function: Function, layout: FrameLayout) -> None:
+        """A collector reads its way along the stack, so the checker gives its locals no bounds."""
+        passes = self.passes
+        if passes.is_library and passes.knows_objects:
+            inject_library_checks(function, layout)
+        elif passes.checks_objects:
+            inject_object_checks(function, layout)
+            mark_objects(function, layout)
+        elif passes.checks_memory and not self.has_collector:
+            mark_objects(function, layout)
 
     def guards(self) -> list[Guard]:
         """Every guard in the user's own code."""

@@ -25,6 +25,7 @@ class Program:
     sources: dict[str, str] = field(repr=False)  # the user's own files
     violations: tuple[str, ...] = ()  # of CARAT's restrictions
     warnings: str = field(default="", repr=False)
+    is_as_written: bool = False  # it is from sources alone, at -O0 or -Og
 
     @cached_property
     def module(self) -> Module:

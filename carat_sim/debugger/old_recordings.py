@@ -22,6 +22,7 @@ OLD_BEHAVIOUR: dict[int, dict[str, str]] = {
         "dvm.stacks": "paged",
     },
     2: {
+        "check.memory": "off",
         "mount.point": "/",
         "mount.rules": "loose",
         "kernel.bad_pointers": "fault",

@@ -91,6 +91,7 @@ class Backend(ABC):
     summary: ClassVar[str] = ""
     settings: ClassVar[tuple[Setting, ...]] = ()
     variants: ClassVar[tuple[dict[str, str], ...]] = ({},)  # the settings that `compare` tries
+    unit: ClassVar[str] = ""  # its word for the range that one answer covers, such as page
     moves_by: ClassVar[str] = "patching"  # or remapping
     granule: ClassVar[int] = 1  # the bytes that share one permission: the most that any of them has
     checked_by: ClassVar[CheckedBy] = CheckedBy.HARDWARE

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from carat_sim.ir.cfg import ControlFlow
 from carat_sim.ir.dataflow import Analysis, solve
-from carat_sim.ir.model import Block, Instruction, Local, Value
+from carat_sim.ir.model import Block, Instruction, Local, Unwritten, Value
 from carat_sim.ir.module import Module
 from carat_sim.ir.tokens import UnreadableError
+from carat_sim.ir.types import PTR
 
 _RECORD = re.compile(r"#dbg_(\w+)\((.*?), !(\d+), !DIExpression\((.*?)\),.* !(\d+)\)")
 _UNKNOWN = re.compile(r"^!|\b(undef|poison)$")
@@ -55,6 +57,17 @@ class Bindings:
         changes = (each for changes in self._changes.values() for each in changes)
         every = (*self._declared.items(), *changes)
         return next((each for each, held in every if held == Binding(address, True)), None)
+
+    def variable_named(self, register: str) -> Variable | None:
+        """The one that clang kept in this alloca, which -Og may have taken away."""
+        for variable, binding in chain.from_iterable(self._changes.values()):
+            if (
+                binding
+                and isinstance(binding.value, Unwritten)
+                and binding.value.variable == register
+            ):
+                return variable
+        return self.variable_at(Local(register, PTR))
 
     def _note(self, instruction: Instruction, record: str) -> None:
         if not (found := _RECORD.fullmatch(record)):

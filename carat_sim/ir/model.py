@@ -38,6 +38,13 @@ class Constant:
 
 
 @dataclass(frozen=True, slots=True)
+class Unwritten(Constant):
+    """What a variable holds at -Og until it is given a value. It is 0, but the checker knows it."""
+
+    variable: str
+
+
+@dataclass(frozen=True, slots=True)
 class Aggregate:
     elements: tuple[Value, ...]
     type: Type

@@ -9,13 +9,22 @@ from functools import cached_property
 from carat_sim.errors import LoadError
 from carat_sim.ir import types
 from carat_sim.ir.debug import DebugInfo
-from carat_sim.ir.model import Block, Function, Global, GlobalVariable, Instruction, Value
+from carat_sim.ir.model import (
+    Block,
+    Function,
+    Global,
+    GlobalVariable,
+    Instruction,
+    Unwritten,
+    Value,
+)
 from carat_sim.ir.parse_instructions import InstructionParser
 from carat_sim.ir.parse_values import MAX_TYPE_NESTING
 from carat_sim.ir.tokens import NESTING, UnreadableError, name_of, spell
 from carat_sim.ir.types import Type
 
 RESERVED = "carat."  # the prefix of every function and register that a pass adds
+UNWRITTEN = f"{RESERVED}unwritten."  # and a variable's name
 
 NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _TOP_LEVEL = re.compile(r"\n((?:[%@!]|define |declare ).*)")  # metadata, with its `!`, comes last
@@ -101,6 +110,8 @@ class Module:
         return self._types[name]
 
     def symbol(self, name: str) -> Value:
+        if name.startswith(UNWRITTEN):
+            return Unwritten(0, types.PTR, name.removeprefix(UNWRITTEN))
         if name not in self.aliases:
             return Global(name)
         parser = self._parser(self.aliases[name])
@@ -254,4 +265,10 @@ def _in_plain_form(instruction: Instruction) -> list[Instruction]:
 
 
 def _is_instrumentation(instruction: Instruction) -> bool:
-    return instruction.callee.startswith(RESERVED)
+    """A variable that has stayed in memory has no need of its first store, which has no line."""
+    is_first_store = instruction.opcode == "store" and isinstance(
+        instruction.operands[0], Unwritten
+    )
+    return instruction.callee.startswith(RESERVED) or (
+        is_first_store and instruction.location is None
+    )

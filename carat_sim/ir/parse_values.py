@@ -19,6 +19,7 @@ from carat_sim.ir.model import (
     InlineAssembly,
     Instruction,
     Local,
+    Unwritten,
     Value,
 )
 from carat_sim.ir.tokens import Tokens, UnreadableError, name_of, unescape
@@ -147,7 +148,10 @@ class ValueParser(Tokens):
         if token in ("[", "{", "<"):
             return self._aggregate(token, type_)
         if token in _EXPRESSIONS:
-            return ConstantExpression(self._expression(token, type_), type_)
+            expression = self._expression(token, type_)
+            if token in CASTS and isinstance(unset := expression.operands[0], Unwritten):
+                return Unwritten(0, type_, unset.variable)
+            return ConstantExpression(expression, type_)
         return self._special(token, type_)
 
     def _aggregate(self, opener: str, type_: Type) -> Value:

@@ -10,6 +10,7 @@ from functools import partial
 
 from carat_sim.config import Config, Settings
 from carat_sim.hardware.bus import Bus
+from carat_sim.kernel.checker.checker import Checker
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.memory.flat import FlatSpace
 from carat_sim.kernel.memory.paged import PagedSpace
@@ -80,9 +81,11 @@ class Kernel:
         self.begin_fork = partial(fork, self.moves, self.loader, self.names)
 
         investigator = Investigator(self.moves, self.scheduler, self.names)
+        self.checker = Checker(self.allocator, self.scheduler, self.names, investigator)
         self.traps = TrapHandler(
-            self.moves, self.stacks, self.scheduler, self.delivery, self.exits, investigator
-        )
+            self.moves, self.stacks, self.scheduler, self.delivery, self.exits, investigator,
+            self.checker,
+        )  # fmt: skip
         processor = Processor(machine, self.contexts.by_thread, settings["machine.engine"])
         self.loop = MainLoop(
             processor, self.scheduler, self.traps, self.stacks, self.moves,

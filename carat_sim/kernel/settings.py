@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from carat_sim.config import Setting
+from carat_sim.kernel.checker import findings
 from carat_sim.kernel.memory.extents import FITS
 from carat_sim.kernel.memory.replacement import POLICIES
 from carat_sim.kernel.process import clock
@@ -11,6 +12,7 @@ from carat_sim.machine.processor import ENGINE
 
 SETTINGS = (
     ENGINE,
+    findings.SETTING,
     *clock.SETTINGS,
     Setting(
         "carat.tracking",

@@ -212,6 +212,7 @@ def make(entry: Entry, task: Task, *arguments: object) -> Any:
             if _is_for_kernel(task, denied):
                 raise
             task.thread.progress = None
+            task.kernel.checker.note_bad_pointer(entry.name, denied)
             raise CError(Errno.EFAULT) from None
 
     if CANCELS in entry.traits:

@@ -15,6 +15,7 @@ Value heap_allocate(Cpu *cpu, u64 size, bool zero, bool is_roomy) {
 
 void libc_malloc(Cpu *cpu) {
     cpu->arguments[0] = heap_allocate(cpu, argument(cpu, 0), false, false);
+    check_new_block(cpu, cpu->arguments[0].identity);
 }
 
 void libc_calloc(Cpu *cpu) {
@@ -33,8 +34,10 @@ void libc_aligned_alloc(Cpu *cpu) {
     }
     Pool *pool = memory_of(cpu, cpu->context->process)->pools[HEAP];
     Allocation *block = pool_allocate(cpu, pool, argument(cpu, 1), align, false, false);
-    if (block)
+    if (block) {
         cpu->arguments[0] = (Value){block->address, block->identity};
+        check_new_block(cpu, block->identity);
+    }
 }
 
 /* What a function says of a freed block, of any other bad pointer, and of another's block. */
@@ -43,6 +46,8 @@ void libc_aligned_alloc(Cpu *cpu) {
                      "invalid " name ": the block belongs to another process"}
 
 static Allocation *heap_block(Cpu *cpu, Value pointer, const char *complaints[3]) {
+    if (has_trapped(cpu))
+        return NULL;
     Allocation *block = table_owner(cpu->table, pointer);
     bool is_heap = block && (block->kind == HEAP || block->kind == BLOCK);
     bool is_held = block && holds(cpu, cpu->context->process, block);
@@ -57,9 +62,16 @@ static Allocation *heap_block(Cpu *cpu, Value pointer, const char *complaints[3]
     return NULL;
 }
 
+static inline void check_freeing(Cpu *cpu) {
+    const Allocation *block = cpu->checker ? table_owner(cpu->table, cpu->arguments[0]) : NULL;
+    if (block && block->kind == HEAP)
+        check_release(cpu, block);
+}
+
 void libc_free(Cpu *cpu) {
     if (!argument(cpu, 0))
         return;
+    check_freeing(cpu);
     const char **complaints = COMPLAINTS("free", "double free: the block has been freed already");
     Allocation *block = heap_block(cpu, cpu->arguments[0], complaints);
     if (block)
@@ -89,18 +101,22 @@ static void observe_cut_pointers(Cpu *cpu, const Allocation *block, u64 size) {
 void libc_realloc(Cpu *cpu) {
     u64 size = argument(cpu, 1);
     if (!argument(cpu, 0)) {
-        cpu->arguments[0] = heap_allocate(cpu, size, false, false);
+        give(cpu, size);
+        libc_malloc(cpu);
         return;
     }
+    check_freeing(cpu);
     const char **complaints = COMPLAINTS("realloc", "realloc of a freed block");
     Allocation *old = heap_block(cpu, cpu->arguments[0], complaints);
     if (!old)
         return;
+    u64 kept = min(size, old->size);
     if (pool_resize(cpu, old, size)) {
+        if (cpu->checker)
+            marks_fill(cpu, old, old->address + kept, size - kept, true);
         cpu->arguments[0] = (Value){old->address, old->identity};
         return;
     }
-    u64 kept = min(size, old->size);
     observe_cut_pointers(cpu, old, kept);
     if (has_trapped(cpu))
         return;
@@ -108,6 +124,9 @@ void libc_realloc(Cpu *cpu) {
     Value new = heap_allocate(cpu, size, false, is_creeping && cpu->space->leaves_room);
     if (has_trapped(cpu))
         return;
+    check_new_block(cpu, new.identity);
+    if (cpu->checker)
+        check_copy(cpu, new.identity, new.bits, old->identity, old->address, kept);
     user_take_over(cpu, new.bits, old->address, kept);
     if (!has_trapped(cpu))
         holder_leave(cpu, cpu->context->process, old);

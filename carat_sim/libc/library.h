@@ -3,6 +3,7 @@
  * `libc_NAME` takes its arguments from the CPU, and leaves its result in the first of them.
  * in_c.py gives each one's C type. Like those in Python, it starts again after any trap. */
 #pragma once
+#include "kernel/checker/library_calls.h"
 #include "kernel/memory/user_memory.h"
 
 enum { USUAL_RANDOM_WORDS = 31, MOST_RANDOM_WORDS = 63 };
@@ -41,9 +42,17 @@ static inline u64 argument(const Cpu *cpu, u32 position) {
 /* The address `offset` bytes on from an argument, for an access that its own object must allow. */
 static inline u64 reach_by(Cpu *cpu, u32 position, u64 offset, u64 size, Access access) {
     Value pointer = cpu->arguments[position];
-    if (cpu->bus->check_object)
-        bus_check_object(cpu, pointer.identity, pointer.bits + offset, size, access);
+    if (cpu->locals)
+        check_for_library(cpu, pointer.identity, pointer.bits + offset, size, access, AS_ARGUMENT);
     return pointer.bits + offset;
+}
+
+static inline void copy_between(Cpu *cpu, u32 target, u32 source, u64 size) {
+    Value to = cpu->arguments[target];
+    Value from = cpu->arguments[source];
+    if (cpu->locals)
+        check_library_copy(cpu, to.identity, to.bits, from.identity, from.bits, size);
+    user_copy(cpu, to.bits, from.bits, size, false);
 }
 
 static inline void read_by(Cpu *cpu, u32 position, u64 offset, u64 size, Buffer *bytes) {

@@ -3,9 +3,7 @@
 #include "libc/strings.h"
 
 void libc_memmove(Cpu *cpu) {
-    u64 size = argument(cpu, 2);
-    u64 source = reach_by(cpu, 1, 0, size, READ);
-    user_copy(cpu, reach_by(cpu, 0, 0, size, WRITE), source, size, false);
+    copy_between(cpu, 0, 1, argument(cpu, 2));
 }
 
 void libc_mempcpy(Cpu *cpu) {
@@ -14,9 +12,7 @@ void libc_mempcpy(Cpu *cpu) {
 }
 
 void libc_bcopy(Cpu *cpu) {
-    u64 size = argument(cpu, 2);
-    u64 source = reach_by(cpu, 0, 0, size, READ);
-    user_copy(cpu, reach_by(cpu, 1, 0, size, WRITE), source, size, false);
+    copy_between(cpu, 1, 0, argument(cpu, 2));
 }
 
 void libc_memset(Cpu *cpu) {

@@ -87,6 +87,8 @@ class Code:
         self._definitions: dict[str, int] = {}  # the number of each import
         if libc:
             self._link(libc)
+        if pipeline.passes.checks_memory and module.is_cpp:
+            self._note_families()
 
     def _link(self, libc: Code) -> None:
         libc.first = len(self.entries)
@@ -98,6 +100,18 @@ class Code:
             libc.outline(meant.name)
             self._definitions[name] = number = libc.numbers[meant.name]
             self.table[self.numbers[name]].definition = self.table + number
+
+    def _note_families(self) -> None:
+        """A program that has its own `new` or `delete` may pair them as it likes."""
+        families = {
+            "_Znw": c.BY_NEW,
+            "_Zdl": c.BY_NEW,
+            "_Zna": c.BY_NEW_ARRAY,
+            "_Zda": c.BY_NEW_ARRAY,
+        }
+        operators = [each for each in self.program.module.bodies if each[:4] in families]
+        for name in () if any(map(self.program.is_own, operators)) else operators:
+            self.table[self.numbers[name]].family = families[name[:4]]
 
     def part(self, number: int) -> Code:
         """The program or the shared library: whichever a function is in."""
@@ -111,8 +125,8 @@ class Code:
     def routine(self, number: int) -> Routine:
         if number not in self.routines:
             part = self.part(number)
-            made, module = part.pipeline.function(part.name_of(number)), part.program.module
-            routine = Routine(number, made, module, part.wiring.has_probes, part.is_library)
+            made = part.pipeline.function(part.name_of(number))
+            routine = Routine(number, made, part.pipeline, part.wiring.has_probes)
             self.routines[number] = routine
             part._describe(routine, self.table[number])
         return self.routines[number]

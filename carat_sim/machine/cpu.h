@@ -63,6 +63,7 @@ typedef struct Routine {
     Entry stepwise; /* tests it at every instruction, and can start at any */
     u64 *links;     /* where this program has what the code names: see native/links.py */
     u64 number;
+    u8 family;        /* of `new` or `delete`, for the checker: see marks.h */
     bool is_draft;    /* whether `fast` is one */
     u64 signature;    /* a hash, or 0 if only the interpreter can call it */
     u64 stack_size;   /* of its guest frame */
@@ -100,6 +101,15 @@ typedef struct {
     u64 at, size;
 } LibraryMemory;
 
+enum { MOST_TAINTED_ARGUMENTS = 8 };
+
+/* For the checker: the taints that are on their way between two frames. */
+typedef struct {
+    u64 which, depth;
+    u64 taints[MOST_TAINTED_ARGUMENTS];
+    u64 result;
+} Passed;
+
 /* A thread of control: a chain of frames, and what they can see. */
 typedef struct {
     Frame *top; /* NULL if there are no frames */
@@ -123,6 +133,7 @@ typedef struct {
     u64 unwinding_count, unwindings_capacity;
     Value exception; /* a handle to the one that has just landed */
     u32 selector;
+    Passed passed;
     struct Waiter *waiter; /* NULL unless it is waiting */
     struct Ticket *ticket; /* its place in line at a condition variable or a barrier */
 } Context;
@@ -232,7 +243,8 @@ typedef struct Cpu {
     struct AllocationTable *table;
     struct EscapeMap *escapes;
     struct Pins *pins;
-    struct Locals *locals; /* if the back end checks objects */
+    struct Locals *locals; /* if the back end checks objects, or there is a checker */
+    struct Checker *checker;
     struct Bus *bus;
     struct Space *space;
     struct Scheduler *scheduler;

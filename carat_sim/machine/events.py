@@ -10,7 +10,7 @@ from carat_sim.config import choose
 
 KINDS = (
     "allocate", "free", "escape", "pin", "move", "protect", "compact", "thread", "fault", "exit",
-    "phase",
+    "phase", "finding",
 )  # fmt: skip
 
 

@@ -21,7 +21,8 @@ from carat_sim.machine.pointers import Access
 # The passes' other calls are only marks, which change what their instruction does.
 NAMES = (
     hooks.GUARD, hooks.RECHECK, hooks.EARLY, hooks.SPAN,
-    hooks.CHECK_OBJECT, hooks.MOVE_BOUNDS, hooks.LEAVE, hooks.LEAVE_LIBRARY,
+    hooks.CHECK_OBJECT, hooks.CHECK_FOR_LIBRARY, hooks.MOVE_BOUNDS,
+    hooks.LEAVE, hooks.LEAVE_LIBRARY,
 )  # fmt: skip
 
 
@@ -100,6 +101,9 @@ class Hook:
             case hooks.CHECK_OBJECT:
                 identity = Fetch(Use.IDENTITY, self.call.arguments[0])
                 return [Operation("bus_check_object", (identity, *_access(self)))]
+            case hooks.CHECK_FOR_LIBRARY:
+                identity = Fetch(Use.IDENTITY, self.call.arguments[0])
+                return [Operation("check_for_library", (identity, *_access(self), c.AS_OUTPUT))]
             case hooks.MOVE_BOUNDS:
                 return [Operation("move_bounds_shortcut", ())]
         # The function is returning, so the pointers in its local variables are no longer escapes.

@@ -63,7 +63,7 @@ def _is_common(folder: Path) -> bool:
     """Most users run only the default scheme for a long while, so the others can wait."""
     if folder.name == "translation":
         return False
-    return folder.parent != PACKAGE / "schemes" or folder.name in ("none", "carat")
+    return folder.parent != PACKAGE / "schemes" or folder.name in ("none", "carat", "bounds")
 
 
 @cache

@@ -9,7 +9,7 @@ from operator import or_
 from zlib import crc32
 
 from carat_sim.compiler import hooks
-from carat_sim.compiler.pipeline import Instrumented
+from carat_sim.compiler.pipeline import Instrumented, Pipeline
 from carat_sim.ir.liveness import Liveness, uses
 from carat_sim.ir.model import (
     Block,
@@ -20,13 +20,16 @@ from carat_sim.ir.model import (
     Local,
     Value,
 )
-from carat_sim.ir.module import Module
 from carat_sim.ir.shapes import stem
 from carat_sim.ir.stack import RETURN_TWICE
 from carat_sim.ir.types import I32, bits_of
+from carat_sim.machine.checks.plan import Plan
 from carat_sim.machine.probes import Site, find_sites
 from carat_sim.machine.slots import DYNAMIC_WORDS, Slot, convention, slot_at
 from carat_sim.machine.steps import Step, step_for
+from carat_sim.machine.variables import Variables, is_as_written
+
+UNSET_ROUTINE_SHIFT = 36  # in a taint that `unset_taint` has made
 
 
 def register_of_symbol(name: str) -> int:
@@ -35,14 +38,10 @@ def register_of_symbol(name: str) -> int:
 
 class Routine:
     def __init__(
-        self,
-        number: int,
-        made: Instrumented,
-        module: Module,
-        keeps_variables: bool,
-        in_library: bool,
+        self, number: int, made: Instrumented, pipeline: Pipeline, keeps_variables: bool
     ) -> None:
         """For a debugger, each of the source's variables keeps its slot after its last use."""
+        module, in_library = pipeline.program.module, pipeline.passes.is_library
         self.number, self.in_library = number, in_library
         self.function, self.flow, self.layout = made.function, made.flow, made.layout
         self.name = made.function.name
@@ -59,11 +58,22 @@ class Routine:
             for each in block.instructions:
                 self.steps.append(step_for(each, block, first_guard, len(self.steps), in_library))
 
+        self._plan = None
+        if pipeline.passes.checks_memory and not in_library:
+            self._plan = Plan(made, module, follows_taints=not pipeline.has_collector)
+            steps = {step.instruction: step for step in self.steps}
+            for (instruction, edge), checks in self._plan.checks.items():
+                if checks and instruction in steps:
+                    steps[instruction].checks[edge] = checks
+
         kept = self.function.variables if keeps_variables else {}
         self.last_uses = {n: pc for n, pc in self._find_temporaries().items() if n not in kept}
         self.slots: dict[str, Slot] = {}
         self.verdicts: dict[int, int] = {}  # the word that each early guard leaves its epoch in
-        self.size = 8 * self._lay_out()  # of its frame, in bytes
+        self.variables = Variables(self._lay_out())
+        if (keeps_variables or self._plan) and is_as_written(module, self.name):
+            self.variables.keep(module, self.function, self.slots, not keeps_variables)
+        self.size = 8 * self.variables.end  # of its frame, in bytes
 
     def _find_temporaries(self) -> dict[str, int]:
         """The registers that are used only in the block that sets them, and their last use."""
@@ -107,6 +117,8 @@ class Routine:
         names = [each.name for each in self.function.parameters]
         self.slots.update(zip(names, self.convention.parameters, strict=True))
         end = self.convention.end + (DYNAMIC_WORDS if self.layout.is_dynamic else 0)
+        self.first_check_word = end
+        end += self._plan.words if self._plan else 0
         temporaries = defaultdict(list)
         for step in self.steps:
             for hook in chain.from_iterable(step.hooks.values()):
@@ -136,6 +148,15 @@ class Routine:
         signatures = (step.instruction.signature for step in self.steps)
         ends = (convention(each).end + DYNAMIC_WORDS for each in signatures if each)
         return self.size + 8 * max(ends, default=0)
+
+    def unset_taint(self, variable: str) -> int:
+        """Of a variable that has no value yet, less this function's number."""
+        assert self._plan
+        return 1 << 63 | self._plan.variables.index(variable) % (1 << 20) << 16 | 0xFFFF
+
+    def unset_variable(self, taint: int) -> str:
+        assert self._plan
+        return self._plan.variables[(taint >> 16) % (1 << 20)]
 
     def location(self, pc: int) -> int | None:
         """The debug node of an instruction, or of the function if it has none of its own."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from carat_sim.compiler import hooks
 from carat_sim.compiler.guards import accesses, is_real_call
 from carat_sim.ir.model import Block, Constant, Instruction
+from carat_sim.machine.checks.plan import Check
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.hooks import NAMES, Hook, Operation
 
@@ -31,6 +32,7 @@ class Step:
     library_cost: int  # the shared library's instructions are counted apart, a block at a time
     hooks: dict[str | None, list[Hook]]  # under None, or under the label that a jump must go to
     spaces: list[int]  # the memory type of each of its accesses, if a pass has found any typed
+    checks: dict[str | None, list[Check]] = field(default_factory=dict)  # as for `hooks`
 
     def operations(self, edge: str | None) -> list[Operation]:
         return [each for hook in self.hooks.get(edge, ()) for each in hook.operations]

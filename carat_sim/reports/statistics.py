@@ -114,6 +114,7 @@ def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
         "protection_cycles": timing.protection_cycles(kernel, protection),
         "energy": timing.energy(kernel, protection),
         "fault": _fault(kernel.loop.fault) if kernel.loop.fault else None,
+        "findings": list(map(dict, kernel.checker.findings())),
     }
 
 

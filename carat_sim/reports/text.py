@@ -7,8 +7,10 @@ from itertools import groupby
 from carat_sim.compiler.program import Program, is_users_file
 from carat_sim.ir.debug import Location
 from carat_sim.kernel import naming
+from carat_sim.kernel.checker.findings import Finding
 from carat_sim.kernel.process.faults import Fault
 
+_MOST_LEAKS = 10
 _TITLES = {
     "protection": "protection fault: ",
     "unsupported": "cannot go on: ",
@@ -54,9 +56,45 @@ def _frames(stack: tuple[Location, ...]) -> list[str]:
     return lines
 
 
+def _who(fault: Fault, name_thread: bool) -> str:
+    return f" in thread {fault.thread} of process {fault.process}" * name_thread
+
+
 def fault_report(fault: Fault, programs: list[Program], name_thread: bool) -> str:
-    who = f" in thread {fault.thread} of process {fault.process}" * name_thread
-    lines = [f"error{who}: {_TITLES.get(fault.kind, '')}{fault.message}"]
+    title = f"error{_who(fault, name_thread)}: {_TITLES.get(fault.kind, '')}{fault.message}"
+    return printable("\n".join([title, *_details(fault, programs)]))
+
+
+def verdict(finding: Finding, backend: str) -> str:
+    return f"`{backend}` stopped it." if finding.was_stopped else finding.lesson
+
+
+def finding_report(
+    finding: Finding, programs: list[Program], name_thread: bool, backend: str
+) -> str:
+    if finding.kind == "leak":
+        return leak_summary([finding], programs)
+    times = f" ({finding.count:,} times; this is the first)" if finding.count > 1 else ""
+    title = f"warning{_who(finding.first, name_thread)}: {finding.kind}: {finding.message}{times}"
+    lines = [title, *_details(finding.first, programs), f"note: {verdict(finding, backend)}"]
+    return printable("\n".join(lines))
+
+
+def leak_summary(leaks: list[Finding], programs: list[Program]) -> str:
+    lines = ["warning: leak: at exit, nothing could reach the blocks that were allocated here"]
+    for each in leaks[:_MOST_LEAKS]:
+        place = each.first.location
+        assert place
+        source = next(filter(None, (program.source_line(place) for program in programs)), "")
+        lines.append(f"  --> {place}: {each.message.partition(' that ')[0]}")
+        lines += [f"{place.line:>5} | {source.expandtabs(4)}"] if source else []
+    if leaks[_MOST_LEAKS:]:
+        lines.append(f"  and at {len(leaks) - _MOST_LEAKS} more lines; --stats lists all")
+    return printable("\n".join(lines))
+
+
+def _details(fault: Fault, programs: list[Program]) -> list[str]:
+    lines = []
     if fault.kind != "deadlock":
         lines += _excerpt(programs, fault.location)
         lines += (f"      = {each}" for each in fault.variables)
@@ -69,4 +107,4 @@ def fault_report(fault: Fault, programs: list[Program], name_thread: bool) -> st
         lines += ["call stack:", *_frames(fault.stack)]
         if fault.frames_omitted:
             lines.append(f"    and {fault.frames_omitted} more frames in the middle")
-    return printable("\n".join(lines))
+    return lines

@@ -1,8 +1,8 @@
 /* The allocation table (CARAT section 4.2): every heap block, global and stack, by identity and by
  * address. */
-#include "runtime/allocations.h"
+#include "runtime/marks.h"
 
-enum { BATCHES_TOGETHER = 5 }; /* so many nearly fill a power of two bytes */
+enum { BATCHES_TOGETHER = 9 }; /* so many nearly fill a power of two bytes */
 
 static u32 *bucket_for(AllocationTable *table, Identity identity) {
     return &table->buckets[identity & (table->bucket_count - 1)];
@@ -179,6 +179,8 @@ void table_remove(AllocationTable *table, Allocation *entry, u32 trace) {
     entry_at(table, last)->place = entry->place;
     count_peak(table, entry->peak_escapes);
     drop_slots(table, entry);
+    if (entry->marks)
+        marks_drop(table->state, entry);
     entry->escapes = 0;
     entry->is_freed = true;
     entry->freed = trace;

@@ -6,6 +6,7 @@ enum { BATCH = 1024, REMEMBERED_FREES = 1 << 14, SMALL_PEAKS = 32 };
 typedef struct {
     u64 address;
     u64 size;
+    struct Marks *marks;
     u32 identity;
     u32 next; /* the index of the next entry in its bucket, or in the list of spare entries */
     u32 escapes;
@@ -16,14 +17,16 @@ typedef struct {
         u32 freed; /* afterwards: a trace */
     };
     u32 process;
-    u16 kind;
-    u8 align_bits;
+    u16 kind : 9;
+    u8 align_bits : 6;
     bool is_freed : 1;
     bool is_pinned : 1;
     bool is_shared : 1; /* another process has a permission for it */
     bool may_grow : 1;  /* it is a stack that might have to move to grow */
     bool is_roomy : 1;  /* it has spare room to grow into */
     bool is_mapping : 1;
+    bool is_stack : 1;
+    bool is_typed : 1; /* it is of one of ToAST's memory types */
     bool has_history : 1;
     bool has_holders : 1; /* see holders.c */
 } Allocation;

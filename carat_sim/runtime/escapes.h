@@ -37,3 +37,4 @@ void write_word(Cpu *cpu, u64 slot, u64 bits, Identity identity, bool is_tracked
 /* Of quick_escapes.c: */
 bool quick_clobber(Cpu *cpu, u64 start, u64 size);
 bool quick_copy(Cpu *cpu, u64 target, u64 source, u64 size);
+void escapes_list(Cpu *cpu, u64 start, u64 size, u64 most, Buffer *slots);

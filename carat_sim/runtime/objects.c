@@ -1,5 +1,5 @@
 /* The making and the ending of local variables. See objects.h. */
-#include "runtime/objects.h"
+#include "runtime/marks.h"
 
 enum { FIRST_LOCALS = 4096 };
 
@@ -41,13 +41,20 @@ static u32 add_local(Cpu *cpu, Context *context, Local local) {
     return record->tag;
 }
 
+Object object_now(Cpu *cpu, Identity identity) {
+    return object_of(cpu, identity);
+}
+
 /* An alloca has just made a variable in the newest block of the stack. Returns its identity. */
 Identity local_begin(Cpu *cpu, u64 address, u64 size, u32 routine, u32 pc) {
     Context *context = cpu->context;
-    const Allocation *stack = allocation_of(cpu->table, context->stack.block.identity);
+    Allocation *stack = allocation_of(cpu->table, context->stack.block.identity);
     Local local = {.routine = routine, .pc = pc, .size = size, .is_live = true};
     local.depth = stack->address + context->stack.origin - address;
     local.from_end = stack->address + stack->size - address;
+    local.stack = stack->identity;
+    if (cpu->checker)
+        marks_fill(cpu, stack, address, size, true);
     return (Identity)add_local(cpu, context, local) << TAG_SHIFT | stack->identity;
 }
 
@@ -68,6 +75,10 @@ void locals_end(Cpu *cpu, Context *context, i64 depth) {
         Local *local = local_of(cpu, (Identity)context->last_local << TAG_SHIFT);
         if ((i64)local->depth <= depth)
             return;
+        Allocation *stack = cpu->checker ? live_allocation(cpu->table, local->stack) : NULL;
+        if (stack && stack->process == context->process)
+            marks_fill(cpu, stack, stack->address + stack->size - local->from_end, local->size,
+                       false);
         local->is_live = false;
         cpu->locals->live--;
         context->last_local = local->earlier;

@@ -14,6 +14,7 @@ typedef struct {
     u32 tag;
     u32 earlier; /* the tag of its context's previous local */
     u32 routine, pc;
+    u32 stack;
     u64 depth;    /* in its stack */
     u64 from_end; /* of its stack, which grows at the other end */
     u64 size;

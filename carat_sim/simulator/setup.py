@@ -99,8 +99,17 @@ def pipeline_for(program: Program, config: Config) -> Pipeline:
     is_exact = settings["carat.tracking"] == "exact"
     optimiser = settings["carat.optimiser"]
     lowerings = (lowering_for(settings),)
-    checks = backend_of(config).checks_objects
-    return _pipeline(program, Passes(guards, optimisations, is_exact, optimiser, lowerings, checks))
+    checks = backend_of(config).checks_objects, settings["check.memory"] in ("warn", "stop")
+    passes = Passes(guards, optimisations, is_exact, optimiser, lowerings, *checks)
+    return _pipeline(program, passes)
+
+
+def for_program(config: Config, program: Program) -> Config:
+    """The first program decides whether the machine has a checker."""
+    if settings_of(config)["check.memory"] != "auto":
+        return config
+    mode = "warn" if program.is_as_written else "off"
+    return replace(config, settings={**config.settings, "check.memory": mode})
 
 
 def _code_for(program: Program, config: Config, instruments: Instruments, meters: int) -> Code:
@@ -125,7 +134,7 @@ def _code_for(program: Program, config: Config, instruments: Instruments, meters
     if not imports:
         return _code(pipeline, wiring)
     libc = shared_library.providing(imports.values())
-    passes = Passes(guards=False, checks_objects=pipeline.passes.checks_objects, is_library=True)
+    passes = Passes(guards=False, checks_objects=pipeline.passes.knows_objects, is_library=True)
     return _code(
         pipeline, wiring, (_pipeline(libc, passes), Wiring(_in_native_code(libc, settings)))
     )
@@ -225,6 +234,7 @@ def _cycles(kernel: Kernel, devices: Runtime) -> int:
 def for_comparing(config: Config) -> Config:
     """Runs whose outputs will be compared leave the mounted folder alone, and share one clock."""
     settings = {"kernel.terminal": "none", **config.settings, "mount.writes": "memory"}
-    if settings_of(config)["kernel.clock"] == "auto":
-        settings["kernel.clock"] = "instructions"
+    for key, value in ("kernel.clock", "instructions"), ("check.memory", "off"):
+        if settings_of(config)[key] == "auto":
+            settings[key] = value
     return replace(config, settings=settings)

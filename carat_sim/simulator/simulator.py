@@ -12,6 +12,7 @@ from carat_sim.config import Config, choose, format_size
 from carat_sim.errors import LoadError, UsageError
 from carat_sim.hardware.backend import Table
 from carat_sim.hardware.traffic import AccessTrace
+from carat_sim.kernel.checker.findings import Finding
 from carat_sim.kernel.files.image import MountImage
 from carat_sim.kernel.files.terminal import Host
 from carat_sim.kernel.kernel import Kernel
@@ -22,11 +23,12 @@ from carat_sim.libc.library import Libc
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import WORD, Access
 from carat_sim.machine.traps import Fatal, Shortage
+from carat_sim.reports import text
 from carat_sim.reports.profile import Profile, profile_of
 from carat_sim.reports.statistics import statistics
-from carat_sim.reports.text import fault_report
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.simulator import setup, snapshots, views
+from carat_sim.simulator.lessons import lesson_of
 from carat_sim.simulator.moves import Move
 from carat_sim.simulator.snapshots import Snapshot
 from carat_sim.simulator.views import AllocationInfo, ThreadInfo
@@ -53,13 +55,15 @@ class Simulator:
         self.config = config or Config()
         host = Host(stdin, stdout, stderr, accesses, syscalls)
         instruments = setup.Instruments(self._has_probes, profile, accesses is not None)
-        self._services = setup.boot(self.config, host, instruments)
+        config = setup.for_program(self.config, program)
+        self._services = setup.boot(config, host, instruments)
         if self._image:
             self._services.files.mount_image(self._image)
-        self._code_for = setup.code_maker(self.config, self._kernel, instruments)
+        self._code_for = setup.code_maker(config, self._kernel, instruments)
         self._machine = self._kernel.machine
         self._trace = None if accesses is None else AccessTrace(self._machine, host.write_accesses)
         self.subscribe(self._add_variables, "fault")
+        self.subscribe(self._explain_finding, "finding")
         self.spawn(program, args)
 
     @property
@@ -240,23 +244,70 @@ class Simulator:
         """Each file that the host refused to write as a process ended, and the reason."""
         return {name: each.message for name, each in self._services.files.lost_writes.items()}
 
-    def _add_variables(self, _: Event) -> None:
-        """To a fault's report, while its thread's frames are still there."""
+    def _with_variables(self, fault: Fault) -> Fault:
+        """They are added while its thread's frames are still there."""
         from carat_sim.variables.on_line import values_on  # most runs have no fault
 
-        faults, thread = self._kernel.traps.faults, self._kernel.scheduler.current
-        if thread and thread.number == faults[-1].thread and (place := faults[-1].location):
-            line = thread.context.code.program.source_line(place) or ""
-            faults[-1] = replace(faults[-1], variables=values_on(self._kernel, line))
+        thread, place = self._kernel.scheduler.current, fault.location
+        if not thread or thread.number != fault.thread or not place:
+            return fault
+        line = thread.context.code.program.source_line(place) or ""
+        return replace(fault, variables=values_on(self._kernel, line))
+
+    def _add_variables(self, _: Event) -> None:
+        faults = self._kernel.traps.faults
+        faults[-1] = self._with_variables(faults[-1])
+
+    def _explain_finding(self, _: Event) -> None:
+        found = self._kernel.checker.found
+        if found[-1].kind != "leak":
+            lesson = lesson_of(self._kernel.bus, found[-1])
+            found[-1] = replace(
+                found[-1], first=self._with_variables(found[-1].first), lesson=lesson
+            )
 
     @property
     def faults(self) -> list[Fault]:
         return list(self._kernel.traps.faults)
 
-    def report(self, fault: Fault) -> str:
+    @property
+    def findings(self) -> list[Finding]:
+        return self._kernel.checker.findings()
+
+    def _programs(self, first: int) -> list[Program]:
         processes = self._kernel.scheduler.processes
-        programs = [processes[each].image.code.program for each in (fault.process, *processes)]
-        return fault_report(fault, programs, self._kernel.scheduler.started > 1)
+        return [processes[each].image.code.program for each in (first, *processes)]
+
+    def report(self, about: Fault | Finding) -> str:
+        name_thread = self._kernel.scheduler.started > 1
+        if isinstance(about, Fault):
+            return text.fault_report(about, self._programs(about.process), name_thread)
+        programs = self._programs(about.first.process)
+        return text.finding_report(about, programs, name_thread, self._kernel.bus.backend.name)
+
+    def reports(self) -> list[str]:
+        """All that `run` says afterwards. A finding that is also a fault is told of once."""
+        findings, faults = self.findings, self.faults
+        fatal = {each.instruction for each in faults if each.kind == "protection"}
+        stopped = {
+            e.first.instruction: e
+            for e in findings
+            if e.was_stopped and e.first.instruction in fatal
+        }
+        leaks = [each for each in findings if each.kind == "leak"]
+        told = [
+            e for e in findings if e.kind != "leak" and e is not stopped.get(e.first.instruction)
+        ]
+        reports = list(map(self.report, told))
+        for fault in faults:
+            if fault.kind == "finding":
+                reports.append(f"error: {fault.message}")
+            elif finding := stopped.get(fault.instruction):
+                verdict = text.verdict(finding, self._kernel.bus.backend.name)
+                reports.append(f"{self.report(fault)}\nnote: this is {finding.kind}. {verdict}")
+            else:
+                reports.append(self.report(fault))
+        return reports + ([text.leak_summary(leaks, self._programs(1))] if leaks else [])
 
     def stats(self) -> dict[str, Any]:
         return statistics(self._kernel, self._services.devices)

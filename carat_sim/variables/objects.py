@@ -23,6 +23,7 @@ class Object:
     data: bytes | None = None
     identity: int = 0  # of the allocation that a pointer in `data` came from
     bits: tuple[int, int] | None = None  # a bit-field's offset and width
+    is_unwritten: bool = False  # of a variable that has no address, and no value yet
 
     def part(self, type_: CType, offset: int) -> Object:
         if self.address is not None:

@@ -6,19 +6,20 @@ import operator
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from carat_sim.compiler.program import is_users_file
 from carat_sim.errors import UsageError
-from carat_sim.ir.bindings import Bindings, Known, Variable
+from carat_sim.ir.bindings import Binding, Bindings, Known, Variable
 from carat_sim.ir.c_types import CType, Types
 from carat_sim.ir.debug import Location, Node, string
-from carat_sim.ir.model import Constant, Global, Local, Value
-from carat_sim.ir.types import IntType, bits_of
+from carat_sim.ir.model import Constant, ConstantExpression, Global, Local, Unwritten, Value
+from carat_sim.ir.types import PTR, IntType, bits_of
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.machine.code import Code
 from carat_sim.machine.frames import Frame
 from carat_sim.machine.integers import signed
+from carat_sim.machine.interpreter import interpreter
 from carat_sim.machine.pointers import Pointer
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import pointer_of
@@ -57,6 +58,16 @@ def frames_of(kernel: Kernel) -> Iterator[SourceFrame]:
 @lru_cache(maxsize=64)
 def _bindings(code: Code, routine: Routine) -> Bindings:
     return Bindings(code.program.module, routine.flow)
+
+
+def _in_register(type_: CType, value: Value, word: Pointer) -> Object:
+    if isinstance(value, Unwritten):
+        return Object(type_, data=bytes(type_.size), is_unwritten=True)
+    bits = bits_of(value.type)
+    data = (word.address % (1 << bits)).to_bytes(
+        max(-(-bits // 8), type_.size * (bits == 80)), "little"
+    )
+    return Object(type_, data=data, identity=word.identity)
 
 
 class Scope:
@@ -166,13 +177,50 @@ class Scope:
     def _local(self, variable: Variable) -> Object:
         type_ = self._type_of(self._debug.node(variable.node))
         binding = self._known.get(variable)
+        if self._is_remembered(variable, binding):
+            return self._remembered(variable, type_)
         if not binding or (word := self._value_of(binding.value)) is None:
             return Object(type_)
         if binding.is_address:
             is_slot = isinstance(binding.value, Local) and self._is_slot(binding.value)
             return Object(type_, word.address if is_slot else self.memory.behind(word))
-        size = -(-bits_of(binding.value.type) // 8)
-        return Object(type_, data=word.address.to_bytes(size, "little"), identity=word.identity)
+        return _in_register(type_, binding.value, word)
+
+    def _is_remembered(self, variable: Variable, binding: Binding | None) -> bool:
+        """A pointer that is still in use is shown as it is, for a move to be seen patching it."""
+        assert self._at
+        frame = self._at.frame
+        if variable.node not in frame.routine.variables.words or not self._at.pc:
+            return False
+        value = binding and binding.value
+        is_pointer = isinstance(value, Local) and value.type is PTR
+        return not (is_pointer and self._live_copy(value))
+
+    def _remembered(self, variable: Variable, type_: CType) -> Object:
+        assert self._at
+        frame, table = self._at.frame, self.memory.kernel.table
+        pending = frame.routine.steps[self._at.pc].instruction
+        value, words = frame.routine.variables.last_assigned(variable.node, frame.words, pending)
+        if not isinstance(value, Local) or self._is_slot(value):
+            word = self._value_of(value)
+        elif value.name in frame.routine.variables.echoes:
+            word = self._own_form(table.from_handle(Pointer(*words)))
+        else:
+            word = Pointer(sum(each << 64 * at for at, each in enumerate(words)))
+        return Object(type_) if word is None else _in_register(type_, value, word)
+
+    def _own_form(self, pointer: Pointer) -> Pointer | None:
+        """None if it is from before a fork that gave this process a copy."""
+        block = self.memory.kernel.table.get(pointer.target)
+        is_parents = block and block.process != self._context.raw.process and not block.has_holders
+        return None if is_parents else pointer
+
+    def _live_copy(self, value: Any) -> str | None:
+        assert self._at
+        frame = self._at.frame
+        live = frame.routine.live(self._at.pc, frame.is_calling)
+        copies = _bindings(self._context.code, frame.routine).copies_of(value.name)
+        return next((each for each in copies if each in live), None)
 
     def _is_slot(self, value: Local) -> bool:
         return bool(self._at and value.name in self._at.frame.routine.layout.slots)
@@ -193,13 +241,15 @@ class Scope:
             return Pointer(value.bits)
         if isinstance(value, Global):
             return self._context.symbol(value.name)
+        if isinstance(value, ConstantExpression):
+            return pointer_of(
+                interpreter.evaluate(self.memory.kernel.machine, self._context, value)
+            )
         if not isinstance(value, Local):
             return None
         if slot := frame.routine.layout.slots.get(value.name):
             return self._context.at_depth(frame.depth) + slot[0]
-        live = frame.routine.live(self._at.pc, frame.is_calling)
-        copies = _bindings(self._context.code, frame.routine).copies_of(value.name)
-        if name := next((each for each in copies if each in live), None):
+        if name := self._live_copy(value):
             datum = frame.routine.slots[name].read(frame.words)
             return pointer_of(datum) if isinstance(datum, int | Pointer) else None
         if value.name in frame.routine.slots and value.name not in frame.routine.last_uses:
@@ -212,8 +262,8 @@ class Scope:
         table = self.memory.kernel.table
         if not (block := table.get(dead.target)):
             return dead
-        if block.process != self._context.raw.process and not block.has_holders:
-            return None  # it is from before a fork
+        if self._own_form(dead) is None:
+            return None
         if not block.moved:
             return dead
         starts = block.address, block.moved.source, table.handle(block.pointer).address

@@ -86,6 +86,8 @@ class Value:
         self._budget -= 1
         if found.address is None and len(found.data or b"") < max(found.size, 1):
             return "<optimized out>"
+        if found.is_unwritten:
+            return "<never written>"
         try:
             return self._text_of_kind(found)
         except UsageError:

@@ -117,8 +117,8 @@ def command(options: argparse.Namespace) -> int:
             if options.profile:
                 text = as_callgrind(simulator.profile(), options.typed)
                 _write_result(options.profile, places, text)
-    for fault in simulator.faults:
-        say(simulator.report(fault))
+    for report in simulator.reports():
+        say(report)
     for name, reason in simulator.lost_writes.items():
         say(f"error: some of what the program wrote to {name} is lost: {reason}")
     if endings:

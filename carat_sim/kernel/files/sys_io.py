@@ -120,7 +120,7 @@ def _gather(task: Task, parts: Parts, start: int, end: int) -> bytes:
     for buffer, size in parts:
         low, high = max(start, 0), min(end, size)
         if low < high:
-            data += task.memory.read(buffer + low, high - low)
+            data += task.memory.read_output(buffer + low, high - low)
         start, end = start - size, end - size
     return data
 
@@ -146,7 +146,7 @@ def pwrite64(task: Task, number: Int, buffer: Given, size: Size, offset: Long) -
         raise CError(Errno.EBADF)
     file = _file_at(task, number, offset)
     _writable(task, number)
-    return file.write_at(offset, task.memory.read(buffer, size)) if size else 0
+    return file.write_at(offset, task.memory.read_output(buffer, size)) if size else 0
 
 
 def copy_file_range(

@@ -57,6 +57,8 @@ Allocation *pool_allocate(Cpu *cpu, Pool *pool, u64 size, u64 align, bool zero, 
     allocation->align_bits = __builtin_ctzll(align);
     allocation->is_roomy = is_roomy;
     allocation->is_mapping = pool->kind == MAPPING;
+    allocation->is_stack = pool->kind == STACK;
+    allocation->is_typed = pool->kind > BLOCK;
     if (pool->kind == HEAP || pool->kind >= MAPPING)
         allocation->made = trace_now(cpu, &cpu->table->traces);
     if (cpu->wanted & EVENT_ALLOCATE)

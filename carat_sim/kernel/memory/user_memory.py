@@ -14,13 +14,12 @@ class UserMemory:
     def __init__(self, space: AddressSpace) -> None:
         self._space = space
         self._machine = space.machine
-        self._checks_objects = space.bus.backend.checks_objects
 
-    def _address(self, pointer: Pointer, size: int, access: Access) -> int:
-        """Of an access that the pointer's own object allows, if the back end cares."""
-        if self._checks_objects:
+    def _address(self, pointer: Pointer, size: int, access: Access, purpose: int = 0) -> int:
+        """Of an access that the pointer's own object allows, if the back end or a checker cares."""
+        if self._machine.cpu.locals:
             place = pointer.identity, pointer.address, min(size, WORD)
-            self._machine.call(c.bus_check_object, *place, access)
+            self._machine.call(c.check_for_library, *place, access, purpose or c.TO_COPY)
         return pointer.address
 
     def probe(self, pointer: Pointer, size: int, access: Access) -> None:
@@ -28,9 +27,13 @@ class UserMemory:
         address = self._address(pointer, size, access)
         self._machine.call(c.user_probe, address, min(size, WORD), access)
 
-    def read(self, pointer: Pointer, size: int) -> bytes:
-        address = self._address(pointer, size, Access.READ)
+    def read(self, pointer: Pointer, size: int, purpose: int = 0) -> bytes:
+        """With a `purpose`, the checker expects all of it to have been written."""
+        address = self._address(pointer, size, Access.READ, purpose)
         return self._machine.collect(c.user_read, address, min(size, WORD))
+
+    def read_output(self, pointer: Pointer, size: int) -> bytes:
+        return self.read(pointer, size, c.AS_OUTPUT)
 
     def write(self, pointer: Pointer, data: bytes) -> None:
         address = self._address(pointer, len(data), Access.WRITE)
@@ -41,14 +44,15 @@ class UserMemory:
         self._machine.call(c.user_fill, address, byte, size, False)
 
     def copy(self, target: Pointer, source: Pointer, size: int) -> None:
-        origin = self._address(source, size, Access.READ)
-        address = self._address(target, size, Access.WRITE)
-        self._machine.call(c.user_copy, address, origin, size, False)
+        if self._machine.cpu.locals:
+            ends = target.identity, target.address, source.identity, source.address
+            self._machine.call(c.check_library_copy, *ends, size)
+        self._machine.call(c.user_copy, target.address, source.address, size, False)
 
     def string(self, pointer: Pointer, limit: int = WORD) -> bytes:
         """A C string, or its first `limit` bytes."""
         length = self.span(pointer, 0, limit)
-        return self.read(pointer, min(length + 1, limit))[:length]
+        return self.read(pointer, min(length + 1, limit), c.AS_ARGUMENT)[:length]
 
     def read_int(self, pointer: Pointer, size: int, signed: bool = True) -> int:
         return int.from_bytes(self.read(pointer, size), "little", signed=signed)

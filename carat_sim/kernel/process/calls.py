@@ -21,6 +21,7 @@ def enter(machine: Machine, table: AllocationTable, context: Context, call: Call
             pointer = table.from_handle(pointer_of(argument))
             argument = word_of(pointer.address, pointer.identity)
         arguments.append(argument)
+    context.raw.passed.which = 0  # any taints were for another call
     run = interpreter.running(machine, context)
     name = linkage.function_at(context, Pointer(call.function))
     if not (callee := context.code.definition(name)):

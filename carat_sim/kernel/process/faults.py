@@ -25,6 +25,7 @@ STATUSES = {
     "free": 134,
     "trap": 134,
     "deadlock": 134,
+    "finding": 134,
     "bus": 135,
     "division": 136,
     "steps": 124,
@@ -65,16 +66,16 @@ class Fault:
         return users_place(list(self.stack))
 
 
-def _bytes(count: int) -> str:
+def bytes_in_words(count: int) -> str:
     return "1 byte" if count == 1 else f"{count} bytes"
 
 
 def _where(address: int, start: int, end: int) -> str:
     if address < start:
-        return f"{address:#x} is {_bytes(start - address)} before"
+        return f"{address:#x} is {bytes_in_words(start - address)} before"
     if address >= end:
-        return f"{address:#x} is {_bytes(address - end)} past the end of"
-    return f"{address:#x} is {_bytes(address - start)} into"
+        return f"{address:#x} is {bytes_in_words(address - end)} past the end of"
+    return f"{address:#x} is {bytes_in_words(address - start)} into"
 
 
 def _stack(thread: Thread) -> tuple[tuple[Location, ...], int]:
@@ -107,7 +108,7 @@ class Investigator:
     def fault(
         self, thread: Thread, kind: str, message: str, pointer: Pointer | None = None
     ) -> Fault:
-        notes = [] if pointer is None else self._about_pointer(thread, pointer)
+        notes = [] if pointer is None else self._about_pointer(thread, pointer, kind)
         if kind == "deadlock":
             notes = list(map(self._waiting, self._scheduler.threads.values()))
         elif kind not in ("steps", "interrupt", "unsupported", "crash"):
@@ -125,8 +126,8 @@ class Investigator:
     def denial(self, thread: Thread, denied: Denied) -> Fault:
         verb = "write" if denied.access == Access.WRITE else "read"
         into = denied.allowed
-        refused = f"was refused {_bytes(into)} in" if into else "was refused"
-        access = f"{verb} of {_bytes(denied.size)} at {denied.address:#x}"
+        refused = f"was refused {bytes_in_words(into)} in" if into else "was refused"
+        access = f"{verb} of {bytes_in_words(denied.size)} at {denied.address:#x}"
         message = f"{access} {refused}: {denied.reason}"
         return self.fault(thread, "protection", message, self.culprit(thread, denied) + into)
 
@@ -150,12 +151,12 @@ class Investigator:
     def _history(self, text: str, trace: Trace) -> Note:
         return Note(text, tuple(self._names.locations(trace)))
 
-    def _about_pointer(self, thread: Thread, pointer: Pointer) -> list[Note]:
+    def _about_pointer(self, thread: Thread, pointer: Pointer, kind: str) -> list[Note]:
         """What it points to, and where that was allocated, freed and last moved."""
         address = pointer.address
-        if pointer.identity >> TAG_SHIFT:
+        is_exact = pointer.identity and (self._checks_objects or kind == "finding")  # pinned or not
+        if is_exact and pointer.identity >> TAG_SHIFT:
             return self._about_local(pointer)
-        is_exact = self._checks_objects and pointer.identity  # even if it is pinned
         origin = self._table.get(pointer.identity) if is_exact else self._table.owner(pointer)
         if not origin:
             if pointer.identity:
@@ -183,10 +184,11 @@ class Investigator:
         return notes
 
     def _position(self, origin: Allocation, address: int) -> str:
-        name = f"{self._names.allocation(origin)} ({_bytes(origin.size)} at {origin.address:#x})"
+        extent = f"{bytes_in_words(origin.size)} at {origin.address:#x}"
+        name = f"{self._names.allocation(origin)} ({extent})"
         if origin.kind == "stack" and (local := self._names.local_variable(origin, address)):
             variable = f"the local variable '{local[0]}'"
-            return f"{address:#x} is {_bytes(local[1])} into {variable}, in {name}"
+            return f"{address:#x} is {bytes_in_words(local[1])} into {variable}, in {name}"
         freed = ", which has been freed" if origin.is_freed else ""
         return f"{_where(address, origin.address, origin.end)} {name}{freed}"
 
@@ -198,7 +200,7 @@ class Investigator:
         name, declared = self._names.made_by(stack, local.routine, local.pc)
         start = stack.end - local.from_end
         text = f"{_where(pointer.address, start, start + local.size)} {name}"
-        text += f" ({_bytes(local.size)} at {start:#x})"
+        text += f" ({bytes_in_words(local.size)} at {start:#x})"
         if not local.is_live or stack.is_freed:
             text += ", whose function has returned or whose scope has ended"
         return [Note(text), *_declared_at(declared)]

@@ -7,6 +7,7 @@ from functools import partial
 
 from carat_sim.compiler.guards import is_real_call
 from carat_sim.errors import LoadError
+from carat_sim.kernel.checker.checker import Checker
 from carat_sim.kernel.moves.moves import Moves
 from carat_sim.kernel.process import delivery
 from carat_sim.kernel.process import signal_numbers as sig
@@ -44,6 +45,7 @@ class TrapHandler:
         signals: delivery.Delivery,
         exits: Exits,
         investigator: Investigator,
+        checker: Checker,
     ) -> None:
         self._moves = moves
         self._stacks = stacks
@@ -51,11 +53,12 @@ class TrapHandler:
         self._signals = signals
         self._exits = exits
         self._investigator = investigator
+        self.checker = checker
         self._space, self._table = moves.allocator.space, moves.allocator.table
         self._machine = self._space.machine
         self.faults: list[Fault] = []
         self.awaits_input = False  # nothing runs until the user types
-        self.must_halt = False  # a forked child could not go on, so its family's output is in doubt
+        self.must_halt = ""  # the kind of a fault that ends every process
         # For a refusal that the process's mappings explain. See `past_end.py`.
         self.repair: Callable[[int, Pointer], Fatal | bool] | None = None
         self._keep: set[int] = set()  # what the instruction being retried needs in memory
@@ -121,6 +124,8 @@ class TrapHandler:
                 if (outcome := self.repair(thread.process.number, pointer)) is True:
                     return [again]
                 trap = outcome or trap
+        if isinstance(trap, Denied):
+            self.checker.note_refusal()
         return [] if self._signal(thread, trap) else self._kill(thread, trap)
 
     def _extend_stack(self, thread: Thread, needed: int) -> None:
@@ -198,11 +203,13 @@ class TrapHandler:
         else:
             assert isinstance(trap, Fatal)
             self._note(self._investigator.fault(thread, trap.kind, trap.message, trap.pointer))
+        fault = self.faults[-1]
+        # If a forked child cannot go on, its family's output is in doubt.
+        if fault.kind == "finding" or (fault.kind == "unsupported" and thread.process.is_forked):
+            self.must_halt = fault.kind
         if thread.is_called and thread.process.host:  # a domain's fault ends only that call
             thread.result = -1
             self._exits.end_thread(thread)
             return []
-        fault = self.faults[-1]
-        self.must_halt |= fault.kind == "unsupported" and thread.process.is_forked
         self._exits.end_process(thread.process, fault.status, sig.OF_FAULT.get(fault.kind, 0))
         return []

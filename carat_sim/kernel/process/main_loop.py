@@ -209,7 +209,7 @@ class MainLoop:
         if self._is_alive(thread):
             self._stacks.release_unused(thread.context)
         if self._traps.must_halt:
-            self._end_run(STATUSES["unsupported"])
+            self._end_run(STATUSES[self._traps.must_halt])
         elif not self._scheduler.living:
             self.status = self._scheduler.processes[1].status
 
@@ -230,7 +230,9 @@ class MainLoop:
         """Constructors, main and exit handlers are each called from here."""
         process, thread.has_begun = thread.process, True
         if not thread.agenda and not process.at_exit:
-            self._exits.end_process(process, thread.exit_status or 0)
+            must_fail = self._traps.checker.look_for_leaks(thread)
+            status = STATUSES["finding"] if must_fail else thread.exit_status
+            self._exits.end_process(process, status or 0)
             return
         self._stacks.release_unused(thread.context)
         call = thread.agenda.pop(0) if thread.agenda else process.at_exit.pop()

@@ -130,6 +130,7 @@ def leave(task: Task, status: int) -> Syscall:
     """The main loop runs the exit handlers, and then ends the process."""
 
     def abandon() -> None:
+        task.kernel.checker.note_exit(task.thread)
         task.thread.abandon_frames()
         task.thread.exit_status = status % 256
 

@@ -28,7 +28,7 @@ def run_hooks(run: Running, edge: str | None = None) -> None:
     spans: Spans = defaultdict(lambda: c.ffi.new("Span *"))
     for operation in run.step.operations(edge):
         mechanism = getattr(c, operation.mechanism)
-        operands = [_fetch(run, each, spans) for each in operation.operands]
+        operands = [fetch(run, each, spans) for each in operation.operands]
         if operation.is_arithmetic:
             mechanism(*operands)
             continue
@@ -37,7 +37,7 @@ def run_hooks(run: Running, edge: str | None = None) -> None:
             frame.words[frame.routine.verdicts[operation.result.number]] = result
 
 
-def _fetch(run: Running, operand: Operand, spans: Spans) -> object:
+def fetch(run: Running, operand: Operand, spans: Spans) -> object:
     frame = run.frame
     match operand:
         case Fetch(Use.ADDRESS, value):

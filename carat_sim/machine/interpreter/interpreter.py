@@ -18,10 +18,12 @@ from carat_sim.machine.interpreter import (
     accesses,
     arithmetic,
     casts,
+    checks,
     composites,
     guards,
     intrinsics,
     linkage,
+    variables,
 )
 from carat_sim.machine.interpreter.operands import Running
 from carat_sim.machine.machine import Machine
@@ -52,6 +54,10 @@ def step(machine: Machine, context: Context) -> None:
     if listener and frame.routine.sites[frame.pc].is_probed:
         listener.arrive(frame.routine.sites[frame.pc], frame.depth)
 
+    if frame.routine.variables.words:
+        variables.remember(run)
+    if run.step.checks:
+        checks.run_checks(run)
     if run.step.hooks:
         guards.run_hooks(run)
     match run.step.kind:
@@ -142,6 +148,7 @@ def land(machine: Machine, context: Context) -> None:
 def _take_edge(run: Running, target: str) -> None:
     """All of a block's phis take their values at once, on the edge into it."""
     frame, routine = run.frame, run.frame.routine
+    checks.run_checks(run, edge=target)
     edge = routine.on_edge(run.step.block, target)
     for phi, value in [(phi, run.value(operand)) for phi, operand in edge]:
         run.assign(phi, value)

@@ -117,6 +117,13 @@ class Running:
         slot = frame.routine.slots[register]
         for place, scalar in zip(slot.places, scalars_of(value), strict=False):
             place.write(frame.words, scalar if place.has_identity else self.observe(scalar))
+        self.echo(register, value)
+
+    def echo(self, register: str, value: Datum) -> None:
+        if echo := self.frame.routine.variables.echoes.get(register):
+            pointer = pointer_of(value)
+            moved = self.machine.call(c.distance_moved, pointer.identity)
+            echo.write(self.frame.words, pointer + -moved)
 
 
 def lanewise(type_: Type, scalar: Callable[..., Word], *operands: Datum) -> Datum:

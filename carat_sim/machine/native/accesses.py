@@ -52,8 +52,8 @@ def in_stack(out: Emitter, depth: str) -> Word:
 
 def check_object(out: Emitter, pointer: Word, size: int, kind: Access) -> None:
     """For an access that has no guard of its own."""
-    if out.code.pipeline.passes.checks_objects:
-        out.ask("bus_check_object", pointer.identity, pointer.bits, size, kind)
+    if out.code.pipeline.passes.knows_objects:
+        out.ask("check_for_library", pointer.identity, pointer.bits, size, kind, c.TO_COPY)
 
 
 def align_depth(out: Emitter, depth: str, align: int) -> str:

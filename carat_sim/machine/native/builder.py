@@ -8,7 +8,12 @@ from typing import Any
 from carat_sim.machine.mechanisms import built_with, c, common
 
 UNLIKELY = "!prof !0"  # on a branch: its second way is seldom taken
-_KEEP_REGISTERS = "slow_", "quick_escape"  # as KEEPS_REGISTERS says in their C
+_KEEP_REGISTERS = (
+    "slow_",
+    "quick_escape",
+    "check_load_quickly",
+    "check_store_quickly",
+)  # as KEEPS_REGISTERS says in their C
 
 
 def _llvm_type(c_type: Any) -> str:

@@ -18,7 +18,6 @@ from carat_sim.machine.native import guards, intrinsics, varargs
 from carat_sim.machine.native.accesses import (
     align_depth,
     argument_offset,
-    check_object,
     in_stack,
     narrow,
     widen,
@@ -26,7 +25,7 @@ from carat_sim.machine.native.accesses import (
 from carat_sim.machine.native.arithmetic import resize
 from carat_sim.machine.native.builder import field
 from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words, require_small
-from carat_sim.machine.pointers import ENTRY_SIZE, Access
+from carat_sim.machine.pointers import ENTRY_SIZE
 from carat_sim.machine.slots import convention
 
 
@@ -138,8 +137,9 @@ def _direct(out: Emitter, call: Instruction, arguments: list[Words], frame: str)
         copy = in_stack(out, at)
         out.save()
         source = arguments[position][0]
-        check_object(out, source, size, Access.READ)
-        check_object(out, copy, size, Access.WRITE)
+        if out.code.pipeline.passes.knows_objects:
+            ends = copy.identity, copy.bits, source.identity, source.bits
+            out.ask("check_library_copy", *ends, size)
         out.ask("user_copy", copy.bits, source.bits, size, False)
         arguments[position] = [copy]
     if layout.is_dynamic:
@@ -228,3 +228,4 @@ def take_result(out: Emitter, call: Instruction) -> None:
         frame = out.offset("%frame", out.routine.size)
         value = out.read_slot(convention(call.signature).result, frame)
         out.write_slot(out.routine.slots[call.name], value)
+        out.echo(call.name, value)

@@ -195,6 +195,15 @@ class Emitter(Builder):
             self.path.unsaved.add(register)
         else:
             self.write_slot(slot, value)
+        self.echo(register, value)
+
+    def echo(self, register: str, value: Words) -> None:
+        if echo := self.routine.variables.echoes.get(register):
+            (word,) = value
+            if self.code.wiring.has_probes:  # the checker looks only at its identity
+                moved = self.call("distance_moved", "%cpu", word.identity)
+                word = word._replace(bits=self.let(f"sub i64 {word.bits}, {moved}"))
+            self.write_slot(echo, [word])
 
     def spill(self, pc: int) -> None:
         """Write back the temporaries that instruction `pc`, or a later one, will need."""

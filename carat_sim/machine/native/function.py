@@ -20,11 +20,13 @@ from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import (
     builder,
     calls,
+    checks,
     exceptions,
     fast_accesses,
     guards,
     jumps,
     library_accesses,
+    variables,
 )
 from carat_sim.machine.native.carrying import Carried
 from carat_sim.machine.native.emitter import Emitter, Path, TooRare
@@ -189,8 +191,11 @@ class FunctionRewriter:
         out = self._out
         if out.pc == 0:
             jumps.clear_kept_registers(out)
+            variables.begin(out)
         if out.code.wiring.has_probes:
             guards.probe(out)
+        variables.assign(out)
+        checks.write_checks(out)
         is_call = out.step.kind is Kind.CALL
         is_declared = instruction.callee in out.code.program.module.declared
         if is_call and (not is_declared or calls.is_import(out, instruction)):
@@ -326,6 +331,7 @@ class FunctionRewriter:
     def _take_edge(self, target: str) -> None:
         out = self._out
         guards.write_hooks(out, edge=target)
+        checks.write_checks(out, edge=target)
         edge = self._routine.on_edge(out.step.block, target)
         for phi, value in [(phi, out.value(operand)) for phi, operand in edge]:
             out.define(phi, value)

@@ -41,7 +41,7 @@ def write_hooks(out: Emitter, edge: str | None = None) -> None:
     for operation in out.step.operations(edge):
         if operation.mechanism == "hook_guard_stack" and out.step.instruction.is_call:
             continue  # a call tests the stack anyway
-        operands = [_fetch(out, each, spans) for each in operation.operands]
+        operands = [fetch(out, each, spans) for each in operation.operands]
         if out.is_draft or not _has_quick_test(out, operation):
             _perform(out, operation, operands)
             continue
@@ -52,7 +52,7 @@ def write_hooks(out: Emitter, edge: str | None = None) -> None:
         slow_path.rejoin()
 
 
-def _fetch(out: Emitter, operand: Operand, spans: Spans) -> object:
+def fetch(out: Emitter, operand: Operand, spans: Spans) -> object:
     match operand:
         case Fetch(Use.ADDRESS, value):
             return out.scalar(value).bits
@@ -112,12 +112,12 @@ def _length(operation: Operation) -> int:
 def _has_quick_test(out: Emitter, operation: Operation) -> bool:
     wiring, is_small = out.code.wiring, 0 < _length(operation) < _LARGEST_QUICK
     match operation.mechanism:
-        case "hook_recheck" | "hook_recheck_stack" | "hook_guard_stack":
+        case "hook_recheck" | "hook_recheck_stack" | "hook_guard_stack" | "check_for_library":
             return True
         case "bus_guard" | "hook_early" | "hook_early_span":
             return bool(wiring.shortcut) and is_small
         case "bus_check_object":
-            return out.in_library or (bool(wiring.object_shortcut) and is_small)
+            return bool(wiring.object_shortcut) and is_small
     return False
 
 
@@ -150,7 +150,7 @@ def _quick_test(out: Emitter, operation: Operation, operands: list[object]) -> I
             yield out.equal(verdict, out.get("%cpu", "Cpu.epoch"))
         case "hook_guard_stack", [str(depth), size]:
             yield out.has_room(out.add(depth, size))
-        case "bus_check_object", [_, address, *_] if out.in_library:
+        case "check_for_library", [_, address, *_]:
             yield out.let(f"icmp uge i64 {address}, {LIBRARY_START}")
         case "bus_check_object", [identity, address, size, _]:
             yield out.call(out.code.wiring.object_shortcut, "%cpu", identity, address, size)
@@ -192,7 +192,7 @@ class GuardsOfAccess:
         for operation in self._operations:  # so that they are still at hand afterwards
             for operand in operation.operands:
                 if isinstance(operand, Fetch):
-                    _fetch(out, operand, {})
+                    fetch(out, operand, {})
 
     def _can_share(self, operation: Operation) -> bool:
         return operation.mechanism == "hook_recheck" or _goes_by_pages(self._out, operation)
@@ -204,7 +204,7 @@ class GuardsOfAccess:
         for operation in self._operations:
             if operation.operands[0] in just_given and operation.mechanism == "hook_recheck":
                 continue
-            operands = [_fetch(out, each, {}) for each in operation.operands]
+            operands = [fetch(out, each, {}) for each in operation.operands]
             if operation.mechanism == "bus_guard" and operation.operands[:2] == self._own:
                 address, _, access, _ = operands
                 slow_path.unless(_page_allows(out, address, access))
@@ -215,4 +215,4 @@ class GuardsOfAccess:
     def perform(self) -> None:
         out = self._out
         for operation in self._operations:
-            _perform(out, operation, [_fetch(out, each, {}) for each in operation.operands])
+            _perform(out, operation, [fetch(out, each, {}) for each in operation.operands])

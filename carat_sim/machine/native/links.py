@@ -16,7 +16,7 @@ from functools import lru_cache
 from hashlib import sha256
 
 from carat_sim.ir.shapes import shape_of, stem
-from carat_sim.machine import jit, mechanisms
+from carat_sim.machine import jit, mechanisms, variables
 from carat_sim.machine.code import Code
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import ENTRY_SIZE
@@ -47,6 +47,8 @@ class Links:
         code, function = self._code, self._function
         facts: list[object] = [self.labels, code.pipeline.has_collector]
         facts.append(code.program.module.has_pointer_va_list(function))
+        if code.wiring.has_probes or code.pipeline.passes.checks_memory:
+            facts.append(variables.outline(code.program.module, function))
         if code.wiring.has_probes:
             routine = code.named(function)
             facts.append([(site.starts_line, site.follows_write) for site in routine.sites])

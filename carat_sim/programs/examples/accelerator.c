@@ -18,5 +18,6 @@ static int wander(void *graph) {
 int main(void) {
     int *visits = calloc(VERTICES, sizeof *visits);
     printf("%d revisits\n", sim_accelerate(wander, visits));
+    free(visits);
     return 0;
 }

@@ -19,5 +19,6 @@ int main(void) {
     struct range range = {0, 0, 0};
     summarise(values, count, &range);
     printf("from %ld to %ld, sum %ld\n", range.low, range.high, range.sum);
+    free(values);
     return 0;
 }

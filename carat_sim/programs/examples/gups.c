@@ -14,5 +14,7 @@ int main(int argc, char **argv) {
         sum += *(flat ? flat + index : (unsigned long *)tree_at(tree, index)) ^= random;
     }
     printf("%lx\n", sum);
+    if (tree) tree_free(tree);
+    free(flat);
     return 0;
 }

@@ -11,5 +11,6 @@ int main(void) {
     int *squares = malloc(10 * sizeof *squares);
     fill(squares, 10);
     printf("nobody noticed: %d\n", squares[9]);
+    free(squares);
     return 0;
 }

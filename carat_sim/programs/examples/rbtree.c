@@ -35,6 +35,13 @@ static unsigned walk(struct node *node, unsigned hash) {
     return node ? walk(node->child[1], walk(node->child[0], hash) * 31 + node->key) : hash;
 }
 
+static void destroy(struct node *node) {
+    if (!node) return;
+    destroy(node->child[0]);
+    destroy(node->child[1]);
+    free(node);
+}
+
 int main(int argc, char **argv) {
     struct node *root = NULL;
     unsigned random = 1;
@@ -43,5 +50,6 @@ int main(int argc, char **argv) {
         root->is_red = 0;
     }
     printf("%u\n", walk(root, 0));
+    destroy(root);
     return 0;
 }

@@ -14,12 +14,16 @@ int main(int argc, char **argv) {
     if (how == 'f') {
         unsigned *flat = calloc(count, sizeof *flat);
         for (size_t i = 0; i < count; i += stride) sum += ++flat[i];
+        free(flat);
     } else if (how == 'n') {
         tree_array *tree = tree_new(count, sizeof(unsigned));
         for (size_t i = 0; i < count; i += stride) sum += ++*(unsigned *)tree_at(tree, i);
+        tree_free(tree);
     } else {
-        tree_iterator it = tree_iterate(tree_new(count, sizeof(unsigned)), 0, stride);
+        tree_array *tree = tree_new(count, sizeof(unsigned));
+        tree_iterator it = tree_iterate(tree, 0, stride);
         for (unsigned *element; (element = tree_next(&it));) sum += ++*element;
+        tree_free(tree);
     }
     printf("%u\n", sum);
     return 0;

@@ -20,5 +20,9 @@ int main(void) {
     for (struct chapter *each = last; each; each = each->previous)
         sum += each->number * each->text[each->number];
     printf("sum of squares %d\n", sum);
+    for (struct chapter *previous; last; last = previous) {
+        previous = last->previous;
+        free(last);
+    }
     return 0;
 }

@@ -41,5 +41,6 @@ int main(void) {
     }
     for (int i = 0; i < PRODUCERS; i++) pthread_join(producers[i], NULL);
     printf("total %d, %d left\n", total, queue->length);
+    free(queue);
     return 0;
 }

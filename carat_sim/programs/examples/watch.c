@@ -9,5 +9,6 @@ int main(void) {
         printf("%p: %s\n", (void *)text, text);
         sim_move(text);
     }
+    free(text);
     return 0;
 }

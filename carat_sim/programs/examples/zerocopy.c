@@ -9,10 +9,11 @@ enum { PACKETS = 6, HEADER = 54 };
 
 int main(void) {
     char *buffer = mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *packets[PACKETS];
     size_t received = 0;
     for (int i = 0; i < PACKETS; i++) {
         size_t size = 511 + 101 * i; /* odd sizes, so some words are seamed */
-        char *packet = malloc(HEADER + size);
+        char *packet = packets[i] = malloc(HEADER + size);
         memset(packet + HEADER, 'a' + i, size);
         if (sim_translate(buffer + received, packet + HEADER, size) != 0)
             memcpy(buffer + received, packet + HEADER, size);
@@ -21,5 +22,7 @@ int main(void) {
     unsigned checksum = 0;
     for (size_t i = 0; i < received / 4; i++) checksum = 31 * checksum + ((unsigned *)buffer)[i];
     printf("%zu bytes, checksum %08x, first seam %.4s\n", strlen(buffer), checksum, buffer + 508);
+    munmap(buffer, 8192);
+    for (int i = 0; i < PACKETS; i++) free(packets[i]);
     return 0;
 }

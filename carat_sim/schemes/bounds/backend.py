@@ -8,7 +8,16 @@ loading or storing a pointer takes a second reference. A list of regions gives t
 from __future__ import annotations
 
 from carat_sim.config import Settings
-from carat_sim.hardware.backend import BackendInC, CheckedBy, Hardware, Table, nonzero, price
+from carat_sim.hardware.backend import (
+    BackendInC,
+    CheckedBy,
+    Hardware,
+    Object,
+    Table,
+    nonzero,
+    price,
+)
+from carat_sim.machine.mechanisms import c
 
 _ENTRY_BYTES = 24  # a start, an end, and whether it lives
 _BOUNDS_BYTES = 24  # beside a pointer in memory: a start, an end, and its object's entry
@@ -33,6 +42,10 @@ class Bounds(BackendInC):
     def object_shortcut(cls, settings: Settings) -> str:
         """The data caches must see each entry that is read."""
         return "" if settings["cache.model"] == "on" else "bounds_object_shortcut"
+
+    @staticmethod
+    def refuses(origin: Object, address: int, size: int) -> bool:
+        return bool(c.bounds_refusal(c.ffi.new("Object *", origin), address, size))
 
     def counters(self) -> dict[str, int]:
         cpu = self.hardware.machine.cpu

@@ -2,17 +2,21 @@
 #include "schemes/bounds/checks.h"
 #include "hardware/caches.h"
 
+const char *bounds_refusal(const Object *object, u64 address, u64 size) {
+    if (!object->is_live)
+        return "its pointer's object no longer lives";
+    if (size > object->end - object->start || !covers(object->start, object->end, address, size))
+        return "it is outside its pointer's object";
+    return NULL;
+}
+
 const char *bounds_check_object(Cpu *cpu, const Object *object, u64 address, u64 size,
                                 Access access) {
     Bounds *bounds = cpu->scheme;
     bounds->checks++;
     if (cpu->bus->caches) /* entries lie in the order of their objects */
         caches_touch(cpu->bus->caches, TABLES_START + storage(object->start), sizeof(u64));
-    if (!object->is_live)
-        return "its pointer's object no longer lives";
-    if (size > object->end - object->start || !covers(object->start, object->end, address, size))
-        return "it is outside its pointer's object";
-    return NULL;
+    return bounds_refusal(object, address, size);
 }
 
 Answer bounds_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {

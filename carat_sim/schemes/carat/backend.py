@@ -34,6 +34,7 @@ def _can_go_by_pages(settings: Settings) -> bool:
 class Carat(BackendInC):
     name = prefix = "carat"
     summary = "Compiler-inserted guards check each access against the kernel's regions"
+    unit = "region"
     checked_by = CheckedBy.GUARDS
     variants = (
         {"carat.regions": "coarse"},

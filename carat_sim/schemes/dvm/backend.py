@@ -43,6 +43,7 @@ _OF_A_VALIDATION = (
 class Dvm(BackendInC):
     name = prefix = "dvm"
     summary = "Identity mapping, with permission entries in place of most of the page table"
+    unit = "permission entry"
     moves_by = "remapping"
     granule = PAGE
     variants = tuple({"dvm.variant": each} for each in ("pe", "pe-preload", "bitmap"))

@@ -25,6 +25,7 @@ class Mondrian(BackendInC):
     name = "mmp"
     prefix = "mondrian"
     summary = "Mondrian: word-granular permission tables, a PLB and sidecars"
+    unit = "segment"
     granule = 4
     variants = tuple(
         {"mmp.table": table, "mmp.grain": grain}

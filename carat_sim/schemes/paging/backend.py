@@ -33,6 +33,7 @@ from carat_sim.machine.pointers import PAGE
 class Paging(BackendInC):
     name = prefix = "paging"
     summary = "Page tables, TLBs and demand paging"
+    unit = "page"
     moves_by = "remapping"
     granule = PAGE
     variants = ({"paging.page": "4K"}, {"paging.page": "2M"}, {"paging.page": "1G"})

@@ -54,7 +54,10 @@ int ftrylockfile(FILE *file) {
 
 void funlockfile(FILE *file) {
     file = unlocked(file);
-    if (file->lockcount && !--file->lockcount) {
+    if (!file->lockcount)
+        return;
+    file->lockcount--;
+    if (!file->lockcount) {
         file->lock &= ~IS_EXPLICIT;
         release(file);
     }

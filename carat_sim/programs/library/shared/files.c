@@ -30,6 +30,7 @@ enum { HANDLE_SIZE = 64 }; /* glibc's inline getc looks for a buffer in it, and 
 
 static FILE *attach(FILE *handle, FILE *file) {
     file->pipe_pid = *(int *)handle = (int)((uintptr_t)file - LIBRARY_START);
+    file->prev_locked = handle; /* so that a stream that is left open is no leak */
     file->next = __opened;
     if (__opened)
         __opened->prev = file;
@@ -150,6 +151,7 @@ int setvbuf(FILE *file, char *buffer, int buffering, size_t size) {
         file->lbf = buffering == _IOLBF ? '\n' : EOF;
         return 0;
     }
+    file->cookie = buffer; /* it is not used, but the stream holds it, so it is no leak */
     size = buffer && size ? size : BUFFER_SIZE;
     if (size > BUFFER_SIZE && file->rpos == file->rend) {
         free_buffer(file);

@@ -98,7 +98,7 @@ wchar_t *wcsrchr(const wchar_t *s, wchar_t c) {
     return NULL;
 }
 wchar_t *wcsstr(const wchar_t *s, const wchar_t *part) {
-    for (size_t n = wcslen(part); wmemcmp(s, part, n); s++)
+    for (size_t n = wcslen(part); wmemcmp(s, part, n) != 0; s++)
         if (!*s)
             return NULL;
     return (wchar_t *)s;
@@ -119,9 +119,10 @@ wchar_t *wcspbrk(const wchar_t *s, const wchar_t *set) {
     return *(s += wcscspn(s, set)) ? (wchar_t *)s : NULL;
 }
 wchar_t *wcstok(wchar_t *s, const wchar_t *set, wchar_t **rest) {
-    if ((!s && !(s = *rest)) || !*(s += wcsspn(s, set)))
-        return *rest = NULL;
-    if (*(*rest = s + wcscspn(s, set)))
+    s = s ? s : *rest;
+    s += wcsspn(s, set);
+    *rest = s + wcscspn(s, set);
+    if (**rest)
         *(*rest)++ = 0;
-    return s;
+    return s == *rest ? NULL : s;
 }
