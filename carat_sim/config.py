@@ -9,6 +9,7 @@ from pathlib import Path
 
 from carat_sim.errors import UsageError
 
+_MOST_LISTED = 80  # only the settings are more
 _SIZE = re.compile(r"(0x[0-9a-f]+|\d{1,20}(?:\.\d+)?) ?(?:([kmgt])i?)?b?")
 
 
@@ -25,6 +26,27 @@ class Config:
     max_steps: int | None = None
     mount: Path | str | None = None
     settings: Mapping[str, object] = field(default_factory=dict)
+
+
+# The fields of a `Config` that can be given as if they were settings.
+RUN_OPTIONS: dict[str, type] = {
+    "memory": str, "move_every": int, "move_unit": str, "move_policy": str, "seed": int,
+}  # fmt: skip
+
+
+def as_option(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
+def with_choices(config: Config, choices: Mapping[str, str]) -> Config:
+    for key, value in choices.items():
+        if (option := as_option(key)) not in RUN_OPTIONS:
+            config = replace(config, settings={**config.settings, key: value})
+        elif RUN_OPTIONS[option] is int and not value.isdecimal():
+            raise UsageError(f"{option} must be a whole number, not '{value}'")
+        else:
+            config = replace(config, **{option: RUN_OPTIONS[option](value)})
+    return config
 
 
 def parse_size(text: str | int) -> int:
@@ -51,6 +73,8 @@ def choose(what: str, value: str, valid: Iterable[str]) -> str:
     import difflib  # few runs need it
 
     near = difflib.get_close_matches(value.lower(), spellings)
+    if not near and len(spellings) > _MOST_LISTED:
+        raise UsageError(f"unknown {what} '{value}'; `carat-sim backends` lists them")
     hint = "did you mean" if near else "choose from"
     names = ", ".join(spellings[each] for each in near or spellings)
     raise UsageError(f"unknown {what} '{value}'; {hint}: {names}")
@@ -98,6 +122,7 @@ class Settings:
                 for each in (each for each in patterns if each.key.startswith(prefix)):
                     full = each.key.replace("*", name)
                     known[full] = replace(each, key=full)
+        self.declared = known
         self._values = {key: each.normalise(each.default) for key, each in known.items()}
         self._empty = {key: "none" if each.kind == "subset" else "" for key, each in known.items()}
         for key, value in given.items():

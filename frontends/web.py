@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import shlex
 import subprocess
 import sys
@@ -13,7 +14,8 @@ from secrets import token_hex
 from aiohttp import web
 from textual_serve.server import Server
 
-from carat_sim import UsageError
+from carat_sim import LoadError, UsageError
+from carat_sim.debugger.recording import check_recording
 
 _PAGE = Path(__file__).with_name("web_page")
 _MOST_BYTES, _MOST_UPLOADS = 64 << 20, 20
@@ -35,24 +37,38 @@ class _Server(Server):
     async def _make_app(self) -> web.Application:
         app = await super()._make_app()
         app.router.add_put("/recording", self._receive)
+        app.router.add_get("/recording/{key}", self._confirm)
         app.router.add_get("/ws/{key}", self._open_recording)
         return app
 
     async def _receive(self, request: web.Request) -> web.Response:
         data = await request.clone(client_max_size=_MOST_BYTES).read()
+        try:
+            await asyncio.to_thread(check_recording, data)
+        except LoadError as error:
+            raise web.HTTPBadRequest(text=f"That recording cannot be opened: {error}.") from None
         key = token_hex(16)
         if len(self._uploads) == _MOST_UPLOADS:
-            self._uploads.pop(next(iter(self._uploads))).unlink()
+            self._uploads.pop(next(iter(self._uploads))).unlink(missing_ok=True)
         self._uploads[key] = self._folder / f"{key}.caratrec"
         self._uploads[key].write_bytes(data)
         return web.Response(text=key)
 
-    async def _open_recording(self, request: web.Request) -> web.WebSocketResponse:
-        """Without the server's own options, so that `--trust` never covers a visitor's file."""
+    def _upload(self, request: web.Request) -> Path:
         if not (path := self._uploads.get(request.match_info["key"])):
             raise web.HTTPNotFound
+        if not path.exists():  # it could not be replayed
+            raise web.HTTPGone
+        return path
+
+    async def _confirm(self, request: web.Request) -> web.Response:
+        self._upload(request)
+        return web.Response()
+
+    async def _open_recording(self, request: web.Request) -> web.WebSocketResponse:
+        """Without the server's own options, so that `--trust` never covers a visitor's file."""
         visit = copy(self)
-        visit.command = _command([str(path)])
+        visit.command = _command(["--uploaded", str(self._upload(request))])
         return await visit.handle_websocket(request)
 
 

@@ -26,6 +26,7 @@ GUESTS = {
     "exercises/labs": "malloc/* persist/driver profile/* repair/driver replace/*",
     "solutions": "malloc profile",
     "tests/programs": "file_calls",
+    "tests/programs/correct": "padding unions",
     "tests/programs/libc": "hot_calls hot_jumps",
     "tests/programs/shared_library": "*",
     "tests/programs/shell": "*",

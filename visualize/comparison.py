@@ -33,7 +33,7 @@ def print_table(comparison: Comparison, console: Console) -> None:
     for name, rows in programs.items():
         if len(programs) > 1:
             console.print(Text(printable(name), "bold"))
-        for line in (*words.outcomes(comparison, rows), *words.cheapest(rows)):
+        for line in (*words.headline(comparison, rows), *words.outcomes(comparison, rows)):
             console.print(Text(line))
         stopped = [row for row in rows if not row["finished"] and not row["error"]]
         _print_runs([*words.ranked(rows), *stopped], console)
@@ -85,7 +85,9 @@ def _costs(row: Row) -> dict[str, float]:
 
 def _bar(row: Row, longest: float) -> Text:
     if not row["finished"]:
-        return Text("stopped early", "red")
+        return Text(
+            row["verdict"] or "stopped early", "green" if row["verdict"] == "stopped it" else "red"
+        )
     bar = Text()
     for cause, share in _costs(row).items():
         bar.append(_MARKS[cause] * round(_BAR_WIDTH * share / longest), words.COLOURS[cause])

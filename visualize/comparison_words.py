@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from carat_sim.experiments.compare import CAUSES, Row, is_clean
+from carat_sim.experiments.compare import CAUSES, Row, bugs_in, is_clean
 from carat_sim.hardware.backend import ACCELERATOR
 from carat_sim.reports.text import printable
 from carat_sim.schemes.registry import BACKENDS
@@ -17,6 +17,7 @@ Comparison = dict[str, Any]
 _DRAWN = ("own_work", *(each for each in CAUSES if each not in ("own_work", "devices")))
 COLOURS = dict(zip(_DRAWN, (pages.COLOURS[6], *pages.COLOURS[:6], *pages.COLOURS[7:]), strict=True))
 CAUSE_NAMES = {"cache_misses": "table misses"}
+_VERDICTS = {"stopped it": "Stopped it there", "crashed later": "Let it crash later"}
 _COSTS = {
     "region_probes": "reading the region list",
     "search_steps": "searching the region list",
@@ -124,7 +125,28 @@ def _largest_cost(row: Row) -> str:
     return f"{words} ({costs[name]:,} cycles)"
 
 
-def cheapest(rows: list[Row]) -> list[str]:
+def headline(comparison: Comparison, rows: list[Row]) -> list[str]:
+    """A scheme that misses a bug is not thereby the cheapest."""
+    if not (bugs := bugs_in(_findings(comparison, rows))):
+        return _cheapest(rows)
+    first = bugs[0]
+    more = f" The checker finds {len(bugs) - 1} more after it." if bugs[1:] else ""
+    where = f" at {first['file']}:{first['line']}" if first["line"] else ""
+    return [printable(f"The program has a bug{where}, {first['kind']}: {first['message']}.{more}")]
+
+
+def _findings(comparison: Comparison, rows: list[Row]) -> list[Row]:
+    return list(comparison["findings"].get(rows[0]["program"], ()))
+
+
+def ending(row: Row) -> str:
+    """Of a run that did not finish."""
+    fault = row.get("fault")
+    reason = row["error"] or (fault["message"] if fault else f"its status was {row['exit_status']}")
+    return f"{_VERDICTS.get(row['verdict'], 'Did not finish')}: {reason}"
+
+
+def _cheapest(rows: list[Row]) -> list[str]:
     protected = [row for row in ranked(rows) if row["backend"] != "none"]
     if not protected:
         return []
@@ -148,16 +170,25 @@ def outcomes(comparison: Comparison, rows: list[Row]) -> list[str]:
         if fault := row.get("fault"):
             place = f" at {fault['file']}:{fault['line']}" if fault["line"] else ""
             stop = f"Stopped by a {fault['kind']} fault{place}"
+            if verdict := _VERDICTS.get(row["verdict"]):
+                stop = f"{verdict}, with a {fault['kind']} fault{place}"
             caught.setdefault(stop, []).append(row["variant"])
-    lines = [f"{where}: {', '.join(names)}." for where, names in caught.items()]
+    lines = [
+        f"{where}: {', '.join(names)}." for where, names in sorted(caught.items(), reverse=True)
+    ]
+    has_bug = any(row["verdict"] for row in rows)
+    if clean and (caught or has_bug):
+        lines.append(f"Noticed nothing: {', '.join(clean)}.")
     named = {*comparison["differing"]}
     differing = [each for each in clean if {each, f"{rows[0]['program']} under {each}"} & named]
     if differing:
         lines.append(f"The output DIFFERS under: {', '.join(differing)}.")
-    elif clean and caught:
-        lines.append(f"Noticed nothing: {', '.join(clean)}.")
-    elif len(clean) > 1:
+    elif len(clean) > 1 and not caught and not has_bug:
         lines.append(f"All {len(clean)} runs print the same.")
+    if leaks := [
+        str(each["line"]) for each in _findings(comparison, rows) if each["kind"] == "leak"
+    ]:
+        lines.append(f"The program leaks blocks that it allocates at line {', '.join(leaks[:5])}.")
     lines += (f"{row['variant']} could not run: {row['error']}" for row in rows if row["error"])
     return [printable(line) for line in lines]
 

@@ -12,9 +12,10 @@ from typing import Any
 from carat_sim.compiler import archive, cache, foreign
 from carat_sim.compiler.archive import Member
 from carat_sim.compiler.assembly import lower_assembly
+from carat_sim.compiler.assignments import with_assignments
 from carat_sim.compiler.units import Unit
 from carat_sim.errors import LoadError
-from carat_sim.ir.module import RESERVED, UNWRITTEN
+from carat_sim.ir.module import RESERVED
 
 _TRIPLE = "x86_64-unknown-linux-musl"
 _LAYOUT = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
@@ -23,11 +24,6 @@ declare i32 @main()
 @llvm.used = appending global [1 x ptr] [ptr @main], section "llvm.metadata"
 """
 _COMPOSITE_ALLOCA = re.compile(r"^  (%\S+) = alloca [\[%].*", re.MULTILINE)
-_SCALAR_ALLOCA = re.compile(
-    r"^  %([\w.]+) = alloca (i\d+|ptr|float|double), align \d+$", re.MULTILINE
-)
-_DECLARED = re.compile(r"#dbg_declare\(ptr %([\w.]+),")
-_FLOAT_BITS = {"float": "i32", "double": "i64"}
 _MOST_LOOPS_ROTATED = 500  # in one function
 _CHILD = (
     "import sys; sys.path.insert(0, sys.argv[1]); from carat_sim.compiler import link; link.serve()"
@@ -158,32 +154,10 @@ def _promote_scalars(llvm: Any, module: Any, context: Any) -> Any:
     """
     keep = f"@{RESERVED}keep"
     text = _COMPOSITE_ALLOCA.sub(rf"\g<0>\n  call void {keep}(ptr \1)", str(module))
-    text = "\ndefine ".join(map(_spared_from_rotation, _with_unwritten(text).split("\ndefine ")))
+    text = "\ndefine ".join(map(_spared_from_rotation, with_assignments(text).split("\ndefine ")))
     module = llvm.parse_assembly(f"{text}\ndeclare void {keep}(ptr)", context)
     _run_passes(llvm, module, "sroa", "loop_simplify", "loop_rotate")
     return module
-
-
-def _with_unwritten(text: str) -> str:
-    """LLVM would take a variable that has no value yet to have any that suits it, and hide the bug.
-
-    So each starts as the address of a symbol that nothing defines, which the reader knows.
-    """
-    variables = {*_DECLARED.findall(text), "retval"}
-    symbols = set()
-
-    def with_store(alloca: re.Match[str]) -> str:
-        name, type_ = alloca.groups()
-        if name not in variables or name.endswith(".addr"):  # which is a parameter's
-            return alloca[0]
-        symbols.add(value := f"@{UNWRITTEN}{name}")
-        bits = _FLOAT_BITS.get(type_, type_)
-        value = value if type_ == "ptr" else f"ptrtoint (ptr {value} to {bits})"
-        value = value if bits == type_ else f"bitcast ({bits} {value} to {type_})"
-        return f"{alloca[0]}\n  store {type_} {value}, ptr %{name}"
-
-    text = _SCALAR_ALLOCA.sub(with_store, text)
-    return "\n".join([text, *(f"{each} = extern_weak global i8" for each in sorted(symbols))])
 
 
 def _spared_from_rotation(function: str) -> str:

@@ -21,11 +21,12 @@ from carat_sim.machine.pointers import Pointer
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.variables.objects import Object, ObjectMemory, holding
 from carat_sim.variables.scope import Scope, frames_of
-from carat_sim.variables.values import Value
+from carat_sim.variables.values import MOST_SHOWN, Value
 
 GLOBALS, OTHERS = "globals", "other pointers"
 _MOST_FRAMES, _MOST_VARIABLES, _MOST_OF_A_VARIABLE, _MOST_FIELDS = 3, 12, 4, 6
 _SMALL_HEAP = 100  # allocations; among so few, those that have leaked are shown too
+_SEARCHED_HEAP = 10_000
 _WORD = pointer_to(VOID)
 
 
@@ -40,7 +41,7 @@ class Field:
     target: str = ""  # the key of the box that it points to
     points_at: int = 0
     is_link: bool = False  # its type is that of a pointer to its own kind of box
-    state: str = ""  # freed or stale; or in a move, waiting, patching or patched
+    state: str = ""  # unwritten, freed or stale; or in a move, waiting, patching or patched
 
     def holds(self, address: int) -> bool:
         return self.address is not None and 0 <= address - self.address < self.size
@@ -56,6 +57,7 @@ class Box:
     address: int | None = None
     fields: list[Field] = field(default_factory=list)
     hidden: int = 0  # fields
+    is_leaked: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class Surveyor:
             self._waiting += ((each, VOID) for each in self._table.all() if self._is_users(each))
             self._add_blocks(most_blocks)
         self._add_other_patches()
+        self._mark_leaks()
         for box in self._boxes.values():
             box.fields = list(map(self._aimed, box.fields))
         frames = sum(1 for _ in islice(frames_of(self._kernel), _MOST_FRAMES + 1))
@@ -154,6 +157,15 @@ class Surveyor:
                 offset = self._kernel.space.address_of(slot) - holder.address
                 self._wanted.setdefault(holder.identity, []).append(offset)
                 self._waiting.append((holder, VOID))
+
+    def _mark_leaks(self) -> None:
+        """That takes a search of the whole heap."""
+        kernel = self._kernel
+        is_known = kernel.checker.is_on and not kernel.moves.under_way
+        if is_known and kernel.scheduler.current and len(self._table) <= _SEARCHED_HEAP:
+            for identity in kernel.checker.unreachable(kernel.scheduler.thread.process):
+                if box := self._boxes.get(str(identity)):
+                    box.is_leaked = True
 
     def _type_of(self, block: Allocation, hint: CType) -> CType:
         """As the program's own pointers to it say; or else, so many words."""
@@ -229,6 +241,9 @@ class Surveyor:
             pointer = memory.pointer(part) if self._may_point(part) else None
         except UsageError:
             pointer = None
+        if any(unwritten := memory.unwritten(part, MOST_SHOWN)):
+            text = "" if all(unwritten) else Value(memory, name, part).text
+            return Field(name, text, part.address, part.size, *place, state="unwritten")
         is_link = part.type.kind == "pointer" and _is_same(part.type.element, whole)
         is_typed = part.type.kind in ("pointer", "reference")
         if pointer is None or not (is_typed or pointer.identity):
@@ -247,19 +262,21 @@ class Surveyor:
         target = self._table.live(to.target)
         address = memory.behind(to)
         if not target and to.target:
-            return self._dangling(plain, to.target, "freed")
+            return self._dangling(plain, to.target, "freed", "freed")
+        if memory.has_returned(to):
+            return self._dangling(plain, to.identity, "freed", "returned")
         if target and plain.state == "stale":
-            return self._dangling(plain, target.identity, "stale")
+            return self._dangling(plain, target.identity, "stale", "junk")
         if not target or target.kind == "constant":  # a literal or a function needs no box
             meaning = Value(memory, plain.name, part).text.partition(" ")[2]
             return replace(plain, text=meaning or plain.text)
         self._waiting.append((target, part.type.element if address == target.address else VOID))
         return replace(plain, target=str(target.identity), points_at=address)
 
-    def _dangling(self, plain: Field, identity: int, why: str) -> Field:
+    def _dangling(self, plain: Field, identity: int, why: str, title: str) -> Field:
         """A freed block's box stays where it was, for as long as something points to it."""
         key = str(identity) if why == "freed" else f"junk {identity}"
-        self._boxes.setdefault(key, Box(key, "junk", "freed" if why == "freed" else "junk"))
+        self._boxes.setdefault(key, Box(key, "junk", title))
         self._boxes[key].note = plain.text
         return replace(plain, target=key, state=why)
 

@@ -23,6 +23,7 @@ from carat_sim.debugger.watches import (
 )
 from carat_sim.errors import UsageError
 from carat_sim.ir.debug import Location
+from carat_sim.kernel.checker.findings import Finding
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import WORD
@@ -33,8 +34,9 @@ from carat_sim.variables.scope import Scope
 
 Breakpoint = tuple[str, int]  # a file and a line
 
-_EVENTS = {"event": KINDS, "move": ("move",), "fault": ("fault",)}
-GOALS = ("line", "line into", "function", "breakpoint", "syscall", *_EVENTS)
+_EVENTS = {"event": set(KINDS) - {"finding"}, "move": ("move",), "fault": ("fault",)}
+_STOP_AT_FINDINGS = ("line", "line into", "function", "breakpoint", "finding", "event")
+GOALS = ("line", "line into", "function", "breakpoint", "finding", "syscall", *_EVENTS)
 
 
 def position(kernel: Kernel) -> tuple[Site, int] | None:
@@ -47,7 +49,7 @@ def position(kernel: Kernel) -> tuple[Site, int] | None:
 @dataclass
 class Condition:
     text: str
-    expression: Expression | None = None  # a recording's is parsed where its types are known
+    expression: Expression | None = None  # it is parsed where its types are known
 
     def holds(self, scope: Scope) -> bool:
         self.expression = self.expression or parse(self.text, scope.types)
@@ -71,9 +73,12 @@ class Goal:
         self._heard_until: Moment | None = None
         self._values: dict[Watchpoint, Contents | None] = {}
         self.writes: dict[int, Write | Change] = {}  # by the instruction count at each stop
+        self.findings: dict[int, Finding] = {}  # likewise
+        self.problems: dict[int, str] = {}  # and why a condition could not be worked out
         self._found: Callable[[Mark], object] = id
         current = replay.kernel.scheduler.current
-        self._thread = current.number if current else 0
+        is_over = replay.status is not None
+        self._thread = current.number if current and not is_over else None
         self._depth = (position(replay.kernel) or (None, 0))[1]
 
     @contextmanager
@@ -86,14 +91,27 @@ class Goal:
         unsubscribe = replay.subscribe(self._hear, _EVENTS.get(self._name, ()))
         replay.probes.listener = self
         replay.on_system_call = self._hear if self._name == "syscall" else None
+        known = len(replay.kernel.checker.found)
         try:
             yield
+            self._note_findings(known)
             if not replay.moment.tick and (here := position(replay.kernel)):
                 self.arrive(*here)  # its probe has yet to fire
         finally:
             replay.probes.listener, self._heard_until = None, replay.moment
             replay.on_system_call = None
             unsubscribe()
+
+    def _note_findings(self, known: int) -> None:
+        """Stop before the guilty instruction. If the scheme refused that, its fault is the stop."""
+        fresh = self._replay.kernel.checker.found[known:] if self._name in _STOP_AT_FINDINGS else []
+        for finding in reversed(fresh):
+            is_leak = finding.kind == "leak"
+            if self._name == "finding" or not (
+                finding.was_stopped or (is_leak and self._backwards)
+            ):
+                self.findings[at := finding.first.instruction + is_leak] = finding
+                self._found(Mark(at, 0, "finding"))
 
     def _hear(self, event: Event) -> None:
         if mark := self._replay.mark_of(event):
@@ -109,18 +127,22 @@ class Goal:
         """One that cannot be worked out stops the run too, so that no stop is missed."""
         if (place.file, place.line) in self._breakpoints:
             return True
+        condition = self._conditions[place.file, place.line]
         try:
-            return self._conditions[place.file, place.line].holds(Scope(self._replay.kernel, 0))
-        except UsageError:
+            return condition.holds(Scope(self._replay.kernel, 0))
+        except UsageError as error:
+            problem = f"The condition '{condition.text}' cannot be worked out here: {error}."
+            self.problems[self._replay.instructions] = problem
             return True
 
     @property
     def wish(self) -> object:
         stops = frozenset((*self._breakpoints, *self._conditions, *self._registers))
-        return self._name, self._depth, stops
+        return self._name, self._depth, self._thread is None, stops
 
     def deepest(self, site: Site) -> int:
-        if self._is_breakpoint(site) or (self._name == "line into" and site.starts_line):
+        is_any_line = self._name == "line into" or self._thread is None
+        if self._is_breakpoint(site) or (is_any_line and site.starts_line):
             return WORD
         is_by_line = self._name in ("line", "line into", "function")
         depths = [each.depth for each in self._watched_at(site)]
@@ -139,7 +161,7 @@ class Goal:
             new = old._replace(location=new.location)
         self._seen[watched] = new
         if old and new and new.contents != old.contents:
-            return Change(old.value, new.value, old.location)
+            return Change(old.value, new.value, new.assigned_at or old.location)
         return None
 
     def watched(self) -> list[tuple[int, int] | None]:
@@ -156,6 +178,8 @@ class Goal:
         return places
 
     def _is_step(self, site: Site, depth: int) -> bool:
+        if self._thread is None:  # the run had ended, so its last line is one back
+            return site.starts_line and self._name in ("line", "line into", "function")
         if self._replay.kernel.scheduler.thread.number != self._thread:
             return False
         if depth < self._depth and self._name in ("line", "line into", "function"):

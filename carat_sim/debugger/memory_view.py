@@ -182,6 +182,10 @@ class MemoryView:
         size = DebugInfo.size(self._names.part(holder, holder.address + offset)[1])
         return min(size if 0 < size <= 8 else 8, holder.size - offset)
 
+    def unwritten(self, identity: int, offset: int, size: int) -> list[bool]:
+        holder = self._table[identity]
+        return holder.unwritten(holder.address + offset, size)
+
     def link_at(self, physical: int) -> Link | None:
         escapes = self._kernel.escapes
         pointer = escapes.at(physical) if self._is_in_memory(physical, 8) else None

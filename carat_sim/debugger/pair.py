@@ -10,6 +10,7 @@ from carat_sim.debugger.history import Mark, Moment
 from carat_sim.debugger.replay import Work, finish
 from carat_sim.debugger.session import Session
 from carat_sim.errors import UsageError
+from carat_sim.kernel.checker.findings import Finding
 from carat_sim.simulator.setup import settings_of
 
 # The phases of every kind of move, in one order. Those of a rank happen together.
@@ -40,6 +41,8 @@ def _next_rank(session: Session) -> int:
 class Pair:
     def __init__(self, left: Session, right: Session) -> None:
         self.left, self.right = self.sides = left, right
+        right.share_stops(left)
+        right.expressions = left.expressions
 
     @staticmethod
     def in_step(config: Config) -> Config:
@@ -60,6 +63,10 @@ class Pair:
 
     def going_to(self, place: Moment | Mark) -> Work:
         return self._led(self.left, self.left.going_to(place))
+
+    def going_to_cause(self, finding: Finding | None = None) -> Work:
+        leader = self.left if self.left.findings else self.right
+        return self._led(leader, leader.going_to_cause(finding))
 
     def _on(self, by: str) -> Work:
         if moving := list(filter(_is_moving, self.sides)):
@@ -88,7 +95,6 @@ class Pair:
     def _led(self, leader: Session, work: Work) -> Work:
         """The other keeps up as the leader goes, so that a pause finds them level."""
         other = self.right if leader is self.left else self.left
-        other.breakpoints = leader.breakpoints
         had_ended = other.status is not None
         for _ in work:
             if leader.moment.instruction > other.moment.instruction:

@@ -35,6 +35,7 @@ FORMAT = 3
 MAX_SIZE = 256 << 20  # once unpacked
 _MOST_OUTPUT, _MOST_GLOBALS = 1 << 20, 200  # in the saved view
 _LARGEST = 1 << 48  # of an allocation's number, or an offset in it
+_DAMAGED = "this is not a recording, or it is damaged"
 _DAMAGE = (OSError, EOFError, zlib.error, ValueError, LookupError, TypeError, RecursionError)
 
 
@@ -160,11 +161,20 @@ def open_recording(data: bytes, trust_plug_ins: bool = False) -> Session:
         session = _session(recording, trust_plug_ins)
         _set_stops(session, recording)
     except _DAMAGE:
-        raise LoadError("this is not a recording, or it is damaged") from None
+        raise LoadError(_DAMAGED) from None
     session.saved, session._caveat = recording.view, recording.caveat
     session.expressions, session.selection = recording.expressions, recording.selection
     session._replay.follow(dict(recording.digests), Moment(*(max(0, n) for n in recording.moment)))
+    session.note_saved()
     return session
+
+
+def check_recording(data: bytes) -> None:
+    """Raise `LoadError` for the damage that can be seen without replaying it."""
+    try:
+        _read(data)
+    except _DAMAGE:
+        raise LoadError(_DAMAGED) from None
 
 
 def _read(data: bytes) -> _Recording:

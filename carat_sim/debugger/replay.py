@@ -13,11 +13,13 @@ from typing import Any
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config
 from carat_sim.debugger.accesses import LastAccess, Tracer
+from carat_sim.debugger.code_view import CodeView
 from carat_sim.debugger.digests import Digest, Trail, digest_of
 from carat_sim.debugger.history import Checkpoint, Checkpoints, Mark, Moment
 from carat_sim.debugger.inner_moves import KernelWork
 from carat_sim.debugger.system_calls import SystemCallTap
 from carat_sim.errors import CaratSimError, UsageError
+from carat_sim.ir.debug import Location
 from carat_sim.kernel.files.image import MountImage
 from carat_sim.kernel.moves.phases import PhasedMove
 from carat_sim.machine.events import KINDS, Event
@@ -68,6 +70,8 @@ class Replay(Simulator):
         self.end: Moment | None = None  # where this future ends or waits for input, once known
         self.furthest = 0
         self.requests: dict[Moment, Request] = {}
+        self.typed_ahead: list[str] = []  # lines from an earlier run, for when this one reads
+        self.last_line: Location | None = None  # of the user's, that a tick has run
         self.marks: set[Mark] = set()
         self.log: deque[Event] = deque(maxlen=_LOG_LENGTH)
         self.current_move: Move | None = None
@@ -114,6 +118,8 @@ class Replay(Simulator):
     def _arrive(self, moment: Moment) -> None:
         self.moment = moment
         self.trail.visit(moment, self.digest)
+        if self.is_stuck and self.status is None and self.typed_ahead:
+            self.requests[moment] = "type", self.typed_ahead.pop(0)
         if self.is_stuck:
             self.end = moment
             self.trail.stop(moment, has_ended=self.status is not None)
@@ -134,6 +140,8 @@ class Replay(Simulator):
 
     def mark_of(self, event: Event) -> Mark | None:
         """Where to stop, to see an event. A move counts once."""
+        if event.kind == "finding":
+            return Mark(event.instruction, 0, "finding")
         if event.kind != "move":
             return Mark(event.instruction + 1, 0, event.kind)
         if event.data["phase"] != "request":
@@ -148,7 +156,7 @@ class Replay(Simulator):
             event = replace(event, data=event.data | {"holder": (holder.identity, from_end)})
         if event.kind != "move" or event.data["phase"] in ("request", "resume"):
             self.log.append(event)
-        if event.kind in ("move", "fault") and (mark := self.mark_of(event)):
+        if event.kind in ("move", "fault", "finding") and (mark := self.mark_of(event)):
             self.marks.add(mark)
 
     def _note_system_call(self, line: str) -> None:
@@ -215,6 +223,7 @@ class Replay(Simulator):
 
     def _execute(self) -> None:
         tracer = Tracer(self.kernel)
+        self.last_line = CodeView(self.kernel).location or self.last_line
         faults = len(self._kernel.traps.faults)
         self._kernel.loop.run(self.instructions + 1, True, _STEPPABLE, stop_short=True)
         if not self.kernel.moves.under_way:
@@ -303,6 +312,7 @@ class Replay(Simulator):
         self.kernel, self.moment = self._kernel, Moment(checkpoint.snapshot.instruction)
         self.log = deque(checkpoint.log, _LOG_LENGTH)
         self.current_move = self.last_access = self.answer = self._work = self._last_move = None
+        self.last_line = None
         self._unsaved = 0.0
 
     def leap(self, limit: int | None) -> None:
@@ -325,7 +335,7 @@ class Replay(Simulator):
         until = self._kernel.loop.run(until, stop_short=True, deadline=deadline) or until
         elapsed = time.perf_counter() - started
         stop_logging()
-        self.current_move = self.last_access = self.answer = None
+        self.current_move = self.last_access = self.answer = self.last_line = None
         self.furthest = max(self.furthest, reached := self.instructions)
         if reached < until:
             return self._find_end(reached)
@@ -344,7 +354,7 @@ class Replay(Simulator):
         self.probes.listener = self.on_system_call = None  # it has heard all of this once
         self._restore(max(0, instruction - _TRACED_STRETCH))
         finish(self.seek(Moment(instruction)))
-        while not self.is_stuck:
+        while not self.is_stuck and not self.kernel.traps.awaits_input:
             self.tick()
 
     def seek(self, target: Moment, traced: int = _TRACED_STRETCH) -> Work:

@@ -4,22 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import islice
-from pathlib import PurePath
 from typing import Any
 
 from carat_sim.compiler.program import Program
-from carat_sim.config import Config
+from carat_sim.config import Config, Setting
 from carat_sim.debugger.accesses import LastAccess
-from carat_sim.debugger.code_view import CodeView
 from carat_sim.debugger.diagram import Diagram, Surveyor
 from carat_sim.debugger.digests import Departure
-from carat_sim.debugger.goals import Breakpoint, Condition, Goal, Stops
-from carat_sim.debugger.history import Mark, Moment
+from carat_sim.debugger.history import Mark
 from carat_sim.debugger.memory_view import MemoryView
 from carat_sim.debugger.patch_marks import PatchMarks
-from carat_sim.debugger.replay import Replay, Work, finish
+from carat_sim.debugger.replay import Replay, Work
 from carat_sim.debugger.saved_view import SavedView
-from carat_sim.debugger.watches import Change, Watches, Watchpoint, register_named
+from carat_sim.debugger.stepping import Stepping
 from carat_sim.errors import UsageError
 from carat_sim.hardware.backend import Table
 from carat_sim.ir.debug import Location
@@ -27,18 +24,14 @@ from carat_sim.kernel.files.image import MountImage
 from carat_sim.kernel.moves.moves import Compaction
 from carat_sim.machine.events import Event
 from carat_sim.reports.profile import Profile
-from carat_sim.simulator.moves import Move
 from carat_sim.simulator.setup import plug_in_files
 from carat_sim.variables.evaluation import Evaluator
 from carat_sim.variables.expressions import parse
 from carat_sim.variables.scope import Scope, frames_of
 from carat_sim.variables.values import Value
 
-_TICKS_BEFORE_RUNNING = 150  # most steps are short, and ticking never overshoots
-_FIRST_WINDOW = 1000  # instructions that a search looks back over at first
 
-
-class Session:
+class Session(Stepping):
     def __init__(
         self,
         program: Program,
@@ -50,23 +43,18 @@ class Session:
         _mount: MountImage | None = None,
     ) -> None:
         """With no `stdin`, the run waits for `type` whenever the guest reads."""
-        self._replay = Replay((program, *others), config or Config(), args, stdin, _mount)
+        super().__init__(Replay((program, *others), config or Config(), args, stdin, _mount))
         self.program, self.config = program, self._replay.config
         backend = self._replay.kernel.bus.backend
         self.backend, self.granule = backend.name, backend.granule
-        self.breakpoints: set[Breakpoint] = set()
-        self.watchpoints: set[Watchpoint] = set()
-        self.change: Change | None = None  # after a stop at a watchpoint
-        self._conditions: dict[Breakpoint, Condition] = {}
-        self._watches = Watches()
         self.expressions: list[str] = []  # that the user wants shown at every step
         self.selection = 0, 0  # an allocation and an offset in it, for a recording's picture
         self.saved: SavedView | None = None  # if the session came from a recording
         self._caveat = ""  # about an old recording
-        self.stopped_by = ""  # the kind of thing that ended the last step
+        self._last_saved = self._work()
 
     def restarted(self, config: Config) -> Session:
-        """The same programs, input and breakpoints, from the start."""
+        """The same programs, input, breakpoints and watches, from the start."""
         if set(plug_in_files(config)) - set(plug_in_files(self.config)):
             raise UsageError("a Python plug-in can be named only when a run is first opened")
         replay = self._replay
@@ -77,116 +65,23 @@ class Session:
             first, config, args=replay.args, stdin=replay.stdin, others=others, _mount=mount
         )
         session.breakpoints, session._conditions = set(self.breakpoints), dict(self._conditions)
+        session.watchpoints, session._watches = set(self.watchpoints), self._watches.copy()
+        session.expressions = list(self.expressions)
+        typed = (each[1] for _, each in sorted(replay.requests.items()) if each[0] == "type")
+        session._replay.typed_ahead = [*typed, *replay.typed_ahead]
         return session
 
-    # Stepping
+    def _work(self) -> object:
+        stops = set(self.breakpoints), self.conditions, set(self.watchpoints)
+        return *stops, set(self._watches.registers), dict(self._replay.requests)
 
-    def step(self, by: str = "tick", backwards: bool = False) -> None:
-        finish(self.stepping(by, backwards))
+    @property
+    def has_unsaved_work(self) -> bool:
+        """Whether the user has set or asked for anything that no recording has."""
+        return self._work() != self._last_saved
 
-    def go_to(self, place: Moment | Mark) -> None:
-        finish(self.going_to(place))
-
-    def stepping(self, by: str = "tick", backwards: bool = False) -> Work:
-        """`step`, a few milliseconds at a time. To pause, stop iterating."""
-        self.stopped_by, self.change = "", None
-        if by in ("tick", "phase"):
-            return self._back_by(by) if backwards else self._replay.guarded(self._on_by(by))
-        stops = Stops(self.breakpoints, self._conditions, self.watchpoints, self._watches.registers)
-        goal = Goal(self._replay, by, backwards, stops)
-        return self._search_back(goal) if backwards else self._replay.guarded(self._search_on(goal))
-
-    def going_to(self, place: Moment | Mark) -> Work:
-        replay = self._replay
-        yield from replay.seek(place if isinstance(place, Moment) else Moment(place.instruction))
-        while isinstance(place, Mark) and self._order() < place[:2] and not replay.is_stuck:
-            replay.tick()
-
-    def _order(self) -> tuple[int, float]:
-        """Now, in a form that can be compared with a mark."""
-        (instruction, tick), move = self.moment, self.move
-        if not tick:
-            return instruction, 0
-        is_at_start = move is not None and move.phase == "request"
-        attempted = self._replay.kernel.tally["moves_attempted"]
-        return instruction, attempted if is_at_start else attempted + 0.5
-
-    def _on_by(self, unit: str) -> Work:
-        replay = self._replay
-        while not replay.is_stuck:
-            replay.tick()
-            if unit == "tick" or not self._is_within_phase():
-                break
-            yield
-
-    def _is_within_phase(self) -> bool:
-        return bool((move := self.move) and not move.finished and move.next_phase == move.phase)
-
-    def _back_by(self, unit: str) -> Work:
-        replay, (instruction, tick), move = self._replay, self.moment, self.move
-        if tick:
-            done = 1
-            if unit == "phase" and move and move.phase in ("patch escapes", "patch registers"):
-                done = move.patched
-                if move.phase == "patch registers":
-                    done -= len(move.escapes)
-            yield from replay.seek(Moment(instruction, tick - max(done, 1)))
-        elif instruction:
-            # How many ticks came before this instruction is learnt only by passing them again.
-            yield from replay.seek(last := Moment(instruction - 1))
-            if replay.has_ticks_ahead():
-                while replay.moment.instruction < instruction:
-                    last = replay.moment
-                    replay.tick()
-                yield from replay.seek(last)
-
-    def _search_on(self, goal: Goal) -> Work:
-        replay = self._replay
-        start = self._order()
-        ticks = 0
-        while not replay.is_stuck:
-            found: list[Mark] = []
-            with goal.listening(found.append):
-                if (ticks := ticks + 1) < _TICKS_BEFORE_RUNNING:
-                    replay.tick()
-                else:
-                    replay.leap(None)
-            if first := min((each for each in found if each[:2] > start), default=None):
-                if first[:2] != self._order():
-                    yield from self.going_to(first)
-                self._stop_at(first, goal)
-                return
-            yield
-
-    def _search_back(self, goal: Goal) -> Work:
-        """Replay ever longer stretches of the past, until one has a stop in it."""
-        replay = self._replay
-        start = self._order()
-        window = _FIRST_WINDOW
-        end = start[0] + 1
-        while end > 0:
-            begin = max(0, end - window, replay.checkpoints.before(end - 1).snapshot.instruction)
-            yield from replay.seek(Moment(begin), traced=0)
-            found: list[Mark] = []
-            while replay.moment.instruction < end and not replay.is_stuck:
-                with goal.listening(found.append):
-                    replay.leap(end)
-                found[:] = sorted(each for each in found if each[:2] < start)[-1:]
-                yield
-            if found:
-                yield from self.going_to(found[0])
-                self._stop_at(found[0], goal)
-                return
-            end, window = begin, window * 30
-        yield from replay.seek(Moment(0))
-
-    def _stop_at(self, mark: Mark, goal: Goal) -> None:
-        self.stopped_by = mark.kind
-        if mark.kind == "watchpoint":
-            write = goal.writes[mark.instruction]
-            if not isinstance(write, Change):
-                write = self._watches.change(self._replay.kernel, write)
-            self.change = write
+    def note_saved(self) -> None:
+        self._last_saved = self._work()
 
     # The program's own variables
 
@@ -208,50 +103,6 @@ class Session:
         if found.address is not None and found.type.kind != "function":
             scope.memory.require(found.address, found.size)
         return Value(scope.memory, expression.strip(), found)
-
-    def break_at(self, file: str, line: int, condition: str | None = None) -> None:
-        """It replaces any breakpoint that the line had."""
-        place = self._line_named(file, line)
-        if condition is None:
-            self._conditions.pop(place, None)
-            self.breakpoints.add(place)
-        else:
-            parsed = parse(condition, Scope(self._replay.kernel, 0).types)
-            self._conditions[place] = Condition(condition, parsed)
-            self.breakpoints.discard(place)
-
-    def clear(self, file: str, line: int) -> None:
-        place = self._line_named(file, line)
-        self._conditions.pop(place, None)
-        self.breakpoints.discard(place)
-
-    @property
-    def conditional_breakpoints(self) -> set[Breakpoint]:
-        return set(self._conditions)
-
-    def _line_named(self, file: str, line: int) -> Breakpoint:
-        sources = list(self.code.sources)
-        named = [each for each in sources if PurePath(each).name == PurePath(file).name]
-        if file not in sources and len(named) != 1:
-            raise UsageError(f"'{file}' must name just one of: {', '.join(sources)}")
-        file = file if file in sources else named[0]
-        if not self.code.has_code(file, line):
-            raise UsageError(f"{file}:{line} has no code to stop at")
-        return file, line
-
-    def watch(self, expression: str, frame: int = 0) -> None:
-        scope = Scope(self._replay.kernel, frame)
-        found = Evaluator(scope).evaluate(parse(expression, scope.types))
-        if found.address is None and expression.strip() in scope.locals():
-            self._watches.registers.add(
-                register_named(self._replay.kernel, frame, expression.strip())
-            )
-        else:
-            self.watchpoints.add(self._watches.add(self._replay.kernel, expression.strip(), found))
-
-    def clear_watches(self) -> None:
-        self.watchpoints.clear()
-        self._watches.registers.clear()
 
     # Playing the kernel. Each of these starts a new future.
 
@@ -281,10 +132,6 @@ class Session:
     # Looking
 
     @property
-    def moment(self) -> Moment:
-        return self._replay.moment
-
-    @property
     def departure(self) -> Departure | None:
         """Where the replay of a recording has been found to go otherwise than the recorded run."""
         return self._replay.trail.departure
@@ -306,10 +153,6 @@ class Session:
     @property
     def marks(self) -> set[Mark]:
         return self._replay.marks
-
-    @property
-    def move(self) -> Move | None:
-        return self._replay.current_move
 
     @property
     def last_access(self) -> LastAccess | None:
@@ -351,6 +194,14 @@ class Session:
         return self._replay.report(faults[-1]) if is_fresh else None
 
     @property
+    def finding_report(self) -> str | None:
+        if not (finding := self.finding):
+            return None
+        return (
+            self._replay.reports()[-1] if finding.kind == "leak" else self._replay.report(finding)
+        )
+
+    @property
     def snapshot_bytes(self) -> int:
         return self._replay.checkpoints.size
 
@@ -359,8 +210,15 @@ class Session:
         return MemoryView(self._replay.kernel)
 
     @property
-    def code(self) -> CodeView:
-        return CodeView(self._replay.kernel)
+    def last_line(self) -> Location | None:
+        """Once the run has ended: the last of the user's lines to run, if that was near the end."""
+        return self._replay.last_line
+
+    @property
+    def settings(self) -> list[tuple[Setting, str]]:
+        """Each one, with its value."""
+        settings = self._replay.kernel.settings
+        return [(settings.declared[key], value) for key, value in settings.written().items()]
 
     @property
     def compaction(self) -> Compaction | None:
@@ -380,7 +238,7 @@ class Session:
             return
         new = Replay(old.programs, old.config, old.args, old.stdin, old.mount, profile=True)
         new.requests, new.steps_every_move = old.requests, old.steps_every_move
-        new.trail = old.trail
+        new.trail, new.typed_ahead = old.trail, old.typed_ahead
         yield from new.seek(old.moment)
         new.marks, new.furthest, self._replay = old.marks, old.furthest, new
 

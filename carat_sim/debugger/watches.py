@@ -88,6 +88,7 @@ class Sighting(NamedTuple):
     value: Value
     contents: object  # None while it is optimised out
     location: Location
+    assigned_at: Location | None
 
 
 def sighting(kernel: Kernel, watched: InRegister) -> Sighting | None:
@@ -99,9 +100,12 @@ def sighting(kernel: Kernel, watched: InRegister) -> Sighting | None:
         scope = Scope(kernel, number)
         found = scope.locals().get(watched.name, Object(VOID))
         contents: object = found.data and found.data[: found.size]
-        if found.identity:
+        if found.is_unwritten:
+            contents = "unwritten"
+        elif found.identity:
             contents = kernel.table.handle(scope.memory.pointer(found))
-        return Sighting(Value(scope.memory, watched.name, found), contents, at.location)
+        value = Value(scope.memory, watched.name, found)
+        return Sighting(value, contents, at.location, scope.assigned_at(watched.name))
     return None
 
 
@@ -140,6 +144,19 @@ class Watches:
         watchpoint = block.identity, found.address - block.end, found.size
         self._named[watchpoint] = expression, found
         return watchpoint
+
+    def copy(self) -> Watches:
+        twin = Watches()
+        twin.registers, twin._named = set(self.registers), dict(self._named)
+        return twin
+
+    def name_of(self, kernel: Kernel, watchpoint: Watchpoint) -> str:
+        identity, offset, size = watchpoint
+        if watchpoint in self._named:
+            return self._named[watchpoint][0]
+        if block := kernel.table.live(identity):
+            return _declared(kernel, block, block.end + offset, size)[0]
+        return f"{size} bytes of block #{identity}"
 
     def saved(self, watchpoints: set[Watchpoint]) -> list[NamedWatch]:
         return [

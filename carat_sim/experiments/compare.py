@@ -12,7 +12,7 @@ from statistics import median_low
 from typing import Any
 
 from carat_sim.compiler.program import Program
-from carat_sim.config import Config, Setting, choose, parse_size
+from carat_sim.config import RUN_OPTIONS, Config, Setting, as_option, parse_size, with_choices
 from carat_sim.errors import CaratSimError
 from carat_sim.experiments.jobs import Failure, run_jobs
 from carat_sim.experiments.measures import count, ideal_cycles, ratio, references
@@ -38,9 +38,6 @@ CAUSES = (
     "forks",
     "own_work",
 )
-_SWEEPABLE_OPTIONS: dict[str, type] = {
-    "memory": str, "move_every": int, "move_unit": str, "move_policy": str, "seed": int,
-}  # fmt: skip
 _CACHES = ("tlb", "tlb2", "pwc", "sidecar", "plb", "avc", "bitmap")
 
 Row = dict[str, Any]
@@ -83,25 +80,17 @@ def variants(
     return list(found.values())
 
 
-def _as_option(key: str) -> str:
-    return key.lower().replace("-", "_")
-
-
 def _declared(backend: type[Backend], key: str) -> Setting | None:
     settings = (*backend.settings, *setup.COMMON_SETTINGS)
     return next((each for each in settings if fnmatchcase(key.lower(), each.key)), None)
 
 
 def _has(backend: type[Backend], key: str) -> bool:
-    return _as_option(key) in _SWEEPABLE_OPTIONS or _declared(backend, key) is not None
+    return as_option(key) in RUN_OPTIONS or _declared(backend, key) is not None
 
 
 def _with(config: Config, choices: Mapping[str, str]) -> Config:
-    for key, value in choices.items():
-        if (option := _as_option(key)) in _SWEEPABLE_OPTIONS:
-            config = replace(config, **{option: _option(option, value)})
-        else:
-            config = replace(config, settings={**config.settings, key: value})
+    config = with_choices(config, choices)
     setup.settings_of(config)  # a mistake is refused now, not once in each run
     return setup.checked(config)
 
@@ -110,15 +99,9 @@ def _plain(variant: Variant, key: str) -> int | str:
     """A swept value as a number, if it is one: 64K is 65536."""
     value = variant.swept[key]
     setting = _declared(backend_named(variant.config.backend), key)
-    if _as_option(key) == "memory" or (setting and setting.kind == "size"):
+    if as_option(key) == "memory" or (setting and setting.kind == "size"):
         return parse_size(value)
     return int(value) if value.isdecimal() else value
-
-
-def _option(name: str, value: str) -> Any:
-    if _SWEEPABLE_OPTIONS[name] is int and not value.isdecimal():
-        choose(f"{name} value", value, ["a whole number"])
-    return _SWEEPABLE_OPTIONS[name](value)
 
 
 class _Upkeep:
@@ -162,6 +145,8 @@ def measure(job: tuple[Workload, Variant]) -> Row:
         "exit_status": stats["exit_status"],
         "output_sha256": hashlib.sha256(simulator.output).hexdigest(),
         "fault": stats["fault"],
+        "fault_instruction": next((each.instruction for each in simulator.faults), None),
+        "findings": [dict(e) | {"instruction": e.first.instruction} for e in simulator.findings],
         "extra_references": ratio(count(stats, "table_refs"), references(stats)),
         "table_bytes": count(stats, "table_bytes") + tracking_bytes,
         "tracking_bytes": tracking_bytes,
@@ -212,7 +197,12 @@ def compare(
     # A copy leaves behind what a program has cached, which cannot be sent to another process.
     copies = [replace(each, programs=tuple(map(replace, each.programs))) for each in workloads]
     jobs = list(product(copies, chosen))
-    results = run_jobs(measure, jobs, scheduler, lambda *_: progress())
+    checks = [(each, checker) for each in copies if (checker := _checker_for(each, chosen[0]))]
+    results = run_jobs(measure, checks + jobs, scheduler, lambda *_: progress())
+    findings: dict[str, list[Row]] = {
+        workload.name: [] if isinstance(result, Failure) else result.get("findings", [])
+        for (workload, _), result in zip(checks, results, strict=False)
+    }
     rows = [
         {
             "variant": variant.label,
@@ -222,9 +212,12 @@ def compare(
             "scheme": variant.scheme,
             "swept": {key: _plain(variant, key) for key in variant.swept},
         }
-        for (workload, variant), result in zip(jobs, results, strict=True)
+        for (workload, variant), result in zip(jobs, results[len(checks) :], strict=True)
     ]
     _mark_finished(rows)
+    for row in rows:
+        row.pop("findings", None)
+        row["verdict"] = _verdict(row, bugs_in(findings.get(row["program"], [])))
     for each in workloads:
         _set_overheads([row for row in rows if row["program"] == each.name])
     differing = [
@@ -237,8 +230,38 @@ def compare(
         "program": name,
         "agree": not differing,
         "differing": differing,
+        "findings": findings,
         "runs": rows,
     }
+
+
+def _checker_for(workload: Workload, like: Variant) -> Variant | None:
+    """The truth comes from one more run, with no protection to cut it short."""
+    config = setup.for_program(like.config, workload.programs[0])
+    if setup.settings_of(config)["check.memory"] == "off":
+        return None
+    common = {k: v for k, v in config.settings.items() if _declared(backend_named("none"), k)}
+    config = replace(
+        config, backend="none", move_every=None, settings=common | {"check.memory": "warn"}
+    )
+    return Variant("checker", {}, config)
+
+
+def bugs_in(findings: list[Row]) -> list[Row]:
+    """A leak is no business of a protection scheme's."""
+    return [each for each in findings if each["kind"] != "leak"]
+
+
+def _verdict(row: Row, bugs: list[Row]) -> str | None:
+    """What a scheme made of the program's first bug."""
+    if not bugs or row["error"]:
+        return None
+    if not row["fault"] or row["fault"]["kind"] == "steps":
+        return "noticed nothing"
+    bug, fault = bugs[0], row["fault"]
+    is_there = row["fault_instruction"] == bug["instruction"]
+    is_there |= (fault["file"], fault["line"]) == (bug["file"], bug["line"]) and bug["count"] == 1
+    return "stopped it" if is_there else "crashed later"
 
 
 def is_clean(row: Row) -> bool:

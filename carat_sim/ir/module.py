@@ -265,10 +265,4 @@ def _in_plain_form(instruction: Instruction) -> list[Instruction]:
 
 
 def _is_instrumentation(instruction: Instruction) -> bool:
-    """A variable that has stayed in memory has no need of its first store, which has no line."""
-    is_first_store = instruction.opcode == "store" and isinstance(
-        instruction.operands[0], Unwritten
-    )
-    return instruction.callee.startswith(RESERVED) or (
-        is_first_store and instruction.location is None
-    )
+    return instruction.callee.startswith(RESERVED)

@@ -22,7 +22,7 @@ from carat_sim.ir.tokens import UnreadableError
 from carat_sim.ir.types import PTR, Scalar
 from carat_sim.machine.slots import Slot, slot_at
 
-_ASSIGNMENT = re.compile(r"#dbg_value\((?!!|\S+ (?:undef|poison),)(.*?), !(\d+), !DIExpression\(\)")
+_ASSIGNMENT = re.compile(r"#dbg_value\(([^!].*?), !(\d+), !DIExpression\(\), !(\d+)")
 _WORDS = 3  # for each variable: enough for a long double, or a pointer and its identity
 
 
@@ -30,6 +30,12 @@ class Assignment(NamedTuple):
     number: int
     word: int  # the first of its variable's
     source: range  # the words that have its value, unless that is a constant
+
+
+class Assigned(NamedTuple):
+    value: Value
+    words: list[int]  # if that is a register
+    location: int | None
 
 
 def is_as_written(module: Module, function: str) -> bool:
@@ -50,6 +56,7 @@ class Variables:
         self.end = first_word
         self.words: dict[int, int] = {}  # by each variable's debug node
         self.values: list[Value] = []  # of the assignments, in order
+        self.locations: list[int] = []  # and the debug node of each
         self.before: dict[Instruction, list[Assignment]] = defaultdict(list)
         self.echoes: dict[str, Slot] = {}
 
@@ -57,14 +64,18 @@ class Variables:
         self, module: Module, function: Function, slots: dict[str, Slot], only_pointers: bool
     ) -> None:
         for instruction in function.instructions:
-            for found in filter(None, map(_ASSIGNMENT.match, instruction.records)):
+            records = filter(None, map(_ASSIGNMENT.match, instruction.records))
+            for variable, found in {int(each[2]): each for each in records}.items():  # the last counts
                 try:
                     value = module.operand(found[1])
                 except UnreadableError:
                     continue
+                if found[1].endswith((" undef", " poison")):
+                    value = Unwritten(0, value.type, "")
                 is_small = isinstance(value.type, Scalar) and value.type.bits <= 128
                 if value.type is PTR or (is_small and not only_pointers):
-                    self._add(instruction, int(found[2]), value, slots)
+                    self._add(instruction, variable, value, slots)
+                    self.locations.append(int(found[3]))
 
     def _add(self, at: Instruction, variable: int, value: Value, slots: dict[str, Slot]) -> None:
         if variable not in self.words:
@@ -84,14 +95,14 @@ class Variables:
             self.end = self.echoes[register.name].end
         return self.echoes[register.name]
 
-    def last_assigned(
-        self, variable: int, words: Any, pending: Instruction
-    ) -> tuple[Value, list[int]]:
-        """An operand, and its words if it is a register. `pending` may not have begun yet."""
+    def last_assigned(self, variable: int, words: Any, pending: Instruction) -> Assigned:
+        """`pending` is the frame's next instruction, which may not have begun yet."""
         word = self.words[variable]
-        for each in reversed(self.before.get(pending, ())):
+        number, source = words[word], range(word + 1, word + _WORDS)
+        for each in self.before.get(pending, ()):
             if each.word == word:
-                return self.values[each.number - 1], [words[at] for at in each.source]
-        if not words[word]:
-            return Unwritten(0, PTR, ""), []
-        return self.values[words[word] - 1], [words[word + 1], words[word + 2]]
+                number, source = each.number, each.source
+        if not number:
+            return Assigned(Unwritten(0, PTR, ""), [], None)
+        held = [words[at] for at in source]
+        return Assigned(self.values[number - 1], held, self.locations[number - 1])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.mechanisms import c, c_field, c_string, text_of
-from carat_sim.machine.pointers import SWAPPED, Pointer
+from carat_sim.machine.pointers import NOWHERE, SWAPPED, Pointer
 from carat_sim.machine.ranges import RangeMap
 
 KINDS = ("heap", "global", "constant", "stack", "mapping", "block")
@@ -100,6 +100,12 @@ class Allocation:
         self.raw.is_shared = True
         if process not in self.shared_with:
             self._table.guests[self.identity] = (*self.shared_with, process)
+
+    def unwritten(self, address: int, size: int) -> list[bool]:
+        """For each of some bytes, whether the checker knows that it was never written."""
+        if c.marks_find(self.raw, address, size) == NOWHERE:
+            return [False] * size
+        return [c.marks_find(self.raw, address + at, 1) != NOWHERE for at in range(size)]
 
     # Its history
 

@@ -31,6 +31,10 @@ _CONSTANTS = {"true": holding(c_types.BOOL, 1), "false": holding(c_types.BOOL, 0
 _CONSTANTS |= dict.fromkeys(("NULL", "nullptr"), holding(pointer_to(c_types.VOID), 0))
 
 
+class BadValueError(UsageError):
+    """The expression makes sense, but not with the values that it has now."""
+
+
 def _promoted(found: Object) -> CType:
     type_ = found.type
     if type_.kind == "float":
@@ -160,7 +164,7 @@ class Evaluator:
             raise UsageError(f"{found.type.name} cannot be cast to {type_.name}")
         number = self._memory.number(found)
         if type_.kind != "float" and not isfinite(number):
-            raise UsageError(f"{number} cannot be cast to {type_.name}")
+            raise BadValueError(f"{number} cannot be cast to {type_.name}")
         keeps_origin = type_.kind == found.type.kind == "pointer"
         return holding(type_, number, self._memory.pointer(found).identity if keeps_origin else 0)
 
@@ -190,7 +194,7 @@ class Evaluator:
         if type_.kind == "float":
             return holding(type_, floats.fdiv(a, b))
         if not b:
-            raise UsageError("it divides by zero")
+            raise BadValueError("it divides by zero")
         quotient = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)  # C rounds towards zero
         return holding(type_, quotient if sign == "/" else a - quotient * b)
 
@@ -198,7 +202,7 @@ class Evaluator:
         type_ = _promoted(found)
         number = int(self._memory.number(found))
         if not 0 <= places < 8 * type_.size:
-            raise UsageError(f"{type_.name} cannot be shifted by {places}")
+            raise BadValueError(f"{type_.name} cannot be shifted by {places}")
         return holding(type_, number << places if sign == "<<" else number >> places)
 
     def _with_pointer(self, sign: str, left: Object, right: Object) -> Object:

@@ -9,7 +9,8 @@ from carat_sim.ir.c_types import CType, Member
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.machine import floats
 from carat_sim.machine.integers import signed
-from carat_sim.machine.pointers import PAGE, WORD, Pointer
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import PAGE, TAG_SHIFT, WORD, Pointer
 
 _FLOAT_BITS = {2: 16, 4: 32, 8: 64, 16: 80}
 
@@ -70,6 +71,14 @@ class ObjectMemory:
         self.require(address, size)
         return self.kernel.space.peek(address, size, self._process)
 
+    def unwritten(self, found: Object, most: int) -> list[bool]:
+        """For each of its first bytes, whether the checker knows that it was never written."""
+        size = min(found.size, most)
+        block = self.kernel.table.containing(found.address or 0)
+        if found.address is None or not block:
+            return [found.is_unwritten] * size
+        return block.unwritten(found.address, size)
+
     def bytes_of(self, found: Object, most: int = WORD) -> bytes:
         size = min(found.size, most)
         if found.address is not None:
@@ -97,6 +106,13 @@ class ObjectMemory:
             if stored := self.kernel.escapes.at(at):
                 return stored
         return Pointer(address)
+
+    def has_returned(self, pointer: Pointer) -> bool:
+        """Whether it is known to point to a local variable that has gone."""
+        is_local = pointer.identity >> TAG_SHIFT
+        return (
+            bool(is_local) and not self.kernel.machine.call(c.object_now, pointer.identity).is_live
+        )
 
     def behind(self, pointer: Pointer) -> int:
         """In the middle of a move, a patched pointer is ahead of the bytes that it means."""

@@ -23,6 +23,7 @@ from carat_sim.machine.interpreter import interpreter
 from carat_sim.machine.pointers import Pointer
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import pointer_of
+from carat_sim.machine.variables import Assigned
 from carat_sim.variables.objects import Object, ObjectMemory
 
 _ARITHMETIC = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
@@ -109,6 +110,11 @@ class Scope:
 
     # Names
 
+    @property
+    def _routine(self) -> Routine:
+        assert self._at
+        return self._at.frame.routine
+
     @cached_property
     def _blocks(self) -> list[Node]:
         """Those around the frame's place, from its function inwards."""
@@ -131,7 +137,7 @@ class Scope:
             return {}
         found = []
         inlined_at = self._at.node.get("inlinedAt", "")
-        for variable in _bindings(self._context.code, self._at.frame.routine).variables:
+        for variable in _bindings(self._context.code, self._routine).variables:
             node = self._debug.node(variable.node)
             name = string(node, "name")
             depth = self._depth(node)
@@ -196,11 +202,24 @@ class Scope:
         is_pointer = isinstance(value, Local) and value.type is PTR
         return not (is_pointer and self._live_copy(value))
 
+    def _last_assigned(self, variable: Variable) -> Assigned:
+        assert self._at
+        frame = self._at.frame
+        pending = frame.routine.steps[self._at.pc].instruction
+        return frame.routine.variables.last_assigned(variable.node, frame.words, pending)
+
+    def assigned_at(self, name: str) -> Location | None:
+        """Where a variable that has no address was last given a value, if that is known."""
+        variable = self._locals.get(name)
+        if not variable or not self._is_remembered(variable, None):
+            return None
+        places = self._debug.locations(self._last_assigned(variable).location)
+        return places[0] if places and places[0].line else None
+
     def _remembered(self, variable: Variable, type_: CType) -> Object:
         assert self._at
         frame, table = self._at.frame, self.memory.kernel.table
-        pending = frame.routine.steps[self._at.pc].instruction
-        value, words = frame.routine.variables.last_assigned(variable.node, frame.words, pending)
+        value, words, _ = self._last_assigned(variable)
         if not isinstance(value, Local) or self._is_slot(value):
             word = self._value_of(value)
         elif value.name in frame.routine.variables.echoes:

@@ -30,6 +30,13 @@ def _string(data: bytes) -> str:
     return _quoted(text, '"') + more
 
 
+def _letters(data: bytes, unwritten: list[bool]) -> str:
+    """All of an array, less the zeros and the junk at its end."""
+    matter = (at for at, byte in enumerate(data) if byte and not unwritten[at])
+    length = max(matter, default=-1) + 1
+    return _quoted(data[:length], '"') + ("..." if length == MOST_SHOWN else "")
+
+
 def _parts(found: Object) -> Iterator[tuple[str, Object]]:
     element = found.type.element
     for index in range(found.type.size // (element.size or 1) if found.type.kind == "array" else 0):
@@ -73,6 +80,8 @@ class Value:
             return 0, "a freed block" if pointer.target else ""
         if block.is_freed:
             return 0, f"{kernel.names.allocation(block, is_brief=True)} (freed)"
+        if self._memory.has_returned(pointer):
+            return 0, "a variable whose function has returned"
         address = self._memory.behind(pointer)
         name = kernel.names.pointer(block, address, is_brief=True)
         is_astray = not block.address <= address <= block.end
@@ -96,7 +105,7 @@ class Value:
     def _text_of_kind(self, found: Object) -> str:
         type_, memory = found.type, self._memory
         if type_.kind == "array" and type_.element.kind == "char" and type_.size:
-            return _string(memory.bytes_of(found, MOST_SHOWN))
+            return _letters(memory.bytes_of(found, MOST_SHOWN), memory.unwritten(found, MOST_SHOWN))
         if type_.kind == "function" or (type_.kind == "array" and not type_.size):
             return self._address(found.address or 0)
         if type_.kind in ("array", "record"):

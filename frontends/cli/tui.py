@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--host", default="127.0.0.1", help="with --web: where to listen (default 127.0.0.1)")
     add("--port", type=int, default=8000, help="with --web (default 8000)")
     add("--served", action="store_true", help=argparse.SUPPRESS)
+    add("--uploaded", action="store_true", help=argparse.SUPPRESS)
 
 
 def _shapes_the_run(options: argparse.Namespace) -> bool:
@@ -88,11 +90,19 @@ def _opened(options: argparse.Namespace) -> Session | Pair:
     return Pair(left, _session(other, options.files))
 
 
-def _example(options: argparse.Namespace, name: str) -> Session:
+def _example(options: argparse.Namespace, name: str, **from_menu: str) -> Session:
     wanted, settings = _NEEDS.get(name, ({}, ()))
     chosen = {key: getattr(options, key) or value for key, value in wanted.items()}
-    merged = vars(options) | chosen | {"set": [*settings, *options.set]}
+    merged = vars(options) | chosen | from_menu | {"set": [*settings, *options.set]}
     return _session(argparse.Namespace(**merged), [f"example:{name}"])
+
+
+def _for_a_visitor(options: argparse.Namespace, problem: str) -> str:
+    if not options.uploaded:
+        return f"{problem}\n\nPut it right, and reload this page."
+    Path(options.files[0]).unlink(missing_ok=True)  # so that reloading does not try it again
+    reason = problem.replace(f"{options.files[0]}: ", "").replace(options.files[0], "the file")
+    return f"That recording cannot be opened: {reason}.\n\nReload this page to go on without it."
 
 
 def command(options: argparse.Namespace) -> int:
@@ -105,7 +115,7 @@ def command(options: argparse.Namespace) -> int:
         if not options.served:
             raise
         session = None
-        problem = str(error)
+        problem = _for_a_visitor(options, str(error))
     if options.web and not options.served:
         from frontends import web
 
@@ -116,7 +126,7 @@ def command(options: argparse.Namespace) -> int:
         options.served,
         until=options.until,
         examples={name: programs.summary(path) for name, path in programs.examples().items()},
-        open_example=lambda name: _example(options, name),
+        open_example=partial(_example, options),
         problem=problem,
     )
 

@@ -38,7 +38,7 @@ def _box(scene: Scene, box: Box, is_selected: bool) -> dict[Cell, Glyph]:
     def write(left: int, line: int, text: str, role: str, row: int | None = None) -> None:
         cells.update(((at, line), Glyph(e, role, box.key, row)) for at, e in enumerate(text, left))
 
-    role = "selected" if is_selected else box.kind
+    role = "leaked" if box.is_leaked else ("selected" if is_selected else box.kind)
     a, b, c, d, flat, upright = "╔╗╚╝═║" if is_selected else "┌┐└┘─│"
     title, more, note = scene.borders(box)
     write(x, y, a + title.ljust(width - 2, flat) + b, role)

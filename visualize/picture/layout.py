@@ -14,6 +14,7 @@ from carat_sim.debugger import Box, Diagram, Field
 _BACKWARDS = re.compile(r"prev|pred|parent|back|blink|^up$", re.IGNORECASE)
 _BETWEEN_ROWS, _TOP = 2, 1
 _ROOMY = 150  # columns, from which the boxes are wider
+_WIDEST_COLUMN = 28
 _FURTHEST_DRIFT = 30  # rows that may empty above a sliding view of a large heap
 
 
@@ -113,16 +114,19 @@ class Layout:
         self.width = width
         self._box_width, self._gap = (21, 5) if width >= _ROOMY else (17, 3)
         self._pitch = self._box_width + self._gap
+        self._column = 0  # the width of the variables' boxes, once the first have been seen
         self._left = self._pitch + 1  # of the heap
         self._places: dict[str, Rect] = {}
         self._headings: dict[str, int] = {}  # -1 where a list is on its way back
         self._loose: set[str] = set()  # tree nodes that had no parent when they were placed
 
     def arrange(self, diagram: Diagram) -> dict[str, Rect]:
+        if not self._places:
+            self._widen_column(diagram)
         places, y = {}, _TOP
         for key, box in diagram.boxes.items():
             if box.kind == "variables":
-                places[key] = Rect(0, y, self._box_width, _height(box))
+                places[key] = Rect(0, y, self._column, _height(box))
                 y = places[key].bottom
         heap = {key: box for key, box in diagram.boxes.items() if key not in places}
         forest = _Forest(heap)
@@ -131,6 +135,14 @@ class Layout:
             if key not in self._places:
                 self._places[key] = self._place(heap, forest, key)
         return places | self._places
+
+    def _widen_column(self, diagram: Diagram) -> None:
+        """For a long name beside an address, if that leaves room for two blocks in a row."""
+        boxes = (each for each in diagram.boxes.values() if each.kind == "variables")
+        wanted = max((len(each.name) for box in boxes for each in box.fields), default=0) + 11
+        most = min(self.width - 2 * self._pitch - self._gap, _WIDEST_COLUMN)
+        self._column = max(self._box_width, min(wanted, most))
+        self._left = self._column + self._gap + 1
 
     def _keep_places(self, heap: dict[str, Box], forest: _Forest) -> None:
         """A new tree node moves once, when it is linked in. So does one that outgrows its room."""

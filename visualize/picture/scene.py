@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -10,7 +11,9 @@ from carat_sim.debugger import Box, Diagram, Field
 from visualize.picture.arrows import Path, Wire, route
 from visualize.picture.layout import Layout, Rect
 
-MARKS = {"waiting": "○", "patching": "▶", "patched": "✓", "stale": "✗", "freed": "✗"}
+MARKS = {
+    "waiting": "○", "patching": "▶", "patched": "✓", "stale": "✗", "freed": "✗", "unwritten": "░",
+}  # fmt: skip
 
 
 class Arrow(NamedTuple):
@@ -45,15 +48,20 @@ class Scene:
         """The text inside a box."""
         room = self.places[box.key].width - 2
         filler = "▒" if box.kind == "junk" else " "
-        return [self._row(each, room) for each in box.fields] or [filler * room]
+        rows = [self._row(each, room, _shortened) for each in box.fields]
+        names = [each.split(" ")[0] for each in rows]
+        for at, each in enumerate(box.fields):
+            if "…" in names[at] and names.count(names[at]) > 1:  # so it is their starts that differ
+                rows[at] = self._row(each, room, fitted)
+        return rows or [filler * room]
 
-    def _row(self, field: Field, room: int) -> str:
+    def _row(self, field: Field, room: int, shortened: Callable[[str, int], str]) -> str:
         text = "?" if field.text == "<optimized out>" else field.text
         if field.target and field.target not in self.places:
             text += "»"
         text = _plain(text)
         mark = MARKS.get(field.state, "")
-        name = _shortened(field.name, max(room - len(mark + text) - 1, room // 2 - 1))
+        name = shortened(field.name, max(room - len(mark + text) - 1, room // 2 - 1))
         gap = 1 if name else 0
         left = room - len(name) - len(mark) - gap
         if text.startswith("0x") and len(text) > left:  # an address's last digits tell the most
@@ -66,7 +74,7 @@ class Scene:
         more = f"+{box.hidden:,}" if box.hidden else ""
         left = room - len(more) - 1 if more else room
         note = box.note if len(box.note) <= left else "…" + box.note[len(box.note) + 1 - left :]
-        return fitted(box.title, room), more, note
+        return fitted(f"leaked {box.title}" if box.is_leaked else box.title, room), more, note
 
     @property
     def extent(self) -> Rect:

@@ -10,7 +10,7 @@ WIDTH = 150  # in cells, for a layout that has no screen to fit
 _ACROSS, _DOWN = 9, 20  # the size of a cell
 _COLOURS = {
     "": "#555555", "waiting": "#555555", "patching": "#d55e00", "patched": "#008060",
-    "stale": "#c00030", "freed": "#c00030",
+    "stale": "#c00030", "freed": "#c00030", "unwritten": "#777777",
 }  # fmt: skip
 
 

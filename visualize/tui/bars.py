@@ -28,8 +28,9 @@ _KEYS = (  # the most needed first
     ("?", "help"), ("q", "quit"), ("e", "event"), ("b", "break"), ("p", "print"),
     ("w", "watch"), ("f", "finish"),
     ("[ ]", "moves"), ("space", "pause"), ("z", "zoom"), (":", "commands"), ("y", "syscall"),
+    ("L", "breakpoints and watches"),
 )  # fmt: skip
-_MOST_CALL_ROWS = 4
+_MOST_STOP_ROWS = 4
 _MOST_MARKS = 5000  # of a run with more, the timeline draws an even sample
 
 
@@ -60,8 +61,8 @@ class StatusBar(Drawn):
         def cell_of(instruction: int) -> int:
             return min(instruction * (cells - 1) // length, cells - 1)
 
-        sample = marks[:: len(marks) // _MOST_MARKS + 1] + [m for m in marks if m.kind == "fault"]
-        ranked = sorted(sample, key=lambda mark: (mark.kind == "fault", -mark.instruction))
+        sample = marks[:: len(marks) // _MOST_MARKS + 1] + [m for m in marks if m.kind != "move"]
+        ranked = sorted(sample, key=lambda mark: (mark.kind != "move", -mark.instruction))
         placed: dict[int, Mark] = {cell_of(mark.instruction): mark for mark in ranked}
         line = Text()
         for cell in range(cells):
@@ -73,7 +74,7 @@ class StatusBar(Drawn):
             elif mark.kind == "move":
                 glyph, role = "◆", "guard"
             else:
-                glyph, role = "✗", "bad"
+                glyph, role = "!" if mark.kind == "finding" else "✗", "bad"
             line.append(glyph, self.colour(role))
             line.stylize(clickable(mark=tuple(mark or Mark(cell * length // (cells - 1)))), -1)
         return line
@@ -94,19 +95,26 @@ class TabBar(Drawn):
         return [line]
 
 
-class SystemCallBar(Drawn):
-    """It is there only at a stop for a system call."""
+class StopBar(Drawn):
+    """Why the last step stopped. It is there only if there is something to say."""
+
+    def _remarks(self) -> list[str]:
+        session = self.shown.session
+        if session.stopped_by == "syscall":
+            return session.system_calls
+        if not session.remark and (finding := session.finding):
+            return [f"Line {finding.line}: {finding.kind}. g goes back to its cause."]
+        return [session.remark] if session.remark else []
 
     def lines(self, width: int, height: int) -> list[Text]:
-        calls = self.shown.session.system_calls
-        rows = [f" {row}" for each in calls for row in wrap(each, max(width - 2, 1))]
-        if len(rows) > _MOST_CALL_ROWS:
-            rows[_MOST_CALL_ROWS - 1 :] = [" … view 8 has the rest"]
+        rows = [f" {row}" for each in self._remarks() for row in wrap(each, max(width - 2, 1))]
+        if len(rows) > _MOST_STOP_ROWS:
+            rest = " view 8 has the rest" * (self.shown.session.stopped_by == "syscall")
+            rows[_MOST_STOP_ROWS - 1 :] = [f" …{rest}"]
         return [Text(row, "bold") for row in rows]
 
     def redraw(self, has_stepped: bool = False) -> None:
-        is_wanted = self.shown.session.stopped_by == "syscall"
-        rows = len(self.lines(self.app.size.width, 0)) if is_wanted else 0
+        rows = len(self.lines(self.app.size.width, 0))
         self.display, self.styles.height = bool(rows), rows
         super().redraw()
 

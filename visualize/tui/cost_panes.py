@@ -17,6 +17,7 @@ _STEPS = {
     "guards": "guard", "region_probes": "region probe", "walk_refs": "table read",
     "update_refs": "table update", "avc_waits": "wait",
 }  # fmt: skip
+_AFTER_THE_CHECK = {"page_faults": 1, "swap_ins": 2, "update_refs": 3, "shootdowns": 4}
 _MOST_ROWS = 300
 
 
@@ -32,7 +33,7 @@ def path_of(access: LastAccess, has_guards: bool) -> list[str]:
                 steps.append(f"{name} {lookups - misses} hit, {misses} missed")
             else:
                 steps.append(f"{name} hit")
-    for key, amount in counted.items():
+    for key, amount in sorted(counted.items(), key=lambda step: _AFTER_THE_CHECK.get(step[0], 0)):
         steps.append(count(amount, _STEPS.get(key, key.replace("_", " ").removesuffix("s"))))
     steps = steps or ["an earlier guard covers it" if has_guards else "nothing to look up"]
     return [*steps, "REFUSED" if access.physical is None else f"allowed, at {access.physical:#x}"]

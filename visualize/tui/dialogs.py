@@ -15,17 +15,19 @@ from textual.widgets import Input, OptionList, Static
 from textual.widgets.option_list import Option
 
 from carat_sim.reports.text import printable
+from carat_sim.schemes.registry import BACKENDS
 
 TOUR = "tour"
 _HELP = (
     ("s", "One IR instruction; in a move, one phase or one patch"),
     ("n  i  f", "Next line (in a move, phase); line, into calls; finish the function"),
     ("e  y  ]  [", "Next event; next system call; next move; previous move"),
-    ("c  space", "Continue to a breakpoint, watchpoint or fault; pause"),
+    ("c  space", "Continue to a breakpoint, watchpoint, finding or fault; pause"),
     ("S N I F E Y C", "The same, backwards"),
     ("m  o", "Move the selected allocation's page; swap it out"),
     ("b  w", "Breakpoint on the line; watchpoint on the selected slot"),
     ("v  p  B  W", "Variables; show an expression; break if one is true; watch one"),
+    ("L  g", "List or remove breakpoints and watches; go to a finding's cause"),
     ("1 to 0, tab", "Choose a view. z makes it fill the screen; H shows cost by line"),
     ("arrows  + -", "Select or scroll; zoom the memory map. The mouse works too"),
     (":  ctrl+p", "Commands: compact, protect, go to, save, back end, menu"),
@@ -34,7 +36,7 @@ _HELP = (
     ("escape", "A pointer that is stored in memory, and so must be patched"),
     ("guard", "A check before an access. An early one stands for several"),
     ("pin", "The program used an address as a number, so it cannot move"),
-    ("timeline", "At the top right: ● now, ◆ a move, ✗ a fault. Click to jump"),
+    ("timeline", "At the top right: ● now, ◆ move, ! finding, ✗ fault. Click to jump"),
 )
 
 
@@ -57,18 +59,34 @@ class Help(ModalScreen[None]):
 class Question(ModalScreen[str]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss")]
 
+    def __init__(self, question: str, answer: str = "") -> None:
+        super().__init__()
+        self._question, self._answer = question, answer
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="dialog") as box:
+            box.border_title = self._question
+            yield Input(self._answer, compact=True)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if self.is_current:
+            self.dismiss(event.value)
+
+
+class Confirmation(ModalScreen[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("y,q", "dismiss(True)"),
+        Binding("n,escape", "dismiss(False)"),
+    ]
+
     def __init__(self, question: str) -> None:
         super().__init__()
         self._question = question
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
-            box.border_title = self._question
-            yield Input(compact=True)
-
-    def on_input_submitted(self, event: Input.Submitted) -> None:
-        if self.is_current:
-            self.dismiss(event.value)
+            box.border_title, box.border_subtitle = "Not saved", "y yes  n no"
+            yield Static(f'{self._question} To keep them, press n, then : for "Save recording".')
 
 
 class Problem(Screen[None]):
@@ -82,7 +100,7 @@ class Problem(Screen[None]):
 
     def compose(self) -> ComposeResult:
         with VerticalScroll():
-            yield Static(Text(f"{printable(self._message)}\n\nPut it right, and reload this page."))
+            yield Static(Text(printable(self._message)))
 
 
 def _row(name: str, summary: str) -> Table:
@@ -92,10 +110,16 @@ def _row(name: str, summary: str) -> Table:
 
 
 class Menu(Screen[str]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "app.quit")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("q", "app.quit"),
+        Binding("b", "turn('backend')"),
+        Binding("o", "turn('optimize')"),
+    ]
 
-    def __init__(self, examples: Mapping[str, str]) -> None:
+    def __init__(self, examples: Mapping[str, str], options: dict[str, str]) -> None:
+        """The user's choices go in `options`. Without one, an example has what it needs."""
         super().__init__()
+        self._options = options
         self._choices = {TOUR: "Start here: six short chapters on how memory moves", **examples}
 
     def compose(self) -> ComposeResult:
@@ -106,7 +130,18 @@ class Menu(Screen[str]):
         )
         rows = (Option(_row(name, summary), name) for name, summary in self._choices.items())
         yield OptionList(*rows)
-        yield Static(" ↑↓ choose   Enter open   q quit")
+        yield Static(self._keys(), id="menu-keys")
+
+    def _keys(self) -> str:
+        backend, level = self._options.get("backend", "default"), self._options.get("optimize")
+        choices = f"b back end: {backend}   o level: {f'-O{level}' if level else 'default'}"
+        return f" ↑↓ choose   Enter open   {choices}   q quit"
+
+    def action_turn(self, option: str) -> None:
+        values = ["", *(BACKENDS if option == "backend" else "g0123"), ""]
+        if value := values[values.index(self._options.pop(option, "")) + 1]:
+            self._options[option] = value
+        self.query_one("#menu-keys", Static).update(self._keys())
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         if self.is_current:  # a double click chooses twice

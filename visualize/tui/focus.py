@@ -14,7 +14,6 @@ class Focus:
     offset: int = 0  # of the selected slot in it
     cursor: tuple[str, int] | None = None  # a source line, if not the running one
     problem: str = ""  # why the last step could not go on
-    last_line: tuple[str, int] | None = None  # which stays on show once the run has ended
     memory: MemoryView = field(init=False)
     code: CodeView = field(init=False)
     block: Block | None = field(init=False)
@@ -27,13 +26,12 @@ class Focus:
     def look(self) -> None:
         """Take fresh views, since the machine or the selection has changed."""
         self.memory, self.code = self.session.memory, self.session.code
-        if place := self.code.location:
-            self.last_line = place.file, place.line
         self.block = self.memory.block(self.selected) or self.memory.newest()
         if not self.block or self.block.id != self.selected:
             self.offset = 0
 
     @property
     def line(self) -> tuple[str, int] | None:
-        is_between = self.session.status is None and not self.code.location
-        return self.cursor or (None if is_between else self.last_line)
+        has_ended = self.session.status is not None
+        place = (has_ended and self.session.last_line) or self.code.location
+        return self.cursor or ((place.file, place.line) if place else None)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import gc
-from collections.abc import Callable
-from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -15,13 +13,12 @@ from textual.widgets import Input, Static
 from carat_sim.debugger import Session
 from visualize import narration
 from visualize.tui import bars, code_panes, cost_panes, state_panes
-from visualize.tui.dialogs import Question
+from visualize.tui.inspector import Inspector
 from visualize.tui.memory_pane import MemoryPane
 from visualize.tui.move_pane import MovePane
 from visualize.tui.pane import Drawn, Pane, harmless
 from visualize.tui.pointer_pane import PointerPane
 from visualize.tui.saved import Saved
-from visualize.tui.stepper import Stepper
 from visualize.tui.variable_pane import VariablePane
 
 ROWS: dict[str, dict[str, type[Pane]]] = {
@@ -42,14 +39,8 @@ _ALWAYS_WHEN_WIDE = ("code", "memory", "move", "output")
 _WIDE, _TALL = 120, 36
 
 
-class Machine(Stepper):
+class Machine(Inspector):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("w", "watchpoint"),
-        Binding("p", "print"),
-        Binding("B", "break_if"),
-        Binding("W", "watch_expression"),
-        Binding("H", "heat"),
-        Binding("z", "zoom"),
         Binding("plus,equals_sign", "magnify(1)"),
         Binding("minus", "magnify(-1)"),
         Binding("tab", "cycle(1)"),
@@ -57,8 +48,8 @@ class Machine(Stepper):
     ]
 
     def __init__(self, session: Session, banner: str = "") -> None:
-        super().__init__(session, banner)
-        self.tab, self._beside_memory, self._is_zoomed = "code", "pointers", False
+        super().__init__(session, banner, "code")
+        self._beside_memory = "pointers"
         self._tab_before_move: str | None = None
         self._wanted: str | None = None  # the view that the machine's state calls for
         self._notice = ""
@@ -66,7 +57,7 @@ class Machine(Stepper):
     def compose(self) -> ComposeResult:
         yield bars.StatusBar(self.shown, "status")
         yield bars.TabBar(self.shown, "tabs")
-        yield bars.SystemCallBar(self.shown, "syscall")
+        yield bars.StopBar(self.shown, "stop")
         if self._banner:
             yield Static(self._banner, id="banner", markup=False)
         yield Static(id="notice", markup=False)
@@ -91,22 +82,6 @@ class Machine(Stepper):
         names = [name for name, _ in bars.TABS.values()]
         return self.action_show(names[(names.index(self.tab) + by) % len(names)])
 
-    def action_zoom(self) -> None:
-        self._is_zoomed = not self._is_zoomed
-        self.redraw()
-
-    def action_heat(self, event: str | None = None) -> None:
-        """Show an event's share at each line. The key alone turns cycles on, or the column off."""
-        source = self.query_one(code_panes.SourcePane)
-        source.heat = event or ("" if source.heat else "cycles")
-        self.action_show("code")
-        self.work(self.session.profiling)
-
-    def show_file(self, file: str) -> None:
-        self.shown.cursor = file, 1
-        self.action_show("code")
-        self.redraw()
-
     def action_magnify(self, by: int) -> None:
         self.action_show("memory")
         self.query_one(MemoryPane).action_zoom(by)
@@ -121,7 +96,7 @@ class Machine(Stepper):
 
     def _arrange(self) -> None:
         width, height = self.app.size
-        is_wide = width >= _WIDE and height >= _TALL and not self._is_zoomed
+        is_wide = width >= _WIDE and height >= _TALL and not self.is_zoomed
         self._beside_memory = self._beside_memory if self.tab in _ALWAYS_WHEN_WIDE else self.tab
         tabs = frozenset((*_ALWAYS_WHEN_WIDE, self._beside_memory) if is_wide else (self.tab,))
         self.query_one(PointerPane).narrates = "move" not in tabs
@@ -154,7 +129,8 @@ class Machine(Stepper):
         """A move, a fault or a prompt comes to the front, and the old view returns after it."""
         session, self.shown.cursor = self.session, None
         needs_telling = session.move and self.tab != "pointers"  # the picture tells of one itself
-        wanted = "move" if needs_telling or session.fault_report or self.shown.problem else None
+        has_report = session.fault_report or session.stopped_by == "finding" or self.shown.problem
+        wanted = "move" if needs_telling or has_report else None
         has_finished = session.status is not None and bool(session.transcript)
         wanted = wanted or ("output" if session.awaits_input or has_finished else None)
         if wanted and (self._tab_before_move or wanted != self._wanted):
@@ -199,42 +175,3 @@ class Machine(Stepper):
 
     def action_leave_input(self) -> None:
         self._focus_tab()
-
-    def _ask(self, question: str, use: Callable[[str], object]) -> None:
-        def answered(text: str | None) -> None:
-            if text and text.strip():
-                self.request(lambda: use(text))
-
-        self.app.push_screen(Question(question), answered)
-
-    def action_print(self) -> None:
-        def show(expression: str) -> None:
-            self.session.evaluate(expression)
-            self.query_one(VariablePane).display_expression(expression.strip())
-            self.action_show("variables")
-
-        self._ask("Show which C expression?", show)
-
-    def action_break_if(self) -> None:
-        if not (line := self.shown.line) or not self.shown.code.has_code(*line):
-            return self.say("That line has no code to stop at.", is_refusal=True)
-        return self._ask(f"Stop at line {line[1]} if", partial(self.session.break_at, *line))
-
-    def _watch(self, expression: str, frame: int = 0) -> None:
-        self.session.watch(expression, frame)
-        self.say(f"Watching {expression}.")
-
-    def action_watch_expression(self) -> None:
-        self._ask("Watch which C expression?", self._watch)
-
-    def action_watchpoint(self) -> None:
-        if self.tab == "variables" and (row := self.query_one(VariablePane).selected):
-            self.request(partial(self._watch, row.expression, row.frame))
-            return
-        if block := self.shown.block:
-            offset, self.shown.selected = self.shown.offset, block.id
-            watchpoint = block.id, offset - block.size, self.shown.memory.size_at(block.id, offset)
-            self.session.watchpoints ^= {watchpoint}
-            verb = "Watching" if watchpoint in self.session.watchpoints else "No longer watching"
-            self.say(f"{verb} {self.shown.memory.name_at(block.id, offset)}.")
-            self.redraw()

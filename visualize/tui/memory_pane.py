@@ -27,7 +27,7 @@ _HEAP_COLOURS = ("good", "guard", "tracking", "active")
 _LEGENDS = {
     "machine": "X code  C const  G global  S stack  H heap  M mmap  B block  T typed",
     "pages": "a-z block  █ selected  * pointer  ⚑ pinned  ▒ junk  · free",
-    "bytes": "↑↓ slot  w watchpoint",
+    "bytes": "↑↓ slot  w watchpoint  ░ never written",
 }
 
 
@@ -194,7 +194,11 @@ class MemoryPane(Pane):
             address = Text(mark + ("untouched" if at is None else f"{at:#x}"))
             address.stylize(clickable(block=block.id, offset=offset))
             name = memory.name_at(block.id, offset).removeprefix(block.name)
-            rows.append((address, data.hex(" "), name, meaning))
+            unwritten = memory.unwritten(block.id, offset, size)
+            digits = (
+                "░░" if is_junk else f"{b:02x}" for b, is_junk in zip(data, unwritten, strict=True)
+            )
+            rows.append((address, " ".join(digits), name, meaning))
         heading = f"{block.name}: {count(block.size, 'byte')} at {block.address:#x}"
         if memory.is_virtual:
             heading += " (virtual)"

@@ -15,6 +15,7 @@ _MARKS = {
     "to come": ("·", "quiet"),
     "skipped": ("✗", "quiet"),
 }
+_HEADLINES = ("error", "warning")
 _ENDED = "The run has ended. Capital letters step back, and t opens the menu."
 
 
@@ -25,7 +26,9 @@ class MovePane(Pane):
         session = self.shown.session
         if session.move:
             return narration.title(session.move), "s next step  n next phase  S N back"
-        return ("Fault", "S steps back from it") if session.fault_report else (self.heading, "")
+        if session.fault_report:
+            return "Fault", "S steps back from it"
+        return ("Finding", "g goes to its cause") if session.finding else (self.heading, "")
 
     def follow(self) -> None:
         self.scrolled = 0
@@ -40,12 +43,12 @@ class MovePane(Pane):
                 *self.wrapped(narration.sentence(move), width, "bold"),
             ]
             return [*top, Text(), *self._details(move, width, height - len(top) - 1)]
-        if report := session.fault_report:
+        if report := session.fault_report or session.finding_report:
             lines = [
                 part
                 for line in report.split("\n")
                 for part in self.wrapped(
-                    line, width, f"bold {self.colour('bad')}" if line.startswith("error") else ""
+                    line, width, f"bold {self.colour('bad')}" if line.startswith(_HEADLINES) else ""
                 )
             ]
             return self.window(lines, height)

@@ -21,6 +21,7 @@ from visualize.tui.pane import Pane, Picked, clickable
 _ROLES = {
     "selected": "active", "variables": "guard", "block": "good", "junk": "bad", "arrow": "quiet",
     "waiting": "quiet", "patching": "active", "patched": "tracking", "stale": "bad", "freed": "bad",
+    "unwritten": "quiet", "leaked": "bad",
 }  # fmt: skip
 _BLANK = cells.Glyph(" ", "")
 _CAPTION_LINES = 3
@@ -45,7 +46,7 @@ class PointerPane(Pane):
     def label(self) -> tuple[str, str]:
         if move := self.shown.session.move:
             return f"Pointers: {move.phase}", "○ to be patched  ▶ being patched  ✓ patched  ✗ stale"
-        return self.heading, "arrows select  PgDn +more fields  r rearrange  ? optimised out"
+        return self.heading, "arrows select  PgDn +more  r rearrange  ░ never written  ✗ dangling"
 
     def scene(self, layout: Layout) -> Scene:
         chosen = self.shown.block.id if self.shown.block else 0
@@ -91,6 +92,7 @@ class PointerPane(Pane):
         caption = self._caption(width)
         window = self._window(scene, width, max(height - len(caption) - 1, 1))
         drawn = cells.draw(scene, self._cursor)
+        _keep_titles(scene, drawn, window)
         rows = [self._row(scene, drawn, window, y) for y in range(window.y, window.bottom)]
         return [*rows, self.quiet(_hidden(scene, window)), *caption]
 
@@ -134,6 +136,13 @@ class PointerPane(Pane):
                 style += clickable(block=block, offset=field.offset if field else 0)
             line.append("".join(glyph.character for glyph in run), style)
         return line
+
+
+def _keep_titles(scene: Scene, drawn: dict[Cell, cells.Glyph], window: Rect) -> None:
+    """A box that is partly scrolled off the top still shows its name."""
+    for each in scene.places.values():
+        if each.y < window.y < each.bottom - 1:
+            drawn.update({(x, window.y): drawn[x, each.y] for x in range(each.x, each.right)})
 
 
 def _hidden(scene: Scene, window: Rect) -> str:

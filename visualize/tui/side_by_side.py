@@ -12,9 +12,9 @@ from textual.widgets import Input, Static
 from carat_sim.debugger import Pair
 from visualize.tui import bars, code_panes
 from visualize.tui.focus import Focus
+from visualize.tui.inspector import Inspector
 from visualize.tui.machine import ROWS
 from visualize.tui.pane import Drawn, Pane
-from visualize.tui.stepper import Stepper
 
 _VIEWS: dict[str, type[Pane]] = {"code": code_panes.IrPane, **ROWS["middle"], **ROWS["bottom"]}
 
@@ -35,16 +35,16 @@ class Price(Drawn):
         ]
 
 
-class SideBySide(Stepper):
+class SideBySide(Inspector):
     def __init__(self, pair: Pair, banner: str = "") -> None:
-        super().__init__(pair, banner)
-        self.pair, self.tab = pair, "move"
+        super().__init__(pair, banner, "move")
+        self.pair = pair
         self._sides = self.shown, Focus(pair.right)
 
     def compose(self) -> ComposeResult:
         yield bars.StatusBar(self.shown, "status")
         yield bars.TabBar(self.shown, "tabs")
-        yield bars.SystemCallBar(self.shown, "syscall")
+        yield bars.StopBar(self.shown, "stop")
         if self._banner:
             yield Static(self._banner, id="banner", markup=False)
         yield code_panes.SourcePane(self.shown, "source")
@@ -70,6 +70,8 @@ class SideBySide(Stepper):
         for each in self.query(Drawn):
             each.display = each.id == self.tab or each.id not in _VIEWS
             each.redraw(has_stepped)
+        self.query_one("#source").display = not self.is_zoomed or self.tab == "code"
+        self.query_one("#sides").display = not self.is_zoomed or self.tab != "code"
 
     def stopped(self) -> None:
         self.shown.cursor = None

@@ -123,6 +123,8 @@ class LogPane(Pane):
                 return f"protect {data['start']:#x}..{data['end']:#x}: {data['permission']}"
             case "fault":
                 return f"fault: {data['message']}"
+            case "finding":
+                return "finding: {type} at line {line}".format(**data)
             case "syscall":
                 return str(data["line"])
             case "gap":

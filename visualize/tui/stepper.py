@@ -13,7 +13,7 @@ from textual.screen import Screen
 from textual.widgets import Input
 
 from carat_sim import CaratSimError
-from carat_sim.debugger import Mark, Pair, Session
+from carat_sim.debugger import Mark, Moment, Pair, Session
 from visualize.tui import bars
 from visualize.tui.dialogs import Help
 from visualize.tui.focus import Focus
@@ -49,7 +49,6 @@ class Stepper(Screen[None]):
         Binding("question_mark,f1", "help"),
         Binding("colon", "app.command_palette"),
         Binding("t", "app.next_chapter"),
-        Binding("q", "app.quit"),
     ]
 
     def __init__(self, run: Session | Pair, banner: str) -> None:
@@ -90,7 +89,7 @@ class Stepper(Screen[None]):
             case {"tab": tab}:
                 self.action_show(tab)
             case {"mark": mark}:
-                self.work(lambda: self._run.going_to(Mark(*mark)))
+                self.work(lambda: self.going_to(Mark(*mark)))
             case {"key": key}:
                 # From the app, since a key that this screen sent would bubble no further than it.
                 self.app.call_later(self.app.simulate_key, _KEY_NAMES.get(key, key))
@@ -116,6 +115,9 @@ class Stepper(Screen[None]):
         self.work(lambda: self._run.stepping(by, backwards))
         self._is_continuing = by == "breakpoint" and not backwards
 
+    def going_to(self, place: Mark | Moment) -> Iterator[None]:
+        return self._run.going_to(place)
+
     def work(self, begin: Callable[[], Iterator[None]]) -> None:
         """A short step is done at once."""
         self.shown.problem = ""
@@ -135,11 +137,6 @@ class Stepper(Screen[None]):
         except CaratSimError as error:
             self.shown.problem = str(error)
         self.action_pause()
-        if change := self.session.change:
-            where = f"Line {change.location.line}" if change.location else "The library"
-            self.say(
-                f"{where} changed {change.new.name} from {change.old.text} to {change.new.text}."
-            )
         return False
 
     async def _go_on(self, task: Iterator[None]) -> None:

@@ -59,7 +59,7 @@ class VariablePane(Pane):
     def display_expression(self, expression: str) -> None:
         session = self.shown.session
         others = (each for each in session.expressions if each != expression)
-        session.expressions, self._cursor = [expression, *others][:_MOST_EXPRESSIONS], 0
+        session.expressions[:], self._cursor = [expression, *others][:_MOST_EXPRESSIONS], 0
 
     def action_shift(self, across: int, down: int) -> None:
         if across and (row := self.selected):

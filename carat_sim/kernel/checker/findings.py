@@ -48,7 +48,7 @@ class Finding(Mapping[str, Any]):
     count: int
     first: Fault  # all that was true the first time
     cause: Cause
-    identity: int  # of the object
+    identity: int  # of the object; or with CALLED, the function's number
     bad_access: BadAccess | None = None
     was_stopped: bool = False  # by the running scheme, at that same instruction
     lesson: str = ""  # what that scheme made of it

@@ -20,7 +20,7 @@ def _in_frame(frame: Frame) -> Iterator[object]:
         yield from scalars_of(value)
     variables = frame.routine.variables
     for variable in variables.words if frame.pc or frame.is_calling else ():
-        value, words = variables.last_assigned(variable, frame.words, frame.instruction)
+        value, words, _ = variables.last_assigned(variable, frame.words, frame.instruction)
         if isinstance(value, Local) and value.name in variables.echoes:
             yield Pointer(*words)
 

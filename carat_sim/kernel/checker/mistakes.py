@@ -49,6 +49,8 @@ class Mistakes:
             )
             facts = self._facts(thread, message, pointer)
             return _finding("mismatched-free", facts, Cause.MADE, pointer.identity)
+        if self._investigator.is_stale(pointer):
+            return None  # that is the fault of the paper's tracking, and not the program's
         if suspicion.mistake != c.UNINITIALISED:
             return self._bad_access(thread, suspicion, pointer)
         if suspicion.taint:
@@ -124,8 +126,11 @@ class Mistakes:
         checker = self._machine.cpu.checker
         number = taint >> c.TAINT_BITS
         if taint >> 63:
-            note = self._about_variable(thread, taint)
-        elif checker.origin_count - number >= c.ORIGINS:
+            routine = (taint & ~(1 << 63)) >> UNSET_ROUTINE_SHIFT
+            notes = (self._about_variable(thread, routine, taint),)
+            facts = replace(self._facts(thread, message, None), notes=notes)
+            return _finding("uninitialised", facts, Cause.CALLED, routine)
+        if checker.origin_count - number >= c.ORIGINS:
             note = Note("they were read long ago")
         else:
             origin = checker.origins[number % c.ORIGINS]
@@ -134,12 +139,12 @@ class Mistakes:
                 return self._unwritten(thread, message, pointer)
             note = Note("they are from a block that was freed long ago")
         facts = replace(self._facts(thread, message, None), notes=(note,))
-        return _finding("uninitialised", facts, Cause.CALLED, 0)
+        return _finding("uninitialised", facts, Cause.MADE, 0)
 
-    def _about_variable(self, thread: Thread, taint: int) -> Note:
+    def _about_variable(self, thread: Thread, number: int, taint: int) -> Note:
         code = thread.context.code
         debug = code.program.module.debug
-        routine = code.routine((taint & ~(1 << 63)) >> UNSET_ROUTINE_SHIFT)
+        routine = code.routine(number)
         function = code.program.shown(routine.name)
         bindings = Bindings(code.program.module, routine.flow)
         if not (variable := bindings.variable_named(routine.unset_variable(taint))):

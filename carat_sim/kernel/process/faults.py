@@ -205,6 +205,9 @@ class Investigator:
             text += ", whose function has returned or whose scope has ended"
         return [Note(text), *_declared_at(declared)]
 
+    def is_stale(self, pointer: Pointer) -> bool:
+        return any(each.identity == pointer.target for each in self._stale.values())
+
     def _stale_pointers(self, suspect: int) -> list[Note]:
         stale = sorted(self._stale.values(), key=lambda each: each.identity != suspect)
         notes = []
