@@ -82,7 +82,7 @@ def choose(what: str, value: str, valid: Iterable[str]) -> str:
 
 @dataclass(frozen=True)
 class Setting:
-    """One `--set` key. `kind` is choice, subset, size, count, text, or policy (or a plug-in)."""
+    """One `--set` key. `kind` is choice, subset, size, count, `count or auto`, text or policy."""
 
     key: str
     default: str
@@ -101,7 +101,9 @@ class Setting:
             return ",".join(each for each in self.choices if named & {each, "all"})
         if self.kind in ("text", "policy"):
             return text
-        if self.kind == "count" and not re.fullmatch(r"\d{1,20}", text):
+        if self.kind == "count or auto" and text.lower() == "auto":
+            return "auto"
+        if self.kind.startswith("count") and not re.fullmatch(r"\d{1,20}", text):
             raise UsageError(f"{self.key} must be a whole number, not '{text}'")
         number = parse_size(text) if self.kind == "size" else int(text)
         if number < self.minimum:
@@ -145,6 +147,9 @@ class Settings:
 
     def number(self, key: str) -> int:
         return int(self._values[key])
+
+    def optional(self, key: str) -> int | None:
+        return None if self._values[key] == "auto" else self.number(key)
 
     def subset(self, key: str) -> frozenset[str]:
         return frozenset(filter(None, self._values[key].split(",")))

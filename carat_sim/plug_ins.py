@@ -62,7 +62,11 @@ def blaming(what: str, culprit: object) -> Iterator[None]:
     """A plug-in's failure, or an answer of the wrong shape, is a message and not a traceback."""
     try:
         yield
-    except CaratSimError:
-        raise
     except (Exception, SystemExit) as error:
-        raise UsageError(f"{what} failed{_place_of(error, culprit)}: {error!r}") from None
+        raise blame(what, culprit, error) from None
+
+
+def blame(what: str, culprit: object, error: BaseException) -> CaratSimError:
+    if isinstance(error, CaratSimError):
+        return error
+    return UsageError(f"{what} failed{_place_of(error, culprit)}: {error!r}")

@@ -16,7 +16,8 @@ ROOT = Path(__file__).parent.parent
 GUESTS = {
     "benchmarks": "* library/*",
     "carat_sim/programs/bin": "*",
-    "carat_sim/programs/examples": "allocator dirty fork mountain reach uthreads",
+    "carat_sim/programs/examples": "allocator belady dirty fork holes mountain popular reach thrash "
+    "uthreads",
     "carat_sim/programs/library": "calendar cancellation commands contexts environment files "
     "glibc lock_attributes parse_time scheduling threads_with_attributes timers users "
     "own_malloc/* processes shared_memory signals",
@@ -26,13 +27,14 @@ GUESTS = {
     "exercises/labs": "malloc/* persist/driver profile/* repair/driver replace/*",
     "solutions": "malloc profile",
     "tests/programs": "file_calls",
-    "tests/programs/correct": "padding unions",
+    "tests/programs/correct": "*",
     "tests/programs/libc": "hot_calls hot_jumps",
     "tests/programs/shared_library": "*",
     "tests/programs/shell": "*",
     "tests/programs/system": "*",
     "tests/programs/threads": "contention",
 }
+WRONG_ON_PURPOSE = ("tests/programs/errors/*.c*",)
 HEADERS = (
     "include",
     "libc/include/x86_64-linux-musl",
@@ -64,7 +66,9 @@ def main():
         for path in sorted((ROOT / folder).glob(f"{name}.c"))
     )
     sources = [*mechanisms.sources(), *guests]
-    layout = subprocess.run([TOOLS / "clang-format", "--dry-run", "-Werror", *sources], check=False)
+    wrong = (path for each in WRONG_ON_PURPOSE for path in sorted(ROOT.glob(each)))
+    command = [TOOLS / "clang-format", "--dry-run", "-Werror", *sources, *wrong]
+    layout = subprocess.run(command, check=False)
     with ThreadPoolExecutor() as pool:
         failures = sum(pool.map(tidy, [each for each in sources if each.suffix == ".c"]))
     return bool(layout.returncode or failures)

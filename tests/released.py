@@ -98,7 +98,7 @@ def digest(value):
 
 
 def start(case, program=None, **settings):
-    config = case["config"] | {"settings": case["config"]["settings"] | settings}
+    config = case["config"] | {"settings": settings | case["config"]["settings"]}
     stdin = (PROGRAMS / case["program"]).with_suffix(".stdin")
     return Simulator(
         program or load(case["program"], case["level"]),

@@ -42,6 +42,11 @@ def without_corrected(outcome, program, settings):
     if backend == "dvm" or program == "example:cow" or (is_mini_sst and "zerocopy" in program):
         wrong += ["protection", "caches"]
         outcome.pop("tables", None)
+    elif settings.get("paging.page") == "2M":  # the walk cache kept large leaves
+        wrong += ["caches"]
+        outcome.pop("tables", None)
+        for name in [each for each in counters if re.search("pwc_|walk_refs|table_refs", each)]:
+            del counters[name]
     elif backend == "toast" or is_mini_sst:
         wrong += ["caches"]
         for name in ("update_refs", "table_refs", *["table_bytes"] * (backend == "toast")):
@@ -72,7 +77,7 @@ def without_library_accesses(outcome):
 )
 def test_a_run_is_the_same(run):
     ir = LINKED.get(f"{run['program']} {run['level']}")
-    program = ir and from_ir(Path(run["program"]).stem.removeprefix("workload:"), ir, {})
+    program = ir and from_ir(Path(run["program"]).stem.rpartition(":")[2], ir, {})
     found = released.outcome(
         released.start(run, program, **OLD_BEHAVIOUR[2], **{"dvm.stacks": "paged"})
     )

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from carat_sim.hardware.translation import page_table
-from carat_sim.hardware.translation.page_table import PageTable
+from carat_sim.hardware.translation.page_table import x86_table
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE, Access
 from carat_sim.schemes.mondrian import entries
@@ -139,22 +138,22 @@ def test_translation_record_round_trip(cuts, values):
 def test_vector_and_permission_entry_round_trips(fields):
     segments = segments_between(range(17), [(each,) for each in fields])
     assert decoded(c.decode_vector, c.encode_vector(listed(segments), 0, 1), 0, 1, 16) == segments
-    table, size = PageTable(has_permission_entries=True), 128 << 10
+    table, size = x86_table(has_permission_entries=True), 128 << 10
     for start, end, permission, _ in [Segment(16, 17, RO), *segments]:
-        table.set(start * size, end * size, permission, 0)
-    level, _, entry = table.walk(0)[-1]
+        table.set(0, start * size, end * size, permission, 0)
+    level, _, entry = table.steps(0, 0)[-1]
     letters = "permissions " + "".join("-rw"[each] for each in fields)
-    assert (level, page_table.describe_entry(entry, 2)) == (2, letters if any(fields) else "absent")
+    assert (level, table.describe_entry(entry, 2)) == (2, letters if any(fields) else "absent")
 
 
 @given(st.integers(0, 1 << 20), st.sampled_from([RO, RW]), st.integers(1, 3))
 def test_page_table_entry_round_trip(frame, permission, level):
-    size = page_table.span(level)
-    table = PageTable(largest=size)
-    table.set(5 * size, 6 * size, permission, (frame - 5) * size)
-    found, _, entry = table.walk(5 * size + 7)[-1]
+    size = PAGE * 512 ** (level - 1)
+    table = x86_table(largest=size)
+    table.set(0, 5 * size, 6 * size, permission, (frame - 5) * size)
+    found, _, entry = table.steps(0, 5 * size + 7)[-1]
     told = f"frame {frame * size:#x} {permission.label}"
-    assert (found, page_table.describe_entry(entry, level)) == (level, told)
+    assert (found, table.describe_entry(entry, level)) == (level, told)
 
 
 def test_a_permission_entry_holds_sixteen_regions():
@@ -168,14 +167,14 @@ def test_a_permission_entry_holds_sixteen_regions():
 
 
 def test_permission_entries_split_and_merge():
-    table, sizes = PageTable(has_permission_entries=True), []
+    table, sizes = x86_table(has_permission_entries=True), []
     for start, end, permission in (
         (64 << 20, 128 << 20, RW),
         (65 << 20, 66 << 20, RO),
         (70 << 20, (70 << 20) + PAGE, RO),
         (64 << 20, 71 << 20, RW),
     ):
-        table.set(start, end, permission, 0)
+        table.set(0, start, end, permission, 0)
         sizes.append(table.memory.raw.in_use // PAGE)
     assert sizes == [2, 3, 4, 2]
 

@@ -16,7 +16,7 @@ from visualize.comparison_words import Comparison, overhead
 _BAR_WIDTH = 16
 _ROOM_FOR_MISS_RATES = 120  # columns; on a narrower screen they go below
 # Each colour is doubled by a letter.
-_MARKS = dict(zip(words.COLOURS, "WPTFMSCKR", strict=True))
+_MARKS = dict(zip(words.COLOURS, "WXPTFMSCKR", strict=True))
 
 
 def _size(count: int) -> str:
@@ -67,14 +67,16 @@ def _print_runs(rows: list[Row], console: Console) -> None:
         if has_forks:
             cells += _size(row["bytes_copied_per_fork"]), f"{row['modelled_cycles_per_fork']:,}"
         cells += f"{words.cycles(row):,}", f"{overhead(row):.1%}"
-        name = Text(printable(row["variant"]))
+        name = Text(words.name_of(row) + "*" * row.get("had_no_large_page", False))
         misses = [Text(_misses(row))] if is_wide else []
         table.add_row(name, *cells, _bar(row, longest), *misses)
     console.print(table)
+    if any(row.get("had_no_large_page") for row in rows):
+        console.print(Text("* No page had that size, so every page was a small one."))
     if not is_wide and (cached := [row for row in rows if row["miss_rates"]]):
         rates = Table("back end", "miss rates", box=box.SIMPLE_HEAD, pad_edge=False)
         for row in cached:
-            rates.add_row(Text(printable(row["variant"])), Text(_misses(row)))
+            rates.add_row(Text(words.name_of(row)), Text(_misses(row)))
         console.print(rates)
 
 
@@ -116,7 +118,8 @@ def as_html(comparison: Comparison, origin: pages.Origin) -> str:
         comparison=comparison,
         origin=origin,
         words=words,
-        plots_of=comparison_plots.plots_of,
+        sweep_plots=comparison_plots.sweep_plots,
+        bar_plots=comparison_plots.bar_plots,
         inline=plots.inline,
         size=_size,
         misses=_misses,
@@ -126,6 +129,7 @@ def as_html(comparison: Comparison, origin: pages.Origin) -> str:
 def as_image(comparison: Comparison, kind: str) -> bytes:
     from visualize import comparison_plots, plots  # slow to import
 
-    programs = words.by_program(comparison).items()
-    made = [plot for name, rows in programs for plot in comparison_plots.plots_of(name, rows)]
+    made: list[plots.Plot] = []
+    for name, rows in words.by_program(comparison).items():
+        made += comparison_plots.sweep_plots(name, rows) + comparison_plots.bar_plots(name, rows)
     return plots.image(made, kind)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,8 +18,24 @@ Comparison = dict[str, Any]
 # The causes that are drawn, in order. The first alone can be negative.
 _DRAWN = ("own_work", *(each for each in CAUSES if each not in ("own_work", "devices")))
 COLOURS = dict(zip(_DRAWN, (pages.COLOURS[6], *pages.COLOURS[:6], *pages.COLOURS[7:]), strict=True))
+COLOURS = {"own_work": COLOURS["own_work"], "translation": "#44546a"} | COLOURS
 CAUSE_NAMES = {"cache_misses": "table misses"}
+_TRANSLATION = ("tlb_lookups", "tlb2_lookups", "pwc_lookups", "nested_tlb_lookups", "walk_refs")
+_NEGLIGIBLE = 0.0005  # as an overhead, it would be printed as 0.0%
 _VERDICTS = {"stopped it": "Stopped it there", "crashed later": "Let it crash later"}
+_FAULTS = {
+    "steps": "the limit on steps",
+    "abort": "an abort",
+    "interrupt": "an interrupt",
+    "unsupported": "something unsupported",
+    "finding": "the checker",
+    "deadlock": "a deadlock",
+    "crash": "a loss of power",
+    "memory": "a lack of memory",
+    "free": "a bad free",
+    "trap": "a trap",
+    "division": "a division by zero",
+}
 _COSTS = {
     "region_probes": "reading the region list",
     "search_steps": "searching the region list",
@@ -40,7 +58,7 @@ _COSTS = {
 _MEANINGS = {
     "coarse": "Permissions are given for whole pages.",
     "allocation": "Each heap block is a region of its own.",
-    "fine": "Each heap block is a segment of its own.",
+    "fine-grained": "Each heap block is a segment of its own.",
     "mpx": "A guard is one instruction, against one of four bounds registers.",
     "split": "A stack is a chain of blocks, and each call checks for room.",
     "4K": "Every page is 4 KB.",
@@ -57,14 +75,16 @@ _MEANINGS = {
     "tlb": "The first translation lookaside buffer: a cache of page-table entries.",
     "tlb2": "The second, larger TLB. Its rate is of the first one's misses.",
     "pwc": "The page-walk cache, for the upper levels of the page table.",
+    "nested_tlb": "The TLB for a hypervisor's table.",
     "sidecar": "A register's own copy of the segment that it last pointed into.",
     "plb": "The protection lookaside buffer: a cache of permission entries.",
     "avc": "The access validation cache, for the table of permission entries.",
     "io": "The accelerator's own, as in io-tlb.",
     "own work": "The program's own cycles, beyond the ideal machine's. A scheme may save it some.",
-    "protection": "Checks, look-ups, and references to tables.",
+    "translation": "Turning virtual addresses into physical ones: TLB misses, walks, and upkeep.",
+    "protection": "Checks, look-ups, and references to tables, where nothing is translated.",
     "tracking": "Recording each allocation and stored pointer, so that memory can move.",
-    "page faults": "The kernel giving a page a frame at its first use.",
+    "page faults": "The kernel giving a page a frame: at its first touch, or after it was swapped.",
     "moves": "Stopping, patching or remapping, and copying.",
     "swap": "Writing memory out, and reading it back.",
     "table misses": "Table references that go past the first data cache.",
@@ -86,7 +106,20 @@ def cycles(row: Row) -> int:
 
 
 def share(row: Row, cause: str) -> float:
-    return float(row["modelled_overhead"].get(cause, 0))
+    """What a scheme that translates pays for its tables is called translation."""
+    translates = row.get("translates", row["backend"] in ("paging", "dvm"))
+    if cause == ("protection" if translates else "translation"):
+        return 0.0
+    return float(row["modelled_overhead"].get(cause.replace("translation", "protection"), 0))
+
+
+def name_of(row: Row, field: str = "variant") -> str:
+    """In a sentence, `mmp fine` would read as a verdict."""
+    return printable(re.sub(r"^(mmp.*? fine)\b", r"\1-grained", row[field]))
+
+
+def label_of(row: Row) -> str:
+    return name_of(row) + " (no page had that size)" * bool(row.get("had_no_large_page"))
 
 
 def overhead(row: Row) -> float:
@@ -113,16 +146,33 @@ def ranked(rows: Iterable[Row]) -> list[Row]:
     return sorted((row for row in rows if row["finished"]), key=cycles)
 
 
-def _largest_cost(row: Row) -> str:
-    stats = row["stats"]
-    others = (each for each in COLOURS if each not in ("own_work", "protection", "cache_misses"))
-    costs = {each: stats["cycles"][each] for each in others if share(row, each)}
-    costs |= stats["protection_cycles"]
-    if not costs:
-        return "nothing"
-    name = max(costs, key=costs.__getitem__)
-    words = _COSTS.get(name.removeprefix(ACCELERATOR), name.replace("_", " "))
-    return f"{words} ({costs[name]:,} cycles)"
+def _costs(row: Row) -> Counter[str]:
+    """Its cycles beyond the ideal machine's, under the words for each."""
+    stats, costs = row["stats"], Counter[str]()
+    for name, amount in stats["protection_cycles"].items():
+        name = name.removeprefix(ACCELERATOR)
+        is_translation = share(row, "translation") and name in (*_TRANSLATION, "table_misses")
+        words = _COSTS.get(name, name.replace("_", " "))
+        costs["translation after TLB misses" if is_translation else words] += amount
+    for cause in set(CAUSES) - {"own_work", "protection", "cache_misses", "devices"}:
+        costs[_COSTS.get(cause, cause_name(cause))] += stats["cycles"].get(cause, 0)
+    if not stats["swap"]["ins"]:
+        costs["first-touch faults"] = costs.pop("page faults")
+    costs["the program's own work"] = round(share(row, "own_work") * row.get("baseline_cycles", 0))
+    return costs
+
+
+def _what_separates(best: Row, worst: Row) -> str:
+    """The fewest costs, and at most three, that make up most of the difference."""
+    ours, theirs = _costs(best), _costs(worst)
+    gaps = sorted(((theirs[each] - ours[each], each) for each in theirs), reverse=True)
+    left, parts = sum(max(gap, 0) for gap, _ in gaps), []
+    enough = left / 5
+    for gap, words in gaps[:3]:
+        if left > enough:
+            parts.append(f"{gap:,} more {'cycle' if gap == 1 else 'cycles'} for {words}")
+            left -= gap
+    return " and ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
 
 
 def headline(comparison: Comparison, rows: list[Row]) -> list[str]:
@@ -136,51 +186,69 @@ def headline(comparison: Comparison, rows: list[Row]) -> list[str]:
 
 
 def _findings(comparison: Comparison, rows: list[Row]) -> list[Row]:
-    return list(comparison["findings"].get(rows[0]["program"], ()))
+    return list(comparison.get("findings", {}).get(rows[0]["program"], ()))
 
 
 def ending(row: Row) -> str:
     """Of a run that did not finish."""
     fault = row.get("fault")
     reason = row["error"] or (fault["message"] if fault else f"its status was {row['exit_status']}")
-    return f"{_VERDICTS.get(row['verdict'], 'Did not finish')}: {reason}"
+    return f"{_VERDICTS.get(row.get('verdict', ''), 'Did not finish')}: {reason}"
 
 
 def _cheapest(rows: list[Row]) -> list[str]:
+    """A row for a page size that no page had is only the plain one again."""
     protected = [row for row in ranked(rows) if row["backend"] != "none"]
+    protected = [row for row in protected if not row.get("had_no_large_page")] or protected
     if not protected:
         return []
     best, worst = protected[0], protected[-1]
     side = "over" if overhead(best) >= 0 else "under"
     line = (
-        f"The cheapest protection is {best['variant']}, at {cycles(best):,} cycles, "
-        f"{abs(overhead(best)):.1%} {side} the ideal machine: its largest cost is "
-        f"{_largest_cost(best)}"
+        f"The cheapest protection is {name_of(best)}, at {cycles(best):,} cycles, "
+        f"{abs(overhead(best)):.1%} {side} the ideal machine."
     )
-    if f"{overhead(worst):.1%}" != f"{overhead(best):.1%}":
-        line += f", where the dearest, {worst['variant']}, pays most for {_largest_cost(worst)}"
-    return [printable(f"{line}.")]
+    if overhead(worst) - overhead(best) >= _NEGLIGIBLE:
+        line += (
+            f" The dearest, {name_of(worst)}, is {overhead(worst):.1%} over: "
+            f"it pays {_what_separates(best, worst)}."
+        )
+    elif len(protected) > 1:
+        line += " Nothing separates the others from it."
+    elif overhead(best) >= _NEGLIGIBLE:
+        line += f" It pays most for {_costs(best).most_common(1)[0][0]}."
+    return [printable(line)]
+
+
+def baseline(rows: list[Row]) -> list[str]:
+    """With no data caches it is always about one."""
+    cached = [row for row in ranked(rows) if row["stats"]["caches"] and "baseline_cycles" in row]
+    rates = (row["baseline_cycles"] / max(row["stats"]["instructions"], 1) for row in cached[:1])
+    return [f"The ideal machine takes {rate:.2f} cycles for each instruction." for rate in rates]
 
 
 def outcomes(comparison: Comparison, rows: list[Row]) -> list[str]:
     """Whether one program's runs agree, and which of them caught a bug."""
-    clean = [row["variant"] for row in rows if is_clean(row)]
+    clean = {row["variant"]: name_of(row) for row in rows if is_clean(row)}
     caught: dict[str, list[str]] = {}
     for row in rows:
         if fault := row.get("fault"):
             place = f" at {fault['file']}:{fault['line']}" if fault["line"] else ""
-            stop = f"Stopped by a {fault['kind']} fault{place}"
-            if verdict := _VERDICTS.get(row["verdict"]):
-                stop = f"{verdict}, with a {fault['kind']} fault{place}"
-            caught.setdefault(stop, []).append(row["variant"])
+            what = _FAULTS.get(fault["kind"], f"a {fault['kind']} fault")
+            stop = f"Stopped by {what}{place}"
+            if verdict := _VERDICTS.get(row.get("verdict", "")):
+                stop = f"{verdict}, with {what}{place}"
+            caught.setdefault(stop, []).append(name_of(row))
     lines = [
         f"{where}: {', '.join(names)}." for where, names in sorted(caught.items(), reverse=True)
     ]
-    has_bug = any(row["verdict"] for row in rows)
+    has_bug = any(row.get("verdict") for row in rows)
     if clean and (caught or has_bug):
-        lines.append(f"Noticed nothing: {', '.join(clean)}.")
+        lines.append(f"Noticed nothing: {', '.join(clean.values())}.")
     named = {*comparison["differing"]}
-    differing = [each for each in clean if {each, f"{rows[0]['program']} under {each}"} & named]
+    differing = [
+        clean[each] for each in clean if {each, f"{rows[0]['program']} under {each}"} & named
+    ]
     if differing:
         lines.append(f"The output DIFFERS under: {', '.join(differing)}.")
     elif len(clean) > 1 and not caught and not has_bug:
@@ -189,12 +257,12 @@ def outcomes(comparison: Comparison, rows: list[Row]) -> list[str]:
         str(each["line"]) for each in _findings(comparison, rows) if each["kind"] == "leak"
     ]:
         lines.append(f"The program leaks blocks that it allocates at line {', '.join(leaks[:5])}.")
-    lines += (f"{row['variant']} could not run: {row['error']}" for row in rows if row["error"])
-    return [printable(line) for line in lines]
+    lines += (f"{name_of(row)} could not run: {row['error']}" for row in rows if row["error"])
+    return [printable(line) for line in lines] + baseline(rows)
 
 
 def omissions(comparison: Comparison) -> str:
-    left_out = "overlap between instructions, prefetching, instruction fetch and most kernel code"
+    left_out = "overlap between instructions, instruction fetch and most kernel code"
     if any(not row["error"] and row["stats"]["caches"] for row in comparison["runs"]):
         return f"The model leaves out {left_out}."
     return f"The model leaves out the data caches (--set cache.model=on adds them), {left_out}."
@@ -204,8 +272,8 @@ def terms(comparison: Comparison) -> dict[str, str]:
     """Those that its labels use."""
     used: list[str] = []
     for row in comparison["runs"]:
-        used += row["scheme"].split()
+        used += name_of(row, "scheme").split()
         used += (word for each in row.get("miss_rates", ()) for word in cache_name(each).split("-"))
-        used += (cause_name(k) for k, part in row.get("modelled_overhead", {}).items() if part)
+        used += (cause_name(each) for each in COLOURS if not row["error"] and share(row, each))
     known = {name: f"{each.summary}." for name, each in BACKENDS.items()} | _MEANINGS
     return _ALWAYS | {word: known[word] for word in known if word in used}

@@ -60,18 +60,22 @@ def sentence(move: Move, whole_phase: bool = False) -> str:
         return _request(move)
     if move.veto:
         return _veto(move)
+    if "relocate" in move.phases:
+        return _relocating(move)
     return _remapping(move) if "remap" in move.phases else _patching(move)
 
 
 def _request(move: Move) -> str:
     what = move.subject or f"{move.address:#x}"
     if move.cause == "swap-out":
+        what = f"the segment that holds {what}" if "relocate" in move.phases else what
         return f"The kernel wants {what} out of memory, in the swap area."
     if move.cause in _REASONS:
         return _REASONS[move.cause].format(what)
-    what = f"the page that holds {what}" if move.unit == "page" else what
+    unit = "segment" if "relocate" in move.phases else move.unit
+    what = what if unit == "allocation" else f"the {unit} that holds {what}"
     asker = "The program asks the kernel" if move.cause == "sim_move" else "The kernel wants"
-    if "remap" in move.phases:
+    if "patch escapes" not in move.phases:
         return f"{asker} to move {what}. The program knows only its virtual address."
     return (
         f"{asker} to move {what}. With no page table, the program holds physical addresses, so "
@@ -166,9 +170,41 @@ def _remapping(move: Move) -> str:
     )
 
 
+def _relocating(move: Move) -> str:
+    if not move.source:
+        return "Its segment is in the swap area already."
+    if move.phase == "negotiate":
+        return (
+            f"A segment lies in one piece, so all {len(move.source):,} bytes of it must move, to "
+            f"{span(move.target)}. No pointer will change, so pins do not matter."
+        )
+    if move.phase == "relocate":
+        return (
+            "The bytes are copied, and the segment's base register is set to the new place. "
+            "A pointer holds a segment and an offset, so each is still right."
+        )
+    return f"The program carries on with the same pointers, and leaves a hole behind. {_cost(move)}"
+
+
+def _segment_fork(move: Move) -> str:
+    match move.phase:
+        case "request":
+            return (
+                "The program forks. Each process has its own base registers, so the child can use "
+                "the very addresses that its parent does."
+            )
+        case "negotiate":
+            return _sharing_fork(move)
+        case "copy segments":
+            return "With no pages to share, each segment is copied now, and gets a base of its own."
+    return f"Both carry on, and neither can reach the other's memory. {_cost(move)}"
+
+
 def _fork(move: Move) -> str:
     if move.veto:
         return f"The fork cannot make an exact copy, because {move.veto}."
+    if "copy segments" in move.phases:
+        return _segment_fork(move)
     return _sharing_fork(move) if "share pages" in move.phases else _copying_fork(move)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import fill
@@ -13,6 +14,7 @@ import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from carat_sim.reports.text import printable
@@ -32,6 +34,13 @@ _UNDATED: dict[str, dict[str, Any]] = {
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
     "pdf": {"CreationDate": None},
 }
+_FALLBACKS = (
+    "Noto Sans CJK JP",
+    "Hiragino Sans",
+    "Yu Gothic",
+    "Microsoft YaHei",
+    "Arial Unicode MS",
+)
 _MOST_PIXELS = 60_000  # down a PNG or a JPEG
 
 
@@ -47,7 +56,11 @@ def image(plots: Sequence[Plot], kind: str, has_titles: bool = True) -> bytes:
     """One above the other. `kind` is svg, png, jpg or pdf."""
     titles = [fill(printable(each.title), 64) if has_titles else "" for each in plots]
     heights = [p.height + LINE * len(t.splitlines()) for p, t in zip(plots, titles, strict=True)]
-    with matplotlib.rc_context(_STYLE):
+    installed = {each.name for each in fontManager.ttflist} if kind != "svg" else set()
+    fonts: dict[Any, Any] = {"font.family": ["sans-serif", *(each for each in _FALLBACKS if each in installed)]}
+    with matplotlib.rc_context(_STYLE | fonts), warnings.catch_warnings():
+        # In an SVG the viewer finds the font. Elsewhere a box shows that none had the letter.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         size = max(each.width for each in plots), sum(heights)
         figure = Figure(figsize=size, layout="constrained")
         parts = figure.subfigures(len(plots), squeeze=False, height_ratios=heights, hspace=0)
@@ -56,13 +69,16 @@ def image(plots: Sequence[Plot], kind: str, has_titles: bool = True) -> bytes:
                 part.suptitle(title, fontsize=10, fontweight="bold")
             plot.draw(part.subplots())
         dots = min(150, _MOST_PIXELS / size[1])
-        figure.savefig(saved := io.BytesIO(), format=kind, dpi=dots, metadata=_UNDATED.get(kind))
+        named = {"Title": printable(plots[0].title)} if kind == "svg" else {}
+        metadata = _UNDATED[kind] | named if kind in _UNDATED else None
+        figure.savefig(saved := io.BytesIO(), format=kind, dpi=dots, metadata=metadata)
     return saved.getvalue()
 
 
 def inline(plot: Plot) -> str:
     svg = image([plot], "svg", has_titles=False).decode()
     tag, _, body = svg[svg.index("<svg") :].partition(">")
+    body = re.sub(r" *<metadata>.*?</metadata>\n", "", body, flags=re.DOTALL)
     return re.sub(r' xmlns\S*="[^"]*"', "", tag) + f">{body}"  # HTML knows them
 
 
@@ -82,6 +98,20 @@ def legend(axes: Axes, entries: Mapping[str, Artist], columns: int) -> None:
     assert part
     names = list(map(printable, entries))
     part.legend(entries.values(), names, loc="outside lower center", ncols=columns, frameon=False)
+
+
+def steps(title: str, points: Sequence[tuple[int, int]], across: str, up: str) -> Plot:
+    """Each value holds from the point before it."""
+
+    def draw(axes: Axes) -> None:
+        edges = [0, *(end for end, _ in points)]
+        axes.stairs([value for _, value in points], edges, fill=True, color=COLOURS[0])
+        axes.set(xlabel=across, ylabel=up, xlim=(0, max(edges[-1], 1)))
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.yaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.xaxis.set_major_formatter(ticks("{}"))
+
+    return Plot(title, 2.8, draw)
 
 
 def bars(

@@ -1,7 +1,7 @@
 """The contract that every back end must keep, as a stateful test. It needs Hypothesis.
 
-After any grants, revocations, moves and domain switches, each answer must equal a naive oracle's at
-the back end's granule. So no cache may ever serve a permission that has been revoked.
+After any grants, revocations, moves and switches of domain or core, each answer must equal a naive
+oracle's at the back end's granule. So no cache may ever serve a permission that has been revoked.
 
 A second machine asks about every access, and both must count the same. So an answer may have a
 `repeat` only if asking again would change nothing but the counters that it names.
@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from carat_sim.config import Config
-from carat_sim.hardware.backend import prefix_in_c
+from carat_sim.hardware.backend_in_c import function_in_c
 from carat_sim.hardware.bus import Bus
 from carat_sim.kernel.files.terminal import Host
 from carat_sim.machine.mechanisms import c
@@ -106,13 +106,14 @@ class _Contract(RuleBasedStateMachine):
     ) -> None:
         end = start + size
         if self._backend.moves_by == "remapping":
-            start, end = start & -PAGE, -(-end & -PAGE)
+            page = self._backend.hardware.page
+            start, end, shift = start & -page, -(-end & -page), -(-shift & -page)
         self._probe_edges()  # so that the caches hold what is about to go stale
         self.access(start, Access.READ, 0)  # even one that holds only the last answer
         takes_away = self._oracle.takes_away(domain, start, end, permission, shift)
         self._oracle.changes.append((domain, start, end, permission, shift))
         for bus in self._buses:
-            bus.backend.permit(domain, start, end, permission, shift)
+            bus.permit(domain, start, end, permission, shift)
             if takes_away:  # as in the kernel, a mere grant leaves answers to be repeated
                 bus.invalidate()
         self.access(start, Access.READ, 0)
@@ -120,16 +121,16 @@ class _Contract(RuleBasedStateMachine):
 
     @rule(domain=_domains, start=_addresses, size=_sizes, by=st.sampled_from([PAGE, 8 << 20]))
     def move(self, domain: int, start: int, size: int, by: int) -> None:
-        if self._backend.moves_by == "remapping":
+        if self._backend.moves_by != "patching":
             self.permit(domain, start, size, Access.WRITE, by)
         else:
             self.permit(domain, start, size, Access.NONE)
             self.permit(domain, start + by, size, Access.WRITE)
 
-    @rule(domain=_domains, accelerator=st.booleans())
-    def switch(self, domain: int, accelerator: bool) -> None:
+    @rule(domain=_domains, accelerator=st.booleans(), core=st.integers(0, 2))
+    def switch(self, domain: int, accelerator: bool, core: int) -> None:
         for bus in self._buses:
-            bus.switch(domain, accelerator)
+            bus.switch(domain, accelerator, core % bus.raw.cores)
         self._probe_edges()
 
     @rule(
@@ -164,7 +165,7 @@ class _Contract(RuleBasedStateMachine):
                     self.access(address, access, site)
 
     def teardown(self) -> None:
-        for table in self._backend.describe():
+        for table in self._buses[0].describe():
             assert all(len(row) == len(table.columns) for row in table.rows)
         _assert_same_counts(self._buses, "after these steps")
 
@@ -200,7 +201,7 @@ def check_contract(backend: str, settings: Mapping[str, object] | None = None) -
         def __init__(self) -> None:
             super().__init__(config)
 
-    if not prefix_in_c(backend_of(config), "check"):  # only Python's answers are repeated
+    if not function_in_c(backend_of(config), "check"):  # only Python's answers are repeated
         pages = range(_LOW, _LOW + 8192 * PAGE, PAGE)
         _check_full_caches(config, pages, [(pages.start, pages.stop)])
         apart = range(_LOW, _MEMORY, 65 * PAGE)

@@ -17,7 +17,7 @@ from carat_sim.ir.types import align_up
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.naming import register_name
 from carat_sim.machine.frames import Context
-from carat_sim.machine.pointers import PAGE, Pointer
+from carat_sim.machine.pointers import Pointer
 from carat_sim.machine.slots import scalars_of
 from carat_sim.runtime.allocations import Allocation
 
@@ -68,6 +68,7 @@ class MemoryView:
         self._kernel = kernel
         self._table, self._space, self._names = kernel.table, kernel.space, kernel.names
         self.size = kernel.machine.memory.size
+        self.page = kernel.machine.page
         self.is_virtual = kernel.space.is_virtual
         self.count = len(kernel.table)
 
@@ -117,7 +118,7 @@ class MemoryView:
         found = []
         for number, memory in self._space.processes.items():
             image, pools = self._kernel.scheduler.processes[number].image, memory.pools
-            code = image.start, image.start + align_up(image.size, PAGE)
+            code = image.start, image.start + align_up(image.size, self.page)
             spans = [(kind, *arena) for kind, pool in pools.items() for arena in pool.spans()]
             spans += self._inherited(number)
             for kind, start, end in (("code", *code), *spans):

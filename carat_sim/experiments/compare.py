@@ -38,7 +38,9 @@ CAUSES = (
     "forks",
     "own_work",
 )
-_CACHES = ("tlb", "tlb2", "pwc", "sidecar", "plb", "avc", "bitmap")
+_CACHES = ("tlb", "tlb2", "pwc", "nested_tlb", "sidecar", "plb", "avc", "bitmap")
+
+_FOR_THE_CHECKER = {"check.memory": "warn", "kernel.replacement": "sweep", "cache.model": "off"}
 
 Row = dict[str, Any]
 
@@ -60,20 +62,32 @@ class Workload:
     programs: tuple[Program, ...]  # the first, and any that run beside it
     args: tuple[str, ...] = ()
     stdin: bytes = b""
+    phase: str | None = None  # the only part of it that is measured
 
 
 def variants(
     base: Config, backends: Sequence[str], sweeps: Mapping[str, Sequence[str]]
 ) -> list[Variant]:
-    """Each back end's usual variants, times each swept value. What the user set is not varied."""
+    """Each back end's usual variants, times each swept value. What the user set is not varied.
+
+    A setting goes to each back end that knows it.
+    """
     found = {}
     fixed = {key.lower() for key in (*base.settings, *sweeps)}
-    for name in backends:
-        backend = backend_named(name)
+    if "machine.page" in fixed:  # the usual large pages are those of a machine with 4 KB ones
+        fixed.add("paging.page")
+    kinds = {name: backend_named(name) for name in backends}
+    for name, backend in kinds.items():
+        others = {key for key in fixed if any(_declared(each, key) for each in kinds.values())}
+        others = {key for key in others if not _declared(backend, key)}
         for usual, values in product(backend.variants, product(*sweeps.values())):
             chosen = {key: value for key, value in usual.items() if key not in fixed}
             swept = dict(zip(sweeps, values, strict=True))
-            config = _with(replace(base, backend=name), swept | chosen)
+            given = {
+                key: value for key, value in base.settings.items() if key.lower() not in others
+            }
+            choices = {key: value for key, value in (swept | chosen).items() if key not in others}
+            config = _with(replace(base, backend=name, settings=given), choices)
             own = {key: value for key, value in swept.items() if _has(backend, key)}
             variant = Variant(" ".join([backend.name, *chosen.values()]), own, config)
             found[variant.label] = variant
@@ -81,7 +95,7 @@ def variants(
 
 
 def _declared(backend: type[Backend], key: str) -> Setting | None:
-    settings = (*backend.settings, *setup.COMMON_SETTINGS)
+    settings = (*backend.all_settings(), *setup.COMMON_SETTINGS)
     return next((each for each in settings if fnmatchcase(key.lower(), each.key)), None)
 
 
@@ -134,11 +148,14 @@ def measure(job: tuple[Workload, Variant]) -> Row:
         for other in others:
             simulator.spawn(other)
         simulator.run()
+        stats = simulator.stats(workload.phase)
     except CaratSimError as error:
         return {"error": str(error)}
-    stats = simulator.stats()
     counters, cycles, forks = stats["protection"], stats["cycles"], stats["forks"]
-    caches = (prefix + cache for prefix in ("", ACCELERATOR) for cache in _CACHES)
+    caches = [prefix + cache for prefix in ("", ACCELERATOR) for cache in _CACHES]
+    caches += (each.removesuffix("_misses") for each in counters if each.endswith("_misses"))
+    backend, settings = setup.backend_of(config), setup.settings_of(config)
+    wants_large = bool(_declared(backend, "paging.page")) and settings["paging.page"] != "4K"
     tracking_bytes = stats["tracking"]["bytes"] if stats["tracking"]["is_charged"] else 0
     return {
         "error": None,
@@ -155,6 +172,9 @@ def measure(job: tuple[Workload, Variant]) -> Row:
             for cache in caches
             if (lookups := counters.get(f"{cache}_lookups"))
         },
+        "translates": backend.moves_by != "patching",
+        "had_no_large_page": wants_large and not stats["paging"]["large_pages"],
+        "page_faults": stats["paging"]["page_faults"] or stats["swap"]["ins"],
         "modelled_cycles": cycles["total"],
         "modelled_energy_pj": stats["energy"]["total"],
         "moves": stats["moves"]["done"],
@@ -197,7 +217,8 @@ def compare(
     # A copy leaves behind what a program has cached, which cannot be sent to another process.
     copies = [replace(each, programs=tuple(map(replace, each.programs))) for each in workloads]
     jobs = list(product(copies, chosen))
-    checks = [(each, checker) for each in copies if (checker := _checker_for(each, chosen[0]))]
+    checkers = ((replace(each, phase=None), _checker_for(each, chosen[0])) for each in copies)
+    checks = [(workload, checker) for workload, checker in checkers if checker]
     results = run_jobs(measure, checks + jobs, scheduler, lambda *_: progress())
     findings: dict[str, list[Row]] = {
         workload.name: [] if isinstance(result, Failure) else result.get("findings", [])
@@ -241,9 +262,7 @@ def _checker_for(workload: Workload, like: Variant) -> Variant | None:
     if setup.settings_of(config)["check.memory"] == "off":
         return None
     common = {k: v for k, v in config.settings.items() if _declared(backend_named("none"), k)}
-    config = replace(
-        config, backend="none", move_every=None, settings=common | {"check.memory": "warn"}
-    )
+    config = replace(config, backend="none", move_every=None, settings=common | _FOR_THE_CHECKER)
     return Variant("checker", {}, config)
 
 

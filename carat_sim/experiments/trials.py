@@ -10,7 +10,6 @@ from typing import Any
 from carat_sim.config import Config, parse_size
 from carat_sim.errors import CaratSimError
 from carat_sim.experiments.suites import Subject
-from carat_sim.machine.events import Event
 from carat_sim.simulator.setup import for_comparing
 from carat_sim.simulator.simulator import Simulator
 
@@ -58,24 +57,12 @@ def carry_out(trial: Trial) -> Stats:
     subject = trial.subject
     config = for_comparing(trial.config)
     simulator = Simulator(subject.load("2"), config, args=subject.args, stdin=subject.stdin)
-    phases: dict[str, Stats] = {}
-
-    def note(event: Event) -> None:
-        phases[event.data["name"]] = simulator.stats()
-
-    simulator.subscribe(note, ["phase"])
     status = simulator.run()
     stats = simulator.stats()
     if (fault := stats["fault"]) and fault["kind"] != "steps":
         raise CaratSimError(f"it ended with status {status}: {fault['message']}")
     if status and not fault:
         raise CaratSimError(f"it ended with status {status}")
-    kernel = _less(phases.get("report", stats), phases.get("kernel"))
+    kernel = simulator.stats("kernel") if "kernel" in simulator.phases else stats
     output = simulator.output[:_OUTPUT_KEPT].decode(errors="replace")
     return stats | {"kernel": kernel, "output": output, "memory": parse_size(trial.config.memory)}
-
-
-def _less(after: Any, before: Any) -> Any:
-    if isinstance(after, dict):
-        return {key: _less(value, (before or {}).get(key)) for key, value in after.items()}
-    return after - (before or 0) if isinstance(after, int) else after

@@ -1,19 +1,31 @@
 /* A load or a store, from its address to its bytes. The interpreter takes these steps one by one.
  * Native code does the usual case itself, and calls the last four functions for any other. */
 #include "hardware/accesses.h"
-#include "hardware/caches.h"
+#include "hardware/data_cache.h"
 #include "hardware/library_memory.h"
 #include "hardware/traffic.h"
 #include "runtime/escapes.h"
+
+enum { MOST_TRIES = 64 };
 
 /* An access that lies in several places is made on a copy, in the unused memory at address 0. */
 RARE static u64 gather(Cpu *cpu, Piece first, u64 address, u64 size, Access access, i64 reg) {
     Bus *bus = cpu->bus;
     BUFFER(pieces);
-    u64 epoch = cpu->epoch;
-    bus_pieces(cpu, address + first.length, size - first.length, access, reg, &pieces);
-    if (cpu->epoch != epoch && !has_trapped(cpu)) /* a fault may have evicted the first page */
-        first = bus_consult(cpu, address, first.length, access, reg);
+    for (u32 tries = 1; !has_trapped(cpu); tries++) {
+        u64 epoch = cpu->epoch;
+        pieces.size = 0;
+        bus_pieces(cpu, address + first.length, size - first.length, access, reg, &pieces);
+        if (cpu->epoch == epoch || has_trapped(cpu))
+            break;
+        first =
+            bus_consult(cpu, address, first.length, access, reg); /* a fault may have evicted it */
+        if (size <= cpu->memory.page) /* with more pages, it may have evicted another too */
+            break;
+        if (tries == MOST_TRIES)
+            cpu_fatal(cpu, "memory", "out of memory: one access needs more pages than stay in it",
+                      (Value){address});
+    }
     if (has_trapped(cpu))
         return 0;
     bus->split =
@@ -60,9 +72,9 @@ HOT static inline u64 reach_program(Cpu *cpu, u64 at, u64 address, u64 size, Acc
     if (!is_physical(cpu, at, size))
         at = locate_access(cpu, address, size, access, reg);
     if (cpu->bus->caches && !has_trapped(cpu))
-        caches_touch(cpu->bus->caches, at, size);
+        caches_touch(cpu->bus->caches, at, size, access);
     if (cpu->bus->traffic && !has_trapped(cpu))
-        traffic_note(cpu, at, address, size, access);
+        traffic_note(cpu, at, address, size, access, reg);
     return at;
 }
 

@@ -10,18 +10,17 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from enum import Enum, auto
 from random import Random
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from carat_sim.config import Setting, Settings
+from carat_sim.hardware.caches import Meters
 from carat_sim.hardware.mapping import MappingPolicy
 from carat_sim.hardware.tables import TableMemory
-from carat_sim.machine.integers import signed
 from carat_sim.machine.machine import Machine
-from carat_sim.machine.mechanisms import c, text_of
-from carat_sim.machine.pointers import Access
-from carat_sim.machine.ranges import RangeMap
-from carat_sim.machine.state import numbers_in
-from carat_sim.machine.traps import Denied
+from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import VIRTUAL_START, Access
+
+ADDRESSES = range(VIRTUAL_START, 1 << 46)  # the virtual ones, unless a scheme has others
 
 
 class CheckedBy(Enum):
@@ -78,6 +77,25 @@ class Hardware:
     expire: Callable[[Hashable], None]  # stop answers with this tag from being repeated
     machine: Machine  # for a back end that is written in C
 
+    @property
+    def page(self) -> int:
+        return self.machine.page
+
+    @property
+    def cores(self) -> int:
+        return self.settings.number("machine.cores")
+
+    @property
+    def core(self) -> int:
+        """The one that is running."""
+        return int(self.machine.cpu.bus.core)
+
+    def interrupt_others(self, domain: int) -> list[int]:
+        """Charge for reaching each other core that has run a domain, and return their numbers."""
+        visited = c.bus_cores_of(self.machine.cpu, domain) & ~(1 << self.core)
+        self.machine.cpu.bus.interrupts += visited.bit_count()
+        return [core for core in range(self.cores) if visited >> core & 1]
+
     def guards_executed(self) -> int:
         return self.machine.counts().guards
 
@@ -92,8 +110,9 @@ class Backend(ABC):
     settings: ClassVar[tuple[Setting, ...]] = ()
     variants: ClassVar[tuple[dict[str, str], ...]] = ({},)  # the settings that `compare` tries
     unit: ClassVar[str] = ""  # its word for the range that one answer covers, such as page
-    moves_by: ClassVar[str] = "patching"  # or remapping
-    granule: ClassVar[int] = 1  # the bytes that share one permission: the most that any of them has
+    moves_by: ClassVar[str] = "patching"  # or remapping a page, or relocating a segment
+    granule: int = 1  # the bytes that share one permission: the most that any of them has
+    is_per_core: ClassVar[bool] = False  # `switch` is called when only the core changes, too
     checked_by: ClassVar[CheckedBy] = CheckedBy.HARDWARE
     checks_objects: ClassVar[bool] = False  # it is asked `check_object` too
 
@@ -103,6 +122,13 @@ class Backend(ABC):
         self.per_object = False  # grant each heap block apart, not whole pages
         self.translates_segments = False  # let the guest give a range a shift
         self.mapping = MappingPolicy()  # if it moves by remapping
+        self.addresses = ADDRESSES  # the virtual ones that it can translate
+
+    @classmethod
+    def all_settings(cls) -> list[Setting]:
+        """Its own, and those of the classes that it is built on."""
+        each = (setting for kind in cls.__mro__[::-1] for setting in vars(kind).get("settings", ()))
+        return list({setting.key: setting for setting in each}.values())
 
     @abstractmethod
     def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
@@ -134,81 +160,12 @@ class Backend(ABC):
         """Exact counts. One with a `cost.` or `energy.` setting of the same name is charged."""
         return self.hardware.tables.counters()
 
-    def meters(self) -> dict[str, Any]:
-        """For a profile: the word in C that each counter is in proportion to, if there is one."""
+    def meters(self) -> Meters:
+        """For a profile: where C keeps each counter, or something that rises in step with it."""
         return {}
 
     def describe(self) -> list[Table]:
         return []
-
-
-class BackendInC(Backend):
-    """Its operations are the C functions `PREFIX_permit`, `PREFIX_check` and `PREFIX_switch`.
-
-    The machine calls those directly, unless a subclass overrides the method. Native code inlines
-    `PREFIX_shortcut`, which does what `check` would for the usual access, or else gives NOWHERE.
-    """
-
-    prefix: ClassVar[str]
-
-    @classmethod
-    def shortcut(cls, settings: Settings) -> str:
-        return f"{cls.prefix}_shortcut"
-
-    @classmethod
-    def object_shortcut(cls, settings: Settings) -> str:
-        """The C function that allows the usual access for `check_object`, if there is one."""
-        return ""
-
-    @classmethod
-    def can_log(cls, settings: Settings) -> bool:
-        """Whether it can catch up later with the accesses to open pages. See `open_pages.h`."""
-        return False
-
-    def meters(self) -> dict[str, Any]:
-        return self.hardware.tables.meters()
-
-    def _regions_table(self, lists: Any) -> Table:
-        """For a scheme that keeps a list of regions for each domain."""
-        state = self.hardware.machine.state
-        rows = list[tuple[str, ...]]()
-        for domain in numbers_in(lists):
-            regions = c.ranges_numbered(state.raw, c.ffi.addressof(lists), domain)
-            for start, end, level in RangeMap(state, regions[0]):
-                rows.append((str(domain), f"{start:#x}", f"{end:#x}", Access(level).label))
-        return Table("Regions", ("process", "start", "end", "permission"), rows)
-
-    def _own_state(self, struct: str) -> Any:
-        machine = self.hardware.machine
-        machine.cpu.scheme = raw = machine.state.take(struct)
-        return raw
-
-    def _operation(self, name: str, *arguments: object) -> Any:
-        return self.hardware.machine.call(getattr(c, f"{self.prefix}_{name}"), *arguments)
-
-    def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
-        self._operation("permit", domain, start, end, permission, shift)
-
-    def check(self, address: int, size: int, access: Access, register: int) -> Reach:
-        answer = self._operation("check", address, size, access, register)
-        if answer.refusal:
-            raise Denied(address, size, access, text_of(answer.refusal))
-        return Reach(answer.start, answer.end, signed(answer.shift, 64))
-
-    def check_object(self, origin: Object, address: int, size: int, access: Access) -> None:
-        found = c.ffi.new("Object *", origin)
-        if refusal := self._operation("check_object", found, address, size, access):
-            raise Denied(address, size, access, text_of(refusal))
-
-    def switch(self, domain: int, accelerator: bool) -> None:
-        self._operation("switch", domain, accelerator)
-
-
-def prefix_in_c(backend: type[Backend], method: str) -> str:
-    """The prefix of the C function that a method only passes its arguments to, if there is one."""
-    if issubclass(backend, BackendInC) and getattr(backend, method) is getattr(BackendInC, method):
-        return backend.prefix
-    return ""
 
 
 def nonzero(counts: dict[str, int]) -> dict[str, int]:
@@ -235,4 +192,5 @@ TABLE_PRICES = (
     *price("update_refs", 1, 20, "a table read or write by the kernel that hits in L1"),
     *price("region_probes", 1, 20, "a guard's read of the region list that hits in L1"),
     *price("capability_refs", 1, 20, "a read of the capability table that hits in L1"),
+    *price("interrupts", 1000, 0, "each other core that a shootdown or a world stop reaches"),
 )

@@ -1,7 +1,35 @@
 /* The machine's side of the seam: it puts questions to the back end, and traps on a refusal.
  *
  * `reg` numbers the SSA value that an address is an offset from. A guard gives its own number. */
+#include "hardware/data_cache.h"
 #include "hardware/library_memory.h"
+
+static u64 *cores_visited(Cpu *cpu, u32 domain) {
+    return state_nth(cpu->state, &cpu->bus->visited, domain, sizeof(u64));
+}
+
+/* A bit for each core whose caches may hold something of a domain's. */
+u64 bus_cores_of(Cpu *cpu, u32 domain) {
+    return *cores_visited(cpu, domain);
+}
+
+/* The bus's domain is now running on this core. */
+void bus_note_core(Cpu *cpu, u32 core) {
+    Bus *bus = cpu->bus;
+    bus->core = core;
+    *cores_visited(cpu, bus->domain) |= 1ULL << core;
+    if (bus->caches)
+        bus->caches->core = &bus->caches->cores[core];
+}
+
+/* The next thread is of the same process, and may be on another core. */
+void bus_move_to(Cpu *cpu, u32 core, bool accelerator) {
+    if (core == cpu->bus->core)
+        return;
+    bus_note_core(cpu, core);
+    if (cpu->bus->switch_)
+        cpu->bus->switch_(cpu, cpu->bus->domain, accelerator);
+}
 
 RARE void bus_deny(Cpu *cpu, u64 address, u64 size, Access access, const char *reason) {
     cpu_trap(cpu, (Trap){DENIED, access, {address}, size, address, .reason = reason});

@@ -24,17 +24,25 @@ typedef struct Bus {
     const char *(*check_object)(Cpu *cpu, const Object *object, u64 address, u64 size,
                                 Access access);
     bool (*page_fault)(u64 address, Access access); /* true if put right; NULL without paging */
+    /* For another core, if the back end has something for each. Otherwise it is NULL. */
+    void (*switch_)(Cpu *cpu, u32 domain, bool accelerator);
     bool uses_guards;
     bool translates;
     u32 stops; /* how many moves and compactions have every thread stopped now */
     u32 domain;
+    u32 core, cores;
+    u32 busy_cores;   /* those that have a thread */
+    Numbered visited; /* by domain: a bit for each core that it has run on */
+    u64 interrupts;   /* of one core by another */
     RangeMap in_swap; /* what the kernel lets a library call reach in the swap area */
     struct Repeats *repeats;
+    struct Mmus *mmus; /* if the back end has TLBs */
     struct DataCaches *caches;
     struct Traffic *traffic; /* NULL unless someone wants to see every access */
     Piece *split;            /* where a store that was made on a copy must go */
     u64 split_count, split_capacity;
     Answer last_answer;
+    bool has_answered; /* a shortcut could not use that answer, so the next check must */
     OpenPages open;
 } Bus;
 
@@ -46,6 +54,13 @@ static inline bool is_physical(Cpu *cpu, u64 at, u64 size) {
     return at <= cpu->memory.size && size <= cpu->memory.size - at;
 }
 
+/* How many cores a world stop has to interrupt. */
+static inline u32 bus_other_busy_cores(const Cpu *cpu) {
+    return max(cpu->bus->busy_cores, 1) - 1;
+}
+
+u64 bus_cores_of(Cpu *cpu, u32 domain);
+void bus_move_to(Cpu *cpu, u32 core, bool accelerator);
 void bus_deny(Cpu *cpu, u64 address, u64 size, Access access, const char *reason);
 Piece bus_consult(Cpu *cpu, u64 address, u64 size, Access access, i64 reg);
 void bus_blame(Cpu *cpu, u64 address, u64 size);

@@ -1,4 +1,4 @@
-/* One set-associative cache, for TLBs, page-walk caches and data caches alike. */
+/* One set-associative cache, for TLBs, page-walk caches and their like. */
 #include "hardware/caches.h"
 
 /* The way of a full set that has `rank` older ones. */
@@ -37,6 +37,8 @@ HOT Way *cache_fill(Cache *cache, u64 space, u64 number) {
 
 /* Look a key up, and add it if it misses. Returns whether it hit. */
 HOT bool cache_access(Cache *cache, u64 space, u64 number) {
+    if (is_left_out(cache))
+        return false;
     cache->lookups++;
     if (cache_find(cache, space, number))
         return true;
@@ -49,21 +51,5 @@ void cache_discard(Cache *cache, Way *way) {
     if (way) {
         *way = (Way){0};
         cache->changes++;
-    }
-}
-
-static inline u64 line_of(DataCaches *caches, u64 address) {
-    u64 line = caches->line;
-    return line & (line - 1) ? address / line : address >> __builtin_ctzll(line);
-}
-
-/* The optional L1 and L2 see the program's accesses, and the back end's table references. */
-void caches_touch(DataCaches *caches, u64 address, u64 size) {
-    if (caches->are_bypassed)
-        return;
-    u64 end = line_of(caches, address + size + caches->line - 1);
-    for (u64 line = line_of(caches, address); line < end; line++) {
-        for (u32 level = 0; level < 2 && !cache_access(&caches->levels[level], 0, line); level++)
-            caches->misses_by_tables[level] += address >= TABLES_START;
     }
 }

@@ -21,15 +21,9 @@ typedef struct {
     u64 changes; /* to what it holds */
 } Cache;
 
-typedef struct DataCaches {
-    Cache levels[2];
-    u64 misses_by_tables[2];
-    u64 line;
-    bool are_bypassed; /* by the accelerator */
-} DataCaches;
-
-/* Where the back end's tables are, as the data caches see them. */
-#define TABLES_START (1ULL << 44)
+static inline bool is_left_out(const Cache *cache) {
+    return !cache->ways_per_set;
+}
 
 /* A key is a number, which picks the set, in one of several spaces. */
 static inline u64 key_of(u64 space, u64 number) {
@@ -74,4 +68,3 @@ HOT static inline Way *cache_find(Cache *cache, u64 space, u64 number) {
 Way *cache_fill(Cache *cache, u64 space, u64 number);
 bool cache_access(Cache *cache, u64 space, u64 number);
 void cache_discard(Cache *cache, Way *way);
-void caches_touch(DataCaches *caches, u64 address, u64 size);

@@ -1,6 +1,6 @@
 /* The shared library goes through the program's strings and buffers a byte at a time. Like any
  * other library call, it asks the back end once for each such range, and is charged by the word. */
-#include "hardware/caches.h"
+#include "hardware/data_cache.h"
 #include "hardware/library_memory.h"
 #include "hardware/traffic.h"
 
@@ -36,7 +36,9 @@ HOT u64 library_range_extend(Cpu *cpu, u64 address, u64 size, Access access) {
     DataCaches *caches = cpu->bus->caches;
     u64 next_line = caches ? (range->end + caches->line - 1) / caches->line * caches->line : end;
     if (next_line < end)
-        caches_touch(caches, next_line + range->shift, end - next_line);
+        caches_touch(caches, next_line + range->shift, end - next_line, access);
+    if (cpu->bus->traffic)
+        traffic_visit(cpu, address, size);
     range->end = end;
     return address + range->shift;
 }

@@ -1,6 +1,7 @@
 /* Optimised code calls `slow_NAME` in place of a mechanism NAME, where it expects not to need it.
  * These leave the host's registers as they were, so the fast path is free to use them all. */
 #include "hardware/accesses.h"
+#include "hardware/data_cache.h"
 #include "hardware/hooks.h"
 #include "runtime/provenance.h"
 
@@ -19,6 +20,10 @@ KEEPS_REGISTERS void slow_access_store(Cpu *cpu, u64 at, u64 address, u64 size, 
 KEEPS_REGISTERS void slow_access_store_word(Cpu *cpu, u64 at, u64 address, i64 reg, u64 bits,
                                             Identity identity, bool is_tracked) {
     access_store_word(cpu, at, address, reg, bits, identity, is_tracked);
+}
+
+KEEPS_REGISTERS void slow_caches_touch(DataCaches *caches, u64 at, u64 size, Access access) {
+    caches_touch(caches, at, size, access);
 }
 
 KEEPS_REGISTERS void slow_bus_guard(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {

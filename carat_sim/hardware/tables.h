@@ -1,5 +1,5 @@
 #pragma once
-#include "hardware/caches.h"
+#include "hardware/data_cache.h"
 #include "machine/ranges.h"
 
 typedef enum { WALK_REFS, ACCELERATOR_WALK_REFS, UPDATE_REFS, OTHER_REFS } Reference;
@@ -29,7 +29,7 @@ static inline void count_references(TableMemory *memory, Reference kind, u64 add
                                     u64 count) {
     memory->references[kind] += count;
     if (memory->caches)
-        caches_touch(memory->caches, TABLES_START + address, width * count);
+        caches_touch_table(memory->caches, address, width * count);
 }
 
 /* A read that is counted some other way, or not at all. */

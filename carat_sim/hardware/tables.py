@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
+from carat_sim.hardware.caches import Meters
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE
 from carat_sim.machine.ranges import RangeMap
@@ -60,5 +61,5 @@ class TableMemory:
         totals = {"table_refs": counts.total(), "table_bytes": self.raw.peak}
         return totals | dict(sorted(counts.items()))
 
-    def meters(self) -> dict[str, Any]:
-        return {name: self.raw.references + at for at, name in enumerate(_COUNTED_IN_C)}
+    def meters(self) -> Meters:
+        return {name: [self.raw.references + at] for at, name in enumerate(_COUNTED_IN_C)}

@@ -9,7 +9,7 @@ from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory import past_end
 from carat_sim.kernel.process import resources
 from carat_sim.kernel.task import System
-from carat_sim.machine.pointers import PAGE, Pointer
+from carat_sim.machine.pointers import Pointer
 from carat_sim.machine.traps import Fatal
 
 
@@ -29,7 +29,7 @@ def _obey_limit(system: System, pool: Any, size: int) -> None:
     limit = task and task.limits.get(resources.RLIMIT_AS)
     if limit and limit.soft != resources.UNLIMITED and pool.kind in ("heap", "mapping"):
         had = resources.size_of(system.kernel.allocator, pool.process)
-        if had + align_up(size, PAGE) > limit.soft:
+        if had + align_up(size, system.kernel.machine.page) > limit.soft:
             raise resources.OverLimit
 
 

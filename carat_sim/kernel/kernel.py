@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from carat_sim.config import Config, Settings
 from carat_sim.hardware.bus import Bus
@@ -14,9 +15,11 @@ from carat_sim.kernel.checker.checker import Checker
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.kernel.memory.flat import FlatSpace
 from carat_sim.kernel.memory.paged import PagedSpace
+from carat_sim.kernel.memory.segmented import SegmentedSpace
 from carat_sim.kernel.memory.space import AddressSpace
 from carat_sim.kernel.moves.moves import Moves
 from carat_sim.kernel.moves.patching import Patching
+from carat_sim.kernel.moves.relocating import Relocating
 from carat_sim.kernel.moves.remapping import Remapping
 from carat_sim.kernel.naming import Names
 from carat_sim.kernel.process.busy_waits import BusyWaits
@@ -31,7 +34,7 @@ from carat_sim.kernel.process.loader import Loader
 from carat_sim.kernel.process.main_loop import MainLoop
 from carat_sim.kernel.process.relatives import Relatives
 from carat_sim.kernel.process.scheduler import Scheduler
-from carat_sim.kernel.process.sharing_fork import SharingFork
+from carat_sim.kernel.process.sharing_fork import SegmentFork, SharingFork
 from carat_sim.kernel.process.signals import Signals
 from carat_sim.kernel.process.thread_stacks import ThreadStacks
 from carat_sim.kernel.process.timers import Timers
@@ -40,6 +43,12 @@ from carat_sim.machine.frames import Contexts
 from carat_sim.machine.processor import Processor
 from carat_sim.runtime.allocations import AllocationTable
 from carat_sim.runtime.escapes import EscapeMap
+
+_SPACES: dict[str, Callable[..., AddressSpace]] = {
+    "patching": FlatSpace,
+    "remapping": PagedSpace,
+    "relocating": SegmentedSpace,
+}
 
 
 class Kernel:
@@ -55,14 +64,19 @@ class Kernel:
         self.profiler = Profiler(bus, self.contexts) if has_profile else None
         self.tally = tally_for(self.profiler)  # the kernel's own counters
 
-        kind = PagedSpace if bus.backend.moves_by == "remapping" else FlatSpace
-        space = kind(bus, self.escapes, self.tally, swap_size)
+        space = _SPACES[bus.backend.moves_by](bus, self.escapes, self.tally, swap_size)
         self.space: AddressSpace = space
+        if space.replacer:
+            space.replacer.table = self.table
+        self.phases: dict[str, list[dict[str, Any]]] = {}  # statistics, at each one's start and end
         self.allocator = Allocator(space, self.table, settings)
         self.names = Names(self.table, space, self.contexts)
         if isinstance(space, PagedSpace):
             self.moves: Moves = Remapping(self.allocator, space, self.contexts)
+        elif isinstance(space, SegmentedSpace):
+            self.moves = Relocating(self.allocator, space)
         else:
+            assert isinstance(space, FlatSpace)
             self.moves = Patching(self.allocator, space, self.contexts, self.names)
 
         self.stacks = ThreadStacks(self.moves, self.contexts)
@@ -75,7 +89,7 @@ class Kernel:
         self.busy_waits = BusyWaits(self.allocator, self.scheduler, self.timers)
         self.loader = Loader(self.moves, self.stacks, self.scheduler, self.exits, self.names)
         self.relatives = Relatives(machine, self.table, self.scheduler, self.names)
-        fork: Callable[..., Fork] = SharingFork
+        fork: Callable[..., Fork] = SharingFork if isinstance(space, PagedSpace) else SegmentFork
         if isinstance(space, FlatSpace):
             fork = partial(CopyingFork, space, self.relatives)
         self.begin_fork = partial(fork, self.moves, self.loader, self.names)

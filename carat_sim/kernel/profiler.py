@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from itertools import chain
 from typing import Any
 
 from carat_sim.hardware.bus import Bus
@@ -18,10 +19,11 @@ class Profiler:
         machine = self._machine = bus.machine
         meters = bus.caches.meters() if bus.caches else {}
         for name in ("library_words", "library_pieces", "late_guards"):
-            meters[name] = c.ffi.addressof(machine.cpu, name)
+            meters[name] = [c.ffi.addressof(machine.cpu, name)]
         meters |= bus.backend.meters()
-        counters = list(dict.fromkeys(meters.values()))  # several names may share one
-        self.columns = {name: counters.index(each) for name, each in meters.items()}
+        meters["interrupts"] = [c.ffi.addressof(bus.raw, "interrupts")]
+        counters = list(dict.fromkeys(chain(*meters.values())))  # several names may share one
+        self.columns = {name: list(map(counters.index, each)) for name, each in meters.items()}
         raw = machine.cpu.profile = machine.state.take("Profile")
         raw.meters = machine.state.take("Meter", len(counters))
         raw.meter_count = len(counters)

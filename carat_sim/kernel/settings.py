@@ -67,7 +67,7 @@ SETTINGS = (
         "sweep",
         "what goes to swap when memory is full; or file.py:Class",
         "policy",
-        ("sweep", *POLICIES),
+        ("sweep", *POLICIES, "opt"),
     ),
     Setting(
         "kernel.placement",
@@ -75,6 +75,12 @@ SETTINGS = (
         "which hole a heap block or an arena goes in; or file.py:function",
         "policy",
         FITS,
+    ),
+    Setting(
+        "kernel.fragmentation",
+        "0",
+        "the percentage of runs of 2 MB in which someone else holds a frame",
+        "count",
     ),
     Setting("kernel.negotiator", "", "file.py:function, to choose the pages of a move", "text"),
     Setting("kernel.patcher", "", "file.py:function, to give pointers their new values", "text"),
@@ -84,6 +90,7 @@ SETTINGS = (
     Setting(
         "cost.library_word", "1", "cycles for each 8 bytes that the C library touches", "count"
     ),
+    Setting("cost.library_line", "2", "cycles for each 64 bytes that it copies or fills", "count"),
     Setting("cost.tracking_call", "10", "cycles for one call to the tracking runtime", "count"),
     Setting("cost.tracking_drain", "30", "cycles to enter a batched call in the tables", "count"),
     Setting("cost.world_stops", "1000", "cycles to stop every thread, and restart it", "count"),

@@ -30,7 +30,7 @@ from carat_sim.kernel.process.resources import Limit, Usage
 from carat_sim.kernel.process.timers import Timer
 from carat_sim.machine.code import Code
 from carat_sim.machine.frames import Library
-from carat_sim.machine.pointers import PAGE, Access, Pointer
+from carat_sim.machine.pointers import Access, Pointer
 from carat_sim.machine.traps import Postponed
 from carat_sim.runtime.allocations import Allocation
 
@@ -181,7 +181,7 @@ class Task:
         """Counting is slow, so it is done only if enough pages have come in for a new peak."""
         tally = self.kernel.tally
         pages = tally["pages_allocated"] + tally["swap-in"] + tally["copies_on_write"]
-        most = self._size_seen + (pages - self._pages_seen) * PAGE
+        most = self._size_seen + (pages - self._pages_seen) * self.machine.page
         if self.system.is_measured and most > self._peak:
             self._size_seen, self._pages_seen = self.resident_size(), pages
             self._peak = max(self._peak, self._size_seen)

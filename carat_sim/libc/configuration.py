@@ -6,7 +6,6 @@ from carat_sim.kernel.process import resources
 from carat_sim.kernel.process.sys_processes import MOST_ARGUMENT_BYTES
 from carat_sim.libc.abi import CError, Errno, Int, Long, Ptr, export
 from carat_sim.libc.library import Libc
-from carat_sim.machine.pointers import PAGE
 
 _POSIX = 200809
 _NO_LIMIT = _ABSENT = -1
@@ -28,7 +27,6 @@ _FIXED = {
     22: _POSIX,  # _SC_SHARED_MEMORY_OBJECTS
     26: 2**31 - 1,  # _SC_DELAYTIMER_MAX
     29: _POSIX,  # _SC_VERSION
-    30: PAGE,
     31: 30,  # _SC_RTSIG_MAX
     32: _NO_LIMIT,  # _SC_SEM_NSEMS_MAX
     33: 2**31 - 1,  # _SC_SEM_VALUE_MAX
@@ -45,8 +43,6 @@ _FIXED = {
     77: _POSIX,  # _SC_THREAD_ATTR_STACKADDR
     78: _POSIX,  # _SC_THREAD_ATTR_STACKSIZE
     82: _POSIX,  # _SC_THREAD_PROCESS_SHARED
-    83: 1,  # _SC_NPROCESSORS_CONF
-    84: 1,  # _SC_NPROCESSORS_ONLN
     133: _POSIX,  # _SC_BARRIERS
     138: _POSIX,  # _SC_CPUTIME
     139: _POSIX,  # _SC_THREAD_CPUTIME
@@ -59,6 +55,7 @@ _FIXED = {
     180: 64,  # _SC_HOST_NAME_MAX
 }
 _CHILD_MAX, _OPEN_MAX, _PHYS_PAGES, _AVPHYS_PAGES = 1, 4, 85, 86
+_PAGESIZE, _NPROCESSORS_CONF, _NPROCESSORS_ONLN = 30, 83, 84
 
 
 @export()
@@ -66,8 +63,11 @@ def sysconf(c: Libc, name: Int) -> Long:
     known = _FIXED | {
         _CHILD_MAX: c.task.limits[resources.RLIMIT_NPROC].soft,
         _OPEN_MAX: c.task.limits[resources.RLIMIT_NOFILE].soft,
-        _PHYS_PAGES: c.machine.memory.size // PAGE,
-        _AVPHYS_PAGES: resources.free_memory(c.kernel.allocator) // PAGE,
+        _PAGESIZE: c.machine.page,
+        _NPROCESSORS_CONF: c.kernel.settings.number("machine.cores"),
+        _NPROCESSORS_ONLN: c.kernel.settings.number("machine.cores"),
+        _PHYS_PAGES: c.machine.memory.size // c.machine.page,
+        _AVPHYS_PAGES: resources.free_memory(c.kernel.allocator) // c.machine.page,
     }
     if name not in known:
         raise CError(Errno.EINVAL)
@@ -76,7 +76,7 @@ def sysconf(c: Libc, name: Int) -> Long:
 
 @export()
 def getpagesize(c: Libc) -> Int:
-    return PAGE
+    return c.machine.page
 
 
 @export()

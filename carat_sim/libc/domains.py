@@ -11,7 +11,7 @@ from carat_sim.kernel.process.process import Call, Process
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
 from carat_sim.libc.sim import own_block, request, share_block
-from carat_sim.machine.pointers import PAGE, Access
+from carat_sim.machine.pointers import Access
 from carat_sim.machine.slots import pointer_of
 from carat_sim.machine.traps import Blocked, Shortage, Syscall
 from carat_sim.runtime.allocations import Allocation
@@ -118,14 +118,17 @@ def sim_share_copy(c: Libc, pointer: Ptr, number: Int) -> Int:
     guest = _other(c, number)
     if not isinstance(space := c.kernel.space, PagedSpace):
         raise CError(Errno.ENODEV)
-    first, table = block.address & -PAGE, c.table
-    neighbours = (table.at_or_below(first), *table.starting_in(first, -(-block.end & -PAGE)))
+    first, table = block.address & -c.machine.page, c.table
+    neighbours = (
+        table.at_or_below(first),
+        *table.starting_in(first, -(-block.end & -c.machine.page)),
+    )
     if any(each and each.end > first and each.shared_with for each in neighbours):
         raise CError(Errno.EBUSY)  # a page is either shared or copied
     if space.has_copies(block):
         raise CError(Errno.EBUSY)
-    for page in range(first, block.end, PAGE):
+    for page in range(first, block.end, c.machine.page):
         space.bring_in(page, block.process)
-    space.lend(block.process, guest.number, first, align_up(block.end, PAGE))
+    space.lend(block.process, guest.number, first, align_up(block.end, c.machine.page))
     c.kernel.allocator.share(block, guest.number, Access.WRITE)
     return 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from carat_sim.libc import in_c
 from carat_sim.libc.abi import Ptr, Size, export
 from carat_sim.libc.library import Libc
-from carat_sim.machine.pointers import PAGE, WORD
+from carat_sim.machine.pointers import WORD
 
 
 def calloc(c: Libc, size: int) -> Ptr:
@@ -45,7 +45,7 @@ def sim_block(c: Libc) -> Ptr:
 
 @export()
 def valloc(c: Libc, size: Size) -> Ptr:
-    return aligned_alloc(c, PAGE, size)
+    return aligned_alloc(c, c.machine.page, size)
 
 
 @export()

@@ -5,6 +5,7 @@
 #ifdef DECLARING
 #define SHORTCUT
 #define HOT
+#define FLAT
 #define APART
 #define RARE
 #define KEEPS_REGISTERS
@@ -18,6 +19,7 @@
 
 /* A step that every miss takes is inlined into the others. What is APART or RARE is kept out. */
 #define HOT __attribute__((always_inline))
+#define FLAT __attribute__((flatten)) /* all that it calls is inlined into it */
 #define APART __attribute__((noinline))
 #define RARE __attribute__((noinline, cold))
 

@@ -24,18 +24,19 @@ from carat_sim.errors import LoadError
 from carat_sim.machine import jit
 
 _TYPE = re.compile(r"^(?:typedef|enum)\b(?:[^;{]*;|[^\n]*;|.*?^\}[^;]*;)", re.M | re.S)
-_FUNCTION = re.compile(r"^ *(?!static)(\w[\w *]*?)(\w+)(\([^(){};]*\)) \{", re.M)
-_FILE_MARK = re.compile(r'^# \d+ "(.*)".*\n', re.M)
+FUNCTION = re.compile(r"^ *(?!static)(\w[\w *]*?)(\w+)(\([^(){};]*\)) \{", re.M)
+FILE_MARK = re.compile(r'^# \d+ "(.*)".*\n', re.M)
 _MENTION = re.compile(r"@(\w+)")
-_DEFINITION = re.compile(r"^define .*?@(\w+)\(.*?^\}", re.M | re.S)
-_HOST_ONLY = re.compile(r" #\d+|, ![\w.]+ !\d+| dso_local| local_unnamed_addr")
+DEFINITION = re.compile(r"^define .*?@(\w+)\(.*?^\}", re.M | re.S)
+HOST_ONLY = re.compile(r" #\d+|, ![\w.]+ !\d+| dso_local| local_unnamed_addr")
 _VARIABLE = re.compile(r"^(@\S+) = (?:internal |dso_local )*(global .*)", re.M)
 _LONGEST_INLINED = 150  # in lines of unoptimised IR, unless it is always inlined
+FREESTANDING = "-nostdinc", f"-isystem{ZIG_FOLDER / 'lib' / 'include'}", "-xc"
 # Most loops are over a few ways or words, where vectors only get in the way.
 _OPTIMISING = "-O2", "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops"
 
 
-def _clang(text: str, *flags: str) -> str:
+def clang(text: str, *flags: str) -> str:
     done = subprocess.run(
         [str(ZIG), "clang", *flags, "-", "-o", "-"],
         input=text,
@@ -44,11 +45,11 @@ def _clang(text: str, *flags: str) -> str:
         check=False,
     )
     if done.returncode:
-        raise LoadError(f"the simulator's own C did not compile:\n{done.stderr}")
+        raise LoadError(f"C for the simulator itself did not compile:\n{done.stderr}")
     return done.stdout
 
 
-def _for_this_host() -> list[str]:
+def for_this_host() -> list[str]:
     triple, processor, features = jit.host()
     target = ["-target-cpu", processor]
     for feature in filter(None, features.split(",")):
@@ -62,10 +63,10 @@ def build(
 ) -> tuple[Any, ...]:
     """The fields of a `Built`, for the wanted files. Only one with a `table` has declarations."""
     text = "".join(f'#include "{path.as_posix()}"\n' for path in sources if path.suffix == ".c")
-    flags = (*flags, "-nostdinc", f"-isystem{ZIG_FOLDER / 'lib' / 'include'}", "-xc")
-    declaring = _clang(text, *flags, "-E", "-DDECLARING")
+    flags = (*flags, *FREESTANDING)
+    declaring = clang(text, *flags, "-E", "-DDECLARING")
     unoptimised = "-fno-stack-protector", "-Xclang", "-disable-llvm-passes"
-    whole = _clang(text, *flags, *_for_this_host(), *unoptimised)
+    whole = clang(text, *flags, *for_this_host(), *unoptimised)
     folders = {each.parent for each in wanted}
     parts = [
         names for folder, names in _functions_by_folder(declaring).items() if folder in folders
@@ -74,7 +75,7 @@ def build(
 
     texts = sorted(map(_Whole(whole).part, parts), key=len, reverse=True)
     jobs: list[Callable[[], Any]] = [partial(_compile, each) for each in texts]
-    jobs.insert(0, lambda: table and _declarations(_FILE_MARK.sub("", declaring)))
+    jobs.insert(0, lambda: table and declarations_in(FILE_MARK.sub("", declaring)))
     title = "Building the simulator's mechanisms, just this once"
     declarations, *compiled = build_all(call, jobs, title)
 
@@ -82,7 +83,7 @@ def build(
     types = "".join(re.findall(r"^%\S+ = type .*\n", whole, re.M))
     if table:  # the variables go with it, so that all parts share them
         variables = "".join(f"{name} = {rest}\n" for name, rest in _VARIABLE.findall(whole))
-        machine_code.append(_machine_code(types + variables + _table_of(table, functions)))
+        machine_code.append(machine_code_of(types + variables + _table_of(table, functions)))
     places = {name: place for place, name in enumerate(functions)}
     shortcuts = {name: ir for _, found in compiled for name, ir in found.items()}
     return machine_code, places, shortcuts, types, declarations
@@ -90,16 +91,16 @@ def build(
 
 def _compile(part: str) -> tuple[bytes, dict[str, str]]:
     """One part's machine code, and its shortcuts."""
-    ir = _clang(part, "-xir", *_for_this_host())
+    ir = clang(part, "-xir", *for_this_host())
     shortcuts = {
-        found[1]: _HOST_ONLY.sub("", found[0])
-        for found in _DEFINITION.finditer(ir)
+        found[1]: HOST_ONLY.sub("", found[0])
+        for found in DEFINITION.finditer(ir)
         if found[1].endswith("_shortcut") or found[1].startswith("span_")
     }
-    return _machine_code(ir), shortcuts
+    return machine_code_of(ir), shortcuts
 
 
-def _machine_code(ir: str) -> bytes:
+def machine_code_of(ir: str) -> bytes:
     target = jit.target_machine(2)
     with jit.llvm().create_context() as context, jit.llvm().parse_assembly(ir, context) as module:
         module.triple, module.data_layout = target.triple, str(target.target_data)
@@ -114,9 +115,9 @@ def _table_of(name: str, functions: list[str]) -> str:
 
 def _functions_by_folder(preprocessed: str) -> dict[Path, list[str]]:
     found: dict[Path, list[str]] = {}
-    _, *pieces = _FILE_MARK.split(preprocessed)
+    _, *pieces = FILE_MARK.split(preprocessed)
     for file, text in zip(pieces[::2], pieces[1::2], strict=True):
-        for _, name, _ in _FUNCTION.findall(text):
+        for _, name, _ in FUNCTION.findall(text):
             found.setdefault(Path(file).parent, []).append(name)
     return found
 
@@ -125,8 +126,8 @@ class _Whole:
     """The IR of all of the C, before it is optimised."""
 
     def __init__(self, ir: str) -> None:
-        self._functions = {found[1]: found[0] for found in _DEFINITION.finditer(ir)}
-        self._rest = _VARIABLE.sub(r"\1 = available_externally \2", _DEFINITION.sub("", ir))
+        self._functions = {found[1]: found[0] for found in DEFINITION.finditer(ir)}
+        self._rest = _VARIABLE.sub(r"\1 = available_externally \2", DEFINITION.sub("", ir))
         self._always_inlined = set(re.findall(r"^attributes (#\d+) = .* alwaysinline ", ir, re.M))
 
     def part(self, names: list[str]) -> str:
@@ -150,12 +151,12 @@ class _Whole:
         return f"declare {header}"
 
 
-def _declarations(text: str) -> CodeType:
+def declarations_in(text: str) -> CodeType:
     import cffi
 
     functions = [
         f"typedef {result} (*function_{name}){parameters};"
-        for result, name, parameters in _FUNCTION.findall(text)
+        for result, name, parameters in FUNCTION.findall(text)
     ]
     builder = cffi.FFI()
     builder.cdef("\n".join([*_TYPE.findall(text), *functions]))

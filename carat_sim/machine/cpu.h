@@ -213,6 +213,7 @@ typedef struct Cpu {
     u32 wanted; /* the Events that someone is listening for, and ESCAPE_TOTALS */
     Counts counts;
     u64 library_words;
+    u64 bulk_words, bulk_lines; /* those of them that were copied or filled, and their lines */
     u64 library_instructions;
     LibraryRange library_ranges[WRITE + 1];
     u64 library_pieces; /* the ranges that those words lay in */

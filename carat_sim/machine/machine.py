@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable
-from functools import cache
 from random import Random
 from typing import Any
 
@@ -21,17 +20,12 @@ from carat_sim.machine.traps import Blocked, Denied, EarlierBlock, Fatal, StackF
 _ANNOUNCED = ("allocate", "free", "escape", "pin")  # by C, in the order of their bits
 
 
-@cache
-def has_mechanism(name: str) -> bool:
-    typedefs, _, _ = c.ffi.list_types()
-    return f"function_{name}" in typedefs
-
-
 class Machine:
     """A snapshot copies its memory and its state, and so need not copy the object itself."""
 
     def __init__(self, memory: Memory, seed: int) -> None:
         self.memory = memory
+        self.page = memory.page
         self.seed = seed
         self.state = State()
         self.events = Events()
@@ -46,7 +40,7 @@ class Machine:
         cpu.memory.data = c.ffi.from_buffer("u8 *", memory.data)
         cpu.memory.shadow = c.ffi.from_buffer("u32 *", memory.shadow)
         cpu.memory.chunks = c.ffi.from_buffer("u8 *", memory.chunks)
-        cpu.memory.size = memory.size
+        cpu.memory.size, cpu.memory.page = memory.size, memory.page
         cpu.memory.total = memory.size + memory.swap_size
         cpu.memory.library_start = cpu.memory.library_end = memory.library_area[0]
         cpu.units = [memory.size // unit for unit in (1, 2, 4, 8)]

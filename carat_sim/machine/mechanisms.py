@@ -7,6 +7,7 @@ cffi reads the structs from that same source, so each is declared only once.
 from __future__ import annotations
 
 import marshal
+import re
 import sys
 from functools import cache
 from operator import attrgetter
@@ -19,6 +20,7 @@ from carat_sim.machine.chunks import CHUNK
 
 PACKAGE = Path(__file__).parent.parent
 BOOT_SECONDS = 1_600_000_000  # what the wall clock reads when a run starts
+PLUG_IN = re.compile(r"plug_in_[0-9a-f]{16}_")  # what the names of a plug-in's C start with
 TABLE = "mechanism_table"  # it has the address of each common function
 _FOLDERS = ("machine", "runtime", "hardware", "kernel", "libc", "schemes")
 _SHARED = (
@@ -40,6 +42,8 @@ class Built(NamedTuple):
     shortcuts: dict[str, str]  # the IR of each function that native code inlines
     types: str  # those that the shortcuts may use
     declarations: Any  # of all of the C, as the code of a Python module that cffi wrote
+    signatures: dict[str, str] = {}  # noqa: RUF012 - of a plug-in's functions, in C
+    needs: dict[str, str] = {}  # noqa: RUF012 - a declaration of each thing that its shortcuts name
 
 
 def sources() -> list[Path]:
@@ -47,7 +51,7 @@ def sources() -> list[Path]:
 
 
 @cache
-def _version_of_c() -> str:
+def version_of_c() -> str:
     llvm = str(jit.llvm().llvm_version_info)
     paths = disk.package_files(_FOLDERS, (".c", ".h", "mechanisms.py", "building.py"))
     return disk.tool_key(disk.digest_of(paths), str(_CONSTANTS), llvm, *jit.host(), sys.version)
@@ -56,7 +60,7 @@ def _version_of_c() -> str:
 @cache
 def version() -> str:
     """Changes with the C, the host, or anything that turns a function into native code."""
-    return disk.key(_version_of_c(), disk.digest_of(disk.package_files(["machine"], (".py",))))
+    return disk.key(version_of_c(), disk.digest_of(disk.package_files(["machine"], (".py",))))
 
 
 def _is_common(folder: Path) -> bool:
@@ -68,7 +72,7 @@ def _is_common(folder: Path) -> bool:
 
 @cache
 def _loaded(is_common: bool) -> Built:
-    key = disk.tool_key(_version_of_c(), str(is_common))
+    key = disk.tool_key(version_of_c(), str(is_common))
     if (saved := disk.read(key)) is None:
         from carat_sim.machine import building  # only the first run needs it
 
@@ -84,8 +88,38 @@ def common() -> Built:
     return _loaded(True)
 
 
+plug_ins: dict[str, Built] = {}  # those that are loaded, by what their names start with
+
+
+def load_plug_in(tag: str, saved: bytes) -> None:
+    built = plug_ins[tag] = Built(*marshal.loads(saved))
+    for name in built.needs:
+        if has_mechanism(name) and not name.startswith(tag):
+            built_with(name)
+    common()
+    jit.load(*built.machine_code)
+
+
 def built_with(function: str) -> Built:
-    return common() if function in common().places else _loaded(False)
+    if not (found := PLUG_IN.match(function)):
+        return common() if function in common().places else _loaded(False)
+    if found[0] not in plug_ins:  # this is a worker, and the run has put it in the cache
+        load_plug_in(found[0], disk.read(found[0]) or b"")
+    return plug_ins[found[0]]
+
+
+@cache
+def has_mechanism(name: str) -> bool:
+    if PLUG_IN.match(name):
+        return name in built_with(name).signatures
+    return f"function_{name}" in c.ffi.list_types()[0]
+
+
+def type_of(function: str) -> Any:
+    is_own = not PLUG_IN.match(function)
+    return c.ffi.typeof(
+        f"function_{function}" if is_own else built_with(function).signatures[function]
+    )
 
 
 class _Mechanisms:
@@ -100,7 +134,7 @@ class _Mechanisms:
         elif name.isupper():
             value = self.ffi.integer_const(name)
         else:
-            type_ = self.ffi.typeof(f"function_{name}")
+            type_ = type_of(name)
             built_with(name)
             value = self.ffi.cast(type_, jit.address_of(name))
         setattr(self, name, value)

@@ -9,6 +9,7 @@ typedef struct {
     u32 *shadow; /* for each word, the identity of the pointer in it */
     u8 *chunks;
     u64 size;                       /* of physical memory */
+    u64 page;                       /* `machine.page`. PAGE is only its default */
     u64 total;                      /* with the swap area */
     u64 library_start, library_end; /* what the shared library has used of the area after that */
 } Memory;

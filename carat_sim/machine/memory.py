@@ -24,8 +24,9 @@ Image = dict[int, tuple[bytes, bytes]]  # the bytes and the shadow of each chunk
 class Memory:
     """The host commits a page only when it is first touched, so unused memory costs nothing."""
 
-    def __init__(self, size: int, swap_size: int) -> None:
+    def __init__(self, size: int, swap_size: int, page: int = PAGE) -> None:
         self.size = size
+        self.page = page
         self.swap_size = swap_size
         start = ((size + swap_size + PAGE) // CHUNK + 1) * CHUNK
         self.library_area = start, start + _LIBRARY_AREA

@@ -21,7 +21,7 @@ EPOCH_BITS = EPOCHS - 1 << EPOCH_SHIFT
 NEGATED = 1 << 32  # in an identity: the value is `n - address`, so it moves the opposite way
 TAG_SHIFT = 33  # in an identity: above this is which local variable, if a back end needs to know
 
-PAGE = 1 << 12
+PAGE = 1 << 12  # the default of `machine.page`, and the unit of the fast paths' own tables
 GRAIN = 16  # every allocation is aligned to this, even in swap
 FIRST_ADDRESS = 0x10000  # nothing lives below, so that null and small offsets from it fault
 VIRTUAL_START = 1 << 44  # of the addresses that a pager hands out: above any physical one
@@ -68,10 +68,6 @@ class Pointer:
 
 
 NULL = Pointer(0)
-
-
-def page_of(address: int) -> int:
-    return address & -PAGE
 
 
 def storage(address: int) -> int:

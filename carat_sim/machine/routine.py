@@ -10,6 +10,7 @@ from zlib import crc32
 
 from carat_sim.compiler import hooks
 from carat_sim.compiler.pipeline import Instrumented, Pipeline
+from carat_sim.ir.chains import chained_accesses
 from carat_sim.ir.liveness import Liveness, uses
 from carat_sim.ir.model import (
     Block,
@@ -162,6 +163,11 @@ class Routine:
         """The debug node of an instruction, or of the function if it has none of its own."""
         own = self.steps[pc].instruction.location
         return self.function.location if own is None else own
+
+    @cached_property
+    def chained(self) -> set[Instruction]:
+        """The accesses whose misses the data caches must not overlap with earlier ones."""
+        return set() if self.in_library else chained_accesses(self.flow)
 
     @cached_property
     def sites(self) -> list[Site]:

@@ -65,7 +65,9 @@ class Variables:
     ) -> None:
         for instruction in function.instructions:
             records = filter(None, map(_ASSIGNMENT.match, instruction.records))
-            for variable, found in {int(each[2]): each for each in records}.items():  # the last counts
+            for variable, found in {
+                int(each[2]): each for each in records
+            }.items():  # the last counts
                 try:
                     value = module.operand(found[1])
                 except UnreadableError:

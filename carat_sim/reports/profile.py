@@ -118,7 +118,7 @@ class _Ledgers:
         gains = c.ffi.cast("u64 *", row + 1)
         times = row.executions
         step = routine.steps[pc]
-        counts = {name: gains[column] for name, column in self._columns.items()}
+        counts = {name: sum(gains[at] for at in each) for name, each in self._columns.items()}
         if not times and not any(counts.values()):
             return
         counts |= {name: times * each for name, each in step.cost._asdict().items()}

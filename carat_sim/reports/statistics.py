@@ -9,7 +9,6 @@ from carat_sim.compiler.guards import Fate
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.process.faults import Fault
 from carat_sim.libc.devices import Devices
-from carat_sim.machine.pointers import PAGE
 from carat_sim.reports import timing
 
 FORMAT = 1
@@ -23,6 +22,7 @@ def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
     counts = kernel.machine.counts()
     table = kernel.table
     protection = kernel.bus.counters()
+    cycles = timing.cycles(kernel, protection, devices)
     compaction = kernel.moves.last_compaction
 
     def per_million(count: int) -> float:
@@ -91,7 +91,8 @@ def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
         ],
         "forks": {
             "done": tally["forks"],
-            "bytes_copied": tally["fork_bytes_copied"] + PAGE * timing.copied_after_forks(tally),
+            "bytes_copied": tally["fork_bytes_copied"]
+            + kernel.machine.page * timing.copied_after_forks(tally),
             "pointers_patched": tally["fork_pointers_patched"],
             "pages_shared": tally["fork_pages_shared"],
         },
@@ -105,17 +106,24 @@ def statistics(kernel: Kernel, devices: Devices) -> dict[str, Any]:
                 "identity_bytes",
                 "identity_pages_lost",
                 "pages_allocated",
+                "large_pages",
+                "large_pages_refused",
             )
         },
         "caches": kernel.bus.caches.counters() if kernel.bus.caches else None,
         "accelerator": kernel.bus.accelerated()._asdict(),
-        "cycles": timing.cycles(kernel, protection, devices),
+        "cycles": cycles,
+        "ideal_cycles_per_instruction": ideal_cycles_per_instruction(cycles, counts.instructions),
         "memory_types": devices.counters(),
         "protection_cycles": timing.protection_cycles(kernel, protection),
         "energy": timing.energy(kernel, protection),
         "fault": _fault(kernel.loop.fault) if kernel.loop.fault else None,
         "findings": list(map(dict, kernel.checker.findings())),
     }
+
+
+def ideal_cycles_per_instruction(cycles: dict[str, int], instructions: int) -> float:
+    return round(sum(cycles[each] for each in timing.IDEAL) / max(instructions, 1), 3)
 
 
 def _guards(kernel: Kernel) -> dict[str, int]:

@@ -20,13 +20,12 @@ SETTINGS = (
 MOVE_PARTS = ("page_expand", "patch_escapes", "patch_registers", "allocate_and_copy", "stop_world")
 # The parts of `cycles` that a machine with no protection and no moves would have too.
 IDEAL = ("instructions", "library", "cache_misses", "accelerator", "devices")
-_LEVELS = ("l1", "l2")
 _LINE = 64
 
 
 @cache
 def _prices_in(backend: type[Backend]) -> set[str]:
-    return {each.key for each in (*backend.settings, *SETTINGS)} | {"cost.world_stops"}
+    return {each.key for each in (*backend.all_settings(), *SETTINGS)} | {"cost.world_stops"}
 
 
 def _price(kernel: Kernel, measure: str, counter: str) -> int:
@@ -38,16 +37,15 @@ def _price(kernel: Kernel, measure: str, counter: str) -> int:
     return 0
 
 
-def _misses(kernel: Kernel, measure: str, suffix: str) -> int:
-    counts = Counter(kernel.bus.caches.counters() if kernel.bus.caches else {})
-    price = kernel.settings.number
-    return sum(counts[f"{at}_misses{suffix}"] * price(f"{measure}.{at}_misses") for at in _LEVELS)
+def _to_memory(kernel: Kernel, measure: str) -> int:
+    """What has no caches passes through the last two levels on its way."""
+    return sum(kernel.settings.number(f"{measure}.{level}_misses") for level in ("l2", "l3"))
 
 
 def _on_accelerator(kernel: Kernel, own_cycles: int, references: int, units: str) -> int:
     """It has no caches, so each reference goes to memory. Its `units` work side by side."""
     number = kernel.settings.number
-    in_all = own_cycles * number("accelerator.clock") + references * number("cost.l2_misses")
+    in_all = own_cycles * number("accelerator.clock") + references * _to_memory(kernel, "cost")
     return in_all // number(f"accelerator.{units}")
 
 
@@ -59,16 +57,16 @@ def protection_cycles(kernel: Kernel, counters: dict[str, int]) -> dict[str, int
             priced[name] = _on_accelerator(kernel, priced[name], count, "walkers")
         elif name.startswith(ACCELERATOR):
             priced[name] = _on_accelerator(kernel, priced[name], 0, "engines")
-    priced["table_misses"] = _misses(kernel, "cost", "_by_tables")
+    priced["table_misses"] = kernel.bus.caches.table_cycles() if kernel.bus.caches else 0
     return {name: amount for name, amount in priced.items() if amount}
 
 
 def energy(kernel: Kernel, counters: dict[str, int]) -> dict[str, int]:
     priced = {name: n * _price(kernel, "energy", name) for name, n in sorted(counters.items())}
-    uncached = counters.get(f"{ACCELERATOR}walk_refs", 0) * kernel.settings.number(
-        "energy.l2_misses"
+    uncached = counters.get(f"{ACCELERATOR}walk_refs", 0) * _to_memory(kernel, "energy")
+    priced["table_misses"] = uncached + (
+        kernel.bus.caches.table_energy() if kernel.bus.caches else 0
     )
-    priced["table_misses"] = _misses(kernel, "energy", "_by_tables") + uncached
     return _with_total({name: amount for name, amount in priced.items() if amount})
 
 
@@ -98,14 +96,16 @@ def _causes(kernel: Kernel, counters: dict[str, int], device_cycles: int) -> dic
     counts = kernel.machine.counts()
     accelerated = kernel.bus.accelerated()
     references = accelerated.accesses + accelerated.library_words
-    library_words = kernel.machine.cpu.library_words - accelerated.library_words
+    cpu = kernel.machine.cpu
+    library_words = cpu.library_words - cpu.bulk_words - accelerated.library_words
     tracked = counts.tracking if pays_for_tracking(kernel) else 0
     stack_checks = counts.calls if kernel.stacks.are_split else 0
     late_copies = copied_after_forks(tally)
     late_faults = tally["copy_faults"] if late_copies else 0
     return {
         "instructions": (counts.instructions - accelerated.instructions) * cost("cost.instruction"),
-        "library": library_words * cost("cost.library_word"),
+        "library": library_words * cost("cost.library_word")
+        + cpu.bulk_lines * cost("cost.library_line"),
         "protection": sum(protection_cycles(kernel, counters).values()),
         "tracking": tracked * (cost("cost.tracking_call") + cost("cost.tracking_drain")),
         "page_faults": (tally["page_faults"] - late_faults) * cost("cost.page_fault"),
@@ -113,11 +113,11 @@ def _causes(kernel: Kernel, counters: dict[str, int], device_cycles: int) -> dic
         "swap": tally["swap_cycles"] + tally["swap_bytes"] * cost("cost.swap_page") // PAGE,
         "forks": tally["fork_cycles"]
         + late_faults * cost("cost.page_fault")
-        + late_copies * cost("cost.copy_line") * PAGE // _LINE,
+        + late_copies * cost("cost.copy_line") * kernel.machine.page // _LINE,
         "devices": device_cycles,
         "split_stacks": stack_checks * cost("cost.stack_check")
         + tally["stack_blocks_chained"] * cost("cost.stack_block"),
-        "cache_misses": _misses(kernel, "cost", "") - _misses(kernel, "cost", "_by_tables"),
+        "cache_misses": kernel.bus.caches.program_cycles() if kernel.bus.caches else 0,
         # A pipeline does its arithmetic while it waits for memory.
         "accelerator": _on_accelerator(
             kernel, references * cost("cost.instruction"), references, "engines"

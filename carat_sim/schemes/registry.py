@@ -14,11 +14,13 @@ from carat_sim.schemes.dvm.backend import Dvm
 from carat_sim.schemes.mondrian.backend import Mondrian
 from carat_sim.schemes.none.backend import NoProtection
 from carat_sim.schemes.paging.backend import Paging
+from carat_sim.schemes.segments.backend import Segments
 from carat_sim.schemes.toast.backend import Toast
 
 ENTRY_POINTS = "carat_sim.backends"
 BACKENDS: dict[str, type[Backend]] = {
-    each.name: each for each in (NoProtection, Carat, Paging, Mondrian, Dvm, Toast, Bounds)
+    each.name: each
+    for each in (NoProtection, Carat, Paging, Mondrian, Dvm, Toast, Bounds, Segments)
 }
 
 
@@ -40,6 +42,8 @@ def backend_named(name: str) -> type[Backend]:
         raise UsageError(f"cannot load the back end {name}: {error}") from None
     if not (isinstance(found, type) and issubclass(found, Backend) and hasattr(found, "name")):
         raise UsageError(f"{name} is not a subclass of carat_sim.backends.Backend with a name")
+    if found.moves_by not in ("patching", "remapping", "relocating"):
+        raise UsageError(f"{name} must move by patching, remapping or relocating")
     if inspect.isabstract(found):
         raise UsageError(f"{name} lacks {', '.join(sorted(found.__abstractmethods__))}")
     return found

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from carat_sim.hardware.backend import Reach, prefix_in_c
+from carat_sim.hardware.backend import Reach
+from carat_sim.hardware.backend_in_c import function_in_c
 from carat_sim.hardware.bus import Bus
 from carat_sim.kernel.checker.findings import BadAccess, Finding
 from carat_sim.machine.traps import Denied
@@ -11,7 +12,8 @@ from carat_sim.schemes.bounds.backend import Bounds
 
 def _answer(bus: Bus, made: BadAccess) -> Reach | None:
     """Asking changes a scheme's caches and counts, so put them back. A plug-in's cannot be."""
-    if not prefix_in_c(type(bus.backend), "check"):
+    asks_python = bus.raw.mmus and bus.raw.mmus.ask
+    if asks_python or not function_in_c(type(bus.backend), "check"):
         return None
     before = bus.machine.state.save()
     try:

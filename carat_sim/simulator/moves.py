@@ -8,10 +8,11 @@ from carat_sim.ir.debug import Location
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.moves.mover import Mover
 from carat_sim.kernel.moves.phases import PatchingMove, PhasedMove
+from carat_sim.kernel.moves.relocating import Relocator
 from carat_sim.kernel.moves.remapping import Remapper
 from carat_sim.kernel.naming import register_at
 from carat_sim.kernel.process.forks import Fork
-from carat_sim.machine.pointers import storage
+from carat_sim.machine.pointers import SWAPPED, storage
 from carat_sim.runtime.escapes import EscapePatch, RegisterPatch
 from carat_sim.simulator.views import AllocationInfo, allocation_info
 
@@ -67,6 +68,7 @@ class Move:
         self.pinned: AllocationInfo | None = None  # the cause of a veto
         self.pinned_at: Location | None = None
         self.shootdowns = 0
+        self.segment: range | None = None  # under segmentation, the addresses of what moves
 
     @property
     def finished(self) -> bool:
@@ -157,13 +159,22 @@ class Move:
         self.shootdowns += self._shootdowns_so_far() - before
         if self.phase == "negotiate" and isinstance(self._mover, PatchingMove):
             self._name_agreement(self._mover)
+        elif self.phase == "negotiate" and isinstance(self._mover, Relocator):
+            self._name_segment(self._mover)
         elif self.phase == "find" and isinstance(self._mover, PatchingMove):
             self._name_patches(self._mover)
         return self.phase
 
     def _shootdowns_so_far(self) -> int:
         is_remapping = not isinstance(self._mover, PatchingMove)
-        return self._kernel.bus.backend.counters().get("shootdowns", 0) if is_remapping else 0
+        return self._kernel.bus.counters().get("shootdowns", 0) if is_remapping else 0
+
+    def _name_segment(self, mover: Relocator) -> None:
+        if segment := mover.segment:
+            self.segment = range(segment.start, segment.end)
+            self.source = range(segment.base, segment.base + segment.size)
+            target = SWAPPED if mover.target is None else mover.target
+            self.target = range(target, target + segment.size)
 
     def _name_agreement(self, mover: PatchingMove) -> None:
         kernel, is_brief = self._kernel, self._is_brief

@@ -14,9 +14,10 @@ from carat_sim.compiler.pipeline import Passes, Pipeline
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config, Setting, Settings, choose, format_size, parse_size
 from carat_sim.errors import UsageError
+from carat_sim.hardware import bus as hardware_bus
 from carat_sim.hardware import data_cache
 from carat_sim.hardware.backend import Backend, CheckedBy
-from carat_sim.hardware.bus import Bus, object_shortcut_of, shortcut_of
+from carat_sim.hardware.bus import Bus, object_shortcut_of, page_for, shortcut_of
 from carat_sim.ir.model import Signature
 from carat_sim.kernel import hooks, syscalls
 from carat_sim.kernel import settings as kernel_settings
@@ -32,7 +33,6 @@ from carat_sim.libc.library import Libc, Services
 from carat_sim.machine.code import Code, Wiring
 from carat_sim.machine.machine import Machine
 from carat_sim.machine.memory import Memory
-from carat_sim.machine.pointers import PAGE
 from carat_sim.plug_ins import plug_in
 from carat_sim.reports import timing
 from carat_sim.schemes.registry import BACKENDS, backend_named
@@ -48,6 +48,7 @@ _SEAMS = (
 )  # fmt: skip
 MOVE_UNITS = ("page", "allocation")
 COMMON_SETTINGS: tuple[Setting, ...] = (
+    *hardware_bus.SETTINGS,
     *kernel_settings.SETTINGS,
     *tree.SETTINGS,
     *syscalls.SETTINGS,
@@ -64,7 +65,7 @@ class Instruments(NamedTuple):
 
     has_probes: bool = False  # a debugger's
     has_profile: bool = False
-    has_trace: bool = False  # of accesses
+    has_trace: bool = False  # of accesses, or of the pages that they touch
 
 
 _NONE = Instruments()
@@ -79,7 +80,7 @@ def settings_of(config: Config) -> Settings:
     declared = [
         setting
         for backend in (*BACKENDS.values(), backend_of(config))
-        for setting in backend.settings
+        for setting in backend.all_settings()
     ]
     return Settings((*COMMON_SETTINGS, *declared), {**memory_types.DEFAULTS, **config.settings})
 
@@ -178,12 +179,12 @@ def checked(config: Config) -> Config:
     return replace(config, move_unit=unit, move_policy=policy)
 
 
-def _size(what: str, text: str | int, least: int) -> int:
+def _size(what: str, text: str | int, least: int, page: int) -> int:
     if not least <= (size := parse_size(text)) <= MAX_MEMORY:
         raise UsageError(
             f"{what} must be from {format_size(least)} to {format_size(MAX_MEMORY)}, not {text}"
         )
-    return size - size % PAGE
+    return size - size % page
 
 
 def boot(config: Config, host: Host, instruments: Instruments = _NONE) -> Services:
@@ -196,11 +197,16 @@ def boot(config: Config, host: Host, instruments: Instruments = _NONE) -> Servic
             plug_in(settings[key], key.partition(".")[2])
     if settings.number("kernel.block_size").bit_count() != 1:
         raise UsageError("kernel.block_size must be a power of two")
-    size = _size("memory", config.memory, MIN_MEMORY)
+    page = page_for(backend_of(config), settings)
+    if settings["kernel.blocks"] == "on" and settings.number("kernel.block_size") < page:
+        raise UsageError("kernel.block_size must be at least machine.page")
+    if settings.number("kernel.fragmentation") > 100:
+        raise UsageError("kernel.fragmentation is a percentage, from 0 to 100")
+    size = _size("memory", config.memory, MIN_MEMORY, page)
     wanted = settings["kernel.swap"]
-    swap = 2 * size if wanted.lower() == "auto" else _size("kernel.swap", wanted, 0)
+    swap = 2 * size if wanted.lower() == "auto" else _size("kernel.swap", wanted, 0, page)
     # Bringing a block back can first push others out, so the area has room beyond its stated size.
-    memory = Memory(size, swap + 2 * size if swap else 0)
+    memory = Memory(size, swap + 2 * size if swap else 0, page)
     bus = Bus(Machine(memory, config.seed), backend_of(config), settings)
     kernel = Kernel(bus, config, settings, swap, instruments.has_profile)
     kernel.space.bill = partial(timing.bill, kernel)

@@ -11,7 +11,7 @@ from carat_sim.compiler.program import Program
 from carat_sim.config import Config, choose, format_size
 from carat_sim.errors import LoadError, UsageError
 from carat_sim.hardware.backend import Table
-from carat_sim.hardware.traffic import AccessTrace
+from carat_sim.hardware.traffic import AccessTrace, TouchedPages
 from carat_sim.kernel.checker.findings import Finding
 from carat_sim.kernel.files.image import MountImage
 from carat_sim.kernel.files.terminal import Host
@@ -23,11 +23,11 @@ from carat_sim.libc.library import Libc
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import WORD, Access
 from carat_sim.machine.traps import Fatal, Shortage
-from carat_sim.reports import text
+from carat_sim.reports import phases, text
 from carat_sim.reports.profile import Profile, profile_of
 from carat_sim.reports.statistics import statistics
 from carat_sim.runtime.allocations import Allocation
-from carat_sim.simulator import setup, snapshots, views
+from carat_sim.simulator import rehearsal, setup, snapshots, views
 from carat_sim.simulator.lessons import lesson_of
 from carat_sim.simulator.moves import Move
 from carat_sim.simulator.snapshots import Snapshot
@@ -50,11 +50,14 @@ class Simulator:
         profile: bool = False,
         accesses: BinaryIO | None = None,
         syscalls: BinaryIO | None = None,
+        working_set: bool = False,
     ) -> None:
         """Output with no stream to go to is kept, in `output` and `error_output`."""
         self.config = config or Config()
         host = Host(stdin, stdout, stderr, accesses, syscalls)
-        instruments = setup.Instruments(self._has_probes, profile, accesses is not None)
+        instruments = setup.Instruments(
+            self._has_probes, profile, accesses is not None or working_set
+        )
         config = setup.for_program(self.config, program)
         self._services = setup.boot(config, host, instruments)
         if self._image:
@@ -62,6 +65,10 @@ class Simulator:
         self._code_for = setup.code_maker(config, self._kernel, instruments)
         self._machine = self._kernel.machine
         self._trace = None if accesses is None else AccessTrace(self._machine, host.write_accesses)
+        self._touched = TouchedPages(self._machine) if working_set else None
+        self._spawned: list[tuple[Program, Sequence[str]]] = []
+        self._rehearsal = rehearsal.config_for(config)
+        self.subscribe(self._note_phase, "phase")
         self.subscribe(self._add_variables, "fault")
         self.subscribe(self._explain_finding, "finding")
         self.spawn(program, args)
@@ -87,7 +94,21 @@ class Simulator:
             ) from None
         except Fatal as fatal:
             raise LoadError(f"{program.name} cannot be loaded: {fatal.message}") from None
+        if self._kernel.settings["kernel.replacement"] == "opt":
+            self._rehearse(program, args)
         return thread.process.number
+
+    def _rehearse(self, program: Program, args: Sequence[str]) -> None:
+        assert self._kernel.space.replacer
+        self._spawned.append((program, args))
+        (program, args), *others = self._spawned
+        first = Simulator(program, self._rehearsal, args=args)
+        first._services.terminal.host.share_input(self._services.terminal.host)
+        if self._image:
+            first._services.files.mount_image(self._image)
+        for each in others:
+            first.spawn(*each)
+        rehearsal.learn(self._kernel.space.replacer.future, first._kernel)
 
     # Running
 
@@ -309,8 +330,31 @@ class Simulator:
                 reports.append(self.report(fault))
         return reports + ([text.leak_summary(leaks, self._programs(1))] if leaks else [])
 
-    def stats(self) -> dict[str, Any]:
-        return statistics(self._kernel, self._services.devices)
+    def _note_phase(self, event: Event) -> None:
+        phases.note_start(self._kernel.phases, event.data["name"], self.stats)
+
+    @property
+    def phases(self) -> list[str]:
+        """The names that the program has given to `sim_phase`."""
+        return list(self._kernel.phases)
+
+    def stats(self, phase: str | None = None) -> dict[str, Any]:
+        """Of the run so far, or of the part that the program began with `sim_phase(phase)`."""
+        now = statistics(self._kernel, self._services.devices)
+        if phase is None:
+            return now
+        if phase not in self._kernel.phases:
+            known = ", ".join(self._kernel.phases) or "none: it never called sim_phase"
+            raise UsageError(f"the run has no phase '{phase}'; its phases are {known}")
+        start, end, *_ = *self._kernel.phases[phase], now
+        ending = {key: now[key] for key in ("exit_status", "fault", "findings", "processes")}
+        return phases.between(start, end) | ending | {"phase": phase}
+
+    def pages_used(self) -> int:
+        """The working set: how many pages the program has used since the last call."""
+        if not self._touched:
+            raise UsageError("this run counts no pages; start it with working_set=True")
+        return self._touched.take()
 
     def profile(self) -> Profile:
         if not self._kernel.profiler:
@@ -342,7 +386,7 @@ class Simulator:
 
     def describe(self) -> list[Table]:
         """The back end's tables, then those of any memory types and split stacks in use."""
-        tables = [*self._kernel.bus.backend.describe(), *self._services.devices.describe()]
+        tables = [*self._kernel.bus.describe(), *self._services.devices.describe()]
         return (
             [*tables, views.stack_blocks(self._kernel)] if self._kernel.stacks.are_split else tables
         )

@@ -13,6 +13,7 @@ from carat_sim.ir.model import Signature
 from carat_sim.kernel.files.host_calls import Handle
 from carat_sim.kernel.files.image import MountImage
 from carat_sim.kernel.files.terminal import Host
+from carat_sim.kernel.memory.replacer import Future
 from carat_sim.machine import memory, state
 from carat_sim.machine.code import Code
 from carat_sim.machine.machine import Machine
@@ -31,6 +32,7 @@ _SHARED = (
     MountImage,
     Handle,
     GuestPrograms,
+    Future,
 )
 
 

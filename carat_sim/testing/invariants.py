@@ -9,7 +9,7 @@ from carat_sim.errors import UsageError
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.kernel.memory.flat import FlatSpace
-from carat_sim.kernel.memory.paged import PagedSpace
+from carat_sim.kernel.memory.virtual import VirtualSpace
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, Access
 from carat_sim.machine.ranges import RangeMap
@@ -47,14 +47,14 @@ def blocks_are_aligned(kernel: Kernel) -> Problems:
 
 def frames_are_conserved(kernel: Kernel) -> Problems:
     space, size = kernel.space, kernel.machine.memory.size
-    if isinstance(space, PagedSpace):
+    if isinstance(space, VirtualSpace):
         used = space.frames_held()
     else:
         assert isinstance(space, FlatSpace)
         used = [arena for pool in kernel.allocator.pools() for arena in pool.spans()]
         images = (each for each in kernel.loader.images.values() if each.start)
-        used += ((each.start, each.start + align_up(each.size, PAGE)) for each in images)
-    yield from _tiling([*used, *space.frames], FIRST_ADDRESS, size)
+        used += ((each.start, each.start + align_up(each.size, space.page)) for each in images)
+    yield from _tiling([*used, *space.frames, *space.foreign], FIRST_ADDRESS, size)
 
 
 def swap_adds_up(kernel: Kernel) -> Problems:
@@ -104,7 +104,7 @@ def back_end_agrees(kernel: Kernel) -> Problems:
     blocks = [each for each in kernel.table.all() if each.kind in KINDS and not each.is_swapped]
     edges = [at for each in blocks for at in (each.address, each.end - 1, each.end + PAGE)]
     for number, process in kernel.space.processes.items():
-        bus.switch(number)
+        bus.switch(number, core=bus.raw.core)
         typed = [pool for pool in kernel.allocator.pools() if pool.space]
         for address in (at for at in edges if not any(pool.arena_of(at) for pool in typed)):
             start = address & -granule

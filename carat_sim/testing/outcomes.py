@@ -20,7 +20,8 @@ class Outcome:
         self._simulator = simulator
         self._seen: list[range] = []  # printing an address as a number pins its allocation
         size = simulator._machine.memory.size
-        self._anywhere = [range(FIRST_ADDRESS, size), range(VIRTUAL_START, 4 * VIRTUAL_START)]
+        virtual = simulator._kernel.bus.backend.addresses
+        self._anywhere = [range(FIRST_ADDRESS, size), range(virtual.start, virtual.stop)]
         self._anywhere.append(range(SWAPPED, SWAPPED + VIRTUAL_START))  # what %p may print
         self._stop_listening = simulator.subscribe(self._note_pin, "pin")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from random import Random
 
-from carat_sim.hardware.translation import page_table
+from carat_sim.hardware.translation.page_table import x86_table
 from carat_sim.machine.pointers import PAGE, Access
 from carat_sim.schemes.mondrian import entries
 from carat_sim.schemes.mondrian.entries import Segment, widest_tag
@@ -14,21 +14,21 @@ _CODES = "Permissions are 0 for none, 1 for read and 2 for read-write."
 
 
 def page_walk(random: Random) -> Problem:
-    table = page_table.PageTable()
+    table = x86_table()
     address = random.randrange(1 << 47)
     for page in (address & -PAGE, (address & -PAGE) ^ PAGE, (address & -PAGE) ^ 1 << 21):
-        table.set(page, page + PAGE, Access.WRITE, random.randrange(16, 4096) * PAGE - page)
+        table.set(0, page, page + PAGE, Access.WRITE, random.randrange(16, 4096) * PAGE - page)
     words = [table.memory.peek(slot, 8) for slot in range(PAGE, table.memory.raw.size, 8)]
-    question = [f"An x86-64 page table has its root at {table.root:#x}. Its entries are:"]
+    question = [f"An x86-64 page table has its root at {table.root(0):#x}. Its entries are:"]
     question += (f"  {PAGE + 8 * at:#x}: {word:#x}" for at, word in enumerate(words) if word)
     question += ["Each level takes 9 bits, entries are 8 bytes, and their low 12 bits are flags."]
-    answer, base = [], table.root
-    for level, slot, entry in table.walk(address):
-        told = page_table.describe_entry(entry, level)
+    answer, base = [], table.root(0)
+    for level, slot, entry in table.steps(0, address):
+        told = table.describe_entry(entry, level)
         answer.append(
             f"Level {level}: index {(slot - base) // 8:#x}, so {slot:#x}, which says {told}."
         )
-        base = entry & page_table.FRAME
+        base = entry & -PAGE
     answer.append(f"Add the offset: {base + address % PAGE:#x}.")
     question += [f"What is the physical address of {address:#x}?"]
     return Problem(question, answer, hex(base + address % PAGE))
@@ -89,7 +89,7 @@ def plb_tag(random: Random) -> Problem:
 
 
 def permission_entries(random: Random) -> Problem:
-    table = page_table.PageTable(has_permission_entries=True)
+    table = x86_table(has_permission_entries=True)
     base = random.randrange(1, 9) << 21
     field = 128 << 10
     edges = [base + field * each for each in sorted(random.sample(range(17), 4))]
@@ -99,16 +99,16 @@ def permission_entries(random: Random) -> Problem:
         f"Under DVM, a level-2 entry covers the 2 MB from {base:#x}. Identity-mapped there:"
     ]
     for start, end, level in zip(edges[::2], edges[1::2], (Access.READ, Access.WRITE), strict=True):
-        table.set(start, end, level, 0)
+        table.set(0, start, end, level, 0)
         question.append(f"  {start:#x}..{end:#x}: {level.label}")
-    (_, _, entry), *below = table.walk(base)[2:]
+    (_, _, entry), *below = table.steps(0, base)[2:]
     question += ["Can one permission entry say that? If so, give its sixteen fields as -, r or w."]
     answer = [f"A field covers {field:#x} bytes. The edges are at fields"]
     answer += ["  " + ", ".join(f"{(edge - base) / field:g}" for edge in edges)]
     if below:
         answer += ["One is inside a field, so it takes a table of 4 KB pages."]
         return Problem(question, answer, "a table")
-    fields = page_table.describe_entry(entry, 2)
+    fields = table.describe_entry(entry, 2)
     return Problem(question, [*answer, f"So one entry does: {fields}."], fields)
 
 

@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "comparing (--backend takes a comma list; the default is all)"
     ).add_argument
     add("--sweep", action="append", default=[], metavar="KEY=A,B,C", help="vary a setting")
+    shared.add_phase_option(add)
     add("--format", choices=_FORMATS, help="the default follows -o's extension, or is table")
     add("-o", dest="output", type=Path, metavar="OUT", help="write to a file")
     parser.set_defaults(formats=_FORMATS)
@@ -81,7 +82,7 @@ def command(options: argparse.Namespace) -> int:
     for key in sweeps:
         if not any(key in each.swept for each in chosen):
             shared.say(f"warning: none of these back ends has {key}, so it is not swept")
-    workloads = _workloads(options)
+    workloads = [replace(each, phase=options.phase) for each in _workloads(options)]
     name = options.suite.stem if options.suite else workloads[0].name
     total = len(chosen) * len(workloads)
     with progress_bar(f"{total} runs") as advance:

@@ -45,7 +45,7 @@ def _print_settings(settings: Iterable[Setting]) -> None:
 def backends(options: argparse.Namespace) -> int:
     for backend in BACKENDS.values():
         print(f"{backend.name}: {backend.summary}. Moves by {backend.moves_by}.")
-        _print_settings(backend.settings)
+        _print_settings(backend.all_settings())
     for name in installed():
         print(f"{name}: a plug-in")
     print("every back end:")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +67,7 @@ def add_compiler_options(parser: argparse.ArgumentParser, files: str = "+") -> N
     add(
         "--backend",
         metavar="NAME",
-        help="carat (default), none, paging, mmp, dvm, toast, or file.py:Class",
+        help="carat (default), none, paging, segments, mmp, dvm, toast, bounds, or file.py:Class",
     )
     add(
         "--set",
@@ -103,6 +103,10 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
 
 def add_suite_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--suite", type=Path, metavar="FILE.toml", help="your own programs")
+
+
+def add_phase_option(add: Callable[..., object]) -> None:
+    add("--phase", metavar="NAME", help="count only the part that sim_phase(NAME) begins")
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:

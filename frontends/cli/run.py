@@ -8,17 +8,18 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from carat_sim import Config, Event, LoadError, Simulator
+from carat_sim import Config, Event, LoadError, Simulator, UsageError
 from carat_sim.files import replacing, write_atomically
 from carat_sim.kernel.files.terminal import CHANNELS
 from carat_sim.reports.callgrind import as_callgrind
 from frontends.cli import options as shared
+from frontends.cli import working_set
 from frontends.cli.options import say
 
 TRACE_FORMAT = 1
@@ -30,9 +31,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_compiler_options(parser)
     shared.add_run_options(parser)
     shared.add_output_options(parser)
-    parser.add_argument(
-        "--syscalls", type=Path, metavar="FILE", help="write each system call, as strace does"
-    )
+    add = parser.add_argument
+    add("--syscalls", type=Path, metavar="FILE", help="write each system call, as strace does")
+    shared.add_phase_option(add)
+    working_set.add_arguments(parser)
     parser.usage = "carat-sim run FILE... [options] [-- ARGS]"
 
 
@@ -77,7 +79,10 @@ class _SharedTerminal:
 def command(options: argparse.Namespace) -> int:
     config = _with_terminal(shared.config_from(options))
     outputs = [options.stats, options.trace, options.profile, options.accesses, options.syscalls]
-    shared.check_outputs(outputs, options, config)
+    shared.check_outputs([*outputs, options.working_set], options, config)
+    if options.phase and not options.stats:
+        raise UsageError("--phase says what --stats is to count, so give that too")
+    watcher = working_set.Watcher(options) if options.working_set else None
     program, *others = (
         shared.load_program(options, files)
         for files in (options.files, *([f] for f in options.spawn))
@@ -99,28 +104,36 @@ def command(options: argparse.Namespace) -> int:
             cleanup.enter_context(replacing(path)) if path else None
             for path in (options.trace, options.accesses, options.syscalls)
         )
-        places = {path: path.resolve() for path in (options.stats, options.profile) if path}
+        results = options.stats, options.profile, options.working_set
+        places = {path: path.resolve() for path in results if path}
         simulator = Simulator(
             program, config, args=options.guest_arguments, stdin=stdin, stdout=stdout,
             stderr=stderr, profile=bool(options.profile), accesses=accesses, syscalls=syscalls,
+            working_set=bool(watcher),
         )  # fmt: skip
         for other in others:
             simulator.spawn(other)
         if trace:
             _start_trace(simulator, trace)
         try:
-            _run(simulator, progress)
+            _run(simulator, watcher.run if watcher else Simulator.run, progress)
         finally:
             simulator.interrupt()  # does nothing if the run ended by itself
-            if options.stats:
-                _write_result(options.stats, places, json.dumps(simulator.stats(), indent=2) + "\n")
+            phase = options.phase if options.phase in simulator.phases else None
+            if options.stats and phase == options.phase:
+                text = json.dumps(simulator.stats(phase), indent=2) + "\n"
+                _write_result(options.stats, places, text.encode())
+            if watcher:
+                _write_result(options.working_set, places, watcher.result(program.name))
             if options.profile:
                 text = as_callgrind(simulator.profile(), options.typed)
-                _write_result(options.profile, places, text)
+                _write_result(options.profile, places, text.encode(errors="replace"))
     for report in simulator.reports():
         say(report)
     for name, reason in simulator.lost_writes.items():
         say(f"error: some of what the program wrote to {name} is lost: {reason}")
+    if options.phase and not endings:
+        simulator.stats(options.phase)  # if there was none, this says so
     if endings:
         return 128 + endings[0]
     return simulator.status or (LoadError.status if simulator.lost_writes else 0)
@@ -154,10 +167,10 @@ def _ending_by_signals() -> Iterator[list[int]]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _write_result(path: Path, places: dict[Path, Path], text: str) -> None:
+def _write_result(path: Path, places: dict[Path, Path], data: bytes) -> None:
     if path.resolve() != places[path]:  # the guest can make links, if the folder is mounted
         raise LoadError(f"will not write {path}, which became a link during the run")
-    write_atomically(path, text.encode(errors="replace"))
+    write_atomically(path, data)
 
 
 def _start_trace(simulator: Simulator, trace: BinaryIO) -> None:
@@ -172,11 +185,15 @@ def _start_trace(simulator: Simulator, trace: BinaryIO) -> None:
     simulator.subscribe(write)
 
 
-def _run(simulator: Simulator, progress: _Progress | None) -> None:
+def _run(
+    simulator: Simulator,
+    run: Callable[[Simulator, int | None], int | None],
+    progress: _Progress | None,
+) -> None:
     with suppress(KeyboardInterrupt):
         count = 10_000 if progress else None
         started = time.monotonic()
-        while simulator.run(count) is None and progress and count:
+        while run(simulator, count) is None and progress and count:
             progress.show(simulator.instructions)
             elapsed = time.monotonic() - started
             started = time.monotonic()

@@ -12,10 +12,11 @@ from visualize.tui.pane import Pane
 _CACHES = {
     "sidecar": "sidecar", "plb": "PLB", "bitmap": "bitmap cache", "tlb": "TLB",
     "tlb2": "second TLB", "pwc": "page-walk cache", "avc": "validation cache",
+    "nested_tlb": "nested TLB",
 }  # fmt: skip
 _STEPS = {
     "guards": "guard", "region_probes": "region probe", "walk_refs": "table read",
-    "update_refs": "table update", "avc_waits": "wait",
+    "update_refs": "table update", "avc_waits": "wait", "segment_checks": "bound check",
 }  # fmt: skip
 _AFTER_THE_CHECK = {"page_faults": 1, "swap_ins": 2, "update_refs": 3, "shootdowns": 4}
 _MOST_ROWS = 300
@@ -23,6 +24,7 @@ _MOST_ROWS = 300
 
 def path_of(access: LastAccess, has_guards: bool) -> list[str]:
     counted = {name.removeprefix("accelerator_"): n for name, n in access.counted.items()}
+    counted.pop("walks", None)  # its reads are shown
     steps = []
     for key, name in _CACHES.items():
         misses = counted.pop(f"{key}_misses", 0)

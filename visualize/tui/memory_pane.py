@@ -15,7 +15,7 @@ from visualize.narration import count
 from visualize.tui.focus import Focus
 from visualize.tui.pane import Pane, Picked, clickable
 
-PAGE, WORD = 4096, 8
+WORD = 8
 _ZOOMS = ("machine", "pages", "bytes")
 # Any other kind is one of ToAST's memory types.
 _KINDS = defaultdict[str, tuple[str, str]](lambda: ("T", "active")) | {
@@ -46,6 +46,10 @@ class MemoryPane(Pane):
     def __init__(self, shown: Focus, name: str) -> None:
         super().__init__(shown, name)
         self.zoom = "pages"
+
+    @property
+    def page(self) -> int:
+        return self.shown.memory.page
 
     def label(self) -> tuple[str, str]:
         zooms = " ".join(f"[{each}]" if each == self.zoom else each for each in _ZOOMS)
@@ -83,7 +87,7 @@ class MemoryPane(Pane):
         if move.source and move.target:
             return {"source": [move.source], "target": [move.target]}
         sides = zip(("source", "target"), zip(*move.frames, strict=True), strict=False)
-        return {name: [range(at, at + PAGE) for at in frames] for name, frames in sides}
+        return {name: [range(at, at + self.page) for at in frames] for name, frames in sides}
 
     def _role(self, start: int, end: int) -> str:
         ends = self._ends().items()
@@ -93,7 +97,7 @@ class MemoryPane(Pane):
         memory = self.shown.memory
         across = 1 << max(width - 14, 1).bit_length() - 1
         rows = 1 << max(height - 2, 1).bit_length() - 1
-        cell = max(PAGE, -(-memory.size // (across * rows * PAGE)) * PAGE)
+        cell = max(self.page, -(-memory.size // (across * rows * self.page)) * self.page)
         cells: dict[int, Area] = {
             at: area
             for area in memory.areas
@@ -112,7 +116,9 @@ class MemoryPane(Pane):
             for at in range(first, min(first + across, total)):
                 glyph, role = _KINDS[cells[at].kind] if at in cells else ("·", "quiet")
                 line.append(marks.get(at, glyph), self.colour("active" if at in marks else role))
-                if at in cells and (owner := memory.owner(max(cells[at].start, at * cell), PAGE)):
+                if at in cells and (
+                    owner := memory.owner(max(cells[at].start, at * cell), self.page)
+                ):
                     line.stylize(clickable(block=owner[0]), -1)
         return lines
 
@@ -122,17 +128,19 @@ class MemoryPane(Pane):
         ends = self._ends()
         spans = [(a.start, a.end) for a in memory.areas]
         spans += [(r.start, r.stop) for rs in ends.values() for r in rs if r.start < memory.size]
-        pages = sorted({p for low, high in spans for p in range(low // PAGE, -(-high // PAGE))})
+        pages = sorted(
+            {p for low, high in spans for p in range(low // self.page, -(-high // self.page))}
+        )
         wanted = self.shown.block and memory.physical(self.shown.block)
         wanted = ends["source"][0].start if ends.get("source") else wanted
-        centre = next((i for i, page in enumerate(pages) if page >= (wanted or 0) // PAGE), 0)
+        centre = next((i for i, page in enumerate(pages) if page >= (wanted or 0) // self.page), 0)
         first = self.first_shown(len(pages), height, centre - height // 3)
-        digits = len(f"{pages[-1] * PAGE:#x}") if pages else 0
-        return [self._page(p * PAGE, digits, width) for p in pages[first : first + height]]
+        digits = len(f"{pages[-1] * self.page:#x}") if pages else 0
+        return [self._page(p * self.page, digits, width) for p in pages[first : first + height]]
 
     def _page(self, start: int, digits: int, width: int) -> Text:
         area = self.shown.memory.area_at(start)
-        role = self._role(start, start + PAGE)
+        role = self._role(start, start + self.page)
         line = Text.assemble(
             (f"{start:#{digits}x} ", self.colour("quiet")),
             (
@@ -141,9 +149,9 @@ class MemoryPane(Pane):
             ),
             (f"{role:<6} ", f"bold {self.colour('active')}"),
         )
-        cells = max(width - len(line), 1)
-        edges = pairwise(start + PAGE * at // cells for at in range(cells + 1))
-        slots = {*self.shown.memory.pointer_slots(start, PAGE)}
+        cells = min(max(width - len(line), 1), self.page // WORD)
+        edges = pairwise(start + self.page * at // cells for at in range(cells + 1))
+        slots = {*self.shown.memory.pointer_slots(start, self.page)}
         drawn = (self._cell(area, low, high - low, slots) for low, high in edges)
         for (identity, role), run in groupby(drawn, lambda cell: cell[1:]):
             line.append(text := "".join(cell[0] for cell in run), self.colour(role))

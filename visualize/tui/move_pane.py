@@ -87,6 +87,17 @@ class MovePane(Pane):
             frames += [("", "")] * (len(move.pages) - len(frames))
             rows = [(f"{page:#x}", *pair) for page, pair in zip(move.pages, frames, strict=True)]
             heads: tuple[str, ...] = ("virtual page (stays)", "old frame", "new frame")
+        elif move.segment and move.source and move.target:
+            heads = ("segment (stays)", "bound", "old base", "new base")
+            new_base = narration.span(move.target).partition("..")[0]
+            rows = [
+                (
+                    f"{move.segment.start:#x}",
+                    f"{len(move.segment):#x}",
+                    f"{move.source.start:#x}",
+                    new_base,
+                )
+            ]
         elif move.phase == "negotiate" and move.source and move.target:
             by = move.target.start - move.source.start
             grew = {e.id for e in move.straddlers}

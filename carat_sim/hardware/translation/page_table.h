@@ -1,48 +1,67 @@
-/* The four-level x86-64 page table, with DVM's permission entries as an option.
- *
- *   address     | 47..39 level 4 | 38..30 level 3 | 29..21 level 2 | 20..12 level 1 | offset |
- *   an entry    | 51..12 frame or table | 9 permission entry | 7 large | 1 writable | 0 present |
- *   with bit 9  | 43..12 sixteen 2-bit permissions, one for each sixteenth of its range |
- *
- * A permission entry (DVM section 4.1.1) says that whatever it permits is at its own address, so
- * it replaces a whole subtree. */
+/* What every format of page table has in common. A format is one file, which fills in the three
+ * functions of a PageTable: see radix.c and hashed.c. */
 #pragma once
 #include "hardware/tables.h"
 
-enum { PRESENT = 1, WRITABLE = 1 << 1, LARGE = 1 << 7, PERMISSIONS = 1 << 9 };
-enum { LEVELS = 4, ENTRIES = 512, FIELDS = 16, WALK_BLOCK = 64 };
+enum { WALK_BLOCK = 64, MOST_LEVELS = 16, MOST_STEPS = 300 };
 
-#define FRAME_BITS ((1ULL << 52) - PAGE)
-#define ADDRESS_LIMIT (1ULL << 48)
-
-typedef struct {
-    TableMemory *memory;
-    u64 root;
-    u64 largest; /* page */
-    bool has_permission_entries;
-    Cache *walk_caches[2]; /* which must not keep an entry that changes */
-    bool was_visible;      /* whether the last change touched an entry that was present */
-} PageTable;
-
-/* What a leaf says of the addresses around one. */
+/* `address + shift` is physical, for each address in [start, end). */
 typedef struct {
     u64 start, end;
-    u64 shift;
+    i64 shift;
     Access permission;
 } Mapping;
 
-/* The bytes that one entry of a level covers. */
-static inline u64 span_of(u32 level) {
-    return (u64)PAGE << 9 * (level - 1);
-}
+typedef enum { ABSENT, TO_TABLE, TO_FRAME, TO_NEXT, HAS_PERMISSIONS } MeaningKind;
 
-static inline u64 slot_of(u64 table, u32 level, u64 address) {
-    return table + 8 * (address >> (3 + 9 * level) & (ENTRIES - 1));
-}
+/* What an entry says, for a person to read. */
+typedef struct {
+    MeaningKind kind;
+    u64 target; /* an address, or the fields of a permission entry */
+    Access permission;
+} Meaning;
 
-static inline bool is_table(u64 entry, u32 level) {
-    return level > 1 && (entry & (PRESENT | LARGE | PERMISSIONS)) == PRESENT;
-}
+typedef struct {
+    const struct PageTable *table;
+    u64 slot, entry;
+    u32 level;
+    bool did_hit;
+} WalkStep;
 
-Mapping page_decode(u64 entry, u32 level, u64 address);
-void page_table_set(PageTable *table, u64 start, u64 end, Access permission, u64 shift);
+/* Reads page tables through a cache of their blocks, which are tagged by physical address. */
+typedef struct Walker {
+    Cache cache;
+    bool keeps_leaves;
+    Reference kind;
+    u64 walks;
+    u32 step_count; /* of the last walk */
+    WalkStep steps[MOST_STEPS];
+} Walker;
+
+/* The tables of all domains. */
+typedef struct PageTable {
+    Mapping (*walk)(struct PageTable *table, Walker *walker, u32 domain, u64 address);
+    /* The range and the shift are whole pages. */
+    void (*set)(struct PageTable *table, u32 domain, Mapping change);
+    Meaning (*explain)(const struct PageTable *table, u64 entry, u32 level);
+
+    TableMemory *memory;
+    u64 page, largest; /* sizes of page */
+    u64 limit;         /* of its addresses */
+    u32 levels, index_bits;
+    bool has_permission_entries;
+    Numbered roots;
+
+    Walker **walkers; /* whose caches must not keep an entry that changes */
+    u32 walker_count;
+    bool was_visible; /* whether the last change touched an entry that was present */
+    /* If the table itself is at addresses that need translating, this does so. */
+    void (*locate)(void *owner, Walker *walker, u64 slot);
+    void *owner;
+} PageTable;
+
+Mapping page_table_walk(PageTable *table, Walker *walker, u32 domain, u64 address);
+void page_table_set(PageTable *table, u32 domain, Mapping change);
+u64 page_table_root(PageTable *table, u32 domain);
+u64 walker_read(Walker *walker, PageTable *table, u64 slot, u32 level, bool is_leaf);
+void page_table_uncache(PageTable *table, u64 slot);

@@ -8,7 +8,7 @@ from carat_sim.kernel.abi import SECOND, USER
 from carat_sim.kernel.process import resources
 from carat_sim.kernel.process.resources import Area
 from carat_sim.kernel.task import Task
-from carat_sim.machine.pointers import PAGE, Access
+from carat_sim.machine.pointers import Access
 
 _PERMISSIONS = {Access.NONE: "---", Access.READ: "r--", Access.WRITE: "rw-"}
 _NAME_COLUMN = 73
@@ -33,7 +33,9 @@ def _meminfo(task: Task) -> str:
 
 
 def _cpuinfo(task: Task) -> str:
-    return "processor\t: 0\nmodel name\t: carat-sim\ncpu MHz\t\t: 1000.000\ncpu cores\t: 1\n\n"
+    cores = task.kernel.settings.number("machine.cores")
+    rest = f"model name\t: carat-sim\ncpu MHz\t\t: 1000.000\ncpu cores\t: {cores}\n\n"
+    return "".join(f"processor\t: {number}\n{rest}" for number in range(cores))
 
 
 def _uptime(task: Task) -> str:
@@ -43,7 +45,11 @@ def _uptime(task: Task) -> str:
 
 def _sizes(task: Task) -> dict[str, int]:
     """Of each kind of area."""
-    sizes = {"code": -(-task.process.image.size // PAGE) * PAGE, "stack": 0, "constant": 0}
+    sizes = {
+        "code": -(-task.process.image.size // task.machine.page) * task.machine.page,
+        "stack": 0,
+        "constant": 0,
+    }
     for start, end, kind in resources.areas_of(task.kernel.allocator, task.process.number):
         sizes[kind] = sizes.get(kind, 0) + end - start
     return sizes
@@ -54,7 +60,7 @@ def _statm(task: Task) -> str:
     whole = sum(sizes.values())
     data = whole - sizes["code"] - sizes["constant"]
     fields = whole, task.resident_size(), 0, sizes["code"], 0, data, 0
-    return " ".join(str(each // PAGE) for each in fields) + "\n"
+    return " ".join(str(each // task.machine.page) for each in fields) + "\n"
 
 
 def _status(task: Task) -> str:
@@ -117,7 +123,7 @@ def _parts_of(task: Task, area: Area) -> list[tuple[int, int, str, int, str]]:
             mapping.offset + start - area.start if mapping and file else 0,
             file.name if file else name,
         )
-        for start, end, level in regions.in_units(area.start, area.end, PAGE)
+        for start, end, level in regions.in_units(area.start, area.end, task.machine.page)
     ]
 
 

@@ -39,6 +39,10 @@ class Host:
         self._accesses = accesses
         self._source: BinaryIO | None = BytesIO(stdin) if isinstance(stdin, bytes) else stdin
 
+    def share_input(self, other: Host) -> None:
+        """Read what another will read, and leave it there for that one too."""
+        self.input, self._source = other.input, other._source
+
     def fill(self, size: int) -> None:
         """Read until there are `size` bytes of input, or no more will come."""
         while len(self.input) < size and (source := self._source):

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 
 from carat_sim.kernel.files.nodes import Contents, Node
 from carat_sim.kernel.memory.space import AddressSpace
-from carat_sim.machine.pointers import PAGE, page_of
 from carat_sim.runtime.allocations import Allocation
 
 
@@ -28,8 +27,8 @@ class FileView:
         return self.block.address + offset - self.offset
 
     def note_clean(self, start: int, data: bytes) -> None:
-        for at in range(0, len(data), PAGE):
-            self.clean[start + at] = hash(data[at : at + PAGE])
+        for at in range(0, len(data), self.space.page):
+            self.clean[start + at] = hash(data[at : at + self.space.page])
 
     def expose(self, start: int, end: int) -> None:
         """A pointer that goes into a file becomes a number."""
@@ -43,8 +42,12 @@ class FileView:
             return False
         file_end = self.contents.size()
         has_changed = False
-        for page in range(page_of(max(start, self.offset)), min(end, self.end, file_end), PAGE):
-            size = min(PAGE, file_end - page)
+        for page in range(
+            max(start, self.offset) & -self.space.page,
+            min(end, self.end, file_end),
+            self.space.page,
+        ):
+            size = min(self.space.page, file_end - page)
             data = self.space.peek(self._address(page), size, self.block.process)
             if hash(data) != self.clean.get(page):
                 done = 0
@@ -60,7 +63,7 @@ class FileView:
         part = bytes(high - low) if data is None else data[low - start : high - start]
         self.space.forget(self.block.process, self._address(low), high - low)
         self.space.poke(self.block.process, self._address(low), part)
-        for page in range(page_of(low), high, PAGE):
+        for page in range(low & -self.space.page, high, self.space.page):
             self.clean.pop(page, None)
 
 

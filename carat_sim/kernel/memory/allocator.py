@@ -10,10 +10,10 @@ from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory.extents import FITS
 from carat_sim.kernel.memory.placement import place
 from carat_sim.kernel.memory.pools import RULES, Pool, Rules
-from carat_sim.kernel.memory.space import AddressSpace
+from carat_sim.kernel.memory.space import AddressSpace, Owner
 from carat_sim.machine.integers import signed
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import GRAIN, NOWHERE, PAGE, WORD, Access
+from carat_sim.machine.pointers import GRAIN, NOWHERE, WORD, Access
 from carat_sim.machine.traps import Fatal, Shortage
 from carat_sim.runtime.allocations import Allocation, AllocationTable
 
@@ -44,8 +44,8 @@ class Allocator:
     def add_process(self, process: int) -> None:
         self.space.add_process(process)
         for kind, rules in RULES.items():
-            if kind == "heap":
-                rules = rules._replace(arena_size=align_up(rules.arena_size, self.space.heap_unit))
+            unit = self.space.heap_unit if kind == "heap" else self.space.page
+            rules = rules._replace(arena_size=align_up(rules.arena_size, unit))
             self._add_pool(process, kind, rules, is_heap=kind == "heap")
 
     def ensure_pool(self, process: int, kind: str, space: int) -> None:
@@ -71,9 +71,7 @@ class Allocator:
     def retire(self, process: int) -> None:
         """A process has ended. Its pools stay for as long as a block of theirs is in use."""
         memory = self.space.processes[process]
-        for start, end, _ in list(memory.private):
-            self.space.discard(process, start, end)
-            memory.private.set(start, end, 0)
+        self.space.disinherit(process)
         self._retired.add(process)
         owners = set(self._machine.collect_words(c.table_list_owners))
         for number in self._retired - owners:
@@ -119,9 +117,13 @@ class Allocator:
         return self._add_room(self.pool_of(raw), length, align)
 
     def _add_room(self, pool: Pool, length: int, align: int) -> int:
-        least = align_up(length, PAGE)
-        align = max(align, PAGE)
-        usual = max(least, pool.rules.arena_size)
+        page, large = self.space.page, self.space.large_heap_unit
+        least = align_up(length, page)
+        align = max(align, page)
+        may_be_large = pool.kind == "heap" and pool.raw.arena_size < large
+        if may_be_large and sum(end - start for start, end in pool.spans()) >= large:
+            pool.raw.arena_size = large
+        usual = align_up(max(least, pool.raw.arena_size), page)
         if pool.kind == "heap":
             usual = align_up(usual, self.space.heap_unit)
         if block := self.block_size:
@@ -134,7 +136,10 @@ class Allocator:
             usual = least = block
             align = max(align, block)
         for size in (usual, least):
-            if (start := self.space.reserve(size, align, commits=pool.kind != "stack")) is not None:
+            start = self.space.reserve(
+                size, align, pool.kind != "stack", Owner(pool.process, pool.kind)
+            )
+            if start is not None:
                 self.add_arena(pool, start, start + size, [(start, start + size)])
                 self.space.permit(pool.process, start, start + size, pool.background)
                 return start
@@ -166,7 +171,8 @@ class Allocator:
 
     def trim(self) -> bool:
         """Take back every page that holds no block, and say whether there were any."""
-        idle = [(p, *each) for p in self.pools() for each in p.idle_pages(self.block_size or PAGE)]
+        unit = self.block_size or self.space.page
+        idle = [(pool, *each) for pool in self.pools() for each in pool.idle_pages(unit)]
         for pool, start, end in idle:
             self.remove_pages(pool, start, end)
         return bool(idle)
@@ -244,7 +250,7 @@ class Allocator:
         for start, end, shift in translations:
             if source.address <= start + signed(shift, 64) < source.end:
                 translations.set(start, end, 0)
-                bus.backend.permit(source.process, start, end, Access.READ, 0)
+                bus.permit(source.process, start, end, Access.READ, 0)
                 bus.invalidate()
 
     # Permissions

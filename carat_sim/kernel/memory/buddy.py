@@ -5,25 +5,22 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
-from carat_sim.machine.pointers import PAGE
-
 
 def _power_of_two_within(size: int) -> int:
     return 1 << (size.bit_length() - 1)
 
 
 class Buddy:
-    def __init__(self, start: int, end: int) -> None:
+    def __init__(self, end: int, page: int) -> None:
         self.total = 0
-        self._end = end
+        self._end, self._page = end, page
         self._free: dict[int, dict[int, None]] = defaultdict(dict)  # size -> starts, newest last
-        self.release(start, end)
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
         return ((start, start + size) for size, starts in self._free.items() for start in starts)
 
-    def allocate(self, size: int, align: int = PAGE, lowest: int = 0) -> int | None:
-        block = 1 << (max(size, align) - 1).bit_length()
+    def allocate(self, size: int, align: int = 0, lowest: int = 0) -> int | None:
+        block = 1 << (max(size, align, self._page) - 1).bit_length()
         while not (start := self._newest(block, lowest)):
             block *= 2
             if block > self._end:

@@ -137,8 +137,10 @@ u64 extents_largest(Extents *extents) {
     return extents->by_size ? extents->by_size->start : 0;
 }
 
+enum { SMALLEST_PAGE = 64 };
+
 static bool is_fence(RangeMap *fences, u64 address) {
-    Range *fenced = fences && address % PAGE == 0 ? ranges_at(fences, address) : NULL;
+    Range *fenced = fences && address % SMALLEST_PAGE == 0 ? ranges_at(fences, address) : NULL;
     return fenced && fenced->start == address;
 }
 

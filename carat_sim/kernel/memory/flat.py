@@ -7,9 +7,9 @@ from collections import Counter
 from carat_sim.hardware.bus import Bus
 from carat_sim.kernel.memory.extents import Extents
 from carat_sim.kernel.memory.placement import place
-from carat_sim.kernel.memory.space import AddressSpace
+from carat_sim.kernel.memory.space import CODE, AddressSpace, Owner
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import FIRST_ADDRESS, SWAPPED, Access, storage
+from carat_sim.machine.pointers import SWAPPED, Access, storage
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.runtime.escapes import EscapeMap
 
@@ -18,13 +18,15 @@ Permissions = list[tuple[int, int, int, Access]]  # who may do what to each part
 
 class FlatSpace(AddressSpace):
     is_virtual = False
+    frames: Extents
 
     def __init__(self, bus: Bus, escapes: EscapeMap, tally: Counter[str], swap_size: int) -> None:
         super().__init__(bus, escapes, tally, swap_size)
         memory, state = self.machine.memory, self.machine.state
         self.raw.locate = c.flat_locate
         self.frames = Extents(state)
-        self.frames.release(FIRST_ADDRESS, memory.size)
+        for start, end in self.usable():
+            self.frames.release(start, end)
         self.swap = Extents(state)
         if memory.swap_size:
             self.swap.release(SWAPPED + memory.size, SWAPPED + memory.size + memory.swap_size)
@@ -38,7 +40,7 @@ class FlatSpace(AddressSpace):
         self.frames.claim(start, end)
         self._wipe(start, end - start)
 
-    def reserve(self, size: int, align: int, commits: bool) -> int | None:
+    def reserve(self, size: int, align: int, commits: bool, owner: Owner = CODE) -> int | None:
         if (start := place(self.placement, self.frames, size, align)) is not None:
             self.take_frames(start, start + size)
         return start

@@ -8,7 +8,7 @@ from carat_sim.ir.types import align_up
 from carat_sim.kernel.abi import CError, Errno, Ptr
 from carat_sim.kernel.files.descriptors import OpenFile
 from carat_sim.kernel.task import Task
-from carat_sim.machine.pointers import PAGE, Access
+from carat_sim.machine.pointers import Access
 from carat_sim.machine.traps import Syscall
 from carat_sim.runtime.allocations import Allocation
 
@@ -38,9 +38,9 @@ def pages_at(task: Task, start: Ptr, size: int) -> tuple[Allocation, int, int] |
         or not task.kernel.allocator.holds(task.process.number, block)
     ):
         return None
-    if (low := start.address - block.address) % PAGE:
+    if (low := start.address - block.address) % task.machine.page:
         raise CError(Errno.EINVAL)
-    return block, low, low + align_up(size, PAGE)
+    return block, low, low + align_up(size, task.machine.page)
 
 
 def permit(task: Task, block: Allocation, low: int, high: int, permission: Access) -> None:

@@ -1,11 +1,7 @@
 """A paged address space, for the back ends that move memory by remapping it.
 
-Pools then hand out virtual addresses, and each page is nowhere yet, in a frame, or in swap. No
-pointer ever changes, so a page fault needs no stop.
-
-Each arena has addresses that no other has, so one *common* map says where its pages are, and a
-shared block has one address. A process that is lent pages, as a forked child is, gets a map of its
-own for them. Both maps name the same frames, read-only, until one side writes.
+Each page is nowhere yet, in a frame, or in swap. No pointer ever changes, so a page fault needs no
+stop. After a fork both maps name the same frames, read-only, until one side writes.
 """
 
 from __future__ import annotations
@@ -22,60 +18,37 @@ from carat_sim.kernel.memory.copy_seam import ask_copier
 from carat_sim.kernel.memory.extents import Extents
 from carat_sim.kernel.memory.page_map import PageMap
 from carat_sim.kernel.memory.placement import place
-from carat_sim.kernel.memory.space import AddressSpace, ProcessMemory
-from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, VIRTUAL_START, Access, page_of
-from carat_sim.machine.ranges import RangeMap, Run
+from carat_sim.kernel.memory.space import CODE, Owner
+from carat_sim.kernel.memory.virtual import VirtualSpace
+from carat_sim.machine.pointers import FIRST_ADDRESS, Access
 from carat_sim.machine.traps import Fatal
-from carat_sim.runtime.allocations import Allocation
 from carat_sim.runtime.escapes import EscapeMap
 
-VIRTUAL_END = 1 << 46
 _FRAMES_IN_USE = 4  # the last pages to fault in are not evicted: one access may need two
 
 
-class PagedSpace(AddressSpace):
-    is_virtual = True
+class PagedSpace(VirtualSpace):
+    frames: Buddy
 
     def __init__(self, bus: Bus, escapes: EscapeMap, tally: Counter[str], swap_size: int) -> None:
         super().__init__(bus, escapes, tally, swap_size)
-        machine, state = self.machine, self.machine.state
-        self._memory = memory = machine.memory
-        self.raw.locate = c.paged_locate
-        machine.connect(self.raw, "publish", self._publish)
-        machine.connect(bus.raw, "page_fault", self._page_fault)
-        self.frames = Buddy(FIRST_ADDRESS, memory.size)
-        self._common = PageMap(state, self.raw.runs)
-        self._own: dict[int, PageMap] = {}  # by process
-        self._pages = PageMap(state)  # turned round: the page that each frame holds
-        self._sharers = RangeMap(state, self.raw.sharers)
-        self._identity, self._virtual, self._swap = Extents(state), Extents(state), Extents(state)
-        self._identity.release(FIRST_ADDRESS, memory.size)
-        self._virtual.release(VIRTUAL_START, VIRTUAL_END)
-        if swap_size:
-            self._swap.release(memory.size, memory.size + memory.swap_size)
-        self._uncommitted = self.frames.total + swap_size - 2 * _FRAMES_IN_USE * PAGE
-        self._recent: deque[int] = deque(maxlen=_FRAMES_IN_USE)
+        self.unit, self.frames = self.page, Buddy(self._memory.size, self.page)
+        for start, end in self.usable():
+            self.frames.release(start, end)
+        self._identity, self._virtual = Extents(self.machine.state), Extents(self.machine.state)
+        self._identity.release(FIRST_ADDRESS, self._memory.size)
+        self._virtual.release(self.addresses.start, self.addresses.stop)
+        self._uncommitted = self.frames.total + swap_size - 2 * _FRAMES_IN_USE * self.page
+        knows_future = bus.settings["kernel.replacement"] == "opt"  # and so what an access needs
+        self._recent: deque[int] = deque(maxlen=1 if knows_future else _FRAMES_IN_USE)
         self._hand = 0
         self._policy = bus.backend.mapping
-        self.heap_unit = self._policy.heap_unit()
-
-    def add_process(self, number: int) -> ProcessMemory:
-        memory = super().add_process(number)
-        self._own[number] = PageMap(self.machine.state, memory.raw.own_runs)
-        return memory
-
-    def remove_process(self, number: int) -> None:
-        super().remove_process(number)
-        del self._own[number]
-
-    @property
-    def swap_free(self) -> int:
-        return self._swap.total
+        self.heap_unit = max(self._policy.heap_unit(), self.page)
+        self.large_heap_unit = self._policy.large_page if self._policy.is_transparent else 0
 
     # Addresses
 
-    def reserve(self, size: int, align: int, commits: bool) -> int | None:
+    def reserve(self, size: int, align: int, commits: bool, owner: Owner = CODE) -> int | None:
         if commits and size > self._uncommitted:
             return None
         if self.replacer:
@@ -90,7 +63,9 @@ class PagedSpace(AddressSpace):
             self._virtual.claim(start, start + size)
             if policy.is_eager and commits and (frame := self.frames.allocate(size, align)):
                 self._install(self._common, start, size, frame)
-        if commits or start < VIRTUAL_START:
+                if policy.large_page > self.page:
+                    self.tally["large_pages"] += size // policy.large_page
+        if commits or start < self.addresses.start:
             self._uncommitted -= size
         self.tally["reserved_bytes"] += size
         return start
@@ -110,34 +85,12 @@ class PagedSpace(AddressSpace):
     def release(self, start: int, end: int, commits: bool) -> None:
         self._take_back(start, end)
         self._empty(self._common, start, end)
-        addresses = self._virtual if start >= VIRTUAL_START else self._identity
+        addresses = self._virtual if start >= self.addresses.start else self._identity
         addresses.release(start, end)
-        if commits or start < VIRTUAL_START:
+        if commits or start < self.addresses.start:
             self._uncommitted += end - start
 
-    # Where pages are
-
-    def _map_for(self, page: int, process: int) -> PageMap:
-        return self._own[process] if self.processes[process].private.at(page) else self._common
-
-    def _maps_for(self, start: int, end: int, process: int) -> list[tuple[PageMap, int, int]]:
-        parts = self.processes[process].private.within(start, end) if process else [(start, end, 0)]
-        return [(self._own[process] if own else self._common, a, b) for a, b, own in parts]
-
-    def place_of(self, page: int, process: int) -> int | None:
-        return self._map_for(page, process).place_of(page)
-
-    def resident(self, start: int, end: int, process: int = 0) -> list[Run]:
-        parts = self._maps_for(start, end, process)
-        return [run for pages, low, high in parts for run in pages.runs(low, high)]
-
-    def address_of(self, at: int) -> int:
-        return self._pages.place_of(at) or 0
-
-    def frames_held(self) -> list[tuple[int, int]]:
-        size = self._memory.size
-        held = self._pages.runs(0, size)
-        return [(start, min(end, size)) for start, end, _ in held]
+    # Frames
 
     def _install(self, pages: PageMap, start: int, size: int, frame: int) -> None:
         self._wipe(frame, size)
@@ -149,8 +102,8 @@ class PagedSpace(AddressSpace):
         self._pages.put(at, size, page)
         if self.replacer and at < self._memory.size:
             self.replacer.note_uses()
-            for offset in range(0, size, PAGE):
-                self.replacer.loaded(page + offset, at + offset, at + offset + PAGE)
+            for offset in range(0, size, self.page):
+                self.replacer.loaded(page + offset, at + offset, at + offset + self.page)
 
     def _give_back(self, at: int, size: int) -> None:
         self._pages.cut(at, size)
@@ -183,51 +136,32 @@ class PagedSpace(AddressSpace):
 
     # Page tables
 
-    def _publish(self, process: int, start: int, end: int) -> None:
-        """Bring a process's page table up to date for a range."""
-        regions = self.processes[process].regions
-        start = page_of(start)
-        end = min(page_of(end + PAGE - 1), VIRTUAL_END)
-        for low, high, at in self.resident(start, end, process):
-            shift = at - low
-            for first, last, others in self._sharers.within(at, high + shift):
-                most = Access.READ if others else Access.WRITE
-                for *span, level in regions.in_units(first - shift, last - shift, PAGE):
-                    permission = min(level, most) if at < self._memory.size else Access.NONE
-                    self.machine.call(self.bus.raw.permit, process, *span, permission, shift)
-
     def _unmap(self, process: int, pages: PageMap, start: int, end: int) -> None:
         for seen, low, high in self._maps_for(start, end, process):
             if seen is pages and self.processes[process].regions.greatest(low, high):
-                self.machine.call(self.bus.raw.permit, process, low, high, Access.NONE, 0)
+                self.bus.permit(process, low, high, Access.NONE, 0)
 
     def _publish_to_all(self, start: int, end: int) -> None:
         for number, process in self.processes.items():
             if process.regions.greatest(start, end):
                 self._publish(number, start, end)
 
-    def _publish_map(self, pages: PageMap, start: int, end: int) -> None:
-        """To the processes that see these pages through this map."""
-        for number, process in self.processes.items():
-            if process.regions.greatest(start, end) and self._map_for(start, number) is pages:
-                self._publish(number, start, end)
-
     def _publish_new_page(self, pages: PageMap, page: int, frame: int) -> None:
         """Its frame is not yet shared, so the regions alone give its permission."""
-        end, permit = page + PAGE, self.bus.raw.permit
+        end = page + self.page
         for number, process in self.processes.items():
             level = process.regions.greatest(page, end)
             if level and self._map_for(page, number) is pages:
-                self.machine.call(permit, number, page, end, level, frame - page)
+                self.bus.permit(number, page, end, level, frame - page)
 
     # Page faults
 
     def _page_fault(self, address: int, access: int) -> bool:
         """True if the access is allowed, and the page is now ready for it."""
-        page = page_of(address)
+        page = address & -self.page
         process = self.bus.domain
         regions = self.processes[process].regions
-        if page >= VIRTUAL_END or regions.greatest(page, page + PAGE) < access:
+        if page >= self.addresses.stop or regions.greatest(page, page + self.page) < access:
             return False
         at = self.place_of(page, process)
         is_in_swap = at is not None and at >= self._memory.size
@@ -253,11 +187,11 @@ class PagedSpace(AddressSpace):
             return at
         frame = self._frame()
         if at is None:
-            self._install(pages, page, PAGE, frame)
+            self._install(pages, page, self.page, frame)
             self._publish_new_page(pages, page, frame)
         else:
             self.transfer(at, frame)
-            self.tally.update({"swap-in": 1, "swap_bytes": PAGE})
+            self.tally.update({"swap-in": 1, "swap_bytes": self.page})
         return frame
 
     def _home_of(self, page: int, process: int) -> int:
@@ -266,15 +200,20 @@ class PagedSpace(AddressSpace):
 
     def _map_large_page(self, page: int, process: int) -> int | None:
         size, pools = self._policy.large_page, self.processes[process].pools
-        if size <= PAGE:
+        if size <= self.page:
             return None
         start = page & -size
-        arena = pools["heap"].arena_of(page) or pools["mapping"].arena_of(page)
+        kinds = (
+            ("heap", "mapping", "global") if self._policy.is_transparent else ("heap", "mapping")
+        )
+        arena = next(filter(None, (pools[kind].arena_of(page) for kind in kinds)), None)
         fits = arena and arena[0] <= start and start + size <= arena[1]
         if not fits or any(self._common.runs(start, start + size)):
             return None
         if (frame := self.frames.allocate(size)) is None:
+            self.tally["large_pages_refused"] += 1
             return None
+        self.tally["large_pages"] += 1
         self._install(self._common, start, size, frame)
         self._publish_map(self._common, start, start + size)
         return frame + page - start
@@ -282,13 +221,13 @@ class PagedSpace(AddressSpace):
     def _frames_in_use(self, pages: PageMap, start: int, end: int) -> Iterator[tuple[int, int]]:
         for low, high, at in pages.runs(start, end):
             if at < self._memory.size:
-                yield from ((page, at + page - low) for page in range(low, high, PAGE))
+                yield from ((page, at + page - low) for page in range(low, high, self.page))
 
     def _frame(self) -> int:
         """A free frame. If there is none, a page is evicted."""
         if self.replacer:
             self.replacer.tell()
-        while (frame := self.frames.allocate(PAGE)) is None:
+        while (frame := self.frames.allocate(self.page)) is None:
             victim = self.replacer.victim(self._busy_frames()) if self.replacer else self._sweep()
             if victim is None or not self.evict(victim):
                 raise Fatal("memory", "out of memory: no frame is free, and swap is full")
@@ -301,36 +240,38 @@ class PagedSpace(AddressSpace):
     def _sweep(self) -> int | None:
         """A hand goes round the pages in order of address, and stops at the next one."""
         maps = self._common, *self._own.values()
-        for span in ((self._hand, VIRTUAL_END), (0, self._hand)):
+        for span in ((self._hand, self.addresses.stop), (0, self._hand)):
             for page, frame in merge(*(self._frames_in_use(pages, *span) for pages in maps)):
                 if page not in self._recent:
-                    self._hand = page + PAGE
+                    self._hand = page + self.page
                     return frame
         return None
 
     def evict(self, frame: int) -> bool:
-        if (slot := self._swap.find(PAGE, PAGE)) is None:
+        if (slot := self._swap.find(self.page, self.page)) is None:
             return False
-        self._swap.claim(slot, slot + PAGE)
+        self._swap.claim(slot, slot + self.page)
         self.transfer(frame, slot)
-        self.tally.update({"swap-out": 1, "swap_bytes": PAGE})
+        self.tally.update({"swap-out": 1, "swap_bytes": self.page})
         return True
 
     def transfer(self, source: int, target: int) -> None:
         """Copy a page to another frame or to swap, rewrite its entries, and shoot them down."""
         page = self.address_of(source)
-        self.escapes.relocate(target, source, PAGE)
+        self.escapes.relocate(target, source, self.page)
         if self.replacer and max(source, target) < self._memory.size:
             self.replacer.moved(source, target)
-        self._give_back(source, PAGE)
-        self._hold(target, PAGE, page)
-        self._sharers.set(target, target + PAGE, self._sharers.greatest(source, source + PAGE))
-        self._sharers.set(source, source + PAGE, 0)
+        self._give_back(source, self.page)
+        self._hold(target, self.page, page)
+        self._sharers.set(
+            target, target + self.page, self._sharers.greatest(source, source + self.page)
+        )
+        self._sharers.set(source, source + self.page, 0)
         for pages in (self._common, *self._own.values()):
             if pages.place_of(page) == source:
-                pages.cut(page, PAGE)
-                pages.put(page, PAGE, target)
-                self._publish_map(pages, page, page + PAGE)
+                pages.cut(page, self.page)
+                pages.put(page, self.page, target)
+                self._publish_map(pages, page, page + self.page)
         self.bus.invalidate()
 
     # Copy on write
@@ -344,7 +285,7 @@ class PagedSpace(AddressSpace):
                 self._sharers.set(first, last, others + 1)
         self._publish(owner, start, end)
         self.bus.invalidate()
-        return sum(high - low for low, high, _ in runs) // PAGE
+        return sum(high - low for low, high, _ in runs) // self.page
 
     def _copy_on_write(self, page: int, writer: int, source: int) -> int:
         """The writer gets a new frame, which under DVM is no longer at its own address."""
@@ -352,10 +293,10 @@ class PagedSpace(AddressSpace):
         pages = self._map_for(page, writer)
         frame = self._frame()
         self._copy_frame(frame, source)
-        self._empty(pages, page, page + PAGE)
-        pages.put(page, PAGE, frame)
-        self._hold(frame, PAGE, page)
-        self._publish_map(pages, page, page + PAGE)
+        self._empty(pages, page, page + self.page)
+        pages.put(page, self.page, frame)
+        self._hold(frame, self.page, page)
+        self._publish_map(pages, page, page + self.page)
         self.bus.invalidate()
         self.tally["copies_on_write"] += 1
         if source == page:
@@ -363,30 +304,12 @@ class PagedSpace(AddressSpace):
         return frame
 
     def _copy_frame(self, target: int, source: int) -> None:
-        copy = partial(self.escapes.copy, size=PAGE)
+        copy = partial(self.escapes.copy, size=self.page)
         if not (name := self.bus.settings["kernel.copy_on_write"]):
             return copy(target, source)
         sharers = 1 + self._sharers.greatest(source, source + 1)
         try:
             return ask_copier(name, source, sharers, target, copy)
         except CaratSimError:
-            self._give_back(target, PAGE)
+            self._give_back(target, self.page)
             raise
-
-    def has_copies(self, block: Allocation) -> bool:
-        start = page_of(block.address)
-        end = block.end
-        return any(each.private.greatest(start, end) for each in self.processes.values())
-
-    def vacated(self, allocation: Allocation, size: int, is_freed: bool) -> None:
-        if is_freed and allocation.shared_with and not allocation.has_holders:
-            self._take_back(page_of(allocation.address), page_of(allocation.end + PAGE - 1))
-
-    def _take_back(self, start: int, end: int) -> None:
-        """From every process that these pages were lent to."""
-        for number, process in self.processes.items():
-            for low, high, is_own in process.private.within(start, end):
-                if is_own:
-                    self.permit(number, low, high, Access.NONE)
-                    self._empty(self._own[number], low, high)
-                    process.private.set(low, high, 0)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.files.nodes import Node
 from carat_sim.kernel.task import Task
-from carat_sim.machine.pointers import PAGE, Access, Pointer
+from carat_sim.machine.pointers import Access, Pointer
 from carat_sim.machine.traps import Fatal
 from carat_sim.runtime.allocations import Allocation
 
@@ -21,7 +21,9 @@ def _end_in(task: Task, block: Allocation) -> int:
     mapping = task.mappings[block]
     if not mapping.file or mapping.overlays:
         return block.size
-    return min(max(align_up(mapping.file.size(), PAGE) - mapping.offset, 0), block.size)
+    return min(
+        max(align_up(mapping.file.size(), task.machine.page) - mapping.offset, 0), block.size
+    )
 
 
 def withhold(task: Task, block: Allocation) -> None:

@@ -9,15 +9,15 @@ static Pool *pool_of(Cpu *cpu, const Allocation *allocation) {
 }
 
 /* The bytes that a block takes from its pool. A roomy one has up to an eighth to spare. */
-static u64 footprint(const Pool *pool, u64 size, bool is_roomy) {
+static u64 footprint(const Cpu *cpu, const Pool *pool, u64 size, bool is_roomy) {
     if (!pool->arena_size)
-        return round_up(size, PAGE);
+        return round_up(size, cpu->memory.page);
     u64 unit = is_roomy ? (1ULL << bit_length(size + GAP)) / 16 : 0;
     return round_up(size + GAP, max(unit, GRAIN));
 }
 
 u64 pool_footprint(Cpu *cpu, const Allocation *allocation) {
-    return footprint(pool_of(cpu, allocation), allocation->size, allocation->is_roomy);
+    return footprint(cpu, pool_of(cpu, allocation), allocation->size, allocation->is_roomy);
 }
 
 static u64 take_place(Cpu *cpu, Pool *pool, u64 length, u64 align) {
@@ -35,8 +35,8 @@ Allocation *pool_allocate(Cpu *cpu, Pool *pool, u64 size, u64 align, bool zero, 
         cpu_fatal(cpu, "memory", "a run can make at most 4,294,967,294 allocations", (Value){0});
         return NULL;
     }
-    u64 length = footprint(pool, min(size, SWAPPED), is_roomy);
-    align = max(align, pool->arena_size ? GRAIN : PAGE);
+    u64 length = footprint(cpu, pool, min(size, SWAPPED), is_roomy);
+    align = max(align, pool->arena_size ? GRAIN : max(PAGE, cpu->memory.page));
     u64 address = take_place(cpu, pool, length, align);
     if (has_trapped(cpu))
         return NULL;
@@ -112,7 +112,7 @@ bool pool_resize(Cpu *cpu, Allocation *allocation, u64 size) {
     bool is_anothers = allocation->is_shared || allocation->has_holders;
     if (allocation->kind != HEAP || is_anothers || start >= SWAPPED || size > length)
         return false;
-    if (footprint(pool, size, allocation->is_roomy) != length)
+    if (footprint(cpu, pool, size, allocation->is_roomy) != length)
         return false;
     u64 low = allocation->is_roomy ? min(size, allocation->size) : 0;
     u64 high = allocation->is_roomy ? max(size, allocation->size) : length;

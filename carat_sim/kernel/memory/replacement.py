@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Set
+from heapq import heapify, heappop, heappush
 from random import Random
 from typing import Protocol
 
@@ -90,6 +91,38 @@ class AtRandom:
         while (page := self._random.choice(self._pages)) in busy:
             pass
         return page
+
+
+class Optimal:
+    """Belady's rule: the page whose next use is furthest off. Only a rehearsal can tell which."""
+
+    def __init__(self, next_use: Callable[[int], int]) -> None:
+        self._next_use = next_use
+        self._times: dict[int, int] = {}
+        self._queue: list[tuple[int, int]] = []  # a heap, furthest first. Some of it is stale
+
+    def loaded(self, page: int) -> None:
+        self.used(page)
+
+    def used(self, page: int) -> None:
+        self._times[page] = self._next_use(page)
+        heappush(self._queue, (-self._times[page], page))
+        if len(self._queue) > 2 * len(self._times):
+            self._queue = [(-time, each) for each, time in self._times.items()]
+            heapify(self._queue)
+
+    def removed(self, page: int) -> None:
+        del self._times[page]
+
+    def victim(self, busy: Set[int]) -> int:
+        passed = list[tuple[int, int]]()
+        while not passed or passed[-1][1] in busy:
+            time, page = heappop(self._queue)
+            if self._times.get(page) == -time:
+                passed.append((time, page))
+        for each in passed:
+            heappush(self._queue, each)
+        return passed[-1][1]
 
 
 POLICIES: dict[str, Callable[[Random], Policy]] = {

@@ -6,31 +6,73 @@ fails leaves nothing half done.
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from carat_sim.errors import UsageError
-from carat_sim.hardware.traffic import ReferenceBits
-from carat_sim.kernel.memory.replacement import POLICIES
-from carat_sim.machine.machine import Machine
+from carat_sim.hardware.bus import Bus
+from carat_sim.hardware.traffic import Itinerary, ReferenceBits
+from carat_sim.kernel.memory.replacement import POLICIES, Optimal, Policy
+from carat_sim.machine.pointers import FIRST_ADDRESS, NOWHERE
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.plug_ins import blaming, plug_in
+from carat_sim.runtime.allocations import AllocationTable
 
 _HOOKS = ("loaded", "used", "removed", "victim")
 
 
+class Future:
+    """What a rehearsal of the run has shown. Snapshots share it."""
+
+    def __init__(self) -> None:
+        self.stays: Mapping[int, Sequence[int]] = {}  # see `Itinerary.stays`
+
+    def next_use(self, unit: int, now: int) -> int:
+        times = self.stays.get(unit, ())
+        place = bisect_right(times, now)
+        if place == len(times):
+            return NOWHERE
+        return now if place % 2 else times[place]
+
+
+def itinerary_for(bus: Bus) -> Itinerary:
+    """Where moves patch, an address does not last, so the units are allocations."""
+    machine, backend = bus.machine, bus.backend
+    if backend.moves_by == "remapping":
+        return Itinerary(
+            machine, machine.page, (machine.memory.size - FIRST_ADDRESS) // machine.page
+        )
+    return Itinerary(machine, backend.addresses.step if backend.moves_by == "relocating" else 0, 1)
+
+
 class Replacer:
-    def __init__(self, machine: Machine, name: str) -> None:
-        self._what = f"the replacement policy {name}"
-        kind = POLICIES.get(name) or plug_in(name, "replacement policy")
-        with blaming(self._what, kind.__init__):
-            self._policy = kind(machine.random("replacement"))
+    table: AllocationTable
+
+    def __init__(self, bus: Bus, name: str) -> None:
+        machine, self._what = bus.machine, f"the replacement policy {name}"
+        self.future = Future()
+        if name == "opt":
+            self._itinerary = itinerary_for(bus)
+            self._policy: Policy = Optimal(self._next_use)
+        else:
+            kind = POLICIES.get(name) or plug_in(name, "replacement policy")
+            with blaming(self._what, kind.__init__):
+                self._policy = kind(machine.random("replacement"))
         if missing := [each for each in _HOOKS if not hasattr(self._policy, each)]:
             raise UsageError(f"{self._what} lacks {', '.join(missing)}")
         self._references = ReferenceBits(machine)
         self.resident = RangeMap(machine.state)  # the page that some frames hold
         self._frames: dict[int, int] = {}  # turned round
         self._news: deque[tuple[str, int]] = deque()
+
+    def _next_use(self, page: int) -> int:
+        size, now = self._itinerary.raw.unit_size, self._itinerary.raw.time
+        if size:
+            return self.future.next_use(page & -size, now)
+        arena = self.resident.at(self._frames.get(page, 0))
+        blocks = self.table.starting_in(*arena[:2]) if arena else ()
+        return min((self.future.next_use(each.identity, now) for each in blocks), default=NOWHERE)
 
     def note_uses(self) -> None:
         found = filter(None, map(self.resident.at, self._references.take()))

@@ -1,27 +1,45 @@
 """An address space says where the bytes of an address are, and who may use them.
 
-It is flat or paged. Nothing here is checked or counted: this is the kernel's own view.
+It is flat, paged or segmented. Nothing here is checked or counted: this is the kernel's own view.
 """
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 from carat_sim.hardware.bus import Bus
-from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory.extents import Extents
 from carat_sim.kernel.memory.pools import Pool
 from carat_sim.kernel.memory.registers import Registers
 from carat_sim.kernel.memory.replacer import Replacer
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import NOWHERE, PAGE, WORD, Access, Pointer
+from carat_sim.machine.pointers import FIRST_ADDRESS, NOWHERE, WORD, Access, Pointer
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.runtime.escapes import EscapeMap
+
+_LARGE_PAGE = 2 << 20
+
+
+class Owner(NamedTuple):
+    """Of an arena."""
+
+    process: int
+    kind: str
+
+
+CODE = Owner(0, "code")
+
+
+class FreeFrames(Protocol):
+    @property
+    def total(self) -> int: ...
+
+    def __iter__(self) -> Iterator[tuple[int, int]]: ...
 
 
 @dataclass
@@ -36,11 +54,14 @@ class ProcessMemory:
 
 class AddressSpace(ABC):
     is_virtual: bool
-    heap_unit = PAGE  # the heap grows by multiples of this
+    frames: FreeFrames
 
     def __init__(self, bus: Bus, escapes: EscapeMap, tally: Counter[str], swap_size: int) -> None:
         self.machine = bus.machine
         self.bus = bus
+        self.page = self.machine.page
+        self.heap_unit = self.page  # the heap grows by multiples of this
+        self.large_heap_unit = 0  # and once it is this large, by this much
         self.escapes = escapes
         self.tally = tally
         self.swap_size = swap_size  # as stated; the area itself is larger
@@ -53,10 +74,31 @@ class AddressSpace(ABC):
         self.bill: Callable[[], dict[str, int]] = dict
         settings = bus.settings
         self.placement, replacement = settings["kernel.placement"], settings["kernel.replacement"]
-        self.replacer = None if replacement == "sweep" else Replacer(self.machine, replacement)
+        self.replacer = None if replacement == "sweep" else Replacer(bus, replacement)
+        self.foreign = self._fragment(settings.number("kernel.fragmentation"))
+
+    def _fragment(self, percent: int) -> list[tuple[int, int]]:
+        """Frames that someone else holds for good: one in each of some runs of 2 MB."""
+        random, size = self.machine.random("fragmentation"), self.machine.memory.size
+        runs = range(0, size, _LARGE_PAGE)
+        chosen = sorted(random.sample(runs, len(runs) * percent // 100))
+        frames = (
+            range(max(at, FIRST_ADDRESS), min(at + _LARGE_PAGE, size), self.page) for at in chosen
+        )
+        return [(frame, frame + self.page) for frame in map(random.choice, frames)]
+
+    def usable(self) -> list[tuple[int, int]]:
+        """The physical memory that the kernel starts with."""
+        starts = [FIRST_ADDRESS, *(end for _, end in self.foreign)]
+        ends = [*(start for start, _ in self.foreign), self.machine.memory.size]
+        return [(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
+
+    @property
+    @abstractmethod
+    def swap_used(self) -> int: ...
 
     @abstractmethod
-    def reserve(self, size: int, align: int, commits: bool) -> int | None:
+    def reserve(self, size: int, align: int, commits: bool, owner: Owner = CODE) -> int | None:
         """Addresses for an arena of zeros. Unless it commits, its pages may find no room later."""
 
     @abstractmethod
@@ -83,9 +125,12 @@ class AddressSpace(ABC):
     def discard(self, process: int, start: int, end: int) -> None:
         """These whole pages are now zeros to a process."""
 
-    def lend(self, owner: int, guest: int, start: int, end: int) -> int:
-        """Share pages until either side writes, and say how many have frames. Only paging can."""
-        raise NotImplementedError
+    def disinherit(self, process: int) -> None:
+        """A process has ended, and gives up what it was lent."""
+        private = self.processes[process].private
+        for start, end, _ in list(private):
+            self.discard(process, start, end)
+            private.set(start, end, 0)
 
     def has_copies(self, block: Allocation) -> bool:
         return False
@@ -132,9 +177,9 @@ class AddressSpace(ABC):
     def poke(self, process: int, address: int, data: bytes) -> list[int]:
         """Write over plain data. Returns where in Memory the part in each page starts."""
         offsets = []
-        for page in range(address & -PAGE, align_up(address + len(data), PAGE), PAGE):
+        for page in range(address & -self.page, address + len(data), self.page):
             low = max(page, address)
-            high = min(page + PAGE, address + len(data))
+            high = min(page + self.page, address + len(data))
             offsets.append(self._home_of(page, process) + low - page)
             self.machine.memory.write(offsets[-1], data[low - address : high - address])
         return offsets
@@ -155,4 +200,4 @@ class AddressSpace(ABC):
         """Frames are handed out zeroed, so that no process sees another's leavings."""
         self.escapes.clobber(at, size)
         c.memory_fill(c.ffi.addressof(self.machine.cpu.memory), at, size, 0)
-        self.tally["pages_allocated"] += size // PAGE
+        self.tally["pages_allocated"] += size // self.page

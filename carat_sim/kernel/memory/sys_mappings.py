@@ -19,7 +19,7 @@ from carat_sim.kernel.memory.mappings import (
 )
 from carat_sim.kernel.task import Mapping, Task
 from carat_sim.machine.mechanisms import c as mechanisms
-from carat_sim.machine.pointers import PAGE, Access
+from carat_sim.machine.pointers import Access
 from carat_sim.machine.traps import Shortage, Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 
@@ -51,9 +51,14 @@ def mmap(
     number: Int,
     offset: Long,
 ) -> Ptr:
-    if not size or offset < 0 or offset % PAGE or not flags & (_MAP_SHARED | _MAP_PRIVATE):
+    if (
+        not size
+        or offset < 0
+        or offset % task.machine.page
+        or not flags & (_MAP_SHARED | _MAP_PRIVATE)
+    ):
         raise CError(Errno.EINVAL)
-    size = align_up(size, PAGE)
+    size = align_up(size, task.machine.page)
     permission = permission_of(protection)
     file = _file_to_map(task, number, flags, permission)
     if flags & _MAP_FIXED_NOREPLACE:
@@ -218,7 +223,7 @@ def _cut(task: Task, block: Allocation, mapping: Mapping, low: int, high: int) -
 
 def munmap(task: Task, start: Ptr, size: Size) -> Int:
     owner = task.table.owner(start)
-    if size and not owner and start.address % PAGE == 0:
+    if size and not owner and start.address % task.machine.page == 0:
         return 0  # nothing is there
     if not size or not owner or owner.kind != "mapping":
         raise CError(Errno.EINVAL)
@@ -242,7 +247,7 @@ def mremap(task: Task, start: Ptr, old_size: Size, size: Size, flags: Int) -> Pt
     if not (found := pages_at(task, start, old_size)) or found[1] < 0 or found[2] > found[0].size:
         raise CError(Errno.EFAULT)
     block, low, high = found
-    size = align_up(size, PAGE)
+    size = align_up(size, task.machine.page)
     if low + size <= high:
         if low + size < high < block.size:
             task.table.observe(start, "mremap cut it in two")

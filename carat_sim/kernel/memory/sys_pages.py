@@ -16,7 +16,7 @@ from carat_sim.kernel.memory.mappings import (
 )
 from carat_sim.kernel.process.resources import in_memory
 from carat_sim.kernel.task import Task
-from carat_sim.machine.pointers import PAGE, SWAPPED, Access
+from carat_sim.machine.pointers import SWAPPED, Access
 from carat_sim.machine.traps import Syscall
 from carat_sim.runtime.allocations import Allocation
 
@@ -36,9 +36,9 @@ def mincore(task: Task, start: Ptr, size: Size, result: Ptr) -> Int:
     if not require_mapped(task, start, size):
         _require_page_start(task, start)
     allocator, process = task.kernel.allocator, task.process.number
-    pages = range(start.address, start.address + min(size, SWAPPED), PAGE)
+    pages = range(start.address, start.address + min(size, SWAPPED), task.machine.page)
     task.memory.probe(result, len(pages), Access.WRITE)
-    present = (in_memory(allocator, process, page, page + PAGE) > 0 for page in pages)
+    present = (in_memory(allocator, process, page, page + task.machine.page) > 0 for page in pages)
     task.memory.write(result, bytes(present))
     return 0
 
@@ -61,7 +61,7 @@ def madvise(task: Task, start: Ptr, size: Size, advice: Int) -> Int:
         return 0
     if not found:
         _require_page_start(task, start)
-        task.memory.fill(start, 0, align_up(size, PAGE))
+        task.memory.fill(start, 0, align_up(size, task.machine.page))
         return 0
     block = found[0]
     low = max(found[1], 0)
@@ -89,9 +89,13 @@ def madvise(task: Task, start: Ptr, size: Size, advice: Int) -> Int:
 
 def _require_page_start(task: Task, start: Ptr) -> None:
     block = task.table.owner(start)
-    if block and block.align < PAGE:  # whether it starts on a page depends on where it is
+    if (
+        block and block.align < task.machine.page
+    ):  # whether it starts on a page depends on where it is
         task.table.observe(start, "mprotect tested its alignment")
-    if (start.address - (block.address if block and not block.is_pinned else 0)) % PAGE:
+    if (
+        start.address - (block.address if block and not block.is_pinned else 0)
+    ) % task.machine.page:
         raise CError(Errno.EINVAL)
 
 
@@ -141,4 +145,4 @@ def mprotect(task: Task, start: Ptr, size: Size, protection: Protection) -> Int:
     _require_page_start(task, start)
     if (block := task.table.owner(start)) and block.kind == "mapping" and not block.is_pinned:
         require_mapped(task, start, size)
-    raise change_protection(task, start, align_up(size, PAGE), protection)
+    raise change_protection(task, start, align_up(size, task.machine.page), protection)

@@ -1,8 +1,10 @@
 /* Guest memory as the C library sees it: each access is checked, and escapes stay right. */
 #include "kernel/memory/user_memory.h"
-#include "hardware/caches.h"
+#include "hardware/data_cache.h"
 #include "hardware/library_memory.h"
 #include "hardware/traffic.h"
+
+enum { BULK_LINE = 64 };
 
 /* Does something to one piece of an access, which is `done` bytes in. */
 typedef void (*Visit)(Cpu *cpu, Piece piece, u64 done, void *job);
@@ -11,12 +13,22 @@ static void count_words(Cpu *cpu, u64 size) {
     cpu->library_words += size % 8 ? size / 8 + 1 : size / 8;
 }
 
-static inline void touch(Cpu *cpu, u64 at, u64 size) {
+/* A core copies or fills a long range a line at a time, so those words have another price. */
+static void count_bulk(Cpu *cpu, u64 size, u64 ranges) {
+    if (size >= BULK_LINE && !has_trapped(cpu) && !cpu->context->on_accelerator) {
+        cpu->bulk_words += ranges * (size / 8);
+        cpu->bulk_lines += ranges * ((size + BULK_LINE - 1) / BULK_LINE);
+    }
+}
+
+static inline void touch(Cpu *cpu, u64 address, Piece piece, Access access) {
     cpu->library_pieces++;
-    if (cpu->bus->caches && size)
-        caches_touch(cpu->bus->caches, at, size);
-    if (cpu->bus->traffic)
-        traffic_use(cpu, at, size);
+    if (cpu->bus->caches && piece.length)
+        caches_touch(cpu->bus->caches, piece.at, piece.length, access);
+    if (cpu->bus->traffic) {
+        traffic_use(cpu, piece.at, piece.length);
+        traffic_visit(cpu, address, piece.length);
+    }
 }
 
 /* Where a range is, if the back end does not translate. A guard may have checked it already. */
@@ -29,22 +41,18 @@ HOT static inline u64 reach_range(Cpu *cpu, u64 address, u64 size, Access access
     if (!is_guarded || !is_physical(cpu, address, size))
         bus_guard(cpu, address, size, access, -(i64)access);
     if (!has_trapped(cpu))
-        touch(cpu, storage(address), size);
+        touch(cpu, address, (Piece){storage(address), size}, access);
     traffic_trace_words(cpu, address, size, access);
     return storage(address);
-}
-
-static inline void visit_piece(Cpu *cpu, Piece piece, u64 done, Visit visit, void *job) {
-    touch(cpu, piece.at, piece.length);
-    visit(cpu, piece, done, job);
 }
 
 /* Ask first about a later page that the kernel would not map, so that a refusal finds nothing
  * written yet. A handler may put it right, and the call then starts again. */
 static void ask_about_forbidden_page(Cpu *cpu, u64 address, u64 size) {
     RangeMap *regions = &memory_of(cpu, cpu->bus->domain)->regions;
-    for (u64 page = round_up(address + 1, PAGE); page - address < size; page += PAGE) {
-        if (ranges_greatest(regions, page, page + PAGE) < WRITE) {
+    u64 step = cpu->memory.page;
+    for (u64 page = round_up(address + 1, step); page - address < size; page += step) {
+        if (ranges_greatest(regions, page, page + step) < WRITE) {
             if (ranges_greatest(regions, address, address + 1) == WRITE)
                 bus_consult(cpu, page, 1, WRITE, -(i64)WRITE);
             bus_blame(cpu, address, size);
@@ -68,10 +76,12 @@ static void each_translated(Cpu *cpu, u64 address, u64 size, Access access, Visi
         Piece piece = checked.size
                           ? *next++
                           : bus_consult(cpu, address + done, size - done, access, -(i64)access);
-        if (has_trapped(cpu))
+        if (has_trapped(cpu)) {
             bus_blame(cpu, address, size);
-        else
-            visit_piece(cpu, piece, done, visit, job);
+        } else {
+            touch(cpu, address + done, piece, access);
+            visit(cpu, piece, done, job);
+        }
         done += piece.length;
     }
     traffic_trace_words(cpu, address, size, access);
@@ -182,6 +192,7 @@ static void fill_piece(Cpu *cpu, Piece piece, u64 done, void *byte) {
 
 void user_fill(Cpu *cpu, u64 address, u8 byte, u64 size, bool is_guarded) {
     each_piece(cpu, address, size, WRITE, is_guarded, fill_piece, &byte);
+    count_bulk(cpu, address < LIBRARY_START && !is_in_library(cpu->context) ? size : 0, 1);
 }
 
 /* A copy on its way between two ranges that may each lie in many pieces. */
@@ -235,6 +246,7 @@ void user_copy(Cpu *cpu, u64 target, u64 source, u64 size, bool is_guarded) {
         u64 to = reach_range(cpu, target, size, WRITE, is_guarded);
         if (!has_trapped(cpu))
             escapes_copy(cpu, to, from, size);
+        count_bulk(cpu, size, 2);
         return;
     }
     BUFFER(bytes);
@@ -242,6 +254,7 @@ void user_copy(Cpu *cpu, u64 target, u64 source, u64 size, bool is_guarded) {
     Copy copy = {&bytes, &held};
     each_piece(cpu, source, size, READ, false, pack_piece, &copy);
     each_piece(cpu, target, size, WRITE, false, unpack_piece, &copy);
+    count_bulk(cpu, size, 2);
 }
 
 /* realloc's copy. Unless pages can fault it is unchecked, so the old block may be swapped out. */
@@ -252,8 +265,9 @@ void user_take_over(Cpu *cpu, u64 target, u64 source, u64 size) {
     }
     count_words(cpu, size);
     count_words(cpu, size);
-    touch(cpu, storage(source), size);
-    touch(cpu, target, size);
+    count_bulk(cpu, size, 2);
+    touch(cpu, source, (Piece){storage(source), size}, READ);
+    touch(cpu, target, (Piece){target, size}, WRITE);
     traffic_trace_words(cpu, source, size, READ);
     traffic_trace_words(cpu, target, size, WRITE);
     escapes_copy(cpu, target, storage(source), size);

@@ -11,10 +11,8 @@ from carat_sim.kernel.memory.flat import FlatSpace
 from carat_sim.kernel.memory.pools import Pool
 from carat_sim.kernel.moves.moves import Compaction
 from carat_sim.kernel.moves.phases import Request
-from carat_sim.kernel.moves.policies import Piece, Range, policy_named
+from carat_sim.kernel.moves.policies import Piece, Range, can_go, proposals, spaces_around
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import PAGE
-from carat_sim.plug_ins import blaming
 
 
 class Compactor:
@@ -66,14 +64,9 @@ class Compactor:
         arenas = [arena for pool in self._allocator.pools() for arena in pool.spans()]
         for start, end in sorted(arenas):
             survey = self._space.machine.call(c.survey, start, end)
-            align = max(PAGE, self._allocator.block_size, survey.align)
+            align = max(self._space.page, self._allocator.block_size, survey.align)
             pieces.append(Piece(start, end - start, align, bool(survey.first_pinned)))
-        usable: list[Range] = []
-        for start, end in sorted((*frames, *((each.start, each.end) for each in pieces))):
-            if usable and usable[-1][1] == start:
-                start = usable.pop()[0]
-            usable.append((start, end))
-        self._carry_out("page", pieces, usable, frames, None)
+        self._carry_out("page", pieces, spaces_around(frames, pieces), frames, None)
 
     def _carry_out(
         self,
@@ -84,26 +77,14 @@ class Compactor:
         pool: Pool | None,
     ) -> None:
         name = self._allocator.settings["kernel.compaction"]
-        policy = policy_named(name)
-        with blaming(f"the compaction policy {name}", policy):
-            proposals = [(piece, int(to)) for piece, to in policy(pieces, spaces)]
         movable = {each for each in pieces if not each.pinned}
-        for piece, target in proposals:
-            if piece in movable and _can_go(piece, target, free, pool):
+        for piece, target in proposals(name, pieces, spaces):
+            if piece in movable and can_go(piece, target, free) and _stays_in(pool, piece, target):
                 movable.remove(piece)
                 self._move(Request(unit, piece.start, "compaction", target, piece.end))
 
 
-def _can_go(piece: Piece, target: int, free: Extents, pool: Pool | None) -> bool:
-    """The target may overlap the piece itself, but nothing else."""
-    end = target + piece.size
-    if target == piece.start or (target - piece.start) % piece.align:
-        return False
-    if target < piece.start:
-        is_free = free.is_free(target, min(end, piece.start))
-    else:
-        is_free = free.is_free(max(target, piece.end), end)
-    if not pool or not is_free:
-        return is_free
-    arena = pool.arena_of(target)
-    return arena is not None and end <= arena[1]
+def _stays_in(pool: Pool | None, piece: Piece, target: int) -> bool:
+    """No block may cross the end of an arena."""
+    arena = pool.arena_of(target) if pool else None
+    return not pool or (arena is not None and target + piece.size <= arena[1])

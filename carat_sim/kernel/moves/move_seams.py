@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from carat_sim.kernel.memory.allocator import Allocator
-from carat_sim.machine.pointers import PAGE
 from carat_sim.plug_ins import blaming, plug_in
 from carat_sim.runtime.escapes import EscapePatch, EscapePatches, RegisterPatch
 
@@ -20,7 +19,11 @@ def ask_negotiator(
             return None
         start, end = map(int, answer)
         cuts = any(low < edge < high for low, high, _ in blocks for edge in (start, end))
-        if cuts or (start | end) % PAGE or not arena[0] <= start <= address < end <= arena[1]:
+        if (
+            cuts
+            or (start | end) % allocator.space.page
+            or not arena[0] <= start <= address < end <= arena[1]
+        ):
             raise ValueError(f"{start:#x}..{end:#x} is not whole pages of whole blocks")
         return start, end
 

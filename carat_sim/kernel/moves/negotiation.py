@@ -11,7 +11,7 @@ from carat_sim.kernel.memory.pools import Pool
 from carat_sim.kernel.moves import move_seams
 from carat_sim.kernel.moves.phases import Request
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.pointers import GRAIN, PAGE, WORD, page_of
+from carat_sim.machine.pointers import GRAIN, WORD
 from carat_sim.machine.traps import Shortage
 from carat_sim.runtime.allocations import Allocation
 
@@ -62,8 +62,8 @@ def _pages(allocator: Allocator, request: Request) -> Agreement:
     pool = next((each for each in pools if each.arena_of(request.address)), None)
     if pool is None:
         raise Veto(f"no movable page is at {request.address:#x}")
-    start = page_of(request.address)
-    end = request.end or start + PAGE
+    start = request.address & -allocator.space.page
+    end = request.end or start + allocator.space.page
     if allocator.settings["kernel.negotiator"] and request.target is None:
         arena = pool.arena_of(start) or (start, end)
         if not (pages := move_seams.ask_negotiator(allocator, request.address, arena)):
@@ -74,10 +74,10 @@ def _pages(allocator: Allocator, request: Request) -> Agreement:
     straddlers = []
     while below := _straddler(allocator, start):
         straddlers.append(below)
-        start = page_of(below.address)
+        start = below.address & -allocator.space.page
     while above := _straddler(allocator, end):
         straddlers.append(above)
-        end = align_up(allocator.extent(above)[1], PAGE)
+        end = align_up(allocator.extent(above)[1], allocator.space.page)
     return Agreement(pool, start, end, list(dict.fromkeys(straddlers)))
 
 
@@ -95,7 +95,7 @@ def _target(
             raise Veto("the swap area is full")
         return target
     if request.unit == "page":
-        align = max(align, PAGE, allocator.block_size)
+        align = max(align, allocator.space.page, allocator.block_size)
         target = space.frames.find(size, align, agreed.start % align)
     else:
         try:

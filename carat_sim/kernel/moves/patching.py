@@ -20,7 +20,7 @@ from carat_sim.kernel.moves.moves import NOTHING, Compaction, Moves
 from carat_sim.kernel.moves.phases import Request
 from carat_sim.kernel.naming import Names
 from carat_sim.machine.frames import Contexts
-from carat_sim.machine.pointers import FIRST_ADDRESS, PAGE, Access
+from carat_sim.machine.pointers import FIRST_ADDRESS, Access
 from carat_sim.machine.traps import Fatal, Shortage
 from carat_sim.runtime.allocations import Allocation
 
@@ -180,7 +180,7 @@ class Patching(Moves):
         limit = stacks.limit(self.allocator.settings)
         if needed > limit:
             raise stacks.past_limit(self.allocator.settings, needed)
-        least = align_up(needed, PAGE)
+        least = align_up(needed, stack.align)
         if self.bring_back(stack, keep):
             for size in (min(max(least, 2 * stack.size), limit), least):
                 if self._stacks.grow_to(stack, size):

@@ -8,12 +8,11 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
-from carat_sim.ir.types import align_up
+from carat_sim.kernel.memory import prices
 from carat_sim.kernel.memory.allocator import Allocator
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.runtime.escapes import EscapePatches, RegisterPatch
 
-_LINE = 64
 _BILLED_AS = {"swap-out": "swap", "swap-in": "swap", "fork": "forks"}  # by a move's cause
 
 
@@ -106,13 +105,13 @@ class PhasedMove(ABC):
         self, size: int, allocations: int = 0, escapes: int = 0, registers: int = 0, stops: int = 0
     ) -> None:
         """The four parts of CARAT's Table 3 and the stop, in modelled cycles."""
-        lines = align_up(size, _LINE) // _LINE
+        bus = self._allocator.space.bus
         self.cycles = {
             "page_expand": self._cost("expand") * allocations,
             "patch_escapes": self._cost("patch_escape") * escapes,
             "patch_registers": self._cost("patch_register") * registers,
-            "allocate_and_copy": self._cost("allocate") + self._cost("copy_line") * lines,
-            "stop_world": self._cost("world_stops") * stops,
+            "allocate_and_copy": prices.of_copy(bus, size),
+            "stop_world": prices.of_stop(bus) * stops,
         }
 
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 from carat_sim.config import choose
 from carat_sim.ir.types import align_up
-from carat_sim.plug_ins import plug_in
+from carat_sim.kernel.memory.extents import Extents
+from carat_sim.plug_ins import blaming, plug_in
 
 
 @dataclass(frozen=True)
@@ -80,3 +81,31 @@ def policy_named(name: str) -> Policy:
         return _BUILT_IN[choose("compaction policy", name, _BUILT_IN)]
     policy: Policy = plug_in(name, "compaction policy")
     return policy
+
+
+def proposals(
+    name: str, pieces: Sequence[Piece], spaces: Sequence[Range]
+) -> list[tuple[Piece, int]]:
+    policy = policy_named(name)
+    with blaming(f"the compaction policy {name}", policy):
+        return [(piece, int(to)) for piece, to in policy(pieces, spaces)]
+
+
+def spaces_around(free: Iterable[Range], pieces: Iterable[Piece]) -> list[Range]:
+    """The runs of memory that are either free or a piece's."""
+    spaces: list[Range] = []
+    for start, end in sorted((*free, *((each.start, each.end) for each in pieces))):
+        if spaces and spaces[-1][1] == start:
+            start = spaces.pop()[0]
+        spaces.append((start, end))
+    return spaces
+
+
+def can_go(piece: Piece, target: int, free: Extents) -> bool:
+    """The target may overlap the piece itself, but nothing else."""
+    end = target + piece.size
+    if target == piece.start or (target - piece.start) % piece.align:
+        return False
+    if target < piece.start:
+        return free.is_free(target, min(end, piece.start))
+    return free.is_free(max(target, piece.end), end)

@@ -14,7 +14,6 @@ from carat_sim.kernel.moves import stacks
 from carat_sim.kernel.moves.moves import NOTHING, Compaction, Moves
 from carat_sim.kernel.moves.phases import PhasedMove, Request
 from carat_sim.machine.frames import Contexts
-from carat_sim.machine.pointers import PAGE, page_of
 from carat_sim.runtime.allocations import Allocation
 
 
@@ -38,7 +37,7 @@ class Remapper(PhasedMove):
         elif phase == "remap":
             self._remap()
         elif phase == "resume" and self.frames:
-            size = PAGE * len(self.frames)
+            size = self._space.page * len(self.frames)
             self._price(size)  # its shootdowns are the back end's to count
             self._tally.update(self.cycles, moves_done=1, moved_bytes=size)
 
@@ -62,14 +61,15 @@ class Remapper(PhasedMove):
         if self.request.unit == "page":
             start = max(address, start)
             end = start + 1
+        page = start & -space.page
         if not space.resident(start, end, process):
-            space.bring_in(page_of(start), process)
-        for low, high, at in space.resident(page_of(start), end, process):
+            space.bring_in(page, process)
+        for low, high, at in space.resident(page, end, process):
             if at < space.machine.memory.size:
-                self.pages += range(low, high, PAGE)
+                self.pages += range(low, high, space.page)
         if not self.pages and not self._is_swap:
-            space.bring_in(page_of(start), process)
-            self.pages = [page_of(start)]
+            space.bring_in(page, process)
+            self.pages = [page]
         if not self._is_swap and not space.frames.total:
             self._refuse("there is no room: no frame is free")
 
@@ -79,7 +79,7 @@ class Remapper(PhasedMove):
             if self._is_swap:
                 if not self._space.evict(old):
                     self.veto = "the swap area is full"
-            elif (frame := self._space.frames.allocate(PAGE)) is not None:
+            elif (frame := self._space.frames.allocate(self._space.page)) is not None:
                 self._space.transfer(old, frame)
                 self.frames.append((old, frame))
 
@@ -92,16 +92,8 @@ class Remapper(PhasedMove):
         return facts[phase]
 
 
-class Remapping(Moves):
-    """Any frame will do for any page, and a page fault finds one. So there is little to do here."""
-
-    def __init__(self, allocator: Allocator, space: PagedSpace, contexts: Contexts) -> None:
-        super().__init__(allocator)
-        self._space = space
-        self._contexts = contexts
-
-    def begin(self, request: Request) -> PhasedMove:
-        return Remapper(self.allocator, self._space, self._contexts, request)
+class VirtualMoves(Moves):
+    """With virtual addresses, a fault brings in whatever is needed. So there is little to do."""
 
     def swap_out(self, allocation: Allocation, process: int | None = None) -> PhasedMove | None:
         return self.begin(Request("allocation", allocation.address, "swap-out", process=process))
@@ -112,14 +104,25 @@ class Remapping(Moves):
     def make_room(self, size: int, align: int, keep: Set[int] = NOTHING) -> bool:
         return self.allocator.trim()
 
-    def compact(self) -> Compaction:
-        return Compaction(0.0, 0.0, 0, 0)
-
     def allocate_stack(self, process: int, align: int) -> Allocation:
-        """Addresses cost nothing, and demand paging does the growing."""
+        """Addresses cost nothing, and faults do the growing."""
         size = align_up(self.allocator.settings.number("kernel.stack_limit"), align)
         return self.allocate_now(process, "stack", size, align)
 
     def grow_stack(self, stack: Allocation, needed: int, keep: Set[int]) -> None:
         """It has had all of its addresses from the start."""
         raise stacks.past_limit(self.allocator.settings, needed)
+
+
+class Remapping(VirtualMoves):
+    def __init__(self, allocator: Allocator, space: PagedSpace, contexts: Contexts) -> None:
+        super().__init__(allocator)
+        self._space = space
+        self._contexts = contexts
+
+    def begin(self, request: Request) -> PhasedMove:
+        return Remapper(self.allocator, self._space, self._contexts, request)
+
+    def compact(self) -> Compaction:
+        """Any frame will do for any page."""
+        return Compaction(0.0, 0.0, 0, 0)

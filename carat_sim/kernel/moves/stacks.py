@@ -17,7 +17,9 @@ from carat_sim.runtime.allocations import Allocation
 
 
 def limit(settings: Settings) -> int:
-    return align_up(settings.number("kernel.stack_limit"), PAGE)
+    return align_up(
+        settings.number("kernel.stack_limit"), max(PAGE, settings.number("machine.page"))
+    )
 
 
 def are_split(allocator: Allocator) -> bool:
@@ -71,9 +73,11 @@ class StackSizer:
 
     def grow_ahead(self, stack: Allocation) -> None:
         """A pinned stack cannot move to grow, so grow it now, while it still can."""
-        size = min(limit(self._allocator.settings), self._space.frames.total // 2 & -PAGE)
+        size = min(
+            limit(self._allocator.settings), self._space.frames.total // 2 & -self._space.page
+        )
         while size > stack.size and not self.grow_to(stack, size):
-            size = size // 2 & -PAGE
+            size = size // 2 & -self._space.page
         stack.raw.may_grow = False
 
     def take_back_spare(self) -> bool:

@@ -18,7 +18,6 @@ from carat_sim.kernel.process.thread_stacks import ThreadStacks, symbol_for
 from carat_sim.machine.code import Code
 from carat_sim.machine.frames import Context, Image, Library
 from carat_sim.machine.interpreter import interpreter
-from carat_sim.machine.pointers import PAGE
 from carat_sim.machine.traps import Shortage, Unpinnable
 from carat_sim.runtime.allocations import Allocation
 
@@ -175,12 +174,12 @@ class Loader:
     def _place_code(self, image: Image) -> None:
         if image.start:
             return
-        size = align_up(image.size, PAGE)
-        start = self._space.reserve(size, PAGE, commits=True)
-        if start is None and self._moves.make_room(size, PAGE):
-            start = self._space.reserve(size, PAGE, commits=True)
+        size = align_up(image.size, self._space.page)
+        start = self._space.reserve(size, self._space.page, commits=True)
+        if start is None and self._moves.make_room(size, self._space.page):
+            start = self._space.reserve(size, self._space.page, commits=True)
         if start is None:
-            raise Shortage(size, PAGE)
+            raise Shortage(size, self._space.page)
         image.raw.start = start
 
     def _allocate(self, process: Process, names: Iterable[str]) -> dict[str, Allocation]:
@@ -220,7 +219,7 @@ class Loader:
             try:
                 write(allocation, 0, value, variable.type)
             except Unpinnable:
-                raise Shortage(variable.type.size, PAGE) from None
+                raise Shortage(variable.type.size, self._space.page) from None
 
 
 def _structors(process: Process, table: str) -> list[Call]:

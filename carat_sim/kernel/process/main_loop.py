@@ -185,7 +185,8 @@ class MainLoop:
         self.status = self._scheduler.processes[1].status
 
     def _switch_to(self, thread: Thread) -> None:
-        self._bus.switch(thread.process.number, thread.context.raw.on_accelerator)
+        core = self._scheduler.core_of(thread)
+        self._bus.switch(thread.process.number, thread.context.raw.on_accelerator, core)
 
     def _take_turn(self, thread: Thread, stop_at: int, stepping: bool, deadline: float) -> None:
         self._switch_to(thread)

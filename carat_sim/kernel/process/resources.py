@@ -5,8 +5,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from carat_sim.kernel.memory.allocator import Allocator
-from carat_sim.kernel.memory.flat import FlatSpace
-from carat_sim.kernel.memory.paged import PagedSpace
 from carat_sim.machine.frames import Context
 from carat_sim.machine.pointers import WORD
 from carat_sim.machine.traps import Trap
@@ -81,15 +79,8 @@ def resident_size_of(allocator: Allocator, process: int) -> int:
 
 
 def free_memory(allocator: Allocator) -> int:
-    space = allocator.space
-    assert isinstance(space, FlatSpace | PagedSpace)
-    return space.frames.total
+    return allocator.space.frames.total
 
 
 def free_swap(allocator: Allocator) -> int:
-    space = allocator.space
-    memory = space.machine.memory
-    if isinstance(space, FlatSpace):
-        return max(space.swap_size - space.swap_used, 0)
-    assert isinstance(space, PagedSpace)
-    return max(space.swap_size - (memory.swap_size - space.swap_free), 0)
+    return max(allocator.space.swap_size - allocator.space.swap_used, 0)

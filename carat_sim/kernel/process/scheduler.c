@@ -36,6 +36,11 @@ void scheduler_remove(Cpu *cpu, Context *context) {
     memmove((void *)at, (void *)(at + 1), later * sizeof(Context *));
 }
 
+/* Threads are dealt out to the cores in turn, and stay there. */
+u32 scheduler_core_of(Cpu *cpu, u32 thread) {
+    return (thread - 1) % cpu->bus->cores;
+}
+
 /* Give a slice of random length to a random thread that is ready. */
 void scheduler_choose(Cpu *cpu) {
     Scheduler *scheduler = cpu->scheduler;
@@ -73,6 +78,7 @@ bool scheduler_next_turn(Cpu *cpu) {
     if (!next->top || next->needs_kernel || next->process != last->process ||
         next->on_accelerator != last->on_accelerator)
         return false;
+    bus_move_to(cpu, scheduler_core_of(cpu, next->thread), next->on_accelerator);
     cpu->turn_end = min(scheduler->slice_end, scheduler->stop_at);
     return true;
 }

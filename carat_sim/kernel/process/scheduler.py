@@ -5,6 +5,7 @@ Slices end at instruction counts, so how a run is cut into calls changes nothing
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable
 from heapq import heappop, heappush
 
@@ -31,6 +32,7 @@ class Scheduler:
         self.finished: dict[int, Thread] = {}  # and have not been joined
         self.started = 0  # how many threads ever have
         self._current: Thread | None = None
+        self._load: Counter[int] = Counter()  # the threads of each core that has any
         self._channels: dict[Hashable, int] = {}  # for what is waited for, apart from locks
         self._last_channel = SIGN
         self._alarms: list[tuple[int, int]] = []  # a heap of deadlines, each with its thread
@@ -161,6 +163,7 @@ class Scheduler:
         self.threads[thread.number] = thread.process.threads[thread.number] = thread
         self._contexts.by_thread[thread.number] = thread.context
         self._machine.call(c.scheduler_add, thread.context.raw)
+        self._change_load(thread, 1)
 
     def remove(self, thread: Thread) -> None:
         self._current = self.current  # which may be about to leave `threads`
@@ -168,6 +171,14 @@ class Scheduler:
         self._machine.call(c.scheduler_remove, thread.context.raw)
         del self.threads[thread.number], thread.process.threads[thread.number]
         del self._contexts.by_thread[thread.number]
+        self._change_load(thread, -1)
+
+    def core_of(self, thread: Thread) -> int:
+        return int(c.scheduler_core_of(self._machine.cpu, thread.number))
+
+    def _change_load(self, thread: Thread, by: int) -> None:
+        self._load += Counter({self.core_of(thread): by})
+        self._machine.cpu.bus.busy_cores = len(self._load)
 
     def announce(self, thread: Thread, state: str) -> None:
         events = self._machine.events

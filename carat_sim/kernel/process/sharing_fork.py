@@ -1,7 +1,13 @@
-"""fork with page tables: the child has its parent's addresses, and its frames until one writes."""
+"""fork with virtual addresses: the child has its parent's, so no pointer changes.
+
+With page tables it has its parent's frames too, until one writes. Segments are copied at once.
+"""
 
 from __future__ import annotations
 
+from carat_sim.kernel.memory import prices
+from carat_sim.kernel.memory.segmented import SegmentedSpace
+from carat_sim.kernel.memory.virtual import VirtualSpace
 from carat_sim.kernel.process.forks import Fork
 from carat_sim.machine.pointers import Access
 from carat_sim.runtime.allocations import Allocation
@@ -16,10 +22,9 @@ class SharingFork(Fork):
     def _run(self, phase: str) -> None:
         if phase == "negotiate":
             self._sort_blocks()
-        elif phase == "share pages":
+        elif phase == self.phases[2]:
             self._share_pages()
         elif phase == "resume" and not self.veto:
-            self.cycles = {"allocate_and_copy": self._cost("allocate")}
             self._tally["fork_pages_shared"] += self.pages_shared
             self._start_child()
 
@@ -36,7 +41,8 @@ class SharingFork(Fork):
 
     def _share_pages(self) -> None:
         space = self._allocator.space
-        child = self._make_child()
+        assert isinstance(space, VirtualSpace)
+        child, copied_before = self._make_child(), self._tally["fork_bytes_copied"]
         for start, end in self._private_pages():
             self.pages_shared += space.lend(self.parent.number, child.number, start, end)
         for start, end, level in space.processes[self.parent.number].regions:
@@ -46,8 +52,22 @@ class SharingFork(Fork):
         for block in self.shared:
             self._share(block, child)
         self._copy_thread(child)
+        copied = self._tally["fork_bytes_copied"] - copied_before
+        self.cycles = {"allocate_and_copy": prices.of_copy(space.bus, copied)}
 
     def _facts(self, phase: str) -> dict[str, object]:
         if phase == "resume":
             return {"modelled_cycles": self.cycles}
         return {"child": self.child and self.child.number, "pages": self.pages_shared}
+
+
+class SegmentFork(SharingFork):
+    phases = ("request", "negotiate", "copy segments", "resume")
+
+    def _sort_blocks(self) -> None:
+        super()._sort_blocks()
+        space = self._allocator.space
+        assert isinstance(space, SegmentedSpace)
+        if not self.veto and not space.can_lend(self.parent.number, self._private_pages()):
+            self.is_out_of_memory = True
+            self._refuse("there is no room for the child's segments")

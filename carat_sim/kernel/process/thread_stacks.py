@@ -43,7 +43,7 @@ class ThreadStacks:
 
     def allocate(self, process: Process) -> Allocation:
         """Its top is aligned for any local variable of the program's."""
-        align = max(PAGE, process.image.code.program.module.stack_alignment)
+        align = max(PAGE, self._space.page, process.image.code.program.module.stack_alignment)
         if not self.are_split:
             return self._moves.allocate_stack(process.number, align)
         size = align_up(self._settings.number("kernel.block_size"), align)

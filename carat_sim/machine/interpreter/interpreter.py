@@ -58,6 +58,8 @@ def step(machine: Machine, context: Context) -> None:
         variables.remember(run)
     if run.step.checks:
         checks.run_checks(run)
+    if (caches := machine.cpu.bus.caches) and instruction in frame.routine.chained:
+        caches.is_chained = True
     if run.step.hooks:
         guards.run_hooks(run)
     match run.step.kind:

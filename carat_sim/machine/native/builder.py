@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from typing import Any
 
-from carat_sim.machine.mechanisms import built_with, c, common
+from carat_sim.machine.mechanisms import built_with, c, common, type_of
 
 UNLIKELY = "!prof !0"  # on a branch: its second way is seldom taken
 _KEEP_REGISTERS = (
@@ -36,7 +37,7 @@ def field(path: str) -> tuple[int, str]:
 
 @cache
 def _signature(mechanism: str) -> tuple[str, list[str]]:
-    type_ = c.ffi.typeof(f"function_{mechanism}")
+    type_ = type_of(mechanism)
     return _llvm_type(type_.result), [_llvm_type(each) for each in type_.args]
 
 
@@ -49,6 +50,7 @@ class Builder:
         self.block = "entry"  # the one being written
         self.allocas: list[str] = []
         self._declared: dict[str, str] = {}
+        self._types: dict[str, str] = {}
         self._count = 0
 
     def fresh(self) -> str:
@@ -124,9 +126,8 @@ class Builder:
     def call(self, mechanism: str, *arguments: object) -> str:
         """Call a function of the C mechanisms. A shortcut is inlined, except in a draft."""
         result, types = _signature(mechanism)
-        if not self.is_draft and (source := built_with(mechanism).shortcuts.get(mechanism)):
-            inlined = source.replace("define", "define internal", 1)
-            self._declared[mechanism] = inlined.replace(") {\n", ") alwaysinline {\n", 1)
+        if not self.is_draft and mechanism in built_with(mechanism).shortcuts:
+            self._inline(mechanism)
         values = [int(each) if isinstance(each, int) else each for each in arguments]
         typed: list[tuple[str, object]] = [
             (f"{type_} zeroext" if type_ in ("i1", "i8", "i16") else type_, value)
@@ -138,7 +139,21 @@ class Builder:
         function = self.load("ptr", "%mechanisms", 8 * common().places[mechanism])
         return self._call(function, result, typed)
 
+    def _inline(self, shortcut: str) -> None:
+        built = built_with(shortcut)
+        source = built.shortcuts[shortcut]
+        if shortcut not in self._declared and built.needs:  # a plug-in's may name other things
+            for name in built.needs.keys() & set(re.findall(r"@([\w.$]+)", source)):
+                self._declared.setdefault(name, built.needs[name])
+            for line in built.types.splitlines():
+                if f"{(name := line.partition(' ')[0])} = " not in common().types:
+                    self._types[name] = line
+        inlined = source.replace("define", "define internal", 1)
+        self._declared[shortcut] = inlined.replace(") {\n", ") alwaysinline {\n", 1)
+
     def module(self, function: str) -> str:
         weights = '!0 = !{!"branch_weights", i32 2000, i32 1}'
         types = "" if self.is_draft else common().types
-        return "\n".join([types, *self._declared.values(), function, weights])
+        return "\n".join(
+            [types, *self._types.values(), *self._declared.values(), function, weights]
+        )

@@ -12,8 +12,7 @@ from carat_sim.machine.code import signature_hash
 from carat_sim.machine.interpreter.linkage import variadic_offsets
 from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.libm import IN_NATIVE_CODE
-from carat_sim.machine.machine import has_mechanism
-from carat_sim.machine.mechanisms import c
+from carat_sim.machine.mechanisms import c, has_mechanism
 from carat_sim.machine.native import guards, intrinsics, varargs
 from carat_sim.machine.native.accesses import (
     align_depth,

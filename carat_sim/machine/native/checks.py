@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from carat_sim.machine.checks.plan import Check, Operand, Sum
 from carat_sim.machine.checks.taints import Term, Word
-from carat_sim.machine.machine import has_mechanism
+from carat_sim.machine.mechanisms import has_mechanism
 from carat_sim.machine.native import guards
 from carat_sim.machine.native.emitter import Emitter, SlowPath
 from carat_sim.machine.pointers import NOWHERE

@@ -26,8 +26,7 @@ from carat_sim.ir.shapes import stem
 from carat_sim.ir.types import DOUBLE, FLOAT, Scalar, Type, scalars_in
 from carat_sim.machine.code import Code
 from carat_sim.machine.counts import Counts
-from carat_sim.machine.machine import has_mechanism
-from carat_sim.machine.mechanisms import c
+from carat_sim.machine.mechanisms import c, has_mechanism
 from carat_sim.machine.native import builder
 from carat_sim.machine.native.builder import Builder
 from carat_sim.machine.native.links import FIRST_LABEL, links_of

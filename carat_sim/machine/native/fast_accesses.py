@@ -34,6 +34,16 @@ def _is_offset(value: Value) -> bool:
     return isinstance(value, ConstantExpression) and value.instruction.opcode == "getelementptr"
 
 
+def note_chain(out: Emitter, instruction: Instruction) -> None:
+    """Before its hooks, since what they read must wait as well."""
+    if out.code.wiring.has_data_caches and instruction in out.routine.chained:
+        out.set(_caches(out), "DataCaches.is_chained", 1)
+
+
+def _caches(out: Emitter) -> str:
+    return out.get(out.get("%cpu", "Cpu.bus"), "Bus.caches")
+
+
 def rewrite(out: Emitter, instruction: Instruction) -> Words:
     """With its hooks."""
     return _load(out, instruction) if instruction.opcode == "load" else _store(out, instruction)
@@ -114,13 +124,25 @@ class _FastPath:
     def host_address(self) -> str:
         out, address = self._out, self._place.address
         if out.code.wiring.has_data_caches:
-            caches = out.get(out.get("%cpu", "Cpu.bus"), "Bus.caches")
-            out.call("caches_touch", caches, self.at, self._size)
+            self._touch_caches()
             if out.code.wiring.meters:
                 out.call("profile_charge_miss", "%cpu", out.row())
         if out.code.wiring.has_traffic:
-            out.call("traffic_note", "%cpu", self.at, address, self._size, self._kind)
+            out.call("traffic_note", "%cpu", self.at, address, self._size, self._kind, 0)
         return out.offset(out.get("%cpu", "Cpu.memory.data"), self.at)
+
+    def _touch_caches(self) -> None:
+        out, caches = self._out, _caches(self._out)
+        if not self.is_aligned or out.step.instruction in out.routine.chained:
+            out.call("slow_caches_touch", caches, self.at, self._size, self._kind)
+            return
+        missed, done = out.fresh(), out.fresh()
+        out.continue_if(out.call("caches_hit_shortcut", caches, self.at), missed)
+        out.emit(f"br label %{done}")
+        out.begin(missed)
+        out.call("slow_caches_touch", caches, self.at, self._size, self._kind)
+        out.emit(f"br label %{done}")
+        out.begin(done)
 
     def take_slow_path(self) -> accesses.Place:
         self._place.at = self.slow_path.take(otherwise=str(NOWHERE))

@@ -196,6 +196,7 @@ class FunctionRewriter:
             guards.probe(out)
         variables.assign(out)
         checks.write_checks(out)
+        fast_accesses.note_chain(out, instruction)
         is_call = out.step.kind is Kind.CALL
         is_declared = instruction.callee in out.code.program.module.declared
         if is_call and (not is_declared or calls.is_import(out, instruction)):

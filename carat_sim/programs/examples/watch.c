@@ -1,6 +1,7 @@
 /* Watch an address change: %p is the one way to see it that does not pin it. */
 #include <carat_sim.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 int main(void) {

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from carat_sim.config import Settings
 from carat_sim.hardware.backend import (
-    BackendInC,
     CheckedBy,
     Hardware,
     Object,
@@ -17,6 +16,7 @@ from carat_sim.hardware.backend import (
     nonzero,
     price,
 )
+from carat_sim.hardware.backend_in_c import BackendInC
 from carat_sim.machine.mechanisms import c
 
 _ENTRY_BYTES = 24  # a start, an end, and whether it lives
@@ -35,7 +35,7 @@ class Bounds(BackendInC):
 
     def __init__(self, hardware: Hardware) -> None:
         super().__init__(hardware)
-        self._raw = self._own_state("Bounds")
+        self._raw = self.own_state("Bounds")
         self.switch(0, accelerator=False)
 
     @classmethod
@@ -62,4 +62,4 @@ class Bounds(BackendInC):
         return totals | nonzero(references | {"bounds_checks": self._raw.checks})
 
     def describe(self) -> list[Table]:
-        return [self._regions_table(self._raw.lists)]
+        return [self.regions_table(self._raw.lists)]

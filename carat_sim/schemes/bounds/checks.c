@@ -1,6 +1,6 @@
 /* The two checks of an access: against its pointer's object, and against the process's regions. */
 #include "schemes/bounds/checks.h"
-#include "hardware/caches.h"
+#include "hardware/data_cache.h"
 
 const char *bounds_refusal(const Object *object, u64 address, u64 size) {
     if (!object->is_live)
@@ -15,7 +15,7 @@ const char *bounds_check_object(Cpu *cpu, const Object *object, u64 address, u64
     Bounds *bounds = cpu->scheme;
     bounds->checks++;
     if (cpu->bus->caches) /* entries lie in the order of their objects */
-        caches_touch(cpu->bus->caches, TABLES_START + storage(object->start), sizeof(u64));
+        caches_touch_table(cpu->bus->caches, storage(object->start), sizeof(u64));
     return bounds_refusal(object, address, size);
 }
 

@@ -14,11 +14,11 @@ four bounds registers, which hold the last four regions.
 
 from __future__ import annotations
 
-from typing import Any
-
 from carat_sim.compiler.optimise import OPTIMISATIONS
 from carat_sim.config import Setting, Settings
-from carat_sim.hardware.backend import BackendInC, CheckedBy, Hardware, Table, nonzero
+from carat_sim.hardware.backend import CheckedBy, Hardware, Table, nonzero
+from carat_sim.hardware.backend_in_c import BackendInC
+from carat_sim.hardware.caches import Meters
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE
 
@@ -71,7 +71,7 @@ class Carat(BackendInC):
         super().__init__(hardware)
         self.per_object = hardware.settings["carat.regions"] == "allocation"
         self._form = hardware.settings["carat.guard"]
-        self._raw = raw = self._own_state("Carat")
+        self._raw = raw = self.own_state("Carat")
         raw.form = _FORMS.index(self._form)
         raw.is_single = hardware.settings["carat.regions"] == "single"
         raw.probe_list = c.carat_probe_list
@@ -91,7 +91,7 @@ class Carat(BackendInC):
         return "carat_probing_shortcut" if shows_probes else "carat_shortcut"
 
     def counters(self) -> dict[str, int]:
-        self._operation("count_steps")
+        self.call("count_steps")
         raw, guards = self._raw, self._raw.guards_counted
         if self._form == "mpx":
             counts = {"mpx_checks": guards, "bounds_loads": raw.bounds_loads}
@@ -106,13 +106,13 @@ class Carat(BackendInC):
         sizes = {"table_bytes": c.REGION_BYTES * raw.peak, "regions": raw.peak}
         return {"table_refs": counts.get("region_probes", 0)} | sizes | nonzero(counts)
 
-    def meters(self) -> dict[str, Any]:
+    def meters(self) -> Meters:
         names = "world_stops", "mispredictions", "bounds_loads"
-        meters = {name: c.ffi.addressof(self._raw, name) for name in names}
+        meters = {name: [c.ffi.addressof(self._raw, name)] for name in names}
         if self._form == "mpx":
-            probes = c.ffi.addressof(self._raw, "bounds_probes")
+            probes = [c.ffi.addressof(self._raw, "bounds_probes")]
             meters |= dict.fromkeys(("region_probes", "search_steps"), probes)
         return meters
 
     def describe(self) -> list[Table]:
-        return [self._regions_table(self._raw.lists)]
+        return [self.regions_table(self._raw.lists)]

@@ -3,7 +3,7 @@
  * backend.py says what each form of guard costs. A search costs the depth of the list, however we
  * really find the answer. */
 #include "schemes/carat/guards.h"
-#include "hardware/caches.h"
+#include "hardware/data_cache.h"
 
 /* Every guard between two changes of depth costs the same, so they are counted together. */
 void carat_count_steps(Cpu *cpu) {
@@ -37,8 +37,10 @@ void carat_permit(Cpu *cpu, u32 domain, u64 start, u64 end, Access permission, i
         ranges_set(regions, min(start, all.start), max(end, all.end), WRITE);
     } else {
         /* No thread may be between a guard and its access when a permission goes. */
-        if (!cpu->bus->stops && ranges_greatest(regions, start, end) > permission)
+        if (!cpu->bus->stops && ranges_greatest(regions, start, end) > permission) {
             carat->world_stops++;
+            cpu->bus->interrupts += bus_other_busy_cores(cpu);
+        }
         ranges_set(regions, start, end, permission);
     }
     carat->count += regions->count;
@@ -91,7 +93,7 @@ void carat_probe_list(Cpu *cpu, const Range *region) {
         (region->start - carat->extent.start) * high / (carat->extent.end - carat->extent.start);
     for (u64 step = 0; step < carat->depth; step++) {
         u64 middle = (low + high) / 2;
-        caches_touch(cpu->bus->caches, TABLES_START + REGION_BYTES * middle, sizeof(u64));
+        caches_touch_table(cpu->bus->caches, REGION_BYTES * middle, sizeof(u64));
         if (middle <= place)
             low = middle;
         else

@@ -12,24 +12,17 @@ from __future__ import annotations
 
 from collections import Counter
 from itertools import product
-from typing import Any
 
-from carat_sim.config import Setting, Settings
-from carat_sim.hardware.backend import ACCELERATOR, BackendInC, Hardware, Table, nonzero, price
-from carat_sim.hardware.caches import build_cache, cache_settings, keys_in
-from carat_sim.hardware.translation import page_table
-from carat_sim.hardware.translation.mmu import (
-    CPU_TLB_SETTINGS,
-    CPU_TLBS,
-    PWC_SETTINGS,
-    TLB_PRICES,
-    Mmu,
-)
+from carat_sim.config import Setting
+from carat_sim.hardware.backend import ACCELERATOR, Hardware, Table, nonzero, price
+from carat_sim.hardware.caches import Meters, build_cache, cache_settings, keys_in, merged, read
+from carat_sim.hardware.translation.backend import Mmu, MmuBackend
+from carat_sim.hardware.translation.page_table import RadixTable
+from carat_sim.hardware.translation.parts import Tlb
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.pointers import PAGE, Access
 from carat_sim.schemes.dvm.mapping import IdentityMapping
 
-_PREFIXES = ("", ACCELERATOR)
 _OF_A_VALIDATION = (
     "validations",
     "translated",
@@ -40,11 +33,10 @@ _OF_A_VALIDATION = (
 )
 
 
-class Dvm(BackendInC):
+class Dvm(MmuBackend):
     name = prefix = "dvm"
     summary = "Identity mapping, with permission entries in place of most of the page table"
     unit = "permission entry"
-    moves_by = "remapping"
     granule = PAGE
     variants = tuple({"dvm.variant": each} for each in ("pe", "pe-preload", "bitmap"))
     settings = (
@@ -63,57 +55,40 @@ class Dvm(BackendInC):
         *cache_settings("dvm.avc", "the access validation cache", 128, 4, "fifo"),
         *cache_settings("dvm.bitmap", "the bitmap's cache", 128, 128, "fifo"),
         *cache_settings("dvm.tlb", "the accelerator's TLB, behind the bitmap", 128, 128, "fifo"),
-        *CPU_TLB_SETTINGS,
-        *PWC_SETTINGS,
         *price("avc_lookups", 0, 2, "an AVC look-up"),
         *price("avc_waits", 1, 0, "an AVC look-up that no preload hides"),
         *price("squashes", 4, 100, "a preload that was wrong"),
         *price("bitmap_lookups", 1, 2, "a look-up in the bitmap's cache"),
-        *TLB_PRICES,
     )
 
     def __init__(self, hardware: Hardware) -> None:
-        super().__init__(hardware)
-        maps_stacks = hardware.settings["dvm.stacks"] == "identity"
+        machine, settings = hardware.machine, hardware.settings
+        self._variant = settings["dvm.variant"]
+        has_bitmap = self._variant == "bitmap"
+        table = RadixTable(hardware, levels=4)
+        table.raw.has_permission_entries = not has_bitmap
+        super().__init__(hardware, table, "paging.pwc" if has_bitmap else "dvm.avc", ())
+        maps_stacks = settings["dvm.stacks"] == "identity"
         self.mapping = IdentityMapping(memory_size=hardware.memory_size, maps_stacks=maps_stacks)
-        self._variant = hardware.settings["dvm.variant"]
-        self._raw = raw = self._own_state("Dvm")
-        raw.has_bitmap = self._variant == "bitmap"
-        self._mmus = self._build_bitmap() if raw.has_bitmap else self._build_entries()
-        page_table.fill_in(raw.paging.model, hardware.tables, PAGE, not raw.has_bitmap)
-        raw.paging.model.walk_caches = [c.ffi.addressof(e.raw.walker.cache) for e in self._mmus]
-        self.switch(0, accelerator=False)
-
-    def _build_entries(self) -> tuple[Mmu, Mmu]:
-        paging = self._raw.paging
-        paging.validate = c.dvm_validate_by_entries
-        for mmu in paging.mmus:
-            mmu.walker.keeps_leaves = True
-        cpu = Mmu(paging.mmus + 0, self.hardware, "", CPU_TLBS, "dvm.avc")
-        return cpu, Mmu(paging.mmus + 1, self.hardware, ACCELERATOR, (), "dvm.avc")
-
-    def _build_bitmap(self) -> tuple[Mmu, Mmu]:
-        hardware, paging = self.hardware, self._raw.paging
-        paging.validate = c.dvm_validate_by_bitmap
-        paging.mmus[1].walker.kind = c.ACCELERATOR_WALK_REFS
-        for validator, prefix in zip(self._raw.validators, _PREFIXES, strict=True):
-            cache, stream = validator.bitmap_cache, f"{prefix}bitmap"
-            build_cache(cache, hardware.machine, hardware.settings, "dvm.bitmap", stream)
-        cpu = Mmu(paging.mmus + 0, hardware, "", CPU_TLBS, "paging.pwc")
-        fallback = c.ffi.addressof(self._raw.fallback)
-        return cpu, Mmu(fallback, hardware, ACCELERATOR, ("dvm.tlb",), "paging.pwc")
-
-    @classmethod
-    def can_log(cls, settings: Settings) -> bool:
-        return True
-
-    @classmethod
-    def shortcut(cls, settings: Settings) -> str:
-        return "paging_shortcut"
+        self._raw = raw = self.own_state("Dvm")
+        raw.has_bitmap = has_bitmap
+        raw.validators = machine.state.take("Validator", len(self.mmus))
+        self._prefixes = [""] * hardware.cores + [ACCELERATOR]
+        for number, (mmu, prefix) in enumerate(zip(self.mmus, self._prefixes, strict=True)):
+            mmu.walker.raw.keeps_leaves = not has_bitmap
+            stream = f"{prefix}bitmap" if prefix or not number else f"bitmap of core {number}"
+            build_cache(
+                raw.validators[number].bitmap_cache, machine, settings, "dvm.bitmap", stream
+            )
+        self._fallback = Tlb(hardware, "dvm.tlb", name=f"{ACCELERATOR}tlb")
+        raw.fallback = self._fallback.raw
+        self._has_cache = settings.number("dvm.bitmap_entries" if has_bitmap else "dvm.avc_entries")
+        self.walk_with(c.dvm_validate_by_bitmap if has_bitmap else c.dvm_validate_by_entries)
 
     def _counted(self, lookups: int, is_translated: bool, access: Access) -> dict[str, int]:
         """What one validation with this outcome adds to each counter."""
         counts = {"validations": 1, "translated": int(is_translated)}
+        lookups = lookups if self._has_cache else 0
         if self._variant == "bitmap":
             return counts | {"bitmap_lookups": lookups}
         counts["avc_waits"] = lookups
@@ -122,36 +97,41 @@ class Dvm(BackendInC):
             counts["avc_waits"] = lookups if is_translated else 0
         return counts
 
+    def _own_meters(self) -> Meters:
+        caches = (self._raw.validators[number].bitmap_cache for number in range(len(self.mmus)))
+        misses = (
+            {f"{prefix}bitmap_misses": [c.ffi.addressof(cache, "misses")]}
+            for prefix, cache in zip(self._prefixes, caches, strict=True)
+        )
+        return merged([self._fallback.meters(), *misses])
+
     def counters(self) -> dict[str, int]:
-        self.hardware.machine.call(c.paging_catch_up)
-        counts: Counter[str] = Counter()
-        for validator, mmu, prefix in zip(self._raw.validators, self._mmus, _PREFIXES, strict=True):
-            counts.update(mmu.counters())
-            counts[f"{prefix}bitmap_misses"] = validator.bitmap_cache.misses
+        counts = Counter(read(self._own_meters()))
+        for number, prefix in enumerate(self._prefixes):
+            outcomes = self._raw.validators[number].outcomes
             for lookups, is_translated, access in product(range(5), (False, True), Access):
-                if times := validator.outcomes[lookups][is_translated][access]:
+                if times := outcomes[lookups][is_translated][access]:
                     for name, each in self._counted(lookups, is_translated, access).items():
                         counts[prefix + name] += times * each
-        shown = nonzero(counts) | {"shootdowns": self._raw.paging.shootdowns}
-        return super().counters() | dict(sorted(shown.items()))
+        return super().counters() | nonzero(counts)
 
-    def meters(self) -> dict[str, Any]:
-        meters = super().meters() | self._mmus[0].meters() | self._mmus[1].meters()
-        meters["shootdowns"] = c.ffi.addressof(self._raw.paging, "shootdowns")
-        for validator, prefix in zip(self._raw.validators, _PREFIXES, strict=True):
-            meters[f"{prefix}bitmap_misses"] = c.ffi.addressof(validator.bitmap_cache, "misses")
+    def meters(self) -> Meters:
+        meters = super().meters() | self._own_meters()
+        walks = [c.ffi.addressof(each.walker.raw, "walks") for each in self.mmus[:-1]]
         # The CPU validates each time that its TLBs miss.
-        return meters | dict.fromkeys(_OF_A_VALIDATION, meters["tlb2_misses"])
+        validations = meters["tlb2_misses"] if self._variant == "bitmap" else walks
+        return meters | dict.fromkeys(_OF_A_VALIDATION, validations)
 
     def describe(self) -> list[Table]:
-        self.hardware.machine.call(c.paging_catch_up)
-        in_use = self._raw.paging.mmu - self._raw.paging.mmus
-        mmu = self._mmus[in_use]
-        first = self._bitmap(in_use) if self._variant == "bitmap" else self._avc(mmu)
-        return [first, mmu.describe_walk("Last walk"), mmu.describe_tlbs("TLB")]
+        mmu, number = self.mmu, self.mmus.index(self.mmu)
+        first = self._bitmap(number) if self._variant == "bitmap" else self._avc(mmu)
+        tlb = mmu.describe("TLB")
+        if number == self.hardware.cores:
+            tlb = tlb._replace(rows=[("1", *row) for row in self._fallback.rows()])
+        return [first, mmu.walker.describe("Last walk"), tlb]
 
     def _avc(self, mmu: Mmu) -> Table:
-        avc = mmu.raw.walker.cache
+        avc = mmu.walker.raw.cache
         blocks: list[tuple[str, ...]] = [
             (str(block % avc.sets), f"{block * c.WALK_BLOCK:#x}") for _, block in keys_in(avc)
         ]
@@ -160,7 +140,7 @@ class Dvm(BackendInC):
     def _bitmap(self, in_use: int) -> Table:
         rows: list[tuple[str, ...]] = []
         for domain, word in keys_in(self._raw.validators[in_use].bitmap_cache):
-            bits = self.hardware.tables.peek(self._operation("bitmap", domain) + 8 * word, 8)
+            bits = self.hardware.tables.peek(self.call("bitmap", domain) + 8 * word, 8)
             letters = "".join("-rw"[bits >> 2 * at & 3] for at in range(c.PAGES_PER_WORD))
             rows.append((str(domain), f"{word * c.PAGES_PER_WORD * PAGE:#x}", letters))
         return Table("Bitmap cache", ("domain", "first page", "permissions"), rows)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from carat_sim.hardware.mapping import MappingPolicy
-from carat_sim.machine.pointers import PAGE
 
 # The heap grows by whole fields of a permission entry. It also keeps out of the first entry's
 # range, where the odd pages of globals and stacks would stop that entry from ever forming.
@@ -19,7 +18,7 @@ class IdentityMapping(MappingPolicy):
     maps_stacks: bool
 
     def heap_unit(self) -> int:
-        return _FIELD if self.memory_size >= 8 * _FIRST_ENTRY else PAGE
+        return _FIELD if self.memory_size >= 8 * _FIRST_ENTRY else 0
 
     def identity_from(self, size: int, is_stack: bool, free: int) -> int | None:
         if is_stack and not (self.maps_stacks and free >= _PLENTY * size):

@@ -9,8 +9,9 @@ from typing import Any
 
 from carat_sim.config import Setting, Settings
 from carat_sim.errors import UsageError
-from carat_sim.hardware.backend import BackendInC, Hardware, Table, price
-from carat_sim.hardware.caches import MAX_ENTRIES, POLICIES
+from carat_sim.hardware.backend import Hardware, Table, nonzero, price
+from carat_sim.hardware.backend_in_c import BackendInC
+from carat_sim.hardware.caches import MAX_ENTRIES, Meters, set_policy
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.state import numbers_in
 
@@ -27,6 +28,7 @@ class Mondrian(BackendInC):
     summary = "Mondrian: word-granular permission tables, a PLB and sidecars"
     unit = "segment"
     granule = 4
+    is_per_core = True
     variants = tuple(
         {"mmp.table": table, "mmp.grain": grain}
         for grain in ("coarse", "fine")
@@ -40,12 +42,13 @@ class Mondrian(BackendInC):
             "whole pages, or each heap block as a segment",
             choices=("coarse", "fine"),
         ),
-        Setting("mmp.plb_entries", "64", "entries in the PLB", "count", minimum=1),
+        Setting("mmp.plb_entries", "64", "entries in the PLB; 0 leaves it out", "count"),
         Setting("mmp.plb_wired", "4", "of those, how many the supervisor keeps", "count"),
         Setting("mmp.plb_policy", "random", "its replacement", choices=("random", "fifo", "lru")),
         Setting("mmp.sidecars", "32", "address registers with a sidecar", "count"),
         *price("sidecar_lookups", 0, 1, "a sidecar's bounds check"),
         *price("plb_lookups", 1, 8, "a PLB search"),
+        *price("plb_flushes", 20, 8, "telling another core's PLB of a change"),
     )
 
     def __init__(self, hardware: Hardware) -> None:
@@ -53,28 +56,29 @@ class Mondrian(BackendInC):
         settings, state = hardware.settings, hardware.machine.state
         if hardware.memory_size > LIMIT:
             raise UsageError("mmp's tables cover 32-bit addresses, so --memory can be at most 4G")
-        self._wired = settings.number("mmp.plb_wired")
-        capacity = settings.number("mmp.plb_entries") - self._wired
+        entries = settings.number("mmp.plb_entries")
+        self._wired = settings.number("mmp.plb_wired") if entries else 0
+        capacity = entries - self._wired
         sidecars = settings.number("mmp.sidecars")
-        if capacity < 1:
+        if entries and capacity < 1:
             raise UsageError("mmp.plb_entries must be more than mmp.plb_wired")
         if max(capacity + self._wired, sidecars) > MAX_ENTRIES:
             raise UsageError(f"mmp.plb_entries and mmp.sidecars can be at most {MAX_ENTRIES}")
         self.per_object = settings["mmp.grain"] == "fine"
         self.translates_segments = settings["mmp.table"] == "minisst"
 
-        self._raw = raw = self._own_state("Mondrian")
+        self._raw = raw = self.own_state("Mondrian")
         raw.model.kind = _TABLES.index(settings["mmp.table"])
         raw.model.memory = hardware.tables.raw
-        raw.sidecars = state.take("Segment", sidecars + 1)
         raw.sidecar_count = sidecars
-        if sidecars.bit_count() == 1:
-            raw.quick, raw.quick_mask = raw.sidecars, sidecars - 1
-        else:
-            raw.quick = raw.sidecars + sidecars
-        c.plb_init(c.ffi.addressof(raw.plb), state.raw, capacity)
-        raw.plb.policy = POLICIES.index(settings["mmp.plb_policy"])
-        raw.plb.random = hardware.machine.twister("plb")
+        raw.quick_mask = sidecars - 1 if sidecars.bit_count() == 1 else 0
+        raw.cores = state.take("MondrianCore", hardware.cores)
+        for number, core in enumerate(raw.cores[0 : hardware.cores]):
+            core.sidecars = state.take("Segment", sidecars + 1)
+            c.plb_init(c.ffi.addressof(core.plb), state.raw, capacity)
+            stream = f"plb of core {number}" if number else "plb"
+            set_policy(core.plb, hardware.machine, settings["mmp.plb_policy"], stream)
+        self.switch(0, accelerator=False)
 
     @classmethod
     def can_log(cls, settings: Settings) -> bool:
@@ -84,26 +88,25 @@ class Mondrian(BackendInC):
         return settings["mmp.grain"] == "coarse" and are_few
 
     def counters(self) -> dict[str, int]:
-        self._operation("catch_up")
         raw = self._raw
-        domains = (self._operation("domain", number) for number in numbers_in(raw.domains))
+        domains = (self.call("domain", number) for number in numbers_in(raw.domains))
         return super().counters() | {
             "final_table_bytes": self.hardware.tables.raw.in_use,
             "permitted_bytes": sum(c.supervisor_permitted(each) for each in domains),
-            "plb_lookups": raw.plb_lookups,
-            "plb_misses": raw.plb_misses,
+            **nonzero({"plb_flushes": raw.plb_flushes}),
+            "plb_lookups": raw.plb_lookups if raw.plb.capacity else 0,
+            "plb_misses": raw.plb_misses if raw.plb.capacity else 0,
             "seamed_accesses": raw.seamed,
             "sidecar_lookups": raw.checks if raw.sidecar_count else 0,
             "sidecar_misses": raw.plb_lookups if raw.sidecar_count else 0,
         }
 
-    def meters(self) -> dict[str, Any]:
+    def meters(self) -> Meters:
         fields = {"plb_lookups": "plb_lookups", "sidecar_misses": "plb_lookups"}
         fields |= {"plb_misses": "plb_misses", "seamed_accesses": "seamed"}
-        return super().meters() | {n: c.ffi.addressof(self._raw, f) for n, f in fields.items()}
+        return super().meters() | {n: [c.ffi.addressof(self._raw, f)] for n, f in fields.items()}
 
     def describe(self) -> list[Table]:
-        self._operation("catch_up")
         raw, plb = self._raw, self._raw.plb
         sidecars: list[tuple[str, ...]] = [
             (str(register), _text(raw.sidecars[register]))
@@ -126,7 +129,7 @@ class Mondrian(BackendInC):
     def _picture(self) -> Table:
         """The paper's Figure 1, as far as its first few hundred ranges."""
         numbers = numbers_in(self._raw.domains)
-        domains = [self._operation("domain", number) for number in numbers]
+        domains = [self.call("domain", number) for number in numbers]
         rows = list[tuple[str, ...]]()
         start = 0
         while domains and start < LIMIT and len(rows) < _MOST_RANGES:

@@ -14,7 +14,7 @@ SHORTCUT u64 mondrian_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i
 
 /* A hint finds a slot of the PLB without comparing every tag. */
 HOT static inline const SegmentList *hinted_entry(Cpu *cpu, Mondrian *mondrian, i64 address) {
-    Plb *plb = &mondrian->plb;
+    Plb *plb = mondrian->plb;
     u32 *hint = &mondrian->hints[(u64)address / PAGE % PLB_HINTS];
     if (plb_matches(plb, *hint, mondrian->domain, address))
         return plb_hit(plb, *hint);

@@ -19,7 +19,7 @@ HOT Permissions *mondrian_domain(Cpu *cpu, u32 number) {
 /* The PLB's entry for an address, which a miss fetches from the table. */
 const SegmentList *mondrian_entry_at(Cpu *cpu, i64 address) {
     Mondrian *mondrian = cpu->scheme;
-    const SegmentList *entry = plb_find(&mondrian->plb, mondrian->domain, address);
+    const SegmentList *entry = plb_find(mondrian->plb, mondrian->domain, address);
     if (entry)
         return entry;
     mondrian->plb_misses++;
@@ -29,7 +29,7 @@ const SegmentList *mondrian_entry_at(Cpu *cpu, i64 address) {
         sorted_lookup(domain, address, &found);
     else
         multilevel_lookup(domain, address, &found);
-    return plb_fill(&mondrian->plb, mondrian->domain, address, &found);
+    return plb_fill(mondrian->plb, mondrian->domain, address, &found);
 }
 
 /* A sidecar has missed, and takes the segment of an address from the PLB's entry. */
@@ -74,8 +74,24 @@ HOT Answer mondrian_check(Cpu *cpu, u64 address, u64 size, Access access, i64 re
     return (Answer){segment->start, segment->end, segment->shift};
 }
 
-static void clear_sidecars(Mondrian *mondrian) {
-    memset(mondrian->sidecars, 0, mondrian->sidecar_count * sizeof(Segment));
+static void clear_sidecars(Mondrian *mondrian, MondrianCore *core) {
+    memset(core->sidecars, 0, mondrian->sidecar_count * sizeof(Segment));
+}
+
+/* Every core that has run the domain must flush. A stale refusal could wait until it is met, so
+ * only a lost permission interrupts them, and then not if a move has stopped them already. */
+static void flush_cores(Cpu *cpu, u32 domain, Change change, bool is_lost) {
+    Mondrian *mondrian = cpu->scheme;
+    Bus *bus = cpu->bus;
+    u64 reached = bus_cores_of(cpu, domain) | 1ULL << bus->core;
+    for (u32 number = 0; number < bus->cores; number++) {
+        if (!(reached >> number & 1))
+            continue;
+        plb_flush(&mondrian->cores[number].plb, domain, change.start, change.end);
+        clear_sidecars(mondrian, &mondrian->cores[number]);
+        mondrian->plb_flushes += number != bus->core;
+        bus->interrupts += number != bus->core && is_lost && !bus->stops;
+    }
 }
 
 void mondrian_permit(Cpu *cpu, u32 number, u64 start, u64 end, Access permission, i64 shift) {
@@ -86,19 +102,25 @@ void mondrian_permit(Cpu *cpu, u32 number, u64 start, u64 end, Access permission
         return;
     mondrian_catch_up(cpu);
     close_pages(&cpu->bus->open, start, end);
+    bool is_lost = cpu->bus->cores > 1 && ranges_greatest(&domain->bytes, start, end) > permission;
     Change change = supervisor_set(domain, start, end, permission, shift);
     if (domain->kind == SORTED_TABLE)
         sorted_update(domain, change.start, change.end);
     else
         multilevel_update(domain, change);
-    plb_flush(&mondrian->plb, number, change.start, change.end);
-    clear_sidecars(mondrian);
+    flush_cores(cpu, number, change, is_lost);
 }
 
 void mondrian_switch(Cpu *cpu, u32 domain, bool accelerator) {
     Mondrian *mondrian = cpu->scheme;
     mondrian_catch_up(cpu);
     close_all_pages(&cpu->bus->open);
-    mondrian->domain = domain;
-    clear_sidecars(mondrian);
+    MondrianCore *core = &mondrian->cores[cpu->bus->core];
+    if (core->domain != domain || mondrian->plb == &core->plb)
+        clear_sidecars(mondrian, core);
+    mondrian->domain = core->domain = domain;
+    mondrian->plb = &core->plb;
+    mondrian->sidecars = core->sidecars;
+    bool has_mask = mondrian->quick_mask + 1 == mondrian->sidecar_count;
+    mondrian->quick = has_mask ? core->sidecars : core->sidecars + mondrian->sidecar_count;
 }

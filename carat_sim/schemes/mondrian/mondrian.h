@@ -5,13 +5,22 @@
 
 enum { PLB_HINTS = 1 << 13 };
 
+/* What each core has to itself. */
 typedef struct {
+    Plb plb;
     Segment *sidecars; /* and after them one that is always empty */
+    u32 domain;        /* that they were loaded for */
+} MondrianCore;
+
+typedef struct {
+    MondrianCore *cores;
+    Segment *sidecars; /* the running core's */
     u64 sidecar_count;
     Segment *quick; /* for the shortcut: the sidecars, if a mask can pick one */
     u64 quick_mask;
     u64 checks, plb_lookups, plb_misses, seamed;
-    Plb plb;
+    u64 plb_flushes; /* by other cores */
+    Plb *plb;
     Permissions model;
     Numbered domains;
     u32 domain;

@@ -3,6 +3,7 @@
 
 void plb_init(Plb *plb, State *state, u32 capacity) {
     plb->capacity = capacity;
+    capacity = max(capacity, 1); /* one that is left out still has room for what a miss found */
     plb->tags = state_take(state, capacity * sizeof(u64));
     plb->masks = state_take(state, capacity * sizeof(u64));
     plb->entries = state_take(state, capacity * sizeof(SegmentList));
@@ -74,11 +75,14 @@ SegmentList *plb_fill(Plb *plb, u32 domain, i64 address, const SegmentList *entr
     u64 mask = -widest_tag(address, entry->each[0].start, entry->each[entry->count - 1].end);
     u64 tag = plb_key(domain, address) & mask;
     drop_inside(plb, tag, mask);
-    if (plb->count == plb->capacity)
+    if (plb->count && plb->count == plb->capacity)
         plb_drop(plb, plb->policy == RANDOM ? twister_fraction(plb->random) * plb->capacity : 0);
-    u32 slot = plb->order[plb->count++];
-    plb->tags[slot] = tag;
-    plb->masks[slot] = mask;
+    u32 slot = plb->order[plb->count];
+    if (plb->capacity) {
+        plb->count++;
+        plb->tags[slot] = tag;
+        plb->masks[slot] = mask;
+    }
     SegmentList *kept = &plb->entries[slot];
     kept->kind = entry->kind;
     kept->count = entry->count;

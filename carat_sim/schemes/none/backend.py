@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from carat_sim.config import Settings
-from carat_sim.hardware.backend import BackendInC, CheckedBy
+from carat_sim.hardware.backend import CheckedBy
+from carat_sim.hardware.backend_in_c import BackendInC
 
 
 class NoProtection(BackendInC):

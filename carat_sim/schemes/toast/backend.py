@@ -15,35 +15,29 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from carat_sim.config import Setting, Settings
+from carat_sim.config import Setting
 from carat_sim.errors import UsageError
-from carat_sim.hardware.backend import BackendInC, CheckedBy, Hardware, Table, nonzero, price
+from carat_sim.hardware.backend import CheckedBy, Hardware, Table, nonzero, price
+from carat_sim.hardware.caches import Meters
 from carat_sim.hardware.tables import TableMemory
-from carat_sim.hardware.translation import page_table
-from carat_sim.hardware.translation.mmu import (
-    CPU_TLB_SETTINGS,
-    CPU_TLBS,
-    PWC_SETTINGS,
-    TLB_PRICES,
-    Mmu,
-)
-from carat_sim.hardware.translation.page_table import LEVELS
+from carat_sim.hardware.translation.backend import MmuBackend
 from carat_sim.ir.types import align_up
 from carat_sim.machine.mechanisms import c, c_string
-from carat_sim.machine.pointers import EPOCH_SHIFT, EPOCHS, PAGE, Access, page_of
+from carat_sim.machine.pointers import EPOCH_SHIFT, EPOCHS, PAGE, Access
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.traps import Denied
 from carat_sim.schemes.toast.memory_types import memory_types
 
 APPLICATION = 0  # its key is always open
 MOST_KEYS = 15
+LEVELS, ENTRIES = 4, 512
 _LIMIT = 1 << EPOCH_SHIFT
 
 
-class Toast(BackendInC):
+class Toast(MmuBackend):
     name = prefix = "toast"
     summary = "ToAST: a protection domain for each memory type, by capabilities or MPK"
-    granule = PAGE
+    unit, moves_by, granule = "", "patching", PAGE
     checked_by = CheckedBy.NOBODY
     variants = ({"toast.protection": "capability"}, {"toast.protection": "mpk"})
     settings = (
@@ -51,9 +45,6 @@ class Toast(BackendInC):
         *price("capability_checks", 3, 0, "comparing a capability's domain, epoch and rights"),
         *price("pkru_writes", 23, 0, "a WRPKRU"),
         *price("pkey_calls", 1000, 0, "the system call that gives pages a key"),
-        *CPU_TLB_SETTINGS,
-        *PWC_SETTINGS,
-        *TLB_PRICES,
     )
 
     def __init__(self, hardware: Hardware) -> None:
@@ -75,21 +66,12 @@ class Toast(BackendInC):
         self._pkru: dict[int, int] = {}  # by thread: the key that is open besides 0
         self._process = self._thread = 0
         self._counts: Counter[str] = Counter()
-        self._mmu = self._own_state("Toast")
+        self._mmu = self.own_state("Toast")
         self._open_pages = c.ffi.addressof(hardware.machine.cpu.bus.open)
         # A key is some spare bits of a page-table entry, so MPK's table of domains is free.
         self._tables = hardware.tables if self.has_capabilities else TableMemory(state)
         self._mmu.memory = self._tables.raw
         hardware.machine.connect(self._mmu, "explain_key", self._explain_key)
-        paging = self._mmu.paging
-        self._tlbs = Mmu(paging.mmus + 0, hardware, "", CPU_TLBS, "paging.pwc")
-        page_table.fill_in(paging.model, hardware.tables, PAGE, has_permission_entries=False)
-        paging.model.walk_caches[0] = c.ffi.addressof(self._tlbs.raw.walker.cache)
-        self.switch(0, accelerator=False)
-
-    @classmethod
-    def can_log(cls, settings: Settings) -> bool:
-        return True
 
     # The tables
 
@@ -97,11 +79,11 @@ class Toast(BackendInC):
         if domain not in self._grants:
             self._grants[domain] = RangeMap(self.hardware.machine.state)
         self._grants[domain].set(start, end, permission)
-        start = page_of(start)
+        start &= -PAGE
         end = min(align_up(end, PAGE), _LIMIT)
         self._publish(domain, start, end)
         for low, high, rights in self._grants[domain].in_units(start, end, PAGE):
-            self.hardware.machine.call(c.paging_permit, domain, low, high, rights, 0)
+            self.hardware.machine.call(c.mmus_permit, domain, low, high, rights, 0)
 
     def claim(self, start: int, end: int, space: int) -> None:
         key = self._keys.get(space, APPLICATION)
@@ -113,7 +95,7 @@ class Toast(BackendInC):
         self.hardware.machine.cpu.epoch += 1
 
     def _publish(self, process: int, start: int, end: int) -> None:
-        self.hardware.machine.call(c.paging_catch_up)
+        self.call("catch_up")
         if process not in self._roots:
             self._roots[process] = self._tables.allocate(PAGE)
         for low, high, rights in self._grants[process].in_units(start, end, PAGE):
@@ -125,16 +107,16 @@ class Toast(BackendInC):
 
     def _set(self, table: int, level: int, start: int, end: int, leaf: int) -> None:
         memory = self._tables
-        span = page_table.span(level)
+        span = _span(level)
         for base in range(start & -span, end, span):
-            slot = page_table.slot_of(table, level, base)
+            slot = _slot_of(table, level, base)
             entry = memory.read(slot, 8, "update_refs")
             if start <= base and base + span <= end and not entry & 1:
                 memory.write(slot, 8, leaf)
             elif entry != leaf:
                 if not entry & 1:
                     child = memory.allocate(PAGE)
-                    for index in range(c.ENTRIES if entry else 0):
+                    for index in range(ENTRIES if entry else 0):
                         memory.write(child + 8 * index, 8, entry)
                     entry = child | 1
                     memory.write(slot, 8, entry)
@@ -146,7 +128,7 @@ class Toast(BackendInC):
         entry = root | 1 if root else 0
         level = LEVELS
         while entry & 1:
-            slot = page_table.slot_of(entry - 1, level, address)
+            slot = _slot_of(entry - 1, level, address)
             entry = self._tables.read(slot, 8, "capability_refs")
             level -= 1
         return entry >> 1 & 3, entry >> 3 & 255, entry >> 11
@@ -156,7 +138,7 @@ class Toast(BackendInC):
     def switch(self, domain: int, accelerator: bool) -> None:
         self._process = domain
         self._mmu.root = self._roots.get(domain, 0)
-        self.hardware.machine.call(c.paging_switch, domain, False)
+        super().switch(domain, accelerator=False)
 
     def _explain_key(self, key: int) -> Any:
         how = "the pointer is its capability" if self.has_capabilities else f"key {key} is closed"
@@ -207,16 +189,13 @@ class Toast(BackendInC):
         return True
 
     def counters(self) -> dict[str, int]:
-        self.hardware.machine.call(c.paging_catch_up)
-        counts = nonzero(self._tlbs.counters()) | {"shootdowns": self._mmu.paging.shootdowns}
-        counts |= nonzero({"transitions": self._mmu.transitions})
-        return super().counters() | dict(sorted((counts | self._counts).items()))
+        own = nonzero({"transitions": self._mmu.transitions}) | self._counts
+        return super().counters() | dict(sorted(own.items()))
 
-    def meters(self) -> dict[str, Any]:
-        meters = super().meters() | self._tlbs.meters()
-        meters["shootdowns"] = c.ffi.addressof(self._mmu.paging, "shootdowns")
+    def meters(self) -> Meters:
         on_entry = "transitions", "capability_checks", "capability_refs", "pkru_writes"
-        return meters | dict.fromkeys(on_entry, c.ffi.addressof(self._mmu, "transitions"))
+        transitions = [c.ffi.addressof(self._mmu, "transitions")]
+        return super().meters() | dict.fromkeys(on_entry, transitions)
 
     def describe(self) -> list[Table]:
         domains: list[tuple[str, ...]] = [
@@ -237,6 +216,15 @@ class Toast(BackendInC):
             threads: list[tuple[str, ...]] = [(str(n), _pkru(key)) for n, key in self._pkru.items()]
             tables.append(Table("PKRU", ("thread", "value"), threads))
         return tables
+
+
+def _span(level: int) -> int:
+    """The bytes that one entry of a level covers."""
+    return int(PAGE * ENTRIES ** (level - 1))
+
+
+def _slot_of(table: int, level: int, address: int) -> int:
+    return table + 8 * (address // _span(level) % ENTRIES)
 
 
 def _pkru(open_key: int) -> str:

@@ -5,7 +5,7 @@ Answer toast_quick_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg
     PageOwner owner = toast_owner(cpu, address, access);
     if (owner.refusal)
         return refuse(owner.refusal);
-    Mapping page = paging_quick_translate(cpu, address, access)->mapping;
+    Mapping page = mmus_quick_translate(cpu, address, access)->mapping;
     if (!owner.key)
         note_open(cpu, address, access, page.start, page.end, 0);
     return answer_from(page, access);
@@ -14,5 +14,9 @@ Answer toast_quick_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg
 SHORTCUT u64 toast_shortcut(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     if (!open_page_shortcut(cpu, address, size, access))
         return NOWHERE;
-    return paging_shortcut(cpu, address, size, access, reg);
+    return mmus_shortcut(cpu, address, size, access, reg);
+}
+
+void toast_catch_up(Cpu *cpu) {
+    mmus_catch_up(cpu);
 }

@@ -5,9 +5,8 @@
 PageOwner toast_owner(Cpu *cpu, u64 address, Access access) {
     Toast *toast = cpu->scheme;
     u64 entry = toast->root ? toast->root | 1 : 0;
-    u32 level = LEVELS + 1;
-    while (entry & 1)
-        entry = peek_entry(toast->memory, slot_of(entry - 1, --level, address), 8);
+    for (u32 low_bits = 39; entry & 1; low_bits -= 9)
+        entry = peek_entry(toast->memory, entry - 1 + 8 * (address >> low_bits & 511), 8);
     Access rights = entry >> 1 & 3;
     u32 key = entry >> 3 & 255;
     if (key && key != toast->open_key)
@@ -21,5 +20,5 @@ PageOwner toast_owner(Cpu *cpu, u64 address, Access access) {
 
 Answer toast_check(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     const char *refusal = toast_owner(cpu, address, access).refusal;
-    return refusal ? refuse(refusal) : paging_check(cpu, address, size, access, reg);
+    return refusal ? refuse(refusal) : mmus_check(cpu, address, size, access, reg);
 }

@@ -1,8 +1,7 @@
 #pragma once
-#include "schemes/paging/paging.h"
+#include "hardware/translation/mmus.h"
 
 typedef struct {
-    Paging paging;
     TableMemory *memory;
     u64 root;
     u64 transitions;

@@ -1,0 +1,1 @@
+"""Segmentation: a base and a bound for each part of a program."""
