@@ -21,6 +21,12 @@ pages:
 
 benchmark: runtime
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.start_up
+	$(BIN)/python -m benchmarks.long_functions
+	$(BIN)/python -m benchmarks.library_calls
+	$(BIN)/python -m benchmarks.checker
+	$(BIN)/python -m benchmarks.plug_ins
+	$(BIN)/python -m benchmarks.host_timing
 	$(BIN)/python -m benchmarks.instruments
 	$(BIN)/python -m benchmarks.moves
 	$(BIN)/python -m benchmarks.guards
@@ -31,7 +37,7 @@ csmith: runtime
 	$(BIN)/python -m benchmarks.csmith
 
 results: runtime
-	$(BIN)/carat-sim reproduce -o docs/reproduction.md
+	$(BIN)/python -m benchmarks.results
 
 screenshot: runtime
 	$(BIN)/python -m visualize.tui.screenshot docs/screenshot.svg

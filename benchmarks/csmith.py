@@ -40,6 +40,8 @@ def trial(seed: int) -> str:
         if simulator.run() != 124:
             break
     is_same = (simulator.status, simulator.output) == (0, expected.stdout)
+    if is_same and simulator.findings:  # Csmith's programs have no memory errors
+        return f"seed {seed}: {simulator.findings[0].message}"
     return "same" if is_same else f"seed {seed} DIFFERS at -O{level}"
 
 

@@ -42,7 +42,7 @@ WORKLOAD_SIZES = {
 SETTINGS = {
     **{
         name: ["--backend", name]
-        for name in ("none", "carat", "paging", "mmp", "dvm", "toast", "bounds")
+        for name in ("none", "carat", "paging", "mmp", "dvm", "toast", "bounds", "segments")
     },
     "caches": ["--set", "cache.model=on"],
     "fine": ["--backend", "mmp", "--set", "mmp.grain=fine"],

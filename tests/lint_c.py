@@ -14,7 +14,7 @@ TOOLS = Path(sys.executable).parent
 ROOT = Path(__file__).parent.parent
 # Guest C that is not listed here is older than these checks, or is wrong on purpose.
 GUESTS = {
-    "benchmarks": "* library/*",
+    "benchmarks": "* library/* plug_in/*",
     "carat_sim/programs/bin": "*",
     "carat_sim/programs/examples": "allocator belady dirty fork holes mountain popular reach thrash "
     "uthreads",
@@ -49,7 +49,11 @@ def tidy(source):
         f"-isystem{programs.INCLUDE}",
         *(f"-isystem{ZIG_FOLDER / 'lib' / each}" for each in HEADERS),
     )
-    flags = mechanisms.FLAGS if source in mechanisms.sources() else ()
+    flags = (
+        mechanisms.FLAGS
+        if source in mechanisms.sources() or "hardware/" in source.read_text()
+        else ()
+    )
     if source.parent.name == "shared":
         flags = shared_library.FLAGS
     command = [TOOLS / "clang-tidy", "--quiet", source, "--", *flags, *headers]

@@ -1,5 +1,6 @@
 """The manual's commands and code run, and print what it says they do."""
 
+import csv
 import re
 import shlex
 import subprocess
@@ -60,8 +61,8 @@ def test_python_samples(code):
 
 
 def test_the_page_on_adding_a_scheme(cli):
-    (code,) = (each for each in blocks("python") if "(Backend)" in each)
-    Path("last_region.py").write_text(code)
+    (code,) = (each for each in blocks("python") if "(MmuBackend)" in each)
+    Path("ranges.py").write_text(code)
     Path("plot.py").write_text(PLOT)
     page = (ROOT / "docs" / "new-scheme.md").read_text(encoding="utf-8")
     for line in "".join(re.findall(r"```bash\n(.*?)```", page, re.DOTALL)).splitlines():
@@ -71,10 +72,12 @@ def test_the_page_on_adding_a_scheme(cli):
         else:
             assert cli(*arguments)[0] == 0
     assert len(PLOT.splitlines()) <= 10 and Path("sweep.png").stat().st_size > 10_000
-    assert re.search(r"events: instructions .* misses", Path("tree.out").read_text())
-    Path("broken.py").write_text(code.replace("        self.last = None\n", ""))
+    assert re.search(r"events: instructions .* range_misses", Path("bfs.out").read_text())
+    paging, ranges = list(csv.DictReader(Path("sweep.csv").read_text().splitlines()))[::3]
+    assert len(code.splitlines()) <= 50 and int(ranges["cycles"]) < int(paging["cycles"])
+    Path("broken.py").write_text(re.sub(r" +self.ranges = list.*\n", "", code))
     with pytest.raises(AssertionError, match="reached"):
-        check_contract("broken.py:LastRegion")
+        check_contract("broken.py:Ranges")
 
 
 def test_the_sample_back_end_runs_programs(tmp_path):
@@ -105,7 +108,7 @@ def test_every_public_name_and_setting_is_documented():
     members = [name for name in vars(carat_sim.Simulator) if name[0] != "_"]
     settings = [
         *COMMON_SETTINGS,
-        *(each for backend in BACKENDS.values() for each in backend.settings),
+        *(each for backend in BACKENDS.values() for each in backend.all_settings()),
     ]
     for name in (
         *carat_sim.__all__,

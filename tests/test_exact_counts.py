@@ -128,7 +128,7 @@ def test_energy():
 def test_data_caches():
     stats = run(program(), {"cache.model": "on"}, backend="none").stats()
     assert (stats["caches"]["l1_lookups"], stats["caches"]["l2_misses"]) == (ACCESSES, 2)
-    assert stats["cycles"]["cache_misses"] == 2 * 10 + 2 * 150
+    assert stats["cycles"]["cache_misses"] == 8 + 30 + 204  # the two misses overlap
 
 
 @pytest.mark.parametrize(

@@ -184,3 +184,22 @@ def test_guard_forms_differ_only_in_cost():
     assert search["protection"]["table_refs"] == tree["protection"]["tree_branches"]
     assert tree["protection"]["table_refs"] == 0
     assert stats("search", "allocation")["cycles"]["protection"] > search["cycles"]["protection"]
+
+
+LOADED = """struct counts { long hits; } *counts, other;
+    int main(int n, char **v) { counts = calloc(1, sizeof *counts); double *data = calloc(1000, 8);
+    for (int i = 0; i < 1000; i++) { counts->hits++; data[i] = 1; %s } }"""
+
+
+@pytest.mark.parametrize("engine", ["interpreter", "native"])
+def test_a_loaded_address_is_hoisted_unless_the_loop_can_change_it(engine):
+    def guards(more, **settings):
+        simulator = run(
+            LOADED % more, {"machine.engine": engine, "check.memory": "off", **settings}
+        )
+        return simulator.stats()["guards"]["executed"], simulator.status
+
+    assert guards("")[0] < 20 < 1000 < guards("", **{"carat.aliases": "off"})[0]
+    assert guards("if (i == n) counts = &other;")[0] > 1000
+    # C forbids this store to change a pointer, and the guard catches it all the same.
+    assert guards("*(volatile long *)(i == 500 ? (void *)&counts : &other) = 8;")[1] == 139

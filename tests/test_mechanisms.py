@@ -155,20 +155,21 @@ def test_the_escape_map(seed):
 
 @given(seeds, policies, st.sampled_from([(1, 4), (3, 2), (4, 4), (2, 8)]))
 def test_the_data_caches(seed, policy, shape):
-    settings = sized("cache.l1", *shape, policy) | sized("cache.l2", 8, 4, "lru")
-    bus = bus_for("none", settings | {"cache.model": "on"})
-    levels = {"l1": NaiveCache(*shape, policy, "l1"), "l2": NaiveCache(8, 4, "lru", "l2")}
+    settings = sized("cache.l1", *shape, policy) | sized("cache.l2", 4, 4, "lru")
+    bus = bus_for("none", settings | sized("cache.l3", 4, 8, "lru") | {"cache.model": "on"})
+    levels = {"l1": NaiveCache(*shape, policy, "l1"), "l2": NaiveCache(4, 4, "lru", "l2")}
+    levels["l3"] = NaiveCache(4, 8, "lru", "l3")
     choose, expected = random.Random(seed), Counter()
     for _ in range(300):
         address, size = choose.randrange(4000), choose.choice([1, 8, 100])
-        c.caches_touch(bus.caches.raw, address, size)
+        c.caches_touch(bus.caches.raw, address, size, WRITE)
         for line in range(address // 64, (address + size - 1) // 64 + 1):
             for name, cache in levels.items():
                 expected[f"{name}_lookups"] += 1
                 if cache.hits(line):
                     break
                 expected[f"{name}_misses"] += 1
-    assert +Counter(bus.caches.counters()) == expected
+    assert {name: bus.caches.counters()[name] for name in expected} == expected
 
 
 def walk_slots(address):

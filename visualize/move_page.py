@@ -9,7 +9,8 @@ from visualize.picture import svg
 from visualize.picture.layout import Layout
 from visualize.picture.scene import Scene
 
-_MOST_PICTURES = 100
+_MOST_PICTURES, _MOST_COPIES = 100, 40
+_WIDTH = 100  # in cells: it fits a laptop's page at its natural size
 
 
 def as_html(session: Session) -> str:
@@ -26,7 +27,7 @@ def as_html(session: Session) -> str:
     steps = list[dict[str, object]]()
     assert move
     place = session.code.location
-    layout = Layout(svg.WIDTH)
+    layout = Layout(_WIDTH)
     chosen = move.subject_id
     while True:
         facts = {"phases": narration.progress(move), "sentence": narration.sentence(move)}
@@ -47,5 +48,6 @@ def as_html(session: Session) -> str:
         line=place and session.program.source_line(place),
         move=move,
         steps=steps,
+        copies=move.copies(0, _MOST_COPIES),
         span=narration.span,
     )

@@ -120,8 +120,8 @@ def _patching(move: Move) -> str:
             missed = f" The paper's tracking never saw {count(len(move.stale), 'other')} copied."
             return (
                 f"The runtime noted each escape: a pointer stored in memory. It lists "
-                f"{len(move.escapes):,} that point into what moves, and the saved registers hold "
-                f"{len(move.registers):,} more.{missed if move.stale else ''}"
+                f"{count(len(move.escapes), 'such pointer')} into what moves, and the saved "
+                f"registers hold {len(move.registers):,} more.{missed if move.stale else ''}"
             )
         case "patch escapes" if move.escapes:
             patch = move.escapes[move.patched - 1]

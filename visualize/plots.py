@@ -57,7 +57,9 @@ def image(plots: Sequence[Plot], kind: str, has_titles: bool = True) -> bytes:
     titles = [fill(printable(each.title), 64) if has_titles else "" for each in plots]
     heights = [p.height + LINE * len(t.splitlines()) for p, t in zip(plots, titles, strict=True)]
     installed = {each.name for each in fontManager.ttflist} if kind != "svg" else set()
-    fonts: dict[Any, Any] = {"font.family": ["sans-serif", *(each for each in _FALLBACKS if each in installed)]}
+    fonts: dict[Any, Any] = {
+        "font.family": ["sans-serif", *(each for each in _FALLBACKS if each in installed)]
+    }
     with matplotlib.rc_context(_STYLE | fonts), warnings.catch_warnings():
         # In an SVG the viewer finds the font. Elsewhere a box shows that none had the letter.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

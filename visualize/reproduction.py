@@ -49,6 +49,31 @@ def _why(claim: Report) -> str:
     return claim["cause"] and f"{claim['trend']} {claim['cause']}".strip()
 
 
+def _controls(claim: Report) -> list[str]:
+    """Each that was tried. The first cause is told already, if it is the claim's."""
+    return [
+        f"{'' if each['cause'] in claim['cause'] else each['cause'] + ' '}Control, "
+        f"{each['change']}: {each['measured']}, which "
+        f"{'confirms it' if each['confirms'] else 'does not confirm it'}."
+        for each in claim["controls"]
+    ]
+
+
+def _lessons(reports: list[Report]) -> dict[str, str]:
+    """By paper."""
+    found: dict[str, list[str]] = {}
+    for report in (each for each in reports if each["lessons"]):
+        found.setdefault(report["source"].partition(",")[0], []).extend(report["lessons"])
+    return {paper: " ".join(sentences) for paper, sentences in found.items()}
+
+
+def _method(report: Report) -> str:
+    if not (rates := report.get("ideal_cycles_per_instruction")):
+        return str(report["method"])
+    ideal = "The ideal machine takes {:.1f} to {:.1f} cycles for each instruction.".format(*rates)
+    return f"{report['method']} {ideal}"
+
+
 def _cells_of(report: Report) -> dict[str, list[str]]:
     forms = report["columns"].values()
     return {
@@ -61,17 +86,27 @@ def _summary(reports: list[Report]) -> str:
     verdicts = Counter(claim["verdict"] for report in reports for claim in report["claims"])
     holds, in_trend, fails, untested = (verdicts[each] for each in VERDICTS)
     runs, failed = (sum(len(report[each]) for report in reports) for each in ("runs", "errors"))
+    confirmed = sum(
+        any(each["confirms"] for each in claim["controls"])
+        for r in reports
+        for claim in r["claims"]
+    )
+    hold, trend = ("holds" if each == 1 else "hold" for each in (holds, in_trend))
     return (
-        f"Claims tested: {holds + in_trend + fails}. Of those, {holds} hold, {in_trend} hold in "
-        f"trend only, and {fails} do not hold. Not tested: {untested}. "
+        f"Claims tested: {holds + in_trend + fails}. Of those, {holds} {hold}, {in_trend} {trend} "
+        f"in trend only, and {fails} {'does' if fails == 1 else 'do'} not hold. "
+        f"Differences with a confirmed cause: {confirmed} of {in_trend + fails}. "
+        f"Not tested: {untested}. "
         f"Failed runs: {failed} of {runs}."
     )
 
 
 def print_tables(reports: list[Report], console: Console) -> None:
+    for paper, lesson in _lessons(reports).items():
+        console.print(Text.assemble((f"{paper}. ", "bold"), lesson, "\n"))
     for report in reports:
         console.print(Text(f"{report['name']}: {report['source']}", "bold"))
-        console.print(Text(f"{report['method']}\nSettings: {report['settings']}."))
+        console.print(Text(f"{_method(report)}\nSettings: {report['settings']}."))
         for error in report["errors"]:
             console.print(Text(printable(f"FAILED {error}"), "red"))
         if report["claims"]:
@@ -91,28 +126,38 @@ def _print_findings(report: Report, console: Console) -> None:
         told = f"{claim['claim']}: {ours}published {claim['published']}: "
         verdict = claim["verdict"], _COLOURS[claim["verdict"]]
         console.print(Text.assemble(told, verdict, ". ", _why(claim)))
+        for each in _controls(claim):
+            console.print(Text(f"  {each}"))
 
 
 def as_markdown(reports: list[Report], origin: pages.Origin) -> str:
     lines = [
         "# The papers, reproduced",
         "",
+        *(f"**{paper}.** {lesson}\n" for paper, lesson in _lessons(reports).items()),
         _summary(reports),
         "",
-        f"`{origin.command}` wrote this page; `--format html` adds each table, plot and run.",
+        f"`{origin.command}` wrote this page; `reproduce --format html` adds each table, plot and "
+        "run.",
         f"Settings: {origin.settings}. No cost or workload is tuned to match a paper.",
         "",
         RULES,
     ]
     for report in reports:
-        lines += ["", f"## {report['name']}", "", f"{report['source']}. {report['method']}", ""]
+        lines += ["", f"## {report['name']}", "", f"{report['source']}. {_method(report)}", ""]
         lines += [f"Settings: {report['settings']}.", ""]
         lines.append(f"| {' | '.join(map(str.capitalize, _CLAIM_COLUMNS))} | Why |")
         lines.append("|---" * 6 + "|")
         for claim in report["claims"]:
-            lines.append(f"| {' | '.join(claim[k] for k in _CLAIM_COLUMNS)} | {_why(claim)} |")
+            why = " ".join([_why(claim), *_controls(claim)])
+            cells = (each.replace("|", "\\|") for each in (*map(claim.get, _CLAIM_COLUMNS), why))
+            lines.append(f"| {' | '.join(cells)} |")
         lines += (f"\nFailed: {error}" for error in report["errors"])
     return "\n".join(lines) + "\n"
+
+
+def as_row(claim: Report) -> Report:
+    return claim | {"controls": " ".join(_controls(claim))}
 
 
 def as_html(reports: list[Report], origin: pages.Origin) -> str:
@@ -127,6 +172,9 @@ def as_html(reports: list[Report], origin: pages.Origin) -> str:
         terms=_TERMS,
         colours=_COLOURS,
         why=_why,
+        controls=_controls,
+        method=_method,
+        lessons=_lessons(reports),
         cells_of=_cells_of,
         claim_plot=reproduction_plots.claim_plot,
         table_plot=reproduction_plots.table_plot,

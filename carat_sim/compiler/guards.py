@@ -29,11 +29,9 @@ class Guard:
     fate: Fate = Fate.UNTOUCHED
     reason: str = "no optimisation is switched on"
 
-    def fall_back_on(self, slot: int) -> None:
+    def fall_back_on(self, slot: int, hook: str = hooks.RECHECK) -> None:
         """Keep the check only for when the early guard behind `slot` has failed or gone stale."""
-        self.check.operands = hooks.call(
-            hooks.RECHECK + self.kind, *self.check.arguments, slot
-        ).operands
+        self.check.operands = hooks.call(hook + self.kind, *self.check.arguments, slot).operands
 
 
 def accesses(instruction: Instruction) -> Iterator[tuple[Value, Value, str]]:

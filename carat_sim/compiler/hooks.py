@@ -9,6 +9,8 @@ GUARD = "carat.guard."  # + load, store or call: check now, and fault
 RECHECK = "carat.recheck."  # + the same: check only if an early guard does not cover it
 BOUND = "carat.bound."  # + load or store: no guard is left, but physical memory still ends
 EARLY = "carat.early."  # + the same: check a whole range ahead of time, and never fault
+ONCE = "carat.once."  # + load or store: check only on the first trip, or if the address is new
+FORGET = "carat.forget"  # before a loop: the next trip is a first one
 SPAN = "carat.span."  # + an operation: work out that range
 
 CHECK_OBJECT = "carat.object.check."  # + load or store: the access must be in its pointer's object

@@ -96,7 +96,7 @@ class Surveyor:
         blocks = sum(each.kind == "block" for each in self._boxes.values())
         others = len(self._table.symbols) + len(self._kernel.contexts.by_stack)
         hidden = len(self._table) - others - blocks if blocks == most_blocks else 0
-        return Diagram(self._boxes, max(depth - _MOST_FRAMES, bool(depth)), max(hidden, 0))
+        return Diagram(self._boxes, max(depth - _MOST_FRAMES, min(depth, 1)), max(hidden, 0))
 
     # Variables
 

@@ -27,6 +27,7 @@ OLD_BEHAVIOUR: dict[int, dict[str, str]] = {
         "cache.l2_entries": "32768",
         "cache.l2_ways": "8",
         "cache.l3_entries": "0",
+        "carat.aliases": "off",
         "check.memory": "off",
         "cost.l1_misses": "10",
         "cost.l2_misses": "150",

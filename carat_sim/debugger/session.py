@@ -11,6 +11,7 @@ from carat_sim.config import Config, Setting
 from carat_sim.debugger.accesses import LastAccess
 from carat_sim.debugger.diagram import Diagram, Surveyor
 from carat_sim.debugger.digests import Departure
+from carat_sim.debugger.fork_diagram import fork_diagram
 from carat_sim.debugger.history import Mark
 from carat_sim.debugger.memory_view import MemoryView
 from carat_sim.debugger.patch_marks import PatchMarks
@@ -227,8 +228,10 @@ class Session(Stepping):
 
     def diagram(self, chosen: int = 0, offset: int = 0, most_blocks: int = 24) -> Diagram:
         """The variables, and the blocks that are nearest to them and to a chosen allocation."""
-        kernel = self._replay.kernel
-        marks = PatchMarks(kernel, self._replay.recent_move)
+        kernel, move = self._replay.kernel, self._replay.recent_move
+        if move and move.cause == "fork" and (move.escapes or move.registers):
+            return fork_diagram(move)
+        marks = PatchMarks(kernel, move)
         return Surveyor(kernel, marks, (chosen, offset)).diagram(most_blocks)
 
     def profiling(self) -> Work:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from math import inf
+from dataclasses import dataclass, field, replace
+from math import inf, log
 
 from carat_sim.experiments.measures import Results
 from carat_sim.experiments.scale import Scale
@@ -16,9 +16,11 @@ RULES = (
     f"A figure holds if it is within a factor of {FACTOR} of the published value or range; a "
     f"share of a whole must also be within {POINTS * 100:.0f} points; a bound must be met. "
     "Otherwise it holds in trend only if the claim has a question of direction and the answer is "
-    "yes, and else it does not hold. A claim is not tested if no run exercises it. A cause is "
-    "stated only if a control, which removes that cause, closes at least half of the gap."
+    "yes, and else it does not hold. A claim is not tested if no run exercises it. A control "
+    "takes a suspected cause away, and confirms it only by halving the distance to the published "
+    "figure, as a ratio, from either side."
 )
+_OTHER_PROGRAMS = "The paper measured other programs, and this figure varies widely among ours."
 PERCENT, SMALL_PERCENT, TIMES, NUMBER = "{:.1%}", "{:.2%}", "{:.2f} times", "{:,.1f}"
 
 
@@ -31,6 +33,13 @@ class Published:
 
     def gap(self, figure: float) -> float:
         return max(self.accepted[0] - figure, figure - self.accepted[1], 0)
+
+    def distance(self, figure: float) -> float:
+        """The logarithm of its ratio to the nearest figure that the paper states."""
+        nearest = min(max(figure, self.stated[0]), self.stated[1])
+        if figure == nearest:
+            return 0.0
+        return abs(log(figure / nearest)) if figure * nearest > 0 else inf
 
 
 def about(low: float, high: float | None = None, form: str = PERCENT) -> Published:
@@ -80,6 +89,7 @@ class Claim:
     trend: Trend | None = None
     controls: Sequence[Control] = ()
     why_untested: str = "No run exercises it."
+    suspect: str = ""  # what may be the cause, if no control confirms one
 
     @property
     def verdict(self) -> str:
@@ -89,24 +99,34 @@ class Claim:
             return "holds"
         return "holds in trend only" if self.trend and self.trend.answer else "does not hold"
 
+    def confirms(self, control: Control) -> bool:
+        if self.measured is None or control.figure is None:
+            return False
+        before, after = map(self.published.distance, (self.measured, control.figure))
+        return after <= before / 2 if before < inf else not self.published.gap(control.figure)
+
+    @property
+    def tried(self) -> list[Control]:
+        """The controls that gave a figure, the nearest to the paper's first."""
+        if self.verdict in ("holds", "not tested"):
+            return []
+        known = {each: each.figure for each in self.controls if each.figure is not None}
+        return sorted(known, key=lambda each: self.published.distance(known[each]))
+
+    @property
+    def confirmed(self) -> Control | None:
+        return next(filter(self.confirms, self.tried), None)
+
     @property
     def cause(self) -> str:
         if self.measured is None:
             return self.why_untested
         if self.verdict == "holds":
             return ""
-        return self._explained(self.measured)
-
-    def _explained(self, measured: float) -> str:
-        gap = self.published.gap
-        is_high = measured > self.published.accepted[1]
-        tried = [(each, each.figure) for each in self.controls if each.figure is not None]
-        tried.sort(key=lambda each: gap(each[1]))
-        for control, figure in tried:
-            if (measured - figure if is_high else figure - measured) >= gap(measured) / 2:
-                outcome = f"{control.change}, it is {self.published.form.format(figure)}"
-                return f"{control.cause} Control: {outcome}."
-        return "No run shows a cause."
+        if self.confirmed:
+            return self.confirmed.cause
+        suspect = self.suspect or (self.tried[0].cause if self.tried else _OTHER_PROGRAMS)
+        return f"Unconfirmed: {suspect}"
 
 
 def untestable(text: str, published: str, why: str) -> Claim:
@@ -120,6 +140,16 @@ class Findings:
     plotted: Sequence[str]  # columns of one unit
     unit: str
     claims: list[Claim]
+    lessons: Sequence[tuple[bool, str]] = ()  # each sentence, and whether the runs bear it out
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One that a suite may give the published value of, for any of its programs."""
+
+    text: str
+    form: str
+    measure: Callable[[Results, str], float]
 
 
 @dataclass(frozen=True)
@@ -130,3 +160,4 @@ class Experiment:
     trials: Callable[[Scale], Mapping[Key, Trial]]
     findings: Callable[[Results], Findings]
     takes_suite: bool = False  # it can run any programs
+    figures: Mapping[str, Figure] = field(default_factory=dict)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from carat_sim import files, programs
 from carat_sim.compiler import cache
-from carat_sim.experiments.claims import Claim, Experiment
+from carat_sim.config import choose
+from carat_sim.experiments.claims import Claim, Experiment, about
 from carat_sim.experiments.jobs import Failure, run_jobs
-from carat_sim.experiments.measures import Results
+from carat_sim.experiments.measures import Results, ideal_cycles, ratio
 from carat_sim.experiments.papers import (
     blocks,
     carat_guards,
@@ -28,6 +29,8 @@ from carat_sim.experiments.trials import Key, Stats, Trial, carry_out
 _PAPERS = (carat_guards, carat_moves, tlbs, mondrian, dvm, blocks, toast)
 EXPERIMENTS = {each.name: each for paper in _PAPERS for each in paper.EXPERIMENTS}
 Report = dict[str, Any]
+# `make results` writes the claims of a run at full size here, so that a quick run can cite them.
+FULL_SIZE = Path(__file__).with_name("full_size.json")
 
 
 def reproduce(
@@ -36,13 +39,36 @@ def reproduce(
     scheduler: str | None = None,
     progress: Callable[[int], object] = id,
 ) -> list[Report]:
+    known = [name for each in EXPERIMENTS.values() for name in each.figures]
+    for name, _ in (figure for subject in scale.suite for figure in subject.published):
+        choose("published figure", name, known)
     plans = [each.trials(scale) for each in experiments]
     trials = {repr(trial): trial for plan in plans for trial in plan.values()}
     outcomes = _carry_out_all(trials, _version(scale), scheduler, progress)
-    return [
+    reports = [
         _report(experiment, plan, {key: outcomes[repr(trial)] for key, trial in plan.items()})
         for experiment, plan in zip(experiments, plans, strict=True)
     ]
+    if scale.is_quick and not scale.suite:
+        _cite_full_size(claim for report in reports for claim in report["claims"])
+    return reports
+
+
+def _cite_full_size(claims: Iterable[Report]) -> None:
+    """Small inputs can hide a cause that large ones show."""
+    stored = json.loads(FULL_SIZE.read_text(encoding="utf-8"))
+    at_full_size = {(each["experiment"], each["claim"]): each for each in stored}
+    for claim in claims:
+        full = at_full_size.get((claim["experiment"], claim["claim"]))
+        if not full or not claim["cause"].startswith("Unconfirmed"):
+            continue
+        if full["verdict"] == "holds":
+            claim["cause"] = (
+                f"These inputs are small. At full size it holds, with {full['measured']}."
+            )
+        elif control := next((each for each in full["controls"] if each["confirms"]), None):
+            figures = f"{full['measured']}, and {control['change']} {control['measured']}"
+            claim["cause"] = f"{full['cause']} A run at full size confirms that: it is {figures}."
 
 
 def _version(scale: Scale) -> str:
@@ -92,6 +118,7 @@ def _report(
         "runs": list(map(str, plan.values())),
         "errors": [f"{plan[key]}: {failure.reason}" for key, failure in failures.items()],
         "claims": [],
+        "lessons": [],
     }
     # Where any programs will do, one that fails is left out, and the others still count.
     failed = {program for program, _ in failures}
@@ -102,15 +129,38 @@ def _report(
     }
     if not usable or (failed and not experiment.takes_suite):
         return report
-    found = experiment.findings(Results(usable))
+    found = experiment.findings(results := Results(usable))
+    claims = [*_suites_own(experiment, plan, results), *found.claims]
+    cached = [each["kernel"] for each in usable.values() if each["caches"]]
+    rates = [ratio(ideal_cycles(each), each["instructions"]) for each in cached]
     return report | {
         "columns": dict(found.columns),
         "rows": dict(found.rows),
         "plotted": list(found.plotted),
         "unit": found.unit,
-        "published": [claim.published for claim in found.claims],
-        "claims": [_as_data(experiment, claim) for claim in found.claims],
+        "published": [claim.published for claim in claims],
+        "claims": [_as_data(experiment, claim) for claim in claims],
+        "lessons": [sentence for is_borne_out, sentence in found.lessons if is_borne_out],
+        "ideal_cycles_per_instruction": (min(rates), max(rates)) if rates else None,
     }
+
+
+def _suites_own(experiment: Experiment, plan: Mapping[Key, Trial], results: Results) -> list[Claim]:
+    """The claims that a suite makes of its programs."""
+    subjects = {
+        name: trial.subject for (name, _), trial in plan.items() if name in results.programs
+    }
+    return [
+        Claim(
+            f"{figure.text}, in {name}",
+            about(value, form=figure.form),
+            figure.measure(results, name),
+            suspect="The paper's compiler, library or input may differ from this run's.",
+        )
+        for name, subject in subjects.items()
+        for key, value in subject.published
+        if (figure := experiment.figures.get(key.lower()))
+    ]
 
 
 def _settings(trials: Collection[Trial]) -> str:
@@ -142,4 +192,13 @@ def _as_data(experiment: Experiment, claim: Claim) -> Report:
         if trend and is_tested
         else "",
         "cause": claim.cause,
+        "controls": [
+            {
+                "cause": each.cause,
+                "change": each.change,
+                "measured": claim.published.form.format(each.figure),
+                "confirms": claim.confirms(each),
+            }
+            for each in claim.tried
+        ],
     }

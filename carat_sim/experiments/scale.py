@@ -20,11 +20,14 @@ SIZES = {
     "gradient": 300_000,
     "hashtable": 2_000_000,
     "hospital": 8_000,
+    "molecules": 12_000,
+    "multigrid": 1 << 19,
     "network": 50_000,
     "options": 500_000,
     "pagerank": 1 << 17,
     "paths": 1 << 17,
     "rbtree": 200_000,
+    "simplex": 400,
     "stencil": 1_000_000,
 }
 # Heaps of 60 to 330 MB, for the experiments that are about a TLB's reach.
@@ -46,6 +49,10 @@ class Scale:
 
     def pick(self, quick: Choice, full: Choice) -> Choice:
         return quick if self.is_quick else full
+
+    def smaller(self, *names: str, part: int) -> list[Subject]:
+        """The same workloads on a part of their full input. A suite's inputs are its own."""
+        return [] if self.suite else [workload(name, SIZES[name] // part) for name in names]
 
     def programs(self, *names: str, is_large: bool = False) -> list[Subject]:
         """The user's suite if there is one. Otherwise the named workloads, or all of them."""

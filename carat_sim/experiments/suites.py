@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from carat_sim.compiler.program import Program
 from carat_sim.config import choose
 from carat_sim.errors import UsageError
 
-_KEYS = ("name", "files", "args", "cflags", "include", "define", "optimize", "stdin")
+_KEYS = ("name", "files", "args", "cflags", "include", "define", "optimize", "stdin", "published")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Subject:
     define: tuple[str, ...] = ()
     cflags: tuple[str, ...] = ()
     stdin: bytes = b""
+    published: tuple[tuple[str, float], ...] = ()  # a paper's figures for it, by name
 
     def load(self, usual_level: str) -> Program:
         flags = {"include": self.include, "define": self.define, "cflags": self.cflags}
@@ -79,7 +81,17 @@ def _subject(entry: object, folder: Path) -> Subject:
         define=_words(given, "define"),
         cflags=tuple(split_flags(_words(given, "cflags"), "cflags")),
         stdin=_input(folder, _word(given, "stdin")),
+        published=_published(given.get("published", {})),
     )
+
+
+def _published(table: object) -> tuple[tuple[str, float], ...]:
+    if not isinstance(table, dict):
+        raise UsageError("published must be a table of figures")
+    for name, value in table.items():
+        if type(value) not in (int, float) or not 0 < value < inf:
+            raise UsageError(f"the published {name} must be a number above 0, not {value!r}")
+    return tuple(table.items())
 
 
 def _words(given: Mapping[str, Any], key: str) -> tuple[str, ...]:

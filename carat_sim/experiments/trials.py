@@ -33,8 +33,9 @@ class Trial:
 
     def __str__(self) -> str:
         level = [f"-O{self.subject.optimize}"] if self.subject.optimize else []
+        macros = (f"-D{each}" for each in self.subject.define)
         choices = (f"{key}={value}" for key, value in self.choices.items())
-        return " ".join([self.subject.name, *self.subject.args, *level, *choices])
+        return " ".join([self.subject.name, *self.subject.args, *level, *macros, *choices])
 
 
 def machine(backend: str, settings: Mapping[str, object] | None = None, **options: Any) -> Config:

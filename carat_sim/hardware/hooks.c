@@ -24,6 +24,24 @@ void hook_recheck_stack(Cpu *cpu, u64 verdict, u64 depth, u64 size) {
     }
 }
 
+/* A verdict on one address, which a loop has loaded. The multiplier scatters the epochs, so that
+ * no two pairs that a run meets give the same one. */
+SHORTCUT u64 seal_shortcut(Cpu *cpu, u64 address) {
+    return cpu->epoch * 0x9E3779B97F4A7C15ULL + address;
+}
+
+u64 hook_once(Cpu *cpu, u64 verdict, u64 address, u64 size, Access access, i64 guard) {
+    if (verdict != seal_shortcut(cpu, address)) {
+        count_late_guard(cpu);
+        bus_guard(cpu, address, size, access, guard);
+    }
+    return address < SWAPPED ? seal_shortcut(cpu, address) : 0;
+}
+
+SHORTCUT u64 forget_shortcut(Cpu *cpu) {
+    return 0;
+}
+
 /* For [low, high) from an address. */
 u64 hook_early(Cpu *cpu, u64 address, i64 low, i64 high, Access access, i64 guard) {
     u64 start = address + low;

@@ -48,6 +48,11 @@ KEEPS_REGISTERS void slow_hook_recheck_stack(Cpu *cpu, u64 verdict, u64 depth, u
     hook_recheck_stack(cpu, verdict, depth, size);
 }
 
+KEEPS_REGISTERS u64 slow_hook_once(Cpu *cpu, u64 verdict, u64 address, u64 size, Access access,
+                                   i64 guard) {
+    return hook_once(cpu, verdict, address, size, access, guard);
+}
+
 KEEPS_REGISTERS u64 slow_hook_early(Cpu *cpu, u64 address, i64 low, i64 high, Access access,
                                     i64 guard) {
     return hook_early(cpu, address, low, high, access, guard);

@@ -20,7 +20,7 @@ from carat_sim.machine.pointers import Access
 
 # The passes' other calls are only marks, which change what their instruction does.
 NAMES = (
-    hooks.GUARD, hooks.RECHECK, hooks.EARLY, hooks.SPAN,
+    hooks.GUARD, hooks.RECHECK, hooks.EARLY, hooks.SPAN, hooks.ONCE, hooks.FORGET,
     hooks.CHECK_OBJECT, hooks.CHECK_FOR_LIBRARY, hooks.MOVE_BOUNDS,
     hooks.LEAVE, hooks.LEAVE_LIBRARY,
 )  # fmt: skip
@@ -96,6 +96,11 @@ class Hook:
                 return [Operation("count_guard_shortcut", ()), _early_guard(self)]
             case hooks.EARLY:
                 return [_early_guard(self)]
+            case hooks.ONCE:
+                verdict = Verdict(self.verdict)
+                return [Operation("hook_once", (verdict, *_access(self), self.number), verdict)]
+            case hooks.FORGET:
+                return [Operation("forget_shortcut", (), Verdict(self.verdict))]
             case hooks.SPAN:
                 return [_span(self)]
             case hooks.CHECK_OBJECT:

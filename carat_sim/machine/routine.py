@@ -123,7 +123,7 @@ class Routine:
         temporaries = defaultdict(list)
         for step in self.steps:
             for hook in chain.from_iterable(step.hooks.values()):
-                if hook.name == hooks.EARLY and hook.verdict not in self.verdicts:
+                if hook.name in (hooks.EARLY, hooks.ONCE) and hook.verdict not in self.verdicts:
                     self.verdicts[hook.verdict] = end
                     end += 1
             if step.instruction.name in self.last_uses:

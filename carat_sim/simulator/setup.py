@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from carat_sim.compiler import restrictions, shared_library
+from carat_sim.compiler.optimise import PAPERS_ORDER, WITH_ALIASES
 from carat_sim.compiler.pipeline import Passes, Pipeline
 from carat_sim.compiler.program import Program
 from carat_sim.config import Config, Setting, Settings, choose, format_size, parse_size
@@ -97,6 +98,10 @@ def pipeline_for(program: Program, config: Config) -> Pipeline:
     if guards:
         restrictions.enforce(program)
     optimisations = settings.subset("carat.opts") if guards else frozenset()
+    if optimisations:
+        extras = {WITH_ALIASES: settings["carat.aliases"] == "on"}
+        extras[PAPERS_ORDER] = settings["carat.order"] == "paper"
+        optimisations |= {name for name, is_on in extras.items() if is_on}
     is_exact = settings["carat.tracking"] == "exact"
     optimiser = settings["carat.optimiser"]
     lowerings = (lowering_for(settings),)

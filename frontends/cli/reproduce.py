@@ -54,7 +54,7 @@ def command(options: argparse.Namespace) -> int:
     own = f"our own programs at -O2, with {scale.pick('small, quick', 'full-size')} inputs"
     origin = Origin(options.typed, f"the programs of {options.suite}" if options.suite else own)
     makers: output.Makers = {
-        "csv": lambda: spreadsheets.as_csv(claims),
+        "csv": lambda: spreadsheets.as_csv(list(map(reproduction.as_row, claims))),
         "json": lambda: json.dumps(claims, indent=2) + "\n",
         "html": lambda: reproduction.as_html(reports, origin),
         "md": lambda: reproduction.as_markdown(reports, origin),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from visualize import pages
+from visualize.narration import count
 from visualize.picture.arrows import Path, way
 from visualize.picture.scene import Scene
 
@@ -23,5 +24,7 @@ def _points(path: Path) -> list[tuple[float, float]]:
 
 def as_svg(scene: Scene) -> str:
     arrows = [(_points(each.path), way(*each.path[-2:]), each.state) for each in scene.arrows]
-    sizes = {"across": _ACROSS, "down": _DOWN}
+    counts = {"block": scene.diagram.hidden_blocks, "frame": scene.diagram.hidden_frames}
+    hidden = " and ".join(count(number, noun) for noun, number in counts.items() if number)
+    sizes = {"across": _ACROSS, "down": _DOWN, "hidden": hidden}
     return pages.render("picture/scene.svg", scene=scene, arrows=arrows, colours=_COLOURS, **sizes)

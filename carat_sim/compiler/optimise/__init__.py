@@ -10,15 +10,15 @@ from __future__ import annotations
 
 from carat_sim.compiler.guards import Guard
 from carat_sim.compiler.optimise.cover import Site
-from carat_sim.compiler.optimise.hoist import hoist_guards
+from carat_sim.compiler.optimise.hoist import hoist_guards, hoist_loaded_guards
 from carat_sim.compiler.optimise.merge import merge_guards
 from carat_sim.compiler.optimise.redundant import remove_redundant_guards
 from carat_sim.compiler.program import Program
 from carat_sim.ir.cfg import ControlFlow
 from carat_sim.ir.stack import FrameLayout
 
-_PASSES = {"redundant": remove_redundant_guards, "hoist": hoist_guards, "merge": merge_guards}
 OPTIMISATIONS = ("hoist", "merge", "redundant")
+WITH_ALIASES, PAPERS_ORDER = "aliases", "paper"  # these may be among those that are chosen
 
 
 def optimise_guards(
@@ -29,7 +29,17 @@ def optimise_guards(
     program: Program,
 ) -> None:
     site = Site(flow, layout, guards, program.module.debug)
-    for name, run in _PASSES.items():
-        if name in chosen:
-            run(site)
+    if "redundant" in chosen and PAPERS_ORDER not in chosen:
+        remove_redundant_guards(site)
+    if "hoist" in chosen:
+        hoist_guards(site)
+    if "merge" in chosen:
+        merge_guards(site)
+    if {"hoist", WITH_ALIASES} <= chosen:
+        hoist_loaded_guards(site)
+    if "redundant" in chosen and PAPERS_ORDER in chosen:
+        lifted = [each for each in site.covers if each.lifted or each.first_trip_of]
+        site.covers = [each for each in site.covers if not each.lifted and not each.first_trip_of]
+        remove_redundant_guards(site)
+        site.covers += lifted
     site.rewrite()

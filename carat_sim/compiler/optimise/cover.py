@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 
 from carat_sim.compiler import hooks
 from carat_sim.compiler.guards import Fate, Guard
@@ -35,6 +36,7 @@ class Cover:
     leaders: list[Guard]  # where the check is made
     followers: list[Guard] = field(default_factory=list)  # where it is only relied on
     lifted: tuple[Loop, Formula | None] | None = None  # the loop that the check now precedes
+    first_trip_of: Loop | None = None  # or whose first trip makes it
 
     def absorb(self, other: Cover) -> None:
         self.low, self.high = min(self.low, other.low), max(self.high, other.high)
@@ -123,7 +125,15 @@ class Site:
 
     def rewrite(self) -> None:
         on_edges: dict[tuple[str, Loop], dict[Formula, Local]] = {}
-        for slot, cover in enumerate(each for each in self.covers if each.lifted or each.followers):
+        slots = count()
+        for cover in self.covers:
+            if cover.first_trip_of:
+                for guard in (*cover.leaders, *cover.followers):
+                    self._check_once(guard, cover.first_trip_of, next(slots))
+                continue
+            if not cover.lifted and not cover.followers:
+                continue
+            slot = next(slots)
             if cover.lifted:
                 loop, formula = cover.lifted
                 for label in self.flow.entries(loop):
@@ -142,6 +152,13 @@ class Site:
                     guard.instruction.before[at:at] = early
             for guard in (*cover.leaders, *cover.followers):
                 guard.fall_back_on(slot)
+
+    def _check_once(self, guard: Guard, loop: Loop, slot: int) -> None:
+        guard.fall_back_on(slot, hooks.ONCE)
+        for label in self.flow.entries(loop):
+            self.flow.function.blocks[label].terminator.before.append(
+                hooks.call(hooks.FORGET, slot)
+            )
 
     def _early_guard(self, cover: Cover, slot: int, base: Formula | None) -> list[Instruction]:
         code: list[Instruction] = []

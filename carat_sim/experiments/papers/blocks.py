@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from dataclasses import replace
+
 from carat_sim.experiments.claims import (
     PERCENT,
     TIMES,
@@ -29,31 +32,40 @@ _TABLE_2 = {
     ("strided", "naive"): (1.71, 0.72, 1.28),
     ("strided", "iterator"): (2.47, 0.57, 1.02),
 }
-_HIDDEN = {
-    "cache_misses": "A real core prefetches, and here every miss waits.",
-    "instructions": "A real core does arithmetic while it waits, and here each instruction adds.",
-}
+_WIDTH = 4  # instructions that a real core can start in a cycle
+_SLACK = (
+    "A real core has slots to spare while it waits for each sum, so a few more instructions take "
+    "no time. Here each takes a cycle."
+)
+_WALKS = (
+    "What a walk or a miss costs depends on the paper's own machine, whose figures it does not "
+    "give."
+)
 _VIRTUAL = machine("paging", {"cache.model": "on", "paging.mapping": "eager"}, memory="32G")
 _PHYSICAL = machine("none", {"cache.model": "on"}, memory="32G")
 
 
 def _stack_trials(scale: Scale) -> dict[Key, Trial]:
     subjects = scale.programs() if scale.suite else [*scale.programs(), _FIBONACCI]
-    return each_under_each(subjects, {"split": machine("none", {"kernel.stack": "split"})})
+    split = machine("none", {"kernel.stack": "split"})
+    whole = [replace(each, cflags=(*each.cflags, "-fno-inline")) for each in scale.programs()]
+    return each_under_each(subjects, {"split": split}) | each_under_each(
+        whole, {"not inlined": split}
+    )
 
 
 def _stacks(results: Results) -> Findings:
     costs = {name: overhead(results[name, "split"], "split_stacks") for name in results.programs}
     usual = [cost for name, cost in costs.items() if name != _FIBONACCI.name]
-    calling = [cost for cost in usual if cost >= 0.001]
+    uninlined = [overhead(each, "split_stacks") for each in results.under("not inlined")]
     control = Control(
         "After inlining, many of these programs make almost no calls.",
-        "over those that pay at least 0.1%",
-        mean(calling) if calling else None,
+        "with -fno-inline",
+        mean(uninlined),
     )
     claims = [
         Claim(
-            "Split stacks, on average",
+            "Overhead of split stacks, on average",
             about(0.02),
             mean(usual),
             False,
@@ -61,15 +73,21 @@ def _stacks(results: Results) -> Findings:
             [control],
         ),
         Claim(
-            "Programs that they slow by under 1%",
+            "Share of programs that they slow by under 1%",
             in_words("most", over(0.5)),
             mean(cost < 0.01 for cost in usual),
             False,
         ),
-        Claim("Split stacks, on Fibonacci", about(0.15), costs.get(_FIBONACCI.name), False),
+        Claim(
+            "Overhead of split stacks, on Fibonacci", about(0.15), costs.get(_FIBONACCI.name), False
+        ),
     ]
     rows = {name: [cost] for name, cost in costs.items()}
-    return Findings({"overhead*": PERCENT}, rows, ["overhead*"], "overhead", claims)
+    lesson = (
+        f"A stack need not be contiguous: a check at each call costs {mean(usual):.1%} on average."
+    )
+    lessons = [(mean(usual) < 0.05, lesson)]
+    return Findings({"overhead*": PERCENT}, rows, ["overhead*"], "overhead", claims, lessons)
 
 
 def _array_trials(scale: Scale) -> dict[Key, Trial]:
@@ -93,30 +111,31 @@ def _array_trials(scale: Scale) -> dict[Key, Trial]:
     }
 
 
-def _time(stats: Stats, left_out: str | None) -> int:
-    cycles = stats["kernel"]["cycles"]
-    return ideal_cycles(stats["kernel"]) + int(cycles["protection"] - cycles.get(left_out, 0))
+def _time(stats: Stats, width: int) -> float:
+    """With this many instructions a cycle."""
+    kernel = stats["kernel"]
+    instructions, protection = kernel["cycles"]["instructions"], kernel["cycles"]["protection"]
+    return float(ideal_cycles(kernel) - instructions + instructions / width + protection)
 
 
 def _arrays(results: Results) -> Findings:
-    def slowdown(name: str, how: str, left_out: str | None = None) -> float:
-        return ratio(_time(results[name, how], left_out), _time(results[name, "flat"], left_out))
+    def slowdown(name: str, how: str, width: int = 1) -> float:
+        return ratio(*(_time(results[name, each], width) for each in (how, "flat")))
 
-    def controls(name: str, how: str, base: int = 0) -> list[Control]:
-        return [
-            Control(cause, f"without the program's {part.replace('_', ' ')}", figure - base)
-            for part, cause in _HIDDEN.items()
-            if (figure := slowdown(name, how, part))
-        ]
+    def controls(name: str, how: str, figure: Callable[[float], float] = float) -> list[Control]:
+        wide = "A real core starts several instructions in a cycle, and here it starts one."
+        return [Control(wide, f"at {_WIDTH} a cycle", figure(slowdown(name, how, _WIDTH)))]
 
     def claim(name: str, how: str, published: float) -> Claim:
         figure = slowdown(name, how)
         is_slower = published >= 1
         trend = Trend(f"Is it {'slower' if is_slower else 'faster'}?", (figure > 1) == is_slower)
         is_level = abs(published - 1) < 0.1  # which has no direction
-        text = f"Scanning a tree: {name}, {how}"
+        text = f"Time to scan a tree, against an array: {name}, {how}"
         stated = about(published, form=TIMES)
-        return Claim(text, stated, figure, False, None if is_level else trend, controls(name, how))
+        suspect = _SLACK if figure > published else _WALKS
+        direction = None if is_level else trend
+        return Claim(text, stated, figure, False, direction, controls(name, how), suspect=suspect)
 
     tree_saving = 1 - slowdown("red-black tree", "naive")
     claims = [
@@ -126,27 +145,32 @@ def _arrays(results: Results) -> Findings:
             for size, published in zip(_KILOBYTES, row, strict=True)
         ),
         Claim(
-            "GUPS on a tree, at 16 GB",
+            "Time of GUPS on a tree, against an array, at 16 GB",
             in_words("faster than an array", under(1, TIMES)),
             slowdown("GUPS", "naive"),
             False,
+            controls=controls("GUPS", "naive"),
+            suspect=_WALKS,
         ),
         Claim(
-            "Time that a red-black tree saves",
+            "Time that a red-black tree saves without paging",
             about(0.5),
             tree_saving,
             False,
             Trend("Is over 5% saved?", tree_saving > 0.05),
+            controls("red-black tree", "naive", lambda figure: 1 - figure),
+            suspect=_WALKS,
         ),
         Claim(
-            "Black-Scholes on a tree",
+            "Overhead of Black-Scholes on a tree",
             under(0.03),
             slowdown("options", "iterator") - 1,
             False,
-            controls=controls("options", "iterator", 1),
+            controls=controls("options", "iterator", lambda figure: figure - 1),
+            suspect=_SLACK,
         ),
         untestable(
-            "deepsjeng on a tree",
+            "Overhead of deepsjeng on a tree",
             "under 3%",
             "SPEC's program is not free, and we have none like it.",
         ),
@@ -155,7 +179,14 @@ def _arrays(results: Results) -> Findings:
         f"{name}, {how}": [slowdown(name, how)] for name, how in results.by_key if how != "flat"
     }
     column = "time, against an array under paging*"
-    return Findings({column: TIMES}, rows, [column], "time, against an array under paging", claims)
+    naive, iterated = (slowdown("linear, 4 GB", each) for each in ("naive", "iterator"))
+    lesson = (
+        "An array can be a tree of small blocks. Finding each element from the root makes a scan "
+        f"take {naive:.1f} times as long as under paging; keeping hold of the leaf, {iterated:.1f} "
+        "times."
+    )
+    lessons = [(iterated < naive, lesson)]
+    return Findings({column: TIMES}, rows, [column], column.rstrip("*"), claims, lessons)
 
 
 EXPERIMENTS = (

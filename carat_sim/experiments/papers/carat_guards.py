@@ -10,6 +10,7 @@ from carat_sim.experiments.claims import (
     Claim,
     Control,
     Experiment,
+    Figure,
     Findings,
     Trend,
     about,
@@ -30,6 +31,7 @@ from carat_sim.experiments.trials import Key, Stats, Trial, each_under_each, mac
 
 _FATES = ("untouched", "hoisted", "merged", "removed")
 _ONE_REGION = {"carat.regions": "single", "carat.tracking": "paper"}
+_AS_THE_PAPER = {"carat.order": "paper"}
 _REGIONS = (1, 16, 256, 4096, 65536)
 _FORMS, _ORDERS = ("search", "if-tree"), ("random", "strided")
 
@@ -41,10 +43,12 @@ def _guard_trials(scale: Scale) -> dict[Key, Trial]:
         "unoptimised": machine("carat", _ONE_REGION | {"carat.opts": "none"}),
     }
     trials = each_under_each(scale.programs(), variants)
-    # The fates are static, so these controls need not run.
+    # The fates are static, so these need not run.
+    counted = machine("carat", _AS_THE_PAPER, max_steps=0)
+    trials |= each_under_each(scale.programs(), {"counted": counted})
     for level in ("0", "g"):
         subjects = [replace(each, optimize=level) for each in scale.programs()]
-        trials |= each_under_each(subjects, {f"-O{level}": machine("carat", max_steps=0)})
+        trials |= each_under_each(subjects, {f"-O{level}": counted})
     return trials
 
 
@@ -60,7 +64,13 @@ def _fate_claim(results: Results, text: str, fate: str, published: float) -> Cla
         Control(cause, f"at {level}", mean(_fate(each, fate) for each in results.under(level)))
         for level in ("-O0", "-Og")
     ]
-    measured = mean(_fate(each, fate) for each in results.under("plain"))
+    runs = results.under("counted")
+    larger = sorted(runs, key=lambda each: each["guards"]["injected"])[-max(len(runs) // 4, 1) :]
+    cause = "Our programs are small, and a larger one has more code outside its tight loops."
+    controls.append(
+        Control(cause, "over the largest quarter", mean(_fate(e, fate) for e in larger))
+    )
+    measured = mean(_fate(each, fate) for each in runs)
     return Claim(text, share(published), measured, controls=controls)
 
 
@@ -73,17 +83,18 @@ def _guards(results: Results) -> Findings:
     low = mean(each < 0.25 for each in overheads["plain"])
     rows = {
         name: [
-            *(_fate(results[name, "plain"], fate) for fate in _FATES),
+            results[name, "counted"]["guards"]["injected"],
+            *(_fate(results[name, "counted"], fate) for fate in _FATES),
             *(each[place] for each in overheads.values()),
         ]
         for place, name in enumerate(results.programs)
     }
     costs = [f"{variant}*" for variant in overheads]
     claims = [
-        _fate_claim(results, "Guards that remain", "remaining", 0.587),
-        _fate_claim(results, "Guards left untouched", "untouched", 0.331),
-        _fate_claim(results, "Guards hoisted", "hoisted", 0.113),
-        _fate_claim(results, "Guards merged", "merged", 0.143),
+        _fate_claim(results, "Share of guards that remain", "remaining", 0.587),
+        _fate_claim(results, "Share of guards left untouched", "untouched", 0.331),
+        _fate_claim(results, "Share of guards hoisted", "hoisted", 0.113),
+        _fate_claim(results, "Share of guards merged", "merged", 0.143),
         Claim(
             "Overhead of guards, with MPX",
             about(0.059),
@@ -92,7 +103,10 @@ def _guards(results: Results) -> Findings:
             Trend("Is it under 25%?", mpx < 0.25),
         ),
         Claim(
-            "Programs whose plain guards cost under 25%", in_words("most", over(0.5)), low, False
+            "Share of programs whose plain guards cost under 25%",
+            in_words("most", over(0.5)),
+            low,
+            False,
         ),
         Claim(
             "Overhead without CARAT's optimisations, against with",
@@ -101,9 +115,18 @@ def _guards(results: Results) -> Findings:
             False,
         ),
     ]
-    return Findings(
-        dict.fromkeys([*_FATES, *costs], PERCENT), rows, costs, "overhead of guards", claims
+    lesson = (
+        f"A compiler can check every access cheaply. Checking each one costs {unoptimised:.0%}; "
+        f"moving and removing checks leaves {plain:.0%}, and with one instruction for each, "
+        f"{mpx:.0%}."
     )
+    columns = {"guards": "{:,}"} | dict.fromkeys([*_FATES, *costs], PERCENT)
+    lessons = [(mpx < plain < unoptimised, lesson)]
+    return Findings(columns, rows, costs, "overhead of guards", claims, lessons)
+
+
+def _fate_figure(text: str, fate: str) -> Figure:
+    return Figure(text, PERCENT, lambda results, name: _fate(results[name, "counted"], fate))
 
 
 def _region_trials(scale: Scale) -> dict[Key, Trial]:
@@ -128,7 +151,8 @@ def _regions(results: Results) -> Findings:
     most = results.programs[-1]
     claims = [
         Claim(
-            f"Random access against strided, by {form}, in {_REGIONS[-1]:,} regions",
+            f"Cycles for a guard with random access, against strided, by {form}, in "
+            f"{_REGIONS[-1]:,} regions",
             in_words("the worst case and the best", over(1.2, TIMES)),
             cost(most, f"{form}, random") / cost(most, f"{form}, strided"),
             is_exact=False,
@@ -146,10 +170,17 @@ EXPERIMENTS = (
         "carat-guards",
         "CARAT, Table 1 and Figure 3",
         "A process has one region. The fates of guards are static shares, as a mean over the "
-        "programs. A plain guard compares and branches; an unoptimised run keeps every guard.",
+        "programs, with the passes in the paper's order: hoisting, merging, and then removal. "
+        "A plain guard compares and branches; an unoptimised run keeps every guard.",
         _guard_trials,
         _guards,
         takes_suite=True,
+        figures={
+            "guards_remaining": _fate_figure("Share of guards that remain", "remaining"),
+            "guards_untouched": _fate_figure("Share of guards left untouched", "untouched"),
+            "guards_hoisted": _fate_figure("Share of guards hoisted", "hoisted"),
+            "guards_merged": _fate_figure("Share of guards merged", "merged"),
+        },
     ),
     Experiment(
         "carat-regions",

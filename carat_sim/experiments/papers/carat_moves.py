@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from statistics import median
 
 from carat_sim.experiments.claims import (
@@ -31,6 +31,16 @@ _CYCLES = "{:,.0f} cycles"
 _MANY_ESCAPES = 50
 _SHARING = ("clusters", "field", "hospital", "network")  # the others share no block widely
 _ARGUMENTS_ESCAPES = 2  # every program has a page with so many
+_FOUR_PROGRAMS = (
+    "A move's cost is set by the one page that has most escapes, and differs a thousandfold "
+    "between programs. Only four of ours share a block widely, so their mean is not the mean of "
+    "the paper's 22."
+)
+_SLOW_SEARCH = (
+    "The paper's prototype takes tens of thousands of cycles to find a page's allocations, and "
+    "calls that open to improvement. We charge for one step of a tree for each."
+)
+_REGISTERS = 16  # x86-64's
 _PARTS = {
     "page_expand": ("Page expansion", 67_467),
     "patch_escapes": ("Patching escapes", 9_051),
@@ -69,15 +79,9 @@ def _tracking(results: Results) -> Findings:
         mean_overhead(overhead(each, "tracking") for each in results.under(variant))
         for variant in ("paper", "undrained")
     )
-    sparing = [each for each in runs if each["tracking"]["calls"] < each["instructions"] / 100]
     time_controls = [
         Control(
             "Each batched call is also entered in the tables.", "with no charge for that", undrained
-        ),
-        Control(
-            "Some of these programs do little but store pointers.",
-            "over those that track less than once in 100 instructions",
-            mean_overhead(overhead(each, "tracking") for each in sparing) if sparing else None,
         ),
     ]
     memory = mean_overhead(map(_memory, runs))
@@ -87,12 +91,12 @@ def _tracking(results: Results) -> Findings:
     }
     claims = [
         Claim(
-            "Allocations with at most 10 escapes",
+            "Share of allocations with at most 10 escapes",
             share(0.9),
             few,
             trend=Trend("Is it most of them?", few > 0.5),
         ),
-        Claim("Allocations with more than 50 escapes", under(0.01, SMALL_PERCENT), many),
+        Claim("Share of allocations with more than 50 escapes", under(0.01, SMALL_PERCENT), many),
         Claim("Time overhead of tracking", about(0.019), time, False, controls=time_controls),
         Claim("Memory overhead of tracking", about(0.619), memory),
         Claim(
@@ -106,8 +110,13 @@ def _tracking(results: Results) -> Findings:
             "It measures a real kernel.",
         ),
     ]
+    lesson = (
+        f"Few pointers lead to most blocks: {few:.0%} of them have at most ten. Noting each as it "
+        f"is stored adds {time:.0%} to the time, and that is what lets memory move."
+    )
+    lessons = [(few > 0.5, lesson)]
     columns = dict.fromkeys(["at most 10 escapes", "time*", "memory"], PERCENT)
-    return Findings(columns, rows, ["time*", "memory"], "overhead of tracking", claims)
+    return Findings(columns, rows, ["time*", "memory"], "overhead of tracking", claims, lessons)
 
 
 def _move_trials(scale: Scale) -> dict[Key, Trial]:
@@ -131,7 +140,13 @@ def _moves(results: Results) -> Findings:
     large = [each for each in moved if each["moves"]["bytes"] > 4 * PAGE * each["moves"]["done"]]
     small = [each for each in moved if each not in large]
 
-    def claim(text: str, published: Published, measure: Callable[[list[Stats]], float]) -> Claim:
+    def claim(
+        text: str,
+        published: Published,
+        measure: Callable[[list[Stats]], float],
+        more: Sequence[Control] = (),
+        suspect: str = _FOUR_PROGRAMS,
+    ) -> Claim:
         cause = "It depends on whether the worst page has small blocks, or part of a large one."
         controls = [
             Control(cause, f"over the programs that move {which}", measure(some))
@@ -139,9 +154,8 @@ def _moves(results: Results) -> Findings:
             if some
         ]
         measured = measure(moved) if moved else None
-        return Claim(
-            text, published, measured, False, None, controls, "No widely shared page was moved."
-        )
+        untested = "No widely shared page was moved."
+        return Claim(text, published, measured, False, None, [*controls, *more], untested, suspect)
 
     def cost_of(*parts: str) -> Callable[[list[Stats]], float]:
         return lambda some: geometric_mean(_each_move(each, *parts) for each in some)
@@ -149,17 +163,36 @@ def _moves(results: Results) -> Findings:
     def overhead_at(rate: int) -> Callable[[list[Stats]], float]:
         return lambda some: mean_overhead(_each_move(each) * rate / _HERTZ for each in some)
 
-    def saving(some: list[Stats]) -> float:
+    def saving(some: list[Stats], more: int = 0) -> float:
         patching = "patch_escapes", "patch_registers"
-        return 1 - geometric_mean(_each_move(s, *patching) / _each_move(s) for s in some)
+        return 1 - geometric_mean(_each_move(s, *patching) / (_each_move(s) + more) for s in some)
 
+    def part(name: str, more: Sequence[Control] = (), suspect: str = _FOUR_PROGRAMS) -> Claim:
+        text, cycles = _PARTS[name]
+        stated = about(cycles, form=_CYCLES)
+        return claim(
+            f"Cycles of each move for {text.lower()}", stated, cost_of(name), more, suspect
+        )
+
+    patched = sum(each["moves"]["registers_patched"] for each in moved)
+    each_register = ratio(
+        sum(e["moves"]["modelled_cycles"]["patch_registers"] for e in moved), patched
+    )
+    every_register = Control(
+        "The prototype looks at every saved register, and we charge only for those that change.",
+        f"with all {_REGISTERS} charged",
+        _REGISTERS * each_register or None,
+    )
+    their_search = Control(
+        _SLOW_SEARCH, "with the paper's cycles for that", saving(moved, _PARTS["page_expand"][1])
+    )
     claims = [
-        *(
-            claim(f"{text}, for each move", about(cycles, form=_CYCLES), cost_of(part))
-            for part, (text, cycles) in _PARTS.items()
-        ),
-        claim("A whole move", about(178_647, form=_CYCLES), cost_of()),
-        claim("Saved by moving allocations: all but the patching", share(0.95), saving),
+        part("page_expand", suspect=_SLOW_SEARCH),
+        part("patch_escapes"),
+        part("patch_registers", [every_register]),
+        part("allocate_and_copy"),
+        claim("Cycles for a whole move", about(178_647, form=_CYCLES), cost_of()),
+        claim("Share of a move's cycles that is not patching", share(0.95), saving, [their_search]),
         claim(
             "Overhead at 1 move a second",
             in_words("negligible to small", under(0.01, SMALL_PERCENT)),
@@ -172,9 +205,14 @@ def _moves(results: Results) -> Findings:
     parts = [*_PARTS, "stop_world"]
     headings = [f"{each.replace('_', ' ')}*" for each in parts]
     rows = {name: [_each_move(stats, each) for each in parts] for name, stats in runs.items()}
-    return Findings(
-        dict.fromkeys(headings, "{:,.0f}"), rows, headings, "cycles for each move", claims
+    rare, often = (overhead_at(rate)(moved) for rate in (1, 15_000))
+    lesson = (
+        f"A move is dear, so it must be rare. The worst page takes {cost_of()(moved):,.0f} cycles: "
+        f"that is {rare:.2%} at one move a second, and {often:.0%} at 15,000."
     )
+    columns = dict.fromkeys(headings, "{:,.0f}")
+    lessons = [(rare < 0.01 < often, lesson)]
+    return Findings(columns, rows, headings, "cycles for each move", claims, lessons)
 
 
 EXPERIMENTS = (

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from dataclasses import replace
+
 from carat_sim.config import parse_size
 from carat_sim.experiments.claims import (
     PERCENT,
@@ -17,7 +20,7 @@ from carat_sim.experiments.claims import (
     under,
     untestable,
 )
-from carat_sim.experiments.measures import Results, count, mean, overhead, ratio
+from carat_sim.experiments.measures import Results, count, ideal_cycles, mean, overhead, ratio
 from carat_sim.experiments.scale import Scale
 from carat_sim.experiments.suites import probe, workload
 from carat_sim.experiments.trials import Key, Stats, Trial, each_under_each, machine
@@ -38,8 +41,13 @@ _SCHEMES: dict[str, tuple[str, dict[str, object]]] = {
     "PE+": ("dvm", {"dvm.variant": "pe-preload"}),
 }
 _QUICK_PART = 16  # of the graphs, and so of the structures whose reach matters
-_FEW_ENTRIES = 2
-_OTHER_WALKS = {"accelerator.walkers": 1, "energy.l2_misses": 100}  # time and energy are apart
+_VERTICES = 1 << 20
+# The bytes of all the vertices. The paper's heaps, less their edges, are 170 MB to 3.7 GB.
+_FOOTPRINTS = {"256 MB": 256 << 20, "1 GB": 1 << 30}
+_SWEPT = {"16 MB": 16 << 20, "64 MB": 64 << 20}  # for PageRank alone
+_LARGEST = "1 GB"
+_WALKERS = 8
+_RELATIVE = "Our prices for energy are only relative, and the paper takes its own from CACTI."
 
 
 def _table_trials(scale: Scale) -> dict[Key, Trial]:
@@ -74,18 +82,20 @@ def _tables(results: Results) -> Findings:
     even = Control(scraps, "with blocks of 8 MB", filled("even", "yes"))
     claims = [
         *(
-            Claim(f"Page tables for {graph}'s heap", about(size, form=_KB), rows[graph][0])
+            Claim(
+                f"Size of the page tables for {graph}'s heap", about(size, form=_KB), rows[graph][0]
+            )
             for graph, (_, size) in _HEAPS.items()
         ),
         Claim("The leaves' share of the page tables", share(0.948, 0.996), leaves),
         Claim(
-            "Tables with permission entries, at worst",
+            "Size of the tables with permission entries, at worst",
             under(68, _KB),
             max(row[2] for row in rows.values()),
         ),
         *(
             Claim(
-                f"Memory filled before identity mapping fails, with {name} blocks",
+                f"Share of memory filled before identity mapping fails, with {name} blocks",
                 share(0.95, 0.97),
                 filled(name, "yes"),
                 trend=Trend("Is it most of memory?", filled(name, "yes") > 0.5),
@@ -101,20 +111,21 @@ def _tables(results: Results) -> Findings:
 def _accelerator_trials(scale: Scale) -> dict[Key, Trial]:
     part = scale.pick(_QUICK_PART, 1)
     reach = {f"{name}_entries": 128 // part for name in ("paging.iotlb", "dvm.bitmap")}
+    reach["accelerator.walkers"] = _WALKERS
     variants = {
         name: machine(backend, settings | reach, memory="32G")
         for name, (backend, settings) in _SCHEMES.items()
     }
-    few = {f"{name}_entries": _FEW_ENTRIES for name in ("paging.iotlb", "dvm.bitmap")}
-    for name in ("4K", "2M"):
-        backend, settings = _SCHEMES[name]
-        variants[f"{name}, short reach"] = machine(backend, settings | few, memory="32G")
-    for name in ("4K", "bitmap"):
-        backend, settings = _SCHEMES[name]
-        variants[f"{name}, other walks"] = machine(
-            backend, settings | reach | _OTHER_WALKS, memory="32G"
+    sizes = [("pagerank", *each) for each in _SWEPT.items()]
+    sizes += [(graph, *each) for each in _FOOTPRINTS.items() for graph in _GRAPHS]
+    graphs = [
+        replace(
+            workload(graph, _VERTICES // part, "accelerator"),
+            name=f"{graph}, {name}",
+            define=(f"VERTEX_BYTES={size // _VERTICES}",),
         )
-    graphs = [workload(name, (1 << 20) // part, "accelerator") for name in _GRAPHS]
+        for graph, name, size in sizes
+    ]
     return each_under_each(graphs, variants)
 
 
@@ -122,95 +133,90 @@ def _miss_rate(stats: Stats) -> float:
     return ratio(count(stats, "accelerator_tlb_misses"), count(stats, "accelerator_tlb_lookups"))
 
 
+def _with_one_walker(stats: Stats) -> float:
+    """The overhead, if no two of its table reads overlapped."""
+    walks = stats["protection_cycles"].get("accelerator_walk_refs", 0)
+    return ratio(stats["cycles"]["protection"] + (_WALKERS - 1) * walks, ideal_cycles(stats))
+
+
+def _energy(stats: Stats, has_memory: bool = True) -> float:
+    return float(
+        stats["energy"]["total"] - (not has_memory) * stats["energy"].get("table_misses", 0)
+    )
+
+
 def _accelerator(results: Results) -> Findings:
-    def time(name: str) -> float:
-        return mean(map(overhead, results.kernels(name)))
+    def runs(scheme: str, sizes: Collection[str] = _FOOTPRINTS) -> list[Stats]:
+        names = (each for each in results.programs if each.partition(", ")[2] in sizes)
+        return [results[name, scheme]["kernel"] for name in names]
 
-    def misses(name: str) -> float:
-        return mean(map(_miss_rate, results.kernels(name)))
+    def time(scheme: str) -> float:
+        return mean(map(overhead, runs(scheme)))
 
-    def energy(name: str, against: str = "4K") -> float:
-        pairs = zip(results.kernels(name), results.kernels(against), strict=True)
-        return mean(ratio(own["energy"]["total"], other["energy"]["total"]) for own, other in pairs)
+    def larger(figure: float) -> Control:
+        cause = (
+            "Most of the paper's graphs have gigabytes of vertices, so caches reach less of them."
+        )
+        return Control(cause, f"over those of {_LARGEST}", figure)
 
-    def short_reach(figure: float) -> list[Control]:
-        cause = "Our vertices take 4 to 64 MB, so the TLB reaches more of them than of the paper's."
-        return [Control(cause, f"with a TLB of {_FEW_ENTRIES} entries", figure)]
+    def misses(scheme: str, published: float) -> Claim:
+        control = larger(mean(map(_miss_rate, runs(scheme, [_LARGEST]))))
+        text, figure = f"TLB miss rate, with {scheme} pages", mean(map(_miss_rate, runs(scheme)))
+        return Claim(text, about(published), figure, controls=[control])
 
-    def one_walker(name: str) -> list[Control]:
+    def cost(scheme: str, published: float, question: str, answer: bool) -> Claim:
         cause = "Eight walks overlap here. The paper does not say how many walkers it has."
-        return [Control(cause, "with one", time(f"{name}, other walks"))]
-
-    def below(name: str, other: str) -> Trend:
-        return Trend(f"Is it below the overhead of {other}?", time(name) < time(other))
-
-    def saved(name: str) -> Claim:
-        published = {"PE": 0.76, "bitmap": 0.15}[name]
-        figure = 1 - energy(name)
-        trend = Trend("Is any saved?", figure > 0)
-        own = "PE" if name == "PE" else f"{name}, other walks"
-        cause = "A walker's read of memory costs 100 times a TLB look-up, so walks dominate here."
-        cheap = Control(cause, "at the energy of a read of L2", 1 - energy(own, "4K, other walks"))
+        controls = [
+            Control(cause, "with one", mean(map(_with_one_walker, runs(scheme)))),
+            larger(mean(map(overhead, runs(scheme, [_LARGEST])))),
+        ]
+        if scheme.startswith("PE"):
+            cause = (
+                "A validation waits for each level of the table here, one look-up after another."
+            )
+            single = (ratio(_one_look_up(each), ideal_cycles(each)) for each in runs(scheme))
+            controls.append(Control(cause, "with one wait for each", mean(single)))
+        trend = Trend(question, answer)
         return Claim(
-            f"Energy that {name} saves, against 4K", share(published), figure, False, trend, [cheap]
+            f"Overhead of {scheme}", about(published), time(scheme), False, trend, controls
         )
 
-    short_4k, short_2m = "4K, short reach", "2M, short reach"
+    def energy(scheme: str, against: str, has_memory: bool = True) -> float:
+        pairs = zip(runs(scheme), runs(against), strict=True)
+        return mean(
+            ratio(_energy(own, has_memory), _energy(other, has_memory)) for own, other in pairs
+        )
+
+    def on_chip(figure: float) -> list[Control]:
+        cause = "A walker's read of memory costs 100 times a TLB look-up, so walks dominate here."
+        return [Control(cause, "for the MMU's own structures alone", figure)]
+
+    def saved(scheme: str, published: float) -> Claim:
+        figure, control = 1 - energy(scheme, "4K"), on_chip(1 - energy(scheme, "4K", False))
+        text, trend = f"Energy that {scheme} saves, against 4K", Trend("Is any saved?", figure > 0)
+        return Claim(text, share(published), figure, False, trend, control, suspect=_RELATIVE)
+
     claims = [
-        Claim(
-            "TLB misses, with 4K pages",
-            about(0.21),
-            misses("4K"),
-            controls=short_reach(misses(short_4k)),
-        ),
-        Claim(
-            "TLB misses, with 2M pages",
-            about(0.20),
-            misses("2M"),
-            controls=short_reach(misses(short_2m)),
-        ),
-        Claim(
-            "Overhead of 4K",
-            about(1.19),
-            time("4K"),
-            False,
-            Trend("Is it the highest?", time("4K") == max(map(time, _SCHEMES))),
-            short_reach(time(short_4k)) + one_walker("4K"),
-        ),
-        Claim(
-            "Overhead of 2M",
-            about(1.14),
-            time("2M"),
-            False,
-            Trend("Is it over half of 4K's?", time("2M") > time("4K") / 2),
-            short_reach(time(short_2m)),
-        ),
+        misses("4K", 0.21),
+        misses("2M", 0.20),
+        cost("4K", 1.19, "Is it the highest?", time("4K") == max(map(time, _SCHEMES))),
+        cost("2M", 1.14, "Is it over half of 4K's?", time("2M") > time("4K") / 2),
         Claim("Overhead of 1G", in_words("virtually none", under(0.05)), time("1G"), False),
-        Claim(
-            "Overhead of bitmap",
-            about(0.23),
-            time("bitmap"),
-            False,
-            below("bitmap", "4K"),
-            one_walker("bitmap"),
+        cost(
+            "bitmap", 0.23, "Is it between PE's and 4K's?", time("PE") < time("bitmap") < time("4K")
         ),
-        Claim("Overhead of PE", about(0.035), time("PE"), False, below("PE", "4K")),
-        Claim(
-            "Overhead of PE+",
-            about(0.017),
-            time("PE+"),
-            False,
-            Trend("Is it at most half of PE's?", time("PE+") <= time("PE") / 2),
-        ),
-        saved("PE"),
-        saved("bitmap"),
+        cost("PE", 0.035, "Is it below the bitmap's?", time("PE") < time("bitmap")),
+        cost("PE+", 0.017, "Is it at most half of PE's?", time("PE+") <= time("PE") / 2),
+        saved("PE", 0.76),
+        saved("bitmap", 0.15),
         Claim(
             "Energy of 2M, against PE's",
             about(3.9, form=TIMES),
             energy("2M", "PE"),
             False,
             Trend("Is it more?", energy("2M", "PE") > 1),
-            short_reach(energy(short_2m, "PE")),
+            on_chip(energy("2M", "PE", False)),
+            suspect=_RELATIVE,
         ),
         untestable(
             "Lines of Linux that DVM changes (Table 5)", "252", "It measures a real kernel."
@@ -220,8 +226,29 @@ def _accelerator(results: Results) -> Findings:
         name: [overhead(results[name, scheme]["kernel"]) for scheme in _SCHEMES]
         for name in results.programs
     }
+    least, most = (overhead(results[f"pagerank, {e}", "2M"]["kernel"]) for e in ("16 MB", _LARGEST))
+    lessons = [
+        (
+            time("PE") < time("bitmap") < time("4K"),
+            f"An accelerator that walks a graph pays {time('4K'):.0%} for 4 KB pages. If memory is "
+            "at its own address, a small table of permissions will do, and it pays "
+            f"{time('PE'):.0%}.",
+        ),
+        (
+            most > 2 * least,
+            f"Large pages only put the problem off: with 2 MB ones PageRank pays {least:.0%} on a "
+            f"small graph, and {most:.0%} once the graph outgrows the TLB's reach.",
+        ),
+    ]
     columns = [f"{each}*" for each in _SCHEMES]
-    return Findings(dict.fromkeys(columns, PERCENT), rows, columns, "overhead", claims)
+    return Findings(dict.fromkeys(columns, PERCENT), rows, columns, "overhead", claims, lessons)
+
+
+def _one_look_up(stats: Stats) -> float:
+    """Its cycles of protection, if each validation waited for the AVC at most once."""
+    waits = stats["protection_cycles"].get("accelerator_avc_waits", 0)
+    depth = ratio(count(stats, "accelerator_avc_lookups"), count(stats, "accelerator_validations"))
+    return float(stats["cycles"]["protection"] - waits + ratio(waits, depth))
 
 
 EXPERIMENTS = (
@@ -237,8 +264,10 @@ EXPERIMENTS = (
         "dvm-overheads",
         "DVM, Figures 2, 8 and 9",
         "Graph kernels run on the accelerator, over 1M vertices and 12.6M edges, like the paper's "
-        "smallest graph. 4K, 2M and 1G are page sizes; PE has permission entries, and PE+ preloads "
-        "too. A quick run has a sixteenth of the graph, the TLB and the bitmap's cache.",
+        "smallest graph. The vertices take 256 MB or 1 GB, as the paper's do, and the claims are "
+        "means over those; PageRank is also run on less. 4K, 2M and 1G are page sizes; PE has "
+        "permission entries, and PE+ preloads too. A quick run has a sixteenth of the graph, the "
+        "TLB and the bitmap's cache.",
         _accelerator_trials,
         _accelerator,
     ),

@@ -20,6 +20,7 @@ from carat_sim.experiments.measures import Results, ideal_cycles, mean, ratio
 from carat_sim.experiments.scale import Scale
 from carat_sim.experiments.suites import Subject, probe
 from carat_sim.experiments.trials import Key, Stats, Trial, machine
+from carat_sim.machine.pointers import PAGE
 
 _BUFFERS = {"16 B": 16, "64 B": 64, "4 KB": 4 << 10, "64 KB": 64 << 10, "2 MB": 2 << 20}
 _ENTRIES = {"64 B": 64, "512 B": 512, "2 KB": 2 << 10}
@@ -27,7 +28,16 @@ _READS = (50, 90, 99)
 _LIBRARIES = {"capabilities": "capability", "MPK": "mpk"}
 # The paper's baseline has an MMU too, so only these are the library's own.
 _LIBRARYS_WORK = ("capability_refs", "capability_checks", "pkru_writes", "pkey_calls")
-_WIDE_COPY = 8  # 8-byte words that a vector copy reads or writes in a cycle
+_WRAPPERS = (
+    "We charge for the checks alone. The paper's wrappers are calls through a linked library, "
+    "which also clean up each pointer, and a write to the PKRU stalls the pipeline."
+)
+_PLAIN_COPY = "The paper's baseline is a bare call of memcpy, and ours includes the loop around it."
+_EACH_PAGE = "The paper's capabilities are for pages, and we check only a buffer's first."
+_SKIP_LIST = (
+    "A write in the paper's store allocates and copies a value through calls that each need a "
+    "transition. Ours makes one transition for any operation."
+)
 
 
 def _under_both(subjects: Mapping[str, Subject]) -> dict[Key, Trial]:
@@ -38,11 +48,12 @@ def _under_both(subjects: Mapping[str, Subject]) -> dict[Key, Trial]:
     }
 
 
-def _overhead(stats: Stats, words_a_cycle: int = 1) -> float:
-    kernel = stats["kernel"]
-    work = sum(kernel["protection_cycles"].get(each, 0) for each in _LIBRARYS_WORK)
-    copying = kernel["cycles"]["library"]
-    return ratio(work, ideal_cycles(kernel) - copying + copying / words_a_cycle)
+def _work(stats: Stats) -> int:
+    return sum(stats["kernel"]["protection_cycles"].get(each, 0) for each in _LIBRARYS_WORK)
+
+
+def _overhead(stats: Stats) -> float:
+    return ratio(_work(stats), ideal_cycles(stats["kernel"]))
 
 
 def _rows(results: Results) -> dict[str, list[float]]:
@@ -53,17 +64,29 @@ def _rows(results: Results) -> dict[str, list[float]]:
 
 
 def _transitions(results: Results) -> Findings:
-    def cost(library: str, sizes: tuple[str, ...], words_a_cycle: int = 1) -> float:
-        return mean(_overhead(results[size, library], words_a_cycle) for size in sizes)
+    def cost(library: str, sizes: tuple[str, ...]) -> float:
+        return mean(_overhead(results[size, library]) for size in sizes)
 
     def claim(library: str, sizes: tuple[str, ...], low: float, high: float | None = None) -> Claim:
         """The paper gives small buffers a slowdown, and large ones an overhead."""
         base = int(low > 1)
         published = about(low, high, TIMES if base else SMALL_PERCENT)
-        cause = "A copy costs a cycle for each word here, where a real one moves a whole line."
-        control = Control(cause, "at a line a cycle", base + cost(library, sizes, _WIDE_COPY))
-        text = f"With {library}, at {' and '.join(sizes)}"
-        return Claim(text, published, base + cost(library, sizes), False, controls=[control])
+        runs = {size: results[size, library] for size in sizes}
+        bare = mean(
+            ratio(_work(each), each["kernel"]["cycles"]["library"]) for each in runs.values()
+        )
+        controls = [Control(_PLAIN_COPY, "against the copying alone", base + bare)]
+        if library == "capabilities" and not base:
+            paged = mean(
+                _overhead(each) * -(-_BUFFERS[size] // PAGE) for size, each in runs.items()
+            )
+            controls.append(Control(_EACH_PAGE, "with a check of each page", paged))
+        what = "Time of a protected copy, against a plain one," if base else "Overhead of a copy"
+        text, figure = (
+            f"{what} with {library}, at {' and '.join(sizes)}",
+            base + cost(library, sizes),
+        )
+        return Claim(text, published, figure, False, controls=controls, suspect=_WRAPPERS)
 
     small, large = ("16 B", "64 B"), ("64 KB", "2 MB")
     claims = [
@@ -75,9 +98,15 @@ def _transitions(results: Results) -> Findings:
         claim("MPK", large, 0.01, 0.07),
     ]
     columns = [f"{each}*" for each in _LIBRARIES]
-    return Findings(
-        dict.fromkeys(columns, SMALL_PERCENT), _rows(results), columns, "overhead", claims
+    cheap, dear, spread = cost("capabilities", small), cost("MPK", small), cost("MPK", large)
+    lesson = (
+        "Crossing into a device's domain has a fixed price, so it hurts only small accesses. A "
+        f"copy of 16 to 64 bytes takes {1 + cheap:.1f} times as long with capabilities and "
+        f"{1 + dear:.1f} with MPK, and a large one pays at most {spread:.1%}."
     )
+    lessons = [(spread < 0.1 < cheap < dear, lesson)]
+    forms = dict.fromkeys(columns, SMALL_PERCENT)
+    return Findings(forms, _rows(results), columns, "overhead", claims, lessons)
 
 
 def _application_trials(scale: Scale) -> dict[Key, Trial]:
@@ -92,33 +121,43 @@ def _applications(results: Results) -> Findings:
     writing, reading = rows["store, 50% reads"], rows["store, 99% reads"]
     claims = [
         Claim(
-            "The shared log, with capabilities",
+            "Overhead of the shared log, with capabilities",
             about(0.022, 0.025),
             log,
             False,
             Trend("Is it under 10%?", log < 0.1),
+            suspect="Our log has no network, whose time hides much of the paper's transitions.",
         ),
         Claim(
-            "The store with capabilities, at 99% reads",
+            "Overhead of the store with capabilities, at 99% reads",
             about(0.015),
             reading[0],
             False,
             Trend("Is it below MPK's?", reading[0] < reading[1]),
+            suspect=_SKIP_LIST,
         ),
         Claim(
-            "The store with capabilities, at 50% reads",
+            "Overhead of the store with capabilities, at 50% reads",
             about(0.003),
             writing[0],
             False,
             Trend("Is it below that at 99%?", writing[0] < reading[0]),
+            suspect=_SKIP_LIST,
         ),
-        Claim("The store with MPK, at 99% reads", about(0.11), reading[1], False),
         Claim(
-            "The store with MPK, at 50% reads",
+            "Overhead of the store with MPK, at 99% reads",
+            about(0.11),
+            reading[1],
+            False,
+            suspect=_SKIP_LIST,
+        ),
+        Claim(
+            "Overhead of the store with MPK, at 50% reads",
             about(0.373),
             writing[1],
             False,
             Trend("Is it above that at 99%?", writing[1] > reading[1]),
+            suspect=_SKIP_LIST,
         ),
         untestable(
             "Speed against hand-written code for each device",
@@ -134,7 +173,8 @@ EXPERIMENTS = (
     Experiment(
         "toast-transitions",
         "ToAST, Figure 7",
-        "A buffer is copied into another domain 200 times. The overhead is the library's own work.",
+        "Another domain's memcpy is called 200 times, with two of its pointers. The overhead is "
+        "the library's own work.",
         lambda scale: _under_both({n: probe("transitions", size) for n, size in _BUFFERS.items()}),
         _transitions,
     ),

@@ -114,6 +114,8 @@ def _has_quick_test(out: Emitter, operation: Operation) -> bool:
     match operation.mechanism:
         case "hook_recheck" | "hook_recheck_stack" | "hook_guard_stack" | "check_for_library":
             return True
+        case "hook_once":
+            return True
         case "bus_guard" | "hook_early" | "hook_early_span":
             return bool(wiring.shortcut) and is_small
         case "bus_check_object":
@@ -138,7 +140,7 @@ def _try_quickly(
 ) -> None:
     for condition in _quick_test(out, operation, operands):
         slow_path.unless(condition)
-    if operation.result:
+    if operation.result and operation.mechanism != "hook_once":
         _keep_verdict(out, operation, out.get("%cpu", "Cpu.epoch"))
 
 
@@ -148,6 +150,8 @@ def _quick_test(out: Emitter, operation: Operation, operands: list[object]) -> I
     match operation.mechanism, operands:
         case "hook_recheck" | "hook_recheck_stack", [verdict, *_]:
             yield out.equal(verdict, out.get("%cpu", "Cpu.epoch"))
+        case "hook_once", [verdict, address, *_]:
+            yield out.equal(verdict, out.call("seal_shortcut", "%cpu", address))
         case "hook_guard_stack", [str(depth), size]:
             yield out.has_room(out.add(depth, size))
         case "check_for_library", [_, address, *_]:
@@ -195,7 +199,9 @@ class GuardsOfAccess:
                     fetch(out, operand, {})
 
     def _can_share(self, operation: Operation) -> bool:
-        return operation.mechanism == "hook_recheck" or _goes_by_pages(self._out, operation)
+        return operation.mechanism in ("hook_recheck", "hook_once") or _goes_by_pages(
+            self._out, operation
+        )
 
     def try_quickly(self, slow_path: SlowPath) -> None:
         """The access is known to lie within one page of physical memory."""

@@ -8,7 +8,7 @@ enum { ENTRIES = 200 };
 
 int main(int argc, char **argv) {
     long size = size_from(argc, argv, 64);
-    char *entry = allocate(1, size);
+    char *volatile entry = allocate(1, size);
     TOAST(HOST) char *volatile network = TOAST_NEW(HOST, char, size);
     TOAST(PERSISTENT) char *log = TOAST_NEW(PERSISTENT, char, size *ENTRIES);
     sim_phase("kernel");

@@ -37,7 +37,7 @@ static struct node *find_or_add(long key) {
 int main(int argc, char **argv) {
     int keys = size_from(argc, argv, 100);
     long reads = strtol(argv[2], NULL, 10);
-    char *value = allocate(1, VALUE);
+    char *volatile value = allocate(1, VALUE); /* so that the compiler keeps every copy */
     TOAST(HOST) char *first_values = TOAST_NEW(HOST, char, (long)keys *VALUE);
     for (long key = 0; key < keys; key++)
         find_or_add(key)->value = first_values + key * VALUE;

@@ -1,13 +1,12 @@
-/* Copies a buffer into another domain, again and again. The argument is its size. */
-#include <string.h>
-
+/* Calls another domain's memcpy, again and again. The argument is the size of the buffers. */
 #include "../workloads/common.h"
 
 enum { COPIES = 200 };
 
 int main(int argc, char **argv) {
     long size = size_from(argc, argv, 16);
-    char *source = allocate(1, size);
+    /* Being volatile, they hide from the compiler that the source holds only zeros. */
+    TOAST(HOST) char *volatile source = TOAST_NEW(HOST, char, size);
     TOAST(HOST) char *volatile target = TOAST_NEW(HOST, char, size);
     __builtin_memcpy(target, source, size);
     sim_phase("kernel");

@@ -4,13 +4,16 @@
 enum { FEATURES = 4 };
 
 /* A vertex is both a user and an item. */
-struct tastes {
-    double user[FEATURES];
-    double item[FEATURES];
+union tastes {
+    struct {
+        double user[FEATURES];
+        double item[FEATURES];
+    };
+    char room[VERTEX_BYTES];
 };
 
 static void prepare(struct graph *graph) {
-    struct tastes *tastes = allocate(graph->vertices, sizeof *tastes);
+    union tastes *tastes = allocate(graph->vertices, sizeof *tastes);
     for (int v = 0; v < graph->vertices; v++) {
         for (int f = 0; f < FEATURES; f++) {
             tastes[v].user[f] = uniform();
@@ -35,7 +38,7 @@ static inline double fit(double *restrict user, double *restrict item, int ratin
 
 static int kernel(void *argument) {
     struct graph graph = *(struct graph *)argument;
-    struct tastes *tastes = graph.properties;
+    union tastes *tastes = graph.properties;
     int count = graph.first[graph.vertices];
     double squares = 0;
     for (struct edge *edge = graph.edges; edge < graph.edges + count; edge++) {

@@ -7,6 +7,11 @@
 
 enum { DEGREE = 12 };
 
+/* The least room that a vertex's properties take. The DVM paper's have some hundreds of bytes. */
+#ifndef VERTEX_BYTES
+#define VERTEX_BYTES 1
+#endif
+
 struct edge {
     int source, target, weight;
 };

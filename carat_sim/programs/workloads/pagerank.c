@@ -1,18 +1,21 @@
 /* Two rounds of PageRank. The size is the number of vertices. */
 #include "graph.h"
 
-struct page {
-    double rank;
-    double given; /* by the pages that link to it, in this round */
+union page {
+    struct {
+        double rank;
+        double given; /* by the pages that link to it, in this round */
+    };
+    char room[VERTEX_BYTES];
 };
 
 static void prepare(struct graph *graph) {
-    graph->properties = allocate(graph->vertices, sizeof(struct page));
+    graph->properties = allocate(graph->vertices, sizeof(union page));
 }
 
 static int kernel(void *argument) {
     struct graph graph = *(struct graph *)argument;
-    struct page *pages = graph.properties;
+    union page *pages = graph.properties;
     for (int round = 0; round < 2; round++) {
         for (int v = 0; v < graph.vertices; v++) {
             pages[v].rank = 0.15 + 0.85 * pages[v].given;

@@ -1,23 +1,26 @@
 /* Shortest paths from one vertex, by relaxing until nothing changes. The size is the vertices. */
 #include "graph.h"
 
-struct place {
-    int distance; /* plus one; 0 is unreached */
-    int is_active;
+union place {
+    struct {
+        int distance; /* plus one; 0 is unreached */
+        int is_active;
+    };
+    char room[VERTEX_BYTES];
 };
 
 static void prepare(struct graph *graph) {
-    graph->properties = allocate(graph->vertices, sizeof(struct place));
+    graph->properties = allocate(graph->vertices, sizeof(union place));
 }
 
 /* Returns whether any neighbour came closer. */
-static inline int relax(struct graph graph, struct place *places, int vertex) {
+static inline int relax(struct graph graph, union place *places, int vertex) {
     int has_changed = 0;
     int distance = places[vertex].distance;
     int end = graph.first[vertex + 1];
     places[vertex].is_active = 0;
     for (int edge = graph.first[vertex]; edge < end; edge++) {
-        struct place *target = &places[graph.edges[edge].target];
+        union place *target = &places[graph.edges[edge].target];
         int through = distance + graph.edges[edge].weight;
         if (!target->distance || through < target->distance) {
             target->distance = through;
@@ -30,8 +33,8 @@ static inline int relax(struct graph graph, struct place *places, int vertex) {
 
 static int kernel(void *argument) {
     struct graph graph = *(struct graph *)argument;
-    struct place *places = graph.properties;
-    places[graph.root] = (struct place){1, 1};
+    union place *places = graph.properties;
+    places[graph.root].distance = places[graph.root].is_active = 1;
     int has_changed = 1;
     while (has_changed) {
         has_changed = 0;

@@ -50,6 +50,18 @@ class Carat(BackendInC):
             choices=("coarse", "allocation", "single"),
         ),
         Setting("carat.opts", "all", "guard optimisations", "subset", OPTIMISATIONS),
+        Setting(
+            "carat.order",
+            "redundant-first",
+            "remove redundant guards first, or last as the paper does",
+            choices=("redundant-first", "paper"),
+        ),
+        Setting(
+            "carat.aliases",
+            "on",
+            "hoist a guard whose address the loop loads and cannot change",
+            choices=("on", "off"),
+        ),
         Setting("carat.optimiser", "", "file.py:function, in place of those", "text"),
         Setting(
             "carat.guard",

@@ -131,7 +131,8 @@ def __proxy_copy(
     c: Libc, into: Int, target: Ptr, out_of: Int, source: Ptr, size: Size, then: Int
 ) -> None:
     if size:
-        _write(c, into, target, _read(c, out_of, source, size), then)
+        with runtime_of(c).one_call():
+            _write(c, into, target, _read(c, out_of, source, size), then)
 
 
 @export()

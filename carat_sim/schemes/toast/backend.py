@@ -65,6 +65,7 @@ class Toast(MmuBackend):
         self._owners = RangeMap(state)  # a key and an epoch, as they stand in a leaf
         self._pkru: dict[int, int] = {}  # by thread: the key that is open besides 0
         self._process = self._thread = 0
+        self.call_made: int | None = None  # while one call passes several pointers: its domain
         self._counts: Counter[str] = Counter()
         self._mmu = self.own_state("Toast")
         self._open_pages = c.ffi.addressof(hardware.machine.cpu.bus.open)
@@ -154,10 +155,13 @@ class Toast(MmuBackend):
     def enter(self, thread: int, space: int, pointer: int, size: int, access: Access) -> None:
         """A transition into a domain's library, with a pointer for it to use."""
         key = self._keys[space]
-        self._mmu.transitions += 1
+        is_new = self.call_made != key
+        self._mmu.transitions += is_new
+        if self.call_made is not None:
+            self.call_made = key
         if self.has_capabilities:
             self._check_capability(key, pointer, size, access)
-        else:
+        elif is_new:
             self._counts["pkru_writes"] += 2  # to open the key, and to close it again
         self._thread = thread
         self._pkru[thread] = self._mmu.open_key = key

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import cast
 
@@ -17,7 +18,7 @@ from carat_sim.machine.pointers import Access, Pointer
 from carat_sim.machine.traps import Unpinnable
 from carat_sim.plug_ins import plug_in
 from carat_sim.runtime.allocations import Allocation
-from carat_sim.schemes.toast.backend import Toast
+from carat_sim.schemes.toast.backend import APPLICATION, Toast
 from carat_sim.schemes.toast.enclave import Enclave
 from carat_sim.schemes.toast.memory_types import MemoryType, memory_types
 from carat_sim.schemes.toast.nic import Nic
@@ -103,6 +104,17 @@ class Runtime:
             return None
         is_inside = block.address <= address <= block.end - size
         return (block, address - block.address) if is_inside else None
+
+    @contextmanager
+    def one_call(self) -> Iterator[None]:
+        """Each of its pointers is checked, but those into one domain share a transition."""
+        if self.library:
+            self.library.call_made = APPLICATION
+        try:
+            yield
+        finally:
+            if self.library:
+                self.library.call_made = None
 
     def maybe_fail(self, space: int) -> None:
         if (rate := self.proxies[space].type.errors) and self._errors.randrange(1000) < rate:

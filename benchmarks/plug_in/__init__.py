@@ -1,0 +1,1 @@
+"""What `benchmarks.plug_ins` runs."""
