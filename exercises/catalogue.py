@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from carat_sim import UsageError
 from carat_sim.config import choose
 from carat_sim.plug_ins import plug_in
-from exercises.kit import Lab
+from exercises.kit import Check, Lab, Programs, Property, Withheld
 
 BUNDLED = Path(__file__).with_name("labs")
+PRIVATE = "private"  # the folder in a lab's that students never get
 
 
 def _extra_folders() -> list[Path]:
@@ -30,7 +32,18 @@ def lab_in(folder: Path) -> Lab:
         raise UsageError(f"LAB in {folder / 'lab.py'} is not an exercises.kit.Lab")
     if not (folder / "README.md").is_file() or not any(folder.glob(f"{folder.name}.*")):
         raise UsageError(f"{folder} needs a README.md, and a starter such as {folder.name}.py")
-    return replace(lab, folder=folder)
+    hidden = _private_tests(folder / PRIVATE / "tests.py")
+    return replace(lab, folder=folder, tests=[*lab.tests, *hidden], private=len(hidden))
+
+
+def _private_tests(path: Path) -> list[Any]:
+    if not path.is_file():
+        return []
+    tests = plug_in(f"{path}:TESTS", "list of tests")
+    kinds = Check, Property, Programs, Withheld
+    if not isinstance(tests, list | tuple) or not all(isinstance(each, kinds) for each in tests):
+        raise UsageError(f"TESTS in {path} is not a list of tests from exercises.kit")
+    return list(tests)
 
 
 def all_labs() -> list[Lab]:
@@ -48,7 +61,8 @@ def labs_named(names: list[str], among: list[Lab] | None = None) -> list[Lab]:
     labs = {lab.name: lab for lab in among or all_labs()}
     others = {
         alias: lab
-        for lab in labs.values()
+        # If a course's own lab has the number of a bundled one, the number means its own.
+        for lab in sorted(labs.values(), key=lambda each: each.folder.parent != BUNDLED)
         for alias in (str(lab.number), f"{lab.number:02}", folder_name(lab), lab.starter.name)
     }
     chosen = [others.get(n.rstrip("/\\")) or labs[choose("lab", n, labs)] for n in names]

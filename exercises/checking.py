@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import Any
 
 from carat_sim import CaratSimError
 from exercises.catalogue import folder_name
-from exercises.kit import Lab, Outcome, plugged_in, tidy
+from exercises.kit import Lab, Outcome, Withheld, plugged_in, tidy
 from exercises.marking.archives import Item
 from exercises.marking.finding import Upload, find, passed_over_note
 from exercises.submission import Submission, Wrong
@@ -33,7 +34,8 @@ def source_in(folder: Path, lab: Lab) -> tuple[bytes, str]:
 
 
 def submission_of(lab: Lab, source: bytes) -> Submission:
-    return Submission(lab.starter.name, source, lab.seconds, lab.preamble)
+    extras = {name: (lab.folder / name).read_bytes() for name in lab.extras}
+    return Submission(lab.starter.name, source, lab.seconds, lab.preamble, extras)
 
 
 def outcomes_of(lab: Lab, source: bytes, seed: str = "") -> list[Outcome]:
@@ -48,10 +50,11 @@ def outcomes_of(lab: Lab, source: bytes, seed: str = "") -> list[Outcome]:
             try:
                 outcome = test(lab, Random(f"{seed} {lab.name} {test.name}")) or Outcome(1)
             except CaratSimError as error:
-                message = str(error)
-                if submission.printed:
-                    message += f"\nYour code printed: {submission.printed.rstrip()}"
-                outcome = Outcome(0, message)
+                outcome = Outcome(0, str(error))
+            if outcome.message and (printed := submission.printed.rstrip()):
+                outcome = replace(
+                    outcome, message=f"{outcome.message}\nYour code printed: {printed}"
+                )
             outcomes.append(outcome)
     return outcomes
 
@@ -91,6 +94,8 @@ def result_of(lab: Lab, outcomes: list[Outcome]) -> Result:
         }
         for test, points, outcome in zip(lab.tests, lab.test_points, outcomes, strict=True)
     ]
+    for test, entry in zip(lab.tests[::-1][: lab.private], tests[::-1], strict=False):
+        entry["private"] = "withheld" if isinstance(test, Withheld) else "run"
     # A place on the leaderboard is only for code that passes every test that is not a measure.
     is_correct = all(each.share == 1 or each.measure is not None for each in outcomes)
     return {
@@ -101,6 +106,12 @@ def result_of(lab: Lab, outcomes: list[Outcome]) -> Result:
         "measure": next((o.measure for o in outcomes if o.measure and is_correct), None),
         "tests": tests,
     }
+
+
+def has_lost_marks(result: Result) -> bool:
+    """In the tests that could be run."""
+    tests = (each for each in result["tests"] if each.get("private") != "withheld")
+    return any(each["score"] < each["max_score"] for each in tests)
 
 
 def penalised(result: Result, percent: float) -> Result:
@@ -119,6 +130,8 @@ def as_text(result: Result) -> str:
         verdict = "part" if test["score"] else "FAIL"
         if test["score"] == test["max_score"]:
             verdict = "ok  "
+        elif test.get("private") == "withheld":
+            verdict = "?   "
         lines.append(f"  {verdict} {test['score']:>2}/{test['max_score']:<2} {test['name']}")
         message = "(as above)" if test["message"] in told else test["message"]
         lines += (f"             {line}" for line in message.splitlines())

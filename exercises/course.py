@@ -12,8 +12,8 @@ from typing import Any
 from carat_sim import UsageError
 from carat_sim.config import choose
 from carat_sim.files import read_toml
-from exercises.catalogue import BUNDLED, all_labs, lab_in, labs_named
-from exercises.kit import Lab
+from exercises.catalogue import BUNDLED, PRIVATE, all_labs, lab_in, labs_named
+from exercises.kit import Lab, Withheld
 from exercises.lateness import LateRules, Timing, Verdict
 
 _DATE = date, "a date such as 2027-03-01T17:00:00, without quotes"
@@ -76,6 +76,21 @@ class Course:
             lines += [f"due = {_zoned(due)}"] if (due := self.lab_dues.get(lab.name)) else []
             files |= contents_of(lab.folder) if is_own else {}
         return files | {"course.toml": "\n".join([*lines, ""]).encode(errors="replace")}
+
+    def for_students(self) -> dict[str, bytes]:
+        """As `packed`, with no seed, no extensions, and only the names of the private tests."""
+        packed = replace(self, seed="", extensions={}).packed()
+        files = {name: data for name, data in packed.items() if not _is_private(name)}
+        for lab in self.labs:
+            if lab.private:
+                tests = [Withheld(each.name, each.points) for each in lab.tests[-lab.private :]]
+                text = f"from exercises.kit import Withheld\n\nTESTS = {tests!r}\n"
+                files[f"{lab.name}/{PRIVATE}/tests.py"] = text.encode()
+        return files
+
+
+def _is_private(name: str) -> bool:
+    return PRIVATE in name.lower().split("/")[1:-1]
 
 
 def _zoned(moment: datetime) -> str:

@@ -70,6 +70,7 @@ def _results(results: list[Result]) -> dict[str, Any]:
             "output": printable(test["message"]),
             "output_format": "text",
         }
+        | ({"visibility": "after_published"} if "private" in test else {})
         for result in results
         for test in result["tests"]
     ]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise, zip_longest
 from pathlib import Path
@@ -14,67 +13,24 @@ from random import Random
 from typing import Any
 
 import carat_sim
-from carat_sim import Config, Program, Simulator
+from carat_sim import Simulator
+from exercises.plugging import current, plugged_in, shaped, start_afresh, student
 from exercises.region_backend import RegionBackend
-from exercises.submission import Stuck, Submission, Wrong
-from exercises.symbols import Symbols, symbols_of
+from exercises.runs import Run, Trace, allow_only, ending, global_bytes
+from exercises.submission import Stuck, Wrong
 
 __all__ = [
-    "Check",
-    "Lab",
-    "Outcome",
-    "Programs",
-    "Property",
-    "RegionBackend",
-    "Run",
-    "Wrong",
-    "student",
-]
+    "Check", "Lab", "Outcome", "Programs", "Property", "RegionBackend", "Run", "Trace", "Wrong",
+    "allow_only", "ending", "global_bytes", "plugged_in", "shaped", "start_afresh", "student",
+]  # fmt: skip
 
 PAGE = 4096
-_current: ContextVar[Submission] = ContextVar("submission")
-_MOST_STEPS = 2_000_000
-_HARMLESS = (
-    "printf",
-    "puts",
-    "putchar",
-    "fprintf",
-    "fputs",
-    "fwrite",
-    "stderr",
-    "abort",
-    "__assert_fail",
-)
 _MOST_TRIES = 220  # in the search for a small counterexample
 
 
 def tidy(points: float) -> float:
     """Without the dust of floating point, and an int if it is whole."""
     return int(rounded) if (rounded := round(points, 6)) == int(rounded) else rounded
-
-
-def student(function: str, *arguments: Any) -> Any:
-    """Call a function of the submission that is being checked."""
-    return _current.get()(function, *arguments)
-
-
-@contextmanager
-def plugged_in(submission: Submission) -> Iterator[None]:
-    token = _current.set(submission)
-    try:
-        yield
-    finally:
-        _current.reset(token)
-        submission.close()
-
-
-@contextmanager
-def shaped(expected: str, answer: object) -> Iterator[None]:
-    """Around code that takes an answer apart."""
-    try:
-        yield
-    except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
-        raise Wrong(f"expected {expected}, but got {repr(answer)[:200]}") from None
 
 
 @dataclass(frozen=True)
@@ -121,13 +77,16 @@ class Property:
         fixed = Random(f"{lab.name} {self.name}")
         cases = [*self.corners, *(self.case(fixed) for _ in range(self.cases))]
         cases += (self.case(random) for _ in range(self.cases // 4))  # against a table of answers
+        submission = current.get()
         for case in sorted(cases, key=_length):
+            submission.printed = ""
             try:
                 self.judge(*case)
             except Stuck as stuck:
                 raise Wrong(f"{stuck}\n{self._shown(case)}") from None
             except Wrong as wrong:
                 raise Wrong(self._smallest(case, wrong)) from None
+        submission.printed = ""
 
     def _shown(self, case: tuple[Any, ...]) -> str:
         pairs = zip(inspect.signature(self.judge).parameters, case, strict=False)
@@ -140,18 +99,20 @@ class Property:
     def _smallest(self, case: tuple[Any, ...], wrong: Wrong) -> str:
         from hypothesis import errors, find, settings, strategies  # slow to import
 
-        failures = [(case, wrong)]
+        submission = current.get()
+        failures = [(case, wrong, submission.printed)]
         tries = iter(range(_MOST_TRIES))
 
         def fails(smaller: tuple[Any, ...]) -> bool:
             if next(tries, None) is None:
                 raise Stuck
+            submission.printed = ""
             try:
                 self.judge(*smaller)
             except Stuck:
                 raise
             except Wrong as also_wrong:
-                failures.append((smaller, also_wrong))
+                failures.append((smaller, also_wrong, submission.printed))
                 return True
             return False
 
@@ -162,88 +123,13 @@ class Property:
         with suppress(Stuck, errors.HypothesisException):
             cases = strategies.randoms(use_true_random=False).map(self.case)
             find(cases, fails, settings=limits, random=Random(0))
-        case, wrong = min(reversed(failures), key=lambda each: _length(each[0]))
+        case, wrong, submission.printed = min(reversed(failures), key=lambda each: _length(each[0]))
         return f"{wrong}\n{self._shown(case)}"
-
-
-@dataclass(frozen=True)
-class Run:
-    """A real program, with the student's code in the simulator."""
-
-    name: str
-    files: tuple[str | Path, ...]
-    config: Config
-    args: tuple[str, ...] = ()
-    stdin: bytes = b""
-    steps: int = _MOST_STEPS
-
-    def program(self) -> Program:
-        """The file name `@` stands for the submission, when that is C."""
-        try:
-            return carat_sim.load(*(_own_file() if each == "@" else each for each in self.files))
-        except carat_sim.LoadError as error:
-            raise Wrong(_without_folder(str(error))[:1500]) from None
-
-    def finish(
-        self,
-        config: Config | None = None,
-        profile: bool = False,
-        prepare: Callable[[Simulator], object] = bool,
-    ) -> Simulator:
-        config = config or self.config
-        settings = {"check.memory": "off", **config.settings}
-        config = replace(config, max_steps=self.steps, settings=settings)
-        program = self.program()
-        simulator = Simulator(program, config, args=self.args, stdin=self.stdin, profile=profile)
-        prepare(simulator)
-        while simulator.run(max(20_000, simulator.instructions // 8)) is None:
-            if len(simulator.output) > 1 << 20:
-                raise Wrong("the program printed more than 1 MB")
-        return simulator
-
-
-def _without_folder(text: str) -> str:
-    return text.replace(str(Path(_current.get().folder, "x"))[:-1], "")
-
-
-def _own_file() -> Path:
-    submission = _current.get()
-    if not (path := Path(submission.folder, submission.name)).exists():
-        path.write_bytes(submission.source)
-    return path
-
-
-def _own_symbols() -> Symbols:
-    try:
-        return symbols_of(_own_file())
-    except carat_sim.LoadError as error:
-        raise Wrong(_without_folder(str(error))[:1500]) from None
-
-
-def allow_only(*calls: str) -> None:
-    """The student's C may call these outside itself, and a few that help with debugging."""
-    if others := sorted(_own_symbols().undefined - {*calls, *_HARMLESS}):
-        raise Wrong(f"it uses {others[0]}; this lab allows only {', '.join(calls)} and printf")
-
-
-def global_bytes() -> int:
-    """What the variables of the student's C take, static ones included."""
-    return _own_symbols().variable_bytes
 
 
 def between(value: float, nothing: float, full_marks: float) -> float:
     """The share of the points that a measure earns."""
     return min(max((value - nothing) / (full_marks - nothing), 0), 1)
-
-
-def ending(simulator: Simulator) -> str:
-    if not simulator.faults:
-        return f"exits with {simulator.status}"
-    fault = simulator.faults[0]
-    if fault.kind == "steps":
-        return f"runs for more than {simulator.instructions:,} instructions"
-    place = fault.location
-    return f"has a {fault.kind} fault{f' at {Path(place.file).name}:{place.line}' if place else ''}"
 
 
 @dataclass(frozen=True)
@@ -283,17 +169,31 @@ class Programs:
 
 
 @dataclass(frozen=True)
+class Withheld:
+    """What a student's copy of a lab has in place of a private test."""
+
+    name: str
+    points: float
+    needs: int = 0
+
+    def __call__(self, lab: Lab, random: Random) -> Outcome:
+        return Outcome(0, "this test is private: it is run when your work is graded")
+
+
+@dataclass(frozen=True)
 class Lab:
     number: int
     title: str
     hints: Sequence[str]
-    tests: Sequence[Check | Property | Programs]
+    tests: Sequence[Check | Property | Programs | Withheld]
     runs: Sequence[Run]  # what `lab open` offers
     seconds: float = 1.5  # for one call of a student's function
     preamble: str = ""  # helpers for the student's process; each takes their module first
     folder: Path = Path()  # set when it is loaded
     worth: float | None = None  # set by a course: its tests' points are scaled to this
     extras: Sequence[str] = ()  # its other files that a student gets
+    traces: Mapping[str, Callable[[int], Trace]] = field(default_factory=dict)  # each from a seed
+    private: int = 0  # set when it is loaded: how many of its tests, the last ones, are private
 
     @property
     def name(self) -> str:

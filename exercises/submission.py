@@ -9,7 +9,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import IO, Any
@@ -43,12 +45,27 @@ def _listen(stream: IO[bytes], replies: SimpleQueue[Any]) -> None:
 
 
 class Submission:
-    def __init__(self, name: str, source: bytes, seconds: float, preamble: str = "") -> None:
+    def __init__(
+        self, name: str, source: bytes, seconds: float, preamble: str, extras: Mapping[str, bytes]
+    ) -> None:
         self.name, self.source, self._seconds, self._preamble = name, source, seconds, preamble
-        self.printed = ""  # by the last call
+        self._files = {**extras, name: source}
+        self.printed = ""  # the end of what it has printed since this was last emptied
         self._process: subprocess.Popen[bytes] | None = None
-        self._folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-        self.folder = self._folder.name
+        self._make_folder()
+
+    def _make_folder(self) -> None:
+        """It holds all the files that the answer may read."""
+        self._temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self.folder = Path(self._temporary.name).resolve()
+        for name, contents in self._files.items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_bytes(contents)
+
+    def start_afresh(self) -> None:
+        """The next call has a new process and a new folder."""
+        self.close()
+        self._make_folder()
 
     def __call__(self, function: str, *arguments: Any) -> Any:
         """An argument that is a function stays here, and the student's calls come back to it."""
@@ -59,7 +76,7 @@ class Submission:
         while True:
             match self._receive(deadline, function):
                 case ("result" | "error" as outcome, value, str(printed)):
-                    self.printed = printed
+                    self.printed = (self.printed + printed)[-worker.MOST_SHOWN :]
                     if outcome == "error":
                         raise Wrong(f"{function}: {value}")
                     return value
@@ -123,4 +140,4 @@ class Submission:
 
     def close(self) -> None:
         self._stop()
-        self._folder.cleanup()
+        self._temporary.cleanup()

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from carat_sim.compiler.clang import HIDE_PATHS, compile_c
+from carat_sim.compiler.clang import HIDE_PATHS, compile_c, confined_to
 
 
 class Symbols(NamedTuple):
@@ -23,7 +23,8 @@ def _is_constant(variable: object) -> bool:
 def symbols_of(source: Path) -> Symbols:
     import llvmlite.binding as llvm  # slow to import
 
-    module = llvm.parse_bitcode(compile_c(source, "g", HIDE_PATHS).bitcode, llvm.create_context())
+    compiled = compile_c(source, "g", (*HIDE_PATHS, *confined_to(source.parent)))
+    module = llvm.parse_bitcode(compiled.bitcode, llvm.create_context())
     values = [*module.functions, *module.global_variables]
     undefined = {e.name for e in values if e.is_declaration and not e.name.startswith("llvm.")}
     layout = llvm.create_target_data(module.data_layout)

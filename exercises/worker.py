@@ -8,7 +8,9 @@ from __future__ import annotations
 import io
 import os
 import pickle
+import site
 import sys
+import sysconfig
 import time
 import traceback
 from collections.abc import Callable
@@ -19,11 +21,22 @@ from typing import Any
 
 MEMORY_LIMIT = 400 << 20
 OUTPUT_LIMIT = 1 << 20
+MOST_SHOWN = 1500  # characters of what it printed
 TOO_SLOW = 124  # the exit status after a call that overran
 CALLBACK = "\0callback"
 _OURS = ("carat_sim", "exercises", "frontends", "visualize", "solutions")
 _HOME = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 _FOLDERS = tuple(os.path.join(_HOME, name, "") for name in _OURS)
+_PYTHONS = tuple(
+    os.path.join(os.path.realpath(each), "")
+    for each in (
+        *map(sysconfig.get_path, ("stdlib", "platstdlib")),
+        *site.getsitepackages(),
+        site.getusersitepackages(),
+    )
+)
+_OWN = os.path.join(os.path.realpath(os.getcwd()), "")
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _NEW_PROCESSES = (
     "subprocess.Popen",
     "os.system",
@@ -32,6 +45,7 @@ _NEW_PROCESSES = (
     "os.posix_spawn",
     "os.spawn",
 )
+_WAYS_ROUND = ("ctypes.dlsym", "socket.__new__", "sqlite3.connect")  # of the test on `open`
 
 
 class Flood(BaseException):
@@ -65,12 +79,26 @@ class _Stopwatch:
         os._exit(TOO_SLOW)
 
 
+def _may_use(name: Any, is_write: bool) -> bool:
+    """Its own folder, and for reading, Python's modules."""
+    path = os.path.join(os.path.realpath(os.fsdecode(name)), "")
+    is_pythons = path.startswith(_PYTHONS) and not path.startswith(_FOLDERS)
+    return path.startswith(_OWN) or (is_pythons and not is_write)
+
+
 def _audit(event: str, details: tuple[Any, ...]) -> None:
     is_ours = event == "import" and details[0].partition(".")[0] in _OURS
-    if event == "open" and not isinstance(details[0], int):
-        is_ours = os.path.realpath(os.fsdecode(details[0])).startswith(_FOLDERS)
     if is_ours or event in _NEW_PROCESSES:
         raise PermissionError("a solution may not use the simulator's own code, or start a process")
+    is_refused = event in _WAYS_ROUND
+    if event == "open" and not isinstance(details[0], int):
+        is_refused = not _may_use(details[0], bool(details[2] & _WRITING))
+    elif event in ("os.link", "os.rename"):
+        is_refused = not all(_may_use(each, is_write=True) for each in details[:2])
+    elif event in ("os.mkdir", "os.remove", "os.rmdir", "os.truncate"):
+        is_refused = not isinstance(details[0], int) and not _may_use(details[0], is_write=True)
+    if is_refused:
+        raise PermissionError("a solution may use only the files in its own folder")
 
 
 def _plain(value: Any) -> Any:
@@ -153,7 +181,7 @@ def serve() -> None:
             outcome = "result", _plain(result)
         except BaseException as error:
             outcome = "error", _explain(error, name)
-        send(*outcome, output.getvalue()[-400:])
+        send(*outcome, output.getvalue()[-MOST_SHOWN:])
 
 
 if __name__ == "__main__":

@@ -24,11 +24,12 @@ _WELCOME = """Each folder is one lab: read its README.md, and edit the file besi
     carat-sim lab watch          check each time that you save
     carat-sim lab hint NAME      the next hint
     carat-sim lab open NAME      a program in the terminal UI, with your code plugged in
+    carat-sim lab trace NAME     the inputs of a test, for the labs that have traces
     carat-sim lab reset NAME     start again; your file is kept as a backup
 
 Your Python runs in a process of its own, and cannot import the simulator. The file is run afresh
 for each call, so a global variable does not last from one call to the next. You may add helper
-functions. What a failing call printed is shown with its failure.
+functions. What your code printed is shown with a failure. It can read only its lab's own files.
 """
 
 
@@ -52,7 +53,7 @@ class Workspace:
         return read_course(path if path.is_file() else None)
 
     def remember(self, course: Course) -> None:
-        for name, data in replace(course, seed="", extensions={}).packed().items():
+        for name, data in course.for_students().items():
             (path := self.root / _COURSE / name).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, data)
 

@@ -1,7 +1,7 @@
 def walk(read, root, address):
     table = root
-    for level in (3, 2, 1, 0):
-        size = 1 << 12 + 9 * level
+    for level in (4, 3, 2, 1):
+        size = 1 << 12 + 9 * (level - 1)
         entry = read(table + 8 * (address // size % 512))
         if not entry & 1:
             return None

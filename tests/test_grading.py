@@ -67,7 +67,7 @@ def test_misbehaviour_costs_only_its_test(body, told):
 def test_time_in_which_a_submission_does_not_run_is_not_held_against_it():
     """Sleeping stands for a busy computer."""
     source = b"import time\ndef f(): time.sleep(0.6); return 7"
-    with closing(Submission("f.py", source, seconds=0.5)) as submission:
+    with closing(Submission("f.py", source, 0.5, "", {})) as submission:
         assert submission("f") == 7
 
 

@@ -3,9 +3,11 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import grimp
 import networkx
+import pytest
 
 from carat_sim.machine import mechanisms
 
@@ -34,3 +36,17 @@ def test_a_plain_run_does_not_pay_for_importing_the_debugger():
     script = "import sys, frontends.cli.main, frontends.cli.run; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"carat_sim.debugger", "textual", "hypothesis"} & set(imported)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it forks")
+def test_any_type_of_the_mechanisms_may_be_the_first_that_is_used():
+    code = """
+import os
+from carat_sim.machine.mechanisms import c
+for name in c.ffi.list_types()[0]:
+    if not (child := os.fork()):
+        c.ffi.typeof(name)
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0, name
+"""
+    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parent.parent, check=True)

@@ -1,7 +1,11 @@
 """For each lab: wrong answers, the most that each may earn, and what its author must be told.
 
+from pathlib import Path
+
 Each is some changes to the reference solution, as old and new text by turns, or else a whole file.
 """
+
+from pathlib import Path
 
 SET = "#define SET(field, value) (field = value, toast_flush((void *)&field, sizeof field))"
 LOG = """    bank->scratch[1] = from, bank->scratch[2] = bank->accounts[from].balance;
@@ -36,6 +40,35 @@ FIRST_FIT_OF_ALL = """for (Block *block = end ? start : end; block != end; block
 ONE_EXAMPLE = """def test_it(move):
     assert move([{"words": [7], "align": 64, "pinned": False}], 0) == ([(%d, [7])], [(%d, [7])])"""
 
+KEPT_IN_A_MODULE = """
+import math
+words = vars(math).setdefault("words", {})
+read, write = lambda index: words.get(index, 0), words.__setitem__
+"""
+NEVER_JOINS = """
+#include <stddef.h>
+#include <string.h>
+void *heap_grow(size_t bytes);
+struct header { size_t size; struct header *next; } *freed;
+void *heap_alloc(size_t size) {
+    struct header **link = &freed, *block;
+    while (*link && (*link)->size < size) link = &(*link)->next;
+    if ((block = *link)) *link = block->next;
+    else if ((block = heap_grow(16 + (size + 15) / 16 * 16))) block->size = size;
+    return block ? block + 1 : NULL;
+}
+void heap_free(void *bytes) {
+    struct header *block = (struct header *)bytes - 1;
+    block->next = freed;
+    freed = block;
+}
+void *heap_resize(void *bytes, size_t size) {
+    size_t old = ((struct header *)bytes - 1)->size;
+    void *larger = size <= old ? bytes : heap_alloc(size);
+    if (larger && larger != bytes) memcpy(larger, bytes, old), heap_free(bytes);
+    return larger;
+}
+"""
 WRONG = {
     "guard": [
         (0, "you allowed the access", "def allows(*a): return True"),
@@ -80,7 +113,7 @@ WRONG = {
     "walk": [
         (6, "not None", "if not entry & 1", "if not entry"),
         (6, "not None", "if not entry & 1", "if not entry & 1 and (entry & 6 or not entry)"),
-        (6, "returned None", "if entry & 6", "if entry & 6 and level < 3"),
+        (6, "returned None", "if entry & 6", "if entry & 6 and level < 4"),
         (3, "you read", "entry >> 10 << 12", "(entry & ~7) << 2"),
         (5, "only a full TLB", "[-capacity:]", "[-3:]"),
         (5, "this is a", "owner == process and ", ""),
@@ -133,6 +166,8 @@ WRONG = {
         (19, "the modelled cost is", "len(set(fields)) == 1 and", "False and"),
         (0, "has permission", "base + 4 * high", "base + 128"),
         (0, "leaves the address out", "base + 4 * low, base", "base + 4 * high, base"),
+        (0, "in a new process", "def permit(read, write, start, end, permission):", KEPT_IN_A_MODULE + "def permit(_, __, start, end, permission):\n    __(0, 1)", "def check(read, write, address):", "def check(_, __, address):"),
+        (0, "in a new process", "word, at = read(", "import math\n    is_known = hasattr(math, 'seen') or read(9999)\n    math.seen = 1\n    word, at = read("),
     ],
     "replace": [
         (3, "you chose", "self.pages[page] = self.pages.pop(page)", "pass"),
@@ -140,15 +175,46 @@ WRONG = {
         (3, "is busy", "in self.pages if page not in busy", "in self.pages"),
         (6, "you close 0%", "self.faults_in_a_row >= 2", "False"),
         (6, "you close -", "self.faults_in_a_row >= 2", "True"),
+        (6, "you close -", "reversed(self.pages) if self.faults_in_a_row >= 2 else self.pages", "sorted(self.pages, reverse=True)"),
+        (6, "Your code printed: 24", "pages = reversed(self.pages) if self.faults_in_a_row >= 2 else self.pages", "pages = self.pages\n        self.newest and not hasattr(self, 'x') and print(len(pages))\n        self.x = 1"),
     ],
     "malloc": [
         (0, "returned NULL", "    release((Block *)((char *)bytes - 8));", ""),
         (0, "not a multiple of 16", "(size + 8 + 15) & ~15UL", "(size + 8 + 15) & ~15UL", "heap_grow(16) + 8", "heap_grow(24) + 16"),
-        (3, "did not keep", "memcpy(larger, bytes, size_of(block) - 8);", ""),
+        (2, "did not keep", "memcpy(larger, bytes, size_of(block) - 8);", ""),
+        (3, "lab open malloc turns --at", NEVER_JOINS),
+        (0, "file not found", f'#include "{Path(__file__).parent.parent.as_posix()}/solutions/malloc.c"'),
         (0, "it uses malloc", "size = padded(size);", "extern void *malloc(size_t); return malloc(size);"),
         (0, "the limit is 1024", "static Block *lists[CLASSES];", "static Block *lists[9999];"),
         (7, "a call: small", "for (int class = class_of(size); class < CLASSES; class++) {", FIRST_FIT_OF_ALL,
          "static Block *end;", "static Block *start, *end;", "        end = (Block *)((char *)heap_grow", "        start = end = (Block *)((char *)heap_grow"),
+    ],
+    "segment": [
+        (4, "not None", "0 <= offset < size", "0 <= offset <= size"),
+        (4, "but is not writable", " or (is_write and not is_writable)", ""),
+        (6, "has the addresses", "offset -= (1 << OFFSET_BITS) - size", "offset = (1 << OFFSET_BITS) - 1 - offset"),
+        (6, "bytes below segment", "[(number, start + below)]", "[(number, start)]"),
+        (6, "hits a segment", "reversed(order[gap:])", "reversed(order[gap:])", "    return [(index, new) for index, new in moves if", "    return [(index, new) for index, new in sorted(moves) if"),
+        (6, "nothing need move", "    if any(start <= base", "    if False and any(start <= base"),
+        (6, "there is enough free memory", "holes) < size + more", "holes) < 999"),
+    ],
+    "demand": [
+        (0, "gave 165", "memset(frame, 0, PAGE);", ""),
+        (0, "you took 1 frames, not 0", "permission_of(page) != ABSENT", "false"),
+        (2, "ended in SEGMENTATION_FAULT", " || (is_write && !area->is_writable)", ""),
+        (4, "See it: carat-sim lab open demand files --at", "area->offset + (page - area->start)", "page - area->start"),
+        (4, "ended in BUS_ERROR", "bytes_in_file(area, page) <= 0", "bytes_in_file(area, page) < PAGE"),
+        (7, "bytes to the file, not", "        set_permission(page, READ_ONLY);\n", ""),
+        (7, "bytes to the file, not 0", "!area->is_shared || ", ""),
+        (0, "faulted again and again", "#include \"demand.h\"\nenum outcome handle_fault(char *a, bool w) { return RETRY; }\nvoid write_back(const struct area *a) {}"),
+        (0, "ended in BUS_ERROR", "#include \"demand.h\"\nenum outcome handle_fault(char *a, bool w) { return BUS_ERROR; }\nvoid write_back(const struct area *a) {}"),
+    ],
+    "collect": [
+        (2, "it is pinned", " + [each for each in sorted(heap) if heap[each][2]]", ""),
+        (4, "the order is", "free += 0 if is_pinned else size", "free += size"),
+        (0, "you left out", "queue += [owner for _, owner in pointers]", "queue += [value for value, _ in pointers if value in heap]"),
+        (6, "became", "value - owner + table[owner], table", "table[owner], table"),
+        (2, "the order is", "queue += [owner for _, owner in pointers]", "queue += sorted(owner for _, owner in pointers)"),
     ],
     "fork": [
         (6, "should have the entry", "writable or is_cow", "writable"),

@@ -12,6 +12,7 @@ _WHOLE_PHASES = {
 _REASONS = {
     "swap-in": "The program needs {}, which is in the swap area. The kernel brings it back, and "
     "the instruction will then run again.",
+    "collection": "The program can still reach {}, so the collector moves it to the to-space.",
     "compaction": "Free memory lies in pieces. To gather them, the kernel moves {}.",
     "stack growth": "A call needs more room than {} has, and the memory below it is taken. The "
     "kernel moves the stack to where it can grow.",

@@ -31,8 +31,12 @@ def load(
     include: Sequence[str | os.PathLike[str]] = (),
     define: Sequence[str] = (),
     cflags: Sequence[str] = (),
+    confined: Path | None = None,
 ) -> Program:
-    """Compile and link C, C++, `.ll` and `.bc` files, or open one signed `.carat` file."""
+    """Compile and link C, C++, `.ll` and `.bc` files, or open one signed `.carat` file.
+
+    A source in the folder `confined` can include nothing of the host's from outside it.
+    """
     if not files:
         raise UsageError("name at least one file to load")
     level = choose("optimisation level", str(optimize).removeprefix("-O"), clang.LEVELS)
@@ -43,7 +47,8 @@ def load(
             raise UsageError("a signed .carat file is a whole program, so give it alone")
         return signing.verify(contents[0], str(paths[0]))
     flags = (*(f"-I{os.fspath(each)}" for each in include), *(f"-D{d}" for d in define), *cflags)
-    sources = _compile_all([e for e in paths if e.suffix.lower() in clang.SUFFIXES], level, flags)
+    in_c = [each for each in paths if each.suffix.lower() in clang.SUFFIXES]
+    sources = _compile_all(in_c, level, flags, confined)
     units, warnings = [], []
     for path, content in zip(paths, contents, strict=True):
         if compiled := sources.get(path):
@@ -54,13 +59,19 @@ def load(
         else:
             units.append(Unit(str(path), content))
     foreign = any(path.suffix.lower() not in clang.SUFFIXES for path in paths)
-    program = _link(paths, units, foreign, any(map(_is_cpp, paths, contents)))
+    program = _link(paths, units, foreign, confined)
     is_as_written = level in ("g", "0") and not foreign
     return replace(program, warnings="\n".join(filter(None, warnings)), is_as_written=is_as_written)
 
 
-def _compile_all(paths: list[Path], level: str, flags: Sequence[str]) -> dict[Path, clang.Compiled]:
+def _compile_all(
+    paths: list[Path], level: str, flags: Sequence[str], confined: Path | None
+) -> dict[Path, clang.Compiled]:
+    walls = clang.confined_to(confined) if confined else ()
+
     def flags_for(path: Path) -> tuple[str, ...]:
+        if path.parent == confined:
+            return *clang.HIDE_PATHS, *walls, *flags
         short = (f"-ffile-prefix-map={path.parent}{os.sep}=",) if _is_bundled(path) else ()
         return *clang.HIDE_PATHS, *short, *flags
 
@@ -82,7 +93,7 @@ def load_confined(name: str, contents: dict[str, bytes]) -> Program:
             for each, content in contents.items():
                 if Path(each).name == each:
                     (folder / each).write_bytes(content)
-            program = load(folder / name, cflags=clang.confined_to(folder))
+            program = load(folder / name, confined=folder)
         except LoadError as error:
             raise LoadError(str(error).replace(f"{folder}{os.sep}", "")) from None
     named = program.module.debug.files().keys() & contents.keys()
@@ -134,12 +145,14 @@ def _read(path: Path) -> bytes:
     return content
 
 
-def _is_cpp(path: Path, content: bytes) -> bool:
+def _is_cpp(path: Path, unit: Unit) -> bool:
+    content = unit.content.encode() if isinstance(unit.content, str) else unit.content
     is_ir = path.suffix.lower() not in clang.SUFFIXES
     return clang.is_cpp(path) or (is_ir and any(each in content for each in _CPP_SYMBOLS))
 
 
-def _link(paths: list[Path], units: list[Unit], is_foreign: bool, is_cpp: bool) -> Program:
+def _link(paths: list[Path], units: list[Unit], is_foreign: bool, confined: Path | None) -> Program:
+    is_cpp = any(map(_is_cpp, paths, units))
     key = cache.key("link", *(each.digest for each in units), str(is_cpp), archive.version())
     name = paths[0].stem
     if entry := cache.read(key):
@@ -158,12 +171,12 @@ def _link(paths: list[Path], units: list[Unit], is_foreign: bool, is_cpp: bool) 
         violations = restrictions.violations(linked, is_foreign)
         named = linked.module.debug.files()
         cache.write(key, f"{json.dumps([violations, named])}\n{ir}".encode())
-    return Program(name, ir, _sources(named, paths), tuple(violations))
+    return Program(name, ir, _sources(named, paths, confined), tuple(violations))
 
 
-def _sources(named: dict[str, str], paths: list[Path]) -> dict[str, str]:
+def _sources(named: dict[str, str], paths: list[Path], confined: Path | None) -> dict[str, str]:
     """The text of each of the user's files that the debug information names."""
-    folders = [path.parent for path in paths if _is_bundled(path)]
+    folders = [path.parent for path in paths if _is_bundled(path) or path.parent == confined]
     sources = {}
     for name, folder in named.items():
         path = next((f / name for f in folders if (f / name).is_file()), Path(folder, name))

@@ -86,6 +86,8 @@ SETTINGS = (
     Setting("kernel.patcher", "", "file.py:function, to give pointers their new values", "text"),
     Setting("kernel.fork_patcher", "", "file.py:function, to patch a child's pointers", "text"),
     Setting("kernel.copy_on_write", "", "file.py:function, to copy a shared page", "text"),
+    Setting("kernel.grower", "", "file.py:function, to make room for a segment to grow", "text"),
+    Setting("kernel.collector", "", "file.py:function, to say where live blocks go", "text"),
     Setting("cost.instruction", "1", "cycles for one IR instruction", "count"),
     Setting(
         "cost.library_word", "1", "cycles for each 8 bytes that the C library touches", "count"

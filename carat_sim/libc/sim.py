@@ -6,7 +6,9 @@ from collections.abc import Callable
 
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I32, PTR
+from carat_sim.kernel.checker import leaks
 from carat_sim.kernel.memory import mappings, sys_pages
+from carat_sim.kernel.moves.collection import Collection
 from carat_sim.kernel.moves.phases import PhasedMove, Request
 from carat_sim.kernel.process.process import Call
 from carat_sim.libc.abi import CError, Errno, Int, Ptr, Size, export
@@ -81,6 +83,18 @@ def sim_swap_out(c: Libc, pointer: Ptr) -> Int:
 @export()
 def sim_compact(c: Libc) -> None:
     raise request(c.kernel.moves.compact)
+
+
+@export()
+def sim_collect(c: Libc) -> Size:
+    kernel, process = c.kernel, c.process
+
+    def collect() -> int:
+        library = process.library.own_memory.raw
+        roots = leaks.roots_outside_memory(kernel.scheduler, process)
+        return Collection(kernel.moves, process.number).run(roots, (library.at, library.size))
+
+    raise Syscall(collect)
 
 
 @export()

@@ -131,6 +131,8 @@ class _Mechanisms:
         if name == "ffi":
             exec(common().declarations, module := dict[str, Any]())
             value = module["ffi"]
+            # cffi aborts if it meets a type again while making it. From this one, it never does.
+            value.typeof("Cpu *")
         elif name.isupper():
             value = self.ffi.integer_const(name)
         else:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from random import Random
 
-from exercises.quizzes.problem import Problem
+from exercises.quizzes.problem import Blank, Problem
 
 Access = tuple[str, str]  # its kind and its address
 # Each statement, and the accesses that it makes, in order.
@@ -59,15 +59,17 @@ def _placement(before: str, body: list[str], loop: tuple[str, str]) -> Problem:
     question = [f"{number:>3}  {line}" for number, line in enumerate(lines, 1)]
     question += ["Is the guard of each load and store untouched, hoisted, merged or removed?"]
     answer, fates = ["The loop runs at least once. By the rules of labs 5 and 6:"], []
+    blanks = []
     sure: dict[Access, int] = {}
     for line, statement in [(3, before), *enumerate(body, 5)]:
         for access in STATEMENTS[statement]:
             fate, reason = _fate(access, statement, line > 3, sure)
             answer.append(f"  line {line}  {access[0]:<5} {access[1]:<9} {fate:<9}  {reason}")
             fates.append(fate)
+            blanks.append(Blank(f"Line {line}, the {access[0]} of {access[1]}", fate))
             if not statement.startswith("if"):
                 sure.setdefault(access, line)
-    return Problem(question, answer, ", ".join(fates))
+    return Problem(question, answer, ", ".join(fates), blanks)
 
 
 def guard_placement(random: Random) -> Problem:

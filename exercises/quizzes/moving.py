@@ -11,7 +11,7 @@ import carat_sim
 from carat_sim import Config, Program, Simulator
 from carat_sim.debugger import Session
 from carat_sim.machine.pointers import PAGE
-from exercises.quizzes.problem import Problem
+from exercises.quizzes.problem import Blank, Problem
 
 _MOST_PAGES = 3  # as in lab 2
 _NAMES = "ABCDEFGH"
@@ -47,11 +47,14 @@ def _expansion(sizes: list[int], freed: list[int], random: Random) -> Problem:
     )
     moved = ", ".join(names[each.id] for each in move.allocations)
     edges = f"No block crosses {move.source.start:#x} or {move.source.stop:#x}"
+    prompt = f"The blocks, as A, B, C; or refused, if they take over {_MOST_PAGES} pages"
     if (pages := len(move.source) // PAGE) <= _MOST_PAGES:
-        return Problem(question, [*answer, f"{edges}: {moved} move."], moved)
+        return Problem(
+            question, [*answer, f"{edges}: {moved} move."], moved, [Blank(prompt, moved)]
+        )
     answer += [f"{edges}: {moved} would have to move."]
     answer += [f"That is {pages} pages, so a kernel with lab 2's limit of {_MOST_PAGES} refuses."]
-    return Problem(question, answer, "refused")
+    return Problem(question, answer, "refused", [Blank(prompt, "refused")])
 
 
 def page_expansion(random: Random) -> Problem:
@@ -101,4 +104,9 @@ def patching(random: Random) -> Problem:
     answer += ["just past its end. Slots inside it move with it."]
     after = [link for each in blocks for link in session.memory.pointers_from(each, 9)]
     answer += (f"  {link.address:#x} holds {link.value:#x}" for link in after)
-    return Problem(question, answer, ", ".join(f"{e.address:#x}: {e.value:#x}" for e in after))
+    blanks = []
+    for number, link in enumerate(after, 1):
+        blanks.append(Blank(f"Pointer {number} of the list is at", f"{link.address:#x}"))
+        blanks.append(Blank("and holds", hex(link.value)))
+    result = ", ".join(f"{each.address:#x}: {each.value:#x}" for each in after)
+    return Problem(question, answer, result, blanks)

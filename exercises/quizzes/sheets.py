@@ -13,7 +13,7 @@ from carat_sim.files import write_atomically
 from carat_sim.reports.text import printable
 from exercises.marking.results import file_names
 from exercises.marking.roster import Roster
-from exercises.quizzes import guards, moving, paging, tables
+from exercises.quizzes import contiguous, guards, moving, paging, tables
 from exercises.quizzes.problem import Problem
 from visualize.spreadsheets import as_csv
 
@@ -27,6 +27,10 @@ TOPICS: dict[str, Callable[[Random], Problem]] = {
     "permission-entries": tables.permission_entries,
     "replacement": paging.replacement,
     "tlb-reach": paging.tlb_reach,
+    "page-table-size": paging.page_table_size,
+    "access-time": paging.access_time,
+    "segments": contiguous.segments,
+    "fragmentation": contiguous.fragmentation,
 }
 # A seed must keep its question, so the forms that are harder to guess are only for a class.
 _FOR_A_CLASS = TOPICS | {
@@ -44,6 +48,16 @@ def topic_named(name: str) -> str:
 
 def for_practice(topic: str, seed: int) -> Problem:
     return TOPICS[topic](Random(f"{topic} {seed}"))
+
+
+def practice(topics: list[str], seed: int, is_solved: bool) -> str:
+    parts = []
+    for number, topic in enumerate(topics, 1):
+        problem = for_practice(topic, seed)
+        heading = [f"{number}. {topic}", ""] if len(topics) > 1 else []
+        answer = ["", "Answer:", *problem.answer] if is_solved else []
+        parts.append("\n".join([*heading, *problem.question, *answer]))
+    return "\n\n".join(parts)
 
 
 def for_student(topic: str, who: str, secret: str) -> Problem:

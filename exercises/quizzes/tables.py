@@ -8,8 +8,9 @@ from carat_sim.hardware.translation.page_table import x86_table
 from carat_sim.machine.pointers import PAGE, Access
 from carat_sim.schemes.mondrian import entries
 from carat_sim.schemes.mondrian.entries import Segment, widest_tag
-from exercises.quizzes.problem import Problem
+from exercises.quizzes.problem import Blank, Problem
 
+_FIELDS = "The sixteen fields, or no"
 _CODES = "Permissions are 0 for none, 1 for read and 2 for read-write."
 
 
@@ -31,7 +32,8 @@ def page_walk(random: Random) -> Problem:
         base = entry & -PAGE
     answer.append(f"Add the offset: {base + address % PAGE:#x}.")
     question += [f"What is the physical address of {address:#x}?"]
-    return Problem(question, answer, hex(base + address % PAGE))
+    result = hex(base + address % PAGE)
+    return Problem(question, answer, result, [Blank("The physical address", result)])
 
 
 def _segments(random: Random) -> list[Segment]:
@@ -66,9 +68,15 @@ def mini_sst(random: Random) -> Problem:
     ]
     answer = [f"  {each.start:#x}..{each.end:#x}: {each.permission.label}" for each in found]
     (owner,) = (each for each in found if each.start <= address < each.end)
+    start, end = answer[found.index(owner)].partition(":")[0].strip().split("..")
     result = ";".join(answer).strip().replace("  ", " ")
     answer += [f"{address:#x} has the permission {owner.permission.label}."]
-    return Problem(question, answer, f"{result}; {owner.permission.label} there")
+    blanks = [
+        Blank(f"The segment that holds {address:#x} starts at", start),
+        Blank("and ends just before", end),
+        Blank("Its permission (none, read or read-write)", owner.permission.label),
+    ]
+    return Problem(question, answer, f"{result}; {owner.permission.label} there", blanks)
 
 
 def plb_tag(random: Random) -> Problem:
@@ -85,7 +93,7 @@ def plb_tag(random: Random) -> Problem:
     spare = size.bit_length() - 1
     tag = f"{start >> spare:0{16 - spare}b}{'x' * spare}"
     question += ["What is the widest tag that it can have, in 16 bits?"]
-    return Problem(question, [*answer, f"The tag is {tag}."], tag)
+    return Problem(question, [*answer, f"The tag is {tag}."], tag, [Blank("The tag", tag)])
 
 
 def permission_entries(random: Random) -> Problem:
@@ -107,9 +115,10 @@ def permission_entries(random: Random) -> Problem:
     answer += ["  " + ", ".join(f"{(edge - base) / field:g}" for edge in edges)]
     if below:
         answer += ["One is inside a field, so it takes a table of 4 KB pages."]
-        return Problem(question, answer, "a table")
+        return Problem(question, answer, "a table", [Blank(_FIELDS, "no")])
     fields = table.describe_entry(entry, 2)
-    return Problem(question, [*answer, f"So one entry does: {fields}."], fields)
+    blank = Blank(_FIELDS, fields.split()[-1])
+    return Problem(question, [*answer, f"So one entry does: {fields}."], fields, [blank])
 
 
 def permission_entries_that_fit(random: Random) -> Problem:

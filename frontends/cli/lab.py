@@ -28,12 +28,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     opening = action("open", "open a program in the terminal UI, with your code plugged in")
     opening.add_argument("lab", metavar="NAME")
     opening.add_argument("run", nargs="?", metavar="PROGRAM")
-    quiz = action("quiz", "print a pencil-and-paper problem, or write a class's sheets")
-    quiz.add_argument("topic", nargs="?", metavar="TOPIC", help="for a class, a comma list")
-    quiz.add_argument("--secret", metavar="TEXT", help="with --roster: what the sheets follow from")
-    quiz.add_argument("-o", dest="output", type=Path, default="quiz", help="default quiz")
+    opening.add_argument("--at", type=int, metavar="STEP", help="stop before this step of a trace")
+    tracing = action("trace", "print the inputs of a test, one step to a line")
+    tracing.add_argument("lab", metavar="NAME")
+    tracing.add_argument("trace", nargs="?", metavar="TRACE", help="without it, they are listed")
+    quiz = action("quiz", "print pencil-and-paper problems, or write a class's sheets or a bank")
+    quiz.add_argument("topic", nargs="?", metavar="TOPIC", help="one, or a comma list")
+    quiz.add_argument("--secret", metavar="TEXT", help="what a class's questions follow from")
+    quiz.add_argument("-o", dest="output", type=Path, help="default quiz, quiz.xml or quiz.zip")
+    quiz.add_argument(
+        "--format",
+        choices=("text", "moodle", "qti"),
+        default="text",
+        help="write a question bank, as Moodle XML or as QTI for Canvas",
+    )
+    quiz.add_argument(
+        "--variants", type=int, default=20, metavar="N", help="of each topic in a bank; default 20"
+    )
     quiz.add_argument("--solve", action="store_true", help="also print the worked answer")
-    for each in (opening, quiz):
+    for each in (opening, tracing, quiz):
         each.add_argument("--seed", type=int, default=0, metavar="N")
     grading = action("grade", "grade a class's download, zipped or not")
     grading.add_argument("folder", type=Path, metavar="DOWNLOAD")

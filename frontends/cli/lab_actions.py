@@ -14,21 +14,29 @@ from carat_sim.debugger import Session
 from carat_sim.files import write_atomically
 from carat_sim.reports.text import printable
 from exercises import checking, gradescope
-from exercises.catalogue import folder_name
+from exercises.catalogue import BUNDLED, PRIVATE, folder_name
 from exercises.checking import added_up
 from exercises.course import Course, read_course
-from exercises.kit import Lab, plugged_in
+from exercises.kit import Lab, Trace, plugged_in
 from exercises.marking.roster import Roster
-from exercises.quizzes import sheets
+from exercises.quizzes import banks, sheets
 from exercises.workspace import Workspace
 from frontends.cli import lab_grade, tui
 from frontends.cli import options as shared
 
+_MOST_VARIANTS = 200
 _POLL_SECONDS = 0.4  # file events do not arrive on WSL's mounts
 
 
 def _here() -> Workspace:
     return Workspace.around(Path.cwd())
+
+
+def _workspace_if_any() -> Workspace | None:
+    try:
+        return _here()
+    except UsageError:
+        return None
 
 
 def _course(options: Namespace, workspace: Workspace | None = None) -> Course:
@@ -49,14 +57,13 @@ def init_action(options: Namespace) -> None:
     added, kept = workspace.fill(course)
     left = f", and left {kept} as they were" if kept else ""
     print(f"{options.folder}: added {added} files{left}.")
+    if own := [lab.name for lab in course.labs if options.course and lab.folder.parent != BUNDLED]:
+        print(f"It has a copy of the tests of {', '.join(own)}, but for those in {PRIVATE}/.")
     print(f"Go there, read {folder_name(course.labs[0])}/README.md, and run `carat-sim lab watch`.")
 
 
 def list_action(options: Namespace) -> None:
-    try:
-        workspace = _here()
-    except UsageError:  # the list is of use outside a lab folder too
-        workspace = None
+    workspace = _workspace_if_any()
     course = _course(options, workspace)
     rows = [
         {
@@ -90,7 +97,7 @@ def check_action(options: Namespace) -> int:
             print(printable(checking.as_text(results[-1])), flush=True)
     if options.format == "json":
         print(json.dumps(results, indent=2))
-    return int(any(each["score"] < each["max_score"] for each in results))
+    return int(any(map(checking.has_lost_marks, results)))
 
 
 def _current(workspace: Workspace) -> Lab:
@@ -102,7 +109,7 @@ def _current(workspace: Workspace) -> Lab:
     for lab in labs:
         if not workspace.is_started(lab):
             return lab
-        if checking.check_folder(lab, workspace.root)["score"] < lab.points:
+        if checking.has_lost_marks(checking.check_folder(lab, workspace.root)):
             return lab
     return labs[-1]
 
@@ -148,27 +155,61 @@ def open_action(options: Namespace) -> int:
     if not lab.runs:
         raise UsageError(f"{lab.name} has no program to open")
     runs = {run.name: run for run in lab.runs}
-    run = runs[choose("program", options.run or lab.runs[0].name, runs)]
+    name = choose("program", options.run or lab.runs[0].name, [*runs, *lab.traces])
+    trace = lab.traces[name](options.seed) if name in lab.traces else Trace([], runs[name])
+    if not (run := trace.run):
+        raise UsageError(f"{name} is no program; `lab trace {lab.name} {name}` prints it")
+    if options.at and not 0 < options.at <= len(trace.lines):
+        raise UsageError(f"--at is a step of a trace, and {name} has {len(trace.lines)} steps")
     source, _ = checking.source_in(_here().root, lab)
     with plugged_in(checking.submission_of(lab, source)):
         config = replace(run.config, seed=options.seed)
-        return tui.show(Session(run.program(), config, args=run.args, stdin=run.stdin or None))
+        session = Session(run.program(), config, args=run.args, stdin=run.stdin or None)
+        if options.at:
+            session.break_at(*trace.breakpoint(options.at))
+            session.step("breakpoint")
+        return tui.show(session)
+
+
+def trace_action(options: Namespace) -> None:
+    (lab,) = _course(options, _workspace_if_any()).only([options.lab]).labs
+    if not lab.traces:
+        raise UsageError(f"{lab.name} has no traces")
+    if not options.trace:
+        return print("\n".join(lab.traces))
+    trace = lab.traces[choose("trace", options.trace, lab.traces)](options.seed)
+    return print("\n".join(trace.lines))
 
 
 def quiz_action(options: Namespace) -> None:
-    if options.roster or options.secret:
+    named = [each for each in (options.topic or "").split(",") if each.strip()]
+    topics = list(dict.fromkeys(map(sheets.topic_named, named))) or list(sheets.TOPICS)
+    if options.format != "text":
+        _export_quiz(options, topics)
+    elif options.roster or options.secret:
         if not (options.roster and options.secret):
             raise UsageError("a class's sheets need both --roster and --secret")
-        named = options.topic.split(",") if options.topic else sheets.TOPICS
-        roster = Roster(options.roster)
-        sheets.write(roster, list(map(sheets.topic_named, named)), options.secret, options.output)
-        print(f"Wrote {len(roster.people)} sheets and their keys to {options.output}.")
-    elif options.topic:
-        problem = sheets.for_practice(sheets.topic_named(options.topic), options.seed)
-        answer = ["", "Answer:", *problem.answer] if options.solve else []
-        print("\n".join([*problem.question, *answer]))
+        roster, folder = Roster(options.roster), options.output or Path("quiz")
+        sheets.write(roster, topics, options.secret, folder)
+        print(f"Wrote {len(roster.people)} sheets and their keys to {folder}.")
     else:
-        print("\n".join(sheets.TOPICS))
+        print(sheets.practice(topics, options.seed, options.solve) if named else "\n".join(topics))
+
+
+def _export_quiz(options: Namespace, topics: list[str]) -> None:
+    if not options.secret:
+        raise UsageError("a question bank needs --secret TEXT, or any student could make its key")
+    if options.roster:
+        raise UsageError(f"with --format {options.format}, the platform deals the questions out")
+    if not 0 < options.variants <= _MOST_VARIANTS:
+        raise UsageError(f"--variants is from 1 to {_MOST_VARIANTS}")
+    suffix, write = banks.FORMATS[options.format]
+    output = options.output or Path(f"quiz{suffix}")
+    if output.suffix.lower() != suffix:
+        raise UsageError(f"--format {options.format} writes a {suffix} file, not {output}")
+    shared.check_output(output, [])
+    write_atomically(output, write(banks.bank(topics, options.secret, options.variants)))
+    print(f"Wrote {output}, with {options.variants} questions on each of: {', '.join(topics)}.")
 
 
 def grade_action(options: Namespace) -> None:

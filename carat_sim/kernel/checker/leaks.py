@@ -41,11 +41,16 @@ def _kept_by_kernel(scheduler: Scheduler, process: Process) -> Iterator[object]:
     yield from (each.value for each in process.pending)
 
 
+def roots_outside_memory(scheduler: Scheduler, process: Process) -> set[int]:
+    """What the registers of a process point to, and the pointers that the kernel keeps for it."""
+    kept = {e.target for e in _kept_by_kernel(scheduler, process) if isinstance(e, Pointer)}
+    return kept.union(*map(roots_in, process.contexts.values()))
+
+
 def unreachable(
     machine: Machine, scheduler: Scheduler, process: Process, more_roots: set[int]
 ) -> list[int]:
-    roots = more_roots.union(*map(roots_in, process.contexts.values()))
-    roots |= {e.target for e in _kept_by_kernel(scheduler, process) if isinstance(e, Pointer)}
+    roots = more_roots | roots_outside_memory(scheduler, process)
     given = c.ffi.new("Identity[]", list(roots)), len(roots)
     library = process.library.own_memory.raw
     return sorted(machine.collect_words(c.list_leaks, process.number, *given, library))

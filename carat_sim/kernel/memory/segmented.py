@@ -15,11 +15,13 @@ from carat_sim.hardware.bus import Bus
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory import prices
 from carat_sim.kernel.memory.extents import Extents
+from carat_sim.kernel.memory.grow_seam import ask_grower
 from carat_sim.kernel.memory.page_map import PageMap
 from carat_sim.kernel.memory.placement import place
 from carat_sim.kernel.memory.space import CODE, Owner
 from carat_sim.kernel.memory.virtual import VirtualSpace
 from carat_sim.machine.mechanisms import c
+from carat_sim.machine.pointers import FIRST_ADDRESS
 from carat_sim.machine.ranges import RangeMap
 from carat_sim.machine.traps import Fatal
 from carat_sim.runtime.escapes import EscapeMap
@@ -203,6 +205,7 @@ class SegmentedSpace(VirtualSpace):
         if old := self._segment(pages, start):
             start, end = min(start, old.start), max(end, old.end)
         if old and self.is_in_memory(old):
+            old = self._let_grower_move(old, start, end)
             grown = Segment(pages, start, end, old.base - (old.start - start))
             sides = (grown.base, old.base), (old.base + old.size, grown.base + grown.size)
             if all(low == high or self.frames.is_free(low, high) for low, high in sides):
@@ -224,6 +227,19 @@ class SegmentedSpace(VirtualSpace):
         elif old:
             self.tally.update({"swap-in": 1, "swap_bytes": old.size})
         return True
+
+    def _let_grower_move(self, old: Segment, start: int, end: int) -> Segment:
+        if not (name := self.bus.settings["kernel.grower"]) or end - start == old.size:
+            return old
+        segments = self.segments_in_memory()
+        places, number = [(each.base, each.size) for each in segments], segments.index(old)
+        memory = range(FIRST_ADDRESS, self._memory.size, self.page)
+        more = end - start - old.size
+        for moved, base in ask_grower(name, places, number, more, start < old.start, memory):
+            self.relocate(segments[moved], base)
+            prices.charge_move(self.bus, self.tally, segments[moved].size)
+            segments[moved] = segments[moved]._replace(base=base)
+        return segments[number]
 
     def _fits(self, size: int) -> bool:
         """Whether memory and swap together have this much more."""

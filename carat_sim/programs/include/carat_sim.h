@@ -21,6 +21,9 @@ int sim_swap_out(void *p);
 
 void sim_compact(void);
 
+/* Collect garbage: free each heap block that no pointer leads to. Returns how many there were. */
+size_t sim_collect(void);
+
 /* Set the permission of some bytes of one allocation. It stays with them when they move. */
 int sim_protect(void *p, size_t size, int permission);
 

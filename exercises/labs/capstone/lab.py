@@ -21,33 +21,72 @@ from exercises.kit import (
     between,
     ending,
     shaped,
+    start_afresh,
     student,
 )
 from exercises.regions import RegionList, coarsened
 
 _WORDS, _LIMIT, _WORST, _BEST = 1 << 16, 1 << 20, 45_000, 20_000
+_Use = tuple[str, int, int]  # a read or a write, the index, and the word
+_Call = tuple[str, tuple[int, ...], list[_Use], Any]  # with its arguments, and its answer
 _MANY = [(40 * n, 40 * n + 24, 1 + n % 2) for n in range(150)]
+
+
+def _repeat(function: str, arguments: tuple[int, ...], uses: list[_Use], answer: Any) -> None:
+    """A call must read, write and answer just as it did the first time."""
+    expected = iter(uses)
+    differs = Wrong(
+        f"given {', '.join(map(str, arguments))}, it acts otherwise in a new process that has only "
+        "the table. Keep nothing outside the table, and leave nothing to chance"
+    )
+
+    def read(index: int) -> int:
+        kind, place, word = next(expected, ("", 0, 0))
+        if (kind, place) != ("read", index):
+            raise differs
+        return word
+
+    def write(index: int, word: int) -> None:
+        if next(expected, None) != ("write", index, word):
+            raise differs
+
+    if student(function, read, write, *arguments) != answer or next(expected, None):
+        raise Wrong(f"{function}: {differs}")
 
 
 class _Memory:
     def __init__(self) -> None:
         self.words: dict[int, int] = {}
         self.counts: Counter[str] = Counter()
+        self.calls: list[_Call] = []
 
     def call(self, function: str, *arguments: int) -> Any:
-        def read(index: int) -> int:
+        uses: list[_Use] = []
+
+        def use(kind: str, index: int, value: int) -> int:
             if index not in range(_WORDS):
                 raise Wrong(f"there is no word {index}")
             self.counts[f"{function}_refs"] += 1
-            return self.words.get(index, 0)
+            uses.append((kind, index, value))
+            return value
+
+        def read(index: int) -> int:
+            return use("read", index, self.words.get(index, 0))
 
         def write(index: int, value: int) -> None:
-            read(index)
             if not isinstance(value, int) or not 0 <= value < 1 << 64:
                 raise Wrong(f"{value} does not fit in a word")
-            self.words[index] = value
+            self.words[index] = use("write", index, value)
 
-        return student(function, read, write, *arguments)
+        answer = student(function, read, write, *arguments)
+        self.calls.append((function, arguments, uses, answer))
+        return answer
+
+    def audit(self) -> None:
+        """Repeat the calls in a new process, last first, so that none can learn from an earlier."""
+        start_afresh()
+        for call in reversed(self.calls):
+            _repeat(*call)
 
     def answer(self, address: int, truth: RegionList) -> tuple[int, int, int]:
         with shaped("(start, end, permission)", answer := self.call("check", address)):
@@ -83,10 +122,12 @@ def answers(changes: list[tuple[int, int, int]]) -> None:
         max(at, 0) for start, end, _ in changes for at in (start - 1, start, end - 1, end)
     }:
         memory.answer(address, truth)
+    memory.audit()
 
 
 class Design(RegionBackend):
     granule = 4
+    newest = _Memory()  # of the last run to start
     settings = tuple(
         Setting(f"cost.{name}", str(cycles), "see README.md", "count")
         for name, cycles in (("check_refs", 20), ("permit_refs", 2), ("table_words", 1))
@@ -95,7 +136,7 @@ class Design(RegionBackend):
     def __init__(self, hardware: Hardware) -> None:
         super().__init__(hardware)
         self.per_object = True
-        self.memory = _Memory()
+        self.memory = Design.newest = _Memory()
         self.cached: list[tuple[int, int, int]] = []
 
     def permit(self, domain: int, start: int, end: int, permission: Access, shift: int) -> None:
@@ -126,6 +167,7 @@ _RUNS = [
 def cost(random: Random) -> Outcome:
     if (simulator := _RUNS[0].finish()).status:
         raise Wrong(f"the measured program {ending(simulator)}")
+    Design.newest.audit()
     parts = simulator.stats()["protection_cycles"]
     total = sum(parts.values())
     told = ", ".join(f"{k} {v:,}" for k, v in parts.items())

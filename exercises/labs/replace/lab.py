@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Set
-from functools import cache, partial
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from random import Random
 from statistics import mean
 from zlib import crc32
 
-from carat_sim import Config, Simulator, load
+from carat_sim import Config, Simulator
 from carat_sim.kernel.memory import replacement
 from exercises.kit import (
     PAGE,
@@ -21,6 +20,7 @@ from exercises.kit import (
     Programs,
     Property,
     Run,
+    Trace,
     Wrong,
     between,
     student,
@@ -28,7 +28,7 @@ from exercises.kit import (
 
 Event = tuple[str, int]
 _PROGRAM = Path(__file__).with_name("patterns.c")
-_FRAMES, _LEAST, _MOST = 24, 0.1, 0.55
+_FRAMES, _DRAWS, _LEAST, _MOST = 24, 3, 0.1, 0.55
 # The policy lives in the student's process, and is sent the news since it was last asked.
 _PREAMBLE = """
 from random import Random
@@ -150,12 +150,39 @@ def _built_in(run: Run) -> dict[str, object]:
     return {"settings": _swapping(run.name, run.name).config.settings}
 
 
-@cache
-def _references(pattern: str) -> list[int]:
-    trace = io.BytesIO()
-    Simulator(load(_PROGRAM), Config(backend="paging"), args=[pattern], accesses=trace).run()
-    addresses = (int(line[3:].partition(b",")[0], 16) for line in trace.getvalue().splitlines())
-    return [page for page, _ in groupby(each & -PAGE for each in addresses)]
+def _loop(random: Random) -> list[int]:
+    return [*range(random.randint(28, 36))] * 10
+
+
+def _hot(random: Random) -> list[int]:
+    hot, cold = random.randint(14, 18), random.randint(36, 44)
+    pages: list[int] = []
+    for scan in range(6):
+        pages += (random.randrange(hot) for _ in range(60))
+        pages += range(hot + scan % 2 * cold, hot + scan % 2 * cold + cold)
+    return pages
+
+
+def _phases(random: Random) -> list[int]:
+    return [
+        15 * phase + random.randrange(15) if step % 8 else random.randrange(96)
+        for phase in range(6)
+        for step in range(150)
+    ]
+
+
+_PATTERNS = {"loop": _loop, "hot": _hot, "phases": _phases}
+
+
+def _references(pattern: str, seed: int) -> list[int]:
+    """The pages are scattered at random, so an address tells nothing."""
+    random = Random(f"{pattern} {seed}")
+    addresses = random.sample(range(PAGE, 4096 * PAGE, PAGE), 128)
+    return [addresses[page] for page, _ in groupby(_PATTERNS[pattern](random))]
+
+
+def _trace(pattern: str, seed: int) -> Trace:
+    return Trace(list(map(str, _references(pattern, seed))))
 
 
 def _faults(policy: replacement.Policy, references: list[int]) -> int:
@@ -195,15 +222,18 @@ def _fewest_faults(references: list[int]) -> int:
 
 
 def beats_lru(random: Random) -> Outcome:
+    seeds = random.sample(range(1, 10_000), _DRAWS)
     closed, told = [], []
-    for pattern in ("loop", "hot", "phases"):
-        references = _references(pattern)
-        ours = _faults(replacement.Lru(random), references)
-        best = _fewest_faults(references)
-        theirs = _faults(TheirOwn(), references)
+    for pattern in _PATTERNS:
+        traces = [_references(pattern, seed) for seed in seeds]
+        ours = sum(_faults(replacement.Lru(random), each) for each in traces)
+        best = sum(map(_fewest_faults, traces))
+        theirs = sum(_faults(TheirOwn(), each) for each in traces)
         closed.append((ours - theirs) / (ours - best))
         told.append(f"{pattern}: {theirs} faults; LRU has {ours}, and the optimum {best}")
     told.append(f"with {_FRAMES} frames, you close {mean(closed):.0%} of the gap")
+    others = " and ".join(map(str, seeds[1:]))
+    told.append(f"The traces: carat-sim lab trace replace loop --seed {seeds[0]}; also {others}")
     return Outcome(between(mean(closed), _LEAST, _MOST), "\n".join(told))
 
 
@@ -224,4 +254,5 @@ LAB = Lab(
     ),
     runs=[*_RUNS, _swapping("mine", f"{__file__}:TheirOwn")],
     preamble=_PREAMBLE,
+    traces={pattern: partial(_trace, pattern) for pattern in _PATTERNS},
 )

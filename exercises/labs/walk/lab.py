@@ -131,7 +131,8 @@ LAB = Lab(
     7,
     "A page walk and a TLB",
     hints=(
-        "At level n, a page is 1 << (12 + 9 * n) bytes, and the index is address // that % 512.",
+        "At level n, a page is 1 << (12 + 9 * (n - 1)) bytes, and the index is address // that % "
+        "512.",
         "The entry is at table + 8 * index, and (entry >> 10) << 12 is where it points.",
         "Test the valid bit first, then read or write. A mapping starts where its page does.",
     ),
