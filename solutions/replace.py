@@ -46,5 +46,5 @@ class Mine(Lru):
             self.faults_in_a_row = 0
 
     def victim(self, busy):
-        pages = reversed(self.pages) if self.faults_in_a_row >= 2 else self.pages
+        pages = reversed(self.pages) if self.faults_in_a_row >= 6 else self.pages
         return next(page for page in pages if page not in busy)

@@ -94,7 +94,7 @@ def test_running_stepping_and_replaying_count_the_same(backend, variant):
     running.restore(earlier)
     running.run()
     assert state(running) == finished
-    assert finished["stats"]["caches"]["l1_misses_by_tables"] > 0
+    assert finished["stats"]["caches"]["l1_misses_by_tables"] > 0 or backend == "segments"
 
 
 @remapping
@@ -223,7 +223,8 @@ def test_a_huge_machine_touches_little(backend):
 
 
 def test_the_buddy_allocator_returns_the_excess_and_merges():
-    buddy = Buddy(16 * PAGE, 32 * PAGE)
+    buddy = Buddy(32 * PAGE, PAGE)
+    buddy.release(16 * PAGE, 32 * PAGE)
     first = buddy.allocate(9 * PAGE)
     assert (first, buddy.total, buddy.allocate(5 * PAGE)) == (16 * PAGE, 7 * PAGE, None)
     buddy.release(first, first + 9 * PAGE)

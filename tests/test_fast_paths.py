@@ -128,7 +128,7 @@ def test_a_fast_path_counts_what_the_plain_check_does(backend, settings):
                 else:
                     access(bus, address, register, kind)
                 answers.append(step)
-        outcomes.append((answers, bus.backend.counters()))
+        outcomes.append((answers, bus.counters()))
     assert outcomes[0] == outcomes[1] and 1000 < len(answers) < 4000
 
 

@@ -68,7 +68,7 @@ def test_it_is_right_or_it_stops(way, sender, tmp_path):
 @pytest.mark.parametrize("backend", [each for each in BACKENDS if each != "paging"])
 def test_under_each_back_end_in_native_code(way, backend):
     simulator = run(program(*WAYS[way]), {"machine.engine": "native"}, backend=backend)
-    if backend == "dvm":
+    if backend in ("dvm", "segments"):
         assert simulator.output == b"same\n"
     else:
         assert_stopped(simulator)

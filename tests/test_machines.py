@@ -73,18 +73,12 @@ def test_ostep_s_segments():
 
 def test_a_segment_moves_by_its_base_alone():
     simulator = start(load_file("example:list"), backend="segments")
-    simulator.run(200)
-    block, before = (
-        next(e for e in simulator.allocations() if e.kind == "heap"),
-        simulator.allocations(),
-    )
+    simulator.run(60)
+    block = next(each for each in simulator.allocations() if each.kind == "heap")
+    before = [each.address for each in simulator.allocations()]
     move = simulator.move(block.address)
-    assert (move.veto, move.escapes, move.registers, simulator.allocations()) == (
-        None,
-        [],
-        [],
-        before,
-    )
+    assert (move.veto, move.escapes, move.registers) == (None, [], [])
+    assert [each.address for each in simulator.allocations()] == before
     assert move.source != move.target and len(move.source) == len(move.segment) == 16 << 10
     assert f"{move.target.start:#x}" in [row[3] for row in simulator.describe()[0].rows]
     check_invariants(simulator)
@@ -125,7 +119,7 @@ def test_segments_grow_and_swap():
 
 
 def test_a_segment_s_move_can_be_shown():
-    session = Session(load_file("example:ring"), Config(backend="segments", move_every=150))
+    session = Session(load_file("example:ring"), Config(backend="segments", move_every=40))
     session.step("move")
     assert "base register is set to the new place" in move_page.as_html(session)
 

@@ -16,7 +16,7 @@ MUTATIONS = [
     ("hardware/translation/radix.c", "            page_table_uncache(table, slot);\n            table->was", "            table->was", COUNTS),
     ("hardware/translation/page_table.c", "!is_leaf || walker->keeps_leaves", "true", MODELS),
     ("hardware/caches.h", "cache->policy == LRU", "false", MODELS),
-    ("schemes/mondrian/mondrian.c", "plb_flush(&mondrian->cores[number].plb, number, change.start, change.end);", "", MODELS),
+    ("schemes/mondrian/mondrian.c", "plb_flush(&mondrian->cores[number].plb, domain, change.start, change.end);", "", MODELS),
     ("schemes/mondrian/mondrian.c", "*sidecar = *segment;", ";", MODELS),
     ("schemes/mondrian/multilevel.c", "? 2 * owns : 0", "? 0 : 0", "test_worked_examples.py"),
     ("schemes/dvm/validation.c", "!mapping.permission || mapping.shift", "false", MODELS),

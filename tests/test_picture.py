@@ -164,7 +164,9 @@ def test_a_pair_stays_level_whichever_way_it_goes():
 
 def test_a_pair_stops_where_either_side_faults():
     program = load_file("example:overflow")
-    pair = pair_of(program, "none", "carat", settings={"carat.regions": "allocation"})
+    pair = pair_of(
+        program, "none", "carat", settings={"carat.regions": "allocation", "check.memory": "off"}
+    )
     pair.step("breakpoint")
     assert (pair.left.status, pair.right.status) == (None, 139)
     assert pair.left.moment == Moment(pair.right.moment.instruction)

@@ -2,13 +2,16 @@
 
 import json
 import re
+import zipfile
 from collections import Counter
 from pathlib import Path
+from xml.etree import ElementTree
 from zlib import crc32
 
 import pytest
+from bs4 import BeautifulSoup
 
-from exercises.quizzes import guards, sheets
+from exercises.quizzes import banks, guards, sheets
 from tests.test_labs import reference
 
 RELEASED = json.loads((Path(__file__).parent / "stored" / "quiz-questions.json").read_text())
@@ -100,3 +103,92 @@ def test_a_class_gets_sheets_and_keys_apart(cli):
     assert all(Path("quiz/keys", name).read_text("utf-8").count("Answer:") == 2 for name in written)
     assert "is different" in cli(*command, "b")[2]
     assert cli("lab", "quiz", "replacement", "--solve")[1].startswith(cli("lab", "quiz", "rep")[1])
+
+
+def numbers_in(problem):
+    return [int(each, 0) for each in re.findall(r"\b(?:0x\w+|\d+)", " ".join(problem.question))]
+
+
+def test_a_page_table_s_size_is_that_of_the_tables_that_its_pages_need():
+    for problem in class_of("page-table-size", 20):
+        bits, page, _, *ends, levels = numbers_in(problem)
+        pages = {
+            n for low, high in zip(ends[::2], ends[1::2], strict=True) for n in range(low, high + 1)
+        }
+        tables = {
+            (level, n // (page // 8) ** level) for n in pages for level in range(1, levels + 1)
+        }
+        assert [each.answer for each in problem.blanks] == [8 * 2**bits // page, page * len(tables)]
+
+
+def test_access_time_is_the_mean_over_a_million_accesses():
+    for problem in class_of("access-time", 20):
+        memory, misses, levels, faults, disk = numbers_in(problem)
+        total = 10**6 * memory + 10**4 * misses * levels * memory + faults * disk * 10**6
+        assert float(problem.blanks[0].answer) == pytest.approx(total / 10**6)
+
+
+def test_segments_agree_with_lab_19():
+    exec(reference("segment").replace("OFFSET_BITS = 20", "OFFSET_BITS = 12"), names := {})
+    for problem in class_of("segments", 20):
+        rows = (line.split() for line in problem.question[2:5])
+        table = {int(n): (int(b, 0), int(s, 0), False, p != "read") for n, b, s, p in rows}
+        accesses = (line.split() for line in problem.question[6:])
+        found = (names["translate"](table, int(at, 0), kind == "write") for kind, at in accesses)
+        assert problem.result == ", ".join(hex(each) if each else "fault" for each in found)
+
+
+def test_fragmentation_agrees_with_a_plain_list_of_holes():
+    for problem in class_of("fragmentation", 30):
+        numbers = numbers_in(problem)
+        holes, places = [numbers[at : at + 2] for at in range(0, 10, 2)], []
+        for size in numbers[10:]:
+            fits = [each for each in holes if each[1] - each[0] >= size]
+            if "best" in problem.question[3]:
+                fits.sort(key=lambda each: each[1] - each[0])
+            places.append(str(fits[0][0]) if fits else "none")
+            for hole in fits[:1]:
+                hole[0] += size
+        sizes = [end - start for start, end in holes]
+        assert [each.answer for each in problem.blanks] == [*places, sum(sizes), max(sizes)]
+
+
+def test_a_list_of_topics_needs_no_roster(cli):
+    status, out, _ = cli("lab", "quiz", "segments, access-time", "--seed", "3", "--solve")
+    assert status == 0 and out.count("Answer:") == 2 and "2. access-time" in out
+    assert sheets.for_practice("access-time", 3).result in out
+
+
+def exported(cli, kind):
+    assert cli("lab", "quiz", "--format", kind, "--secret", "s", "--variants", "2")[0] == 0
+    return [
+        each for problems in banks.bank(list(sheets.TOPICS), "s", 2).values() for each in problems
+    ]
+
+
+def test_a_bank_for_moodle_has_each_question_s_text_and_answers(cli):
+    problems = exported(cli, "moodle")
+    questions = ElementTree.parse("quiz.xml").findall("question[@type='cloze']/questiontext/text")
+    for question, problem in zip(questions, problems, strict=True):
+        gaps = re.findall(r"\{(.*?)\}", question.text)
+        assert [e.split("~")[0] for e in gaps] == [
+            f"1:SHORTANSWER:={e.answer}" for e in problem.blanks
+        ]
+        assert BeautifulSoup(question.text, "html.parser").pre.text == "\n".join(problem.question)
+    status, _, err = cli("lab", "quiz", "segments", "--format", "moodle")
+    assert status == 2 and "--secret" in err
+
+
+def test_a_bank_for_canvas_has_a_response_for_each_blank(cli):
+    problems = exported(cli, "qti")
+    with zipfile.ZipFile("quiz.zip") as package:
+        name = (
+            ElementTree.fromstring(package.read("imsmanifest.xml")).find(".//{*}file").get("href")
+        )
+        items = ElementTree.fromstring(package.read(name)).findall(".//{*}item")
+    for item, problem in zip(items, problems, strict=True):
+        gaps = re.findall(r"\[(.*?)\]", item.findtext("{*}presentation/{*}material/{*}mattext"))
+        for gap, blank in zip(gaps, problem.blanks, strict=True):
+            right = item.findtext(f".//{{*}}varequal[@respident='response_{gap}']")
+            label = item.find(f".//{{*}}response_label[@ident='{right}']")
+            assert label.findtext(".//{*}mattext") == str(blank.answer)

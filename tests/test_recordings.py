@@ -92,7 +92,10 @@ def test_it_holds_the_version_and_every_setting():
     assert fields["version"] == metadata.version("carat-sim")
     assert fields["config"]["settings"]["kernel.quantum"] == "1000"
     again = settings_of(open_recording(data).config).written()
-    assert again == settings_of(config).written() | {"mount.writes": "memory"}
+    assert again == settings_of(config).written() | {
+        "mount.writes": "memory",
+        "check.memory": "warn",
+    }
 
     fields["config"]["settings"]["kernel.novelty"] = "on"
     with pytest.raises(LoadError, match=r"carat-sim 9\.0.*kernel\.novelty"):

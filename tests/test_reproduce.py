@@ -190,6 +190,6 @@ def test_the_other_probes_do_what_they_claim():
     flat, tree = (
         carry_out(Trial(probe("pricing", 50, e), machine("none"))) for e in ("flat", "tree")
     )
-    assert flat["output"] == tree["output"] and flat["kernel"]["loads"] >= 5 * 50
+    assert flat["output"] == tree["output"] and flat["kernel"]["loads"] == 4 * 50
     filled = carry_out(Trial(probe("fill", 100, 1000, 1 << 24, "no"), machine("dvm", memory="16M")))
     assert 8 << 20 < int(filled["output"]) < 16 << 20

@@ -28,9 +28,13 @@ def test_none_is_the_ideal_machine_until_something_moves(caches):
 
 @pytest.mark.parametrize("backend, settings", VARIANTS)
 def test_every_table_reference_costs_a_load_and_its_own_misses(backend, settings):
-    stats = run(
-        load_file("example:tree"), settings | {"cache.model": "on"}, backend=backend
-    ).stats()
+    one_at_a_time = {
+        "cache.model": "on",
+        "cache.overlap": 1,
+        "cache.walkers": 1,
+        "cache.stream_entries": 0,
+    }
+    stats = run(load_file("example:tree"), settings | one_at_a_time, backend=backend).stats()
     priced, caches = stats["protection_cycles"], stats["caches"]
     references = ("walk_refs", "update_refs", "region_probes", "capability_refs")
     assert sum(priced.get(each, 0) for each in references) == stats["protection"]["table_refs"]
@@ -38,15 +42,11 @@ def test_every_table_reference_costs_a_load_and_its_own_misses(backend, settings
         sum(stats["energy"].get(each, 0) for each in references)
         == 20 * stats["protection"]["table_refs"]
     )
-    assert (
-        priced["table_misses"]
-        == 10 * caches["l1_misses_by_tables"] + 150 * caches["l2_misses_by_tables"]
-        > 0
-    )
-    assert (
-        priced["table_misses"] + stats["cycles"]["cache_misses"]
-        == 10 * caches["l1_misses"] + 150 * caches["l2_misses"]
-    )
+    waits = {"l1": 8, "l2": 30, "l3": 204}
+    by_tables = sum(wait * caches[f"{level}_misses_by_tables"] for level, wait in waits.items())
+    by_all = sum(wait * caches[f"{level}_misses"] for level, wait in waits.items())
+    assert priced["table_misses"] == by_tables > 0
+    assert priced["table_misses"] + stats["cycles"]["cache_misses"] == by_all
 
 
 def test_taking_a_permission_away_stops_the_world_as_it_shoots_down_a_tlb():
@@ -77,7 +77,7 @@ def test_the_accelerator_waits_for_memory_and_passes_the_caches_by():
     stats = run(program, settings, backend="dvm").stats()
     accesses = stats["accelerator"]["accesses"]
     assert accesses == stats["protection"]["accelerator_validations"] == 4000
-    assert stats["cycles"]["accelerator"] == accesses * (3 + 150) // 8
+    assert stats["cycles"]["accelerator"] == accesses * (3 + 30 + 204) // 8
     assert stats["protection_cycles"]["accelerator_avc_waits"] == 3 * accesses * 3 // 8
     alone = run(program, settings, backend="none").stats()
     assert (

@@ -62,7 +62,8 @@ def stops_of(path, level, most, **options):
 def assert_same(path, found, truth):
     lines, compared = path.read_text().splitlines(), 0
     for line, visits in found.items():
-        assert not any("<optimized out>" in each.values() for each in visits), line
+        is_end = lines[line - 1] == "}"  # where an array of variable length is given back
+        assert is_end or not any("<optimized out>" in each.values() for each in visits), line
         is_plain = not NOT_ONE_STATEMENT.search(lines[line - 1])
         for ours, theirs in zip(visits, truth[line] * is_plain, strict=False):
             known = {k: v for k, v in ours.items() if v != "<never written>" and k in theirs}
@@ -89,7 +90,11 @@ def test_values_are_gdbs(path, tmp_path):
     if subprocess.run(build, cwd=tmp_path, capture_output=True, check=False).returncode:
         pytest.skip("it needs clang, or the simulator's own calls")
     subprocess.run(
-        ["gdb", "-batch", "-x", "steps.py", "a.out"], cwd=tmp_path, capture_output=True, check=True
+        ["gdb", "-batch", "-x", "steps.py", "a.out"],
+        cwd=tmp_path,
+        capture_output=True,
+        check=True,
+        timeout=120,
     )
     truth = defaultdict(list)
     for line, values in json.loads((tmp_path / "stops.json").read_text()):

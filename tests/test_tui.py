@@ -139,7 +139,7 @@ def test_w_watches_a_local_that_is_in_a_register():
     @using(session)
     async def _(user):
         await user.press("c b v w c")
-        assert "changed last from 0x0 to 0x17000" in list(user.app._notifications)[-1].message
+        assert "changed last from 0x0 to 0x17000" in user.screen
 
 
 def test_input_a_fault_and_stepping_back_from_it():
@@ -231,22 +231,26 @@ def test_variables_open_and_an_expression_can_be_shown_or_watched():
         await user.press("p o o p s enter")
         assert "no 'oops' here" in list(user.app._notifications)[-1].message
         await user.press("W h e a d minus greater_than_sign n e x t enter c")
-        assert "changed head->next from 0x0 to 0x" in list(user.app._notifications)[-1].message
+        assert "changed head->next from 0x0 to 0x" in user.screen
 
 
 def test_a_run_can_start_again_otherwise_and_its_source_outlasts_it():
-    @using(Session(load_file("example:overflow")), examples={"hello": ""})
+    @using(
+        Session(load_file("example:overflow"), Config(settings={"check.memory": "off"})),
+        examples={"hello": ""},
+    )
     async def _(user):
         await user.press("c 1 right")
         assert (
             "exit 0" in user.screen and "│" not in user.screen.split("\n")[2] and "…" in user.screen
         )
-        for setting in ("kernel.patcher=evil.py:f", "carat.regions=allocation"):
-            user.app._ask_for_setting(user.app.screen)
-            await user.pilot.pause()
-            user.app.screen.query_one("Input").value = setting
-            await user.press("enter")
-        assert "plug-in" in list(user.app._notifications)[-1].message
+        user.app._ask_for_setting(user.app.screen)
+        await user.pilot.pause()
+        user.app.screen.query_one("Input").value = "kernel.patcher=evil.py:f"
+        await user.press("enter")
+        assert "plug-in" in user.screen
+        user.app.screen.query_one("Input").value = "carat.regions=allocation"
+        await user.press("enter")
         await user.press("c")
         assert "protection fault" in user.screen
         await user.press("t")

@@ -241,10 +241,12 @@ class Surveyor:
             pointer = memory.pointer(part) if self._may_point(part) else None
         except UsageError:
             pointer = None
+        is_link = part.type.kind == "pointer" and _is_same(part.type.element, whole)
         if any(unwritten := memory.unwritten(part, MOST_SHOWN)):
             text = "" if all(unwritten) else Value(memory, name, part).text
-            return Field(name, text, part.address, part.size, *place, state="unwritten")
-        is_link = part.type.kind == "pointer" and _is_same(part.type.element, whole)
+            return Field(
+                name, text, part.address, part.size, *place, state="unwritten", is_link=is_link
+            )
         is_typed = part.type.kind in ("pointer", "reference")
         if pointer is None or not (is_typed or pointer.identity):
             return Field(name, Value(memory, name, part).text, part.address, part.size, *place)

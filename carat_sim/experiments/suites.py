@@ -34,8 +34,14 @@ class Subject:
     published: tuple[tuple[str, float], ...] = ()  # a paper's figures for it, by name
 
     def load(self, usual_level: str) -> Program:
-        flags = {"include": self.include, "define": self.define, "cflags": self.cflags}
-        return load(*self.files, optimize=self.optimize or usual_level, **flags)
+        level = self.optimize or usual_level
+        return load(
+            *self.files,
+            optimize=level,
+            include=self.include,
+            define=self.define,
+            cflags=self.cflags,
+        )
 
 
 def workload(name: str, *args: object) -> Subject:

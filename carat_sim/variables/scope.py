@@ -175,6 +175,8 @@ class Scope:
     def _known(self) -> Known:
         assert self._at
         routine, pc = self._at.frame.routine, self._at.pc
+        while not self._at.pc and routine.steps[pc].instruction.opcode == "alloca":
+            pc += 1  # the parameters are named only after these
         block = routine.steps[pc].block
         return _bindings(self._context.code, routine).before(
             block, pc - routine.starts[block.label]
@@ -185,12 +187,29 @@ class Scope:
         binding = self._known.get(variable)
         if self._is_remembered(variable, binding):
             return self._remembered(variable, type_)
+        assert self._at
+        if not (binding or self._at.pc) and variable.node in self._routine.variables.words:
+            return Object(type_, data=bytes(type_.size), is_unwritten=True)
         if not binding or (word := self._value_of(binding.value)) is None:
             return Object(type_)
+        if binding.is_address and (argument := self._not_yet_stored_in(binding.value)):
+            word = self._value_of(argument)
+            return Object(type_) if word is None else _in_register(type_, argument, word)
         if binding.is_address:
             is_slot = isinstance(binding.value, Local) and self._is_slot(binding.value)
             return Object(type_, word.address if is_slot else self.memory.behind(word))
         return _in_register(type_, binding.value, word)
+
+    def _not_yet_stored_in(self, slot: Value) -> Value | None:
+        """At -O0 a function starts by copying each argument to the slot of its parameter."""
+        assert self._at
+        for step in islice(self._routine.steps, self._at.pc, None):
+            each = step.instruction
+            if each.location is not None or step.block is not self._routine.steps[0].block:
+                break
+            if each.opcode == "store" and each.operands[1] == slot:
+                return each.operands[0]
+        return None
 
     def _is_remembered(self, variable: Variable, binding: Binding | None) -> bool:
         """A pointer that is still in use is shown as it is, for a move to be seen patching it."""

@@ -1,9 +1,8 @@
-/* A few pages are used often and the rest seldom: LRU learns that, Clock nearly does, FIFO cannot.
- */
+/* A few pages are used often, the rest seldom. LRU learns that, Clock nearly does, FIFO cannot. */
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PAGE = 4096, PAGES = 200, ACCESSES = 20000 };
+enum { PAGE = 4096, PAGES = 120, ACCESSES = 20000 };
 
 int main(void) {
     char (*pages)[PAGE] = calloc(PAGES, PAGE);

@@ -28,7 +28,7 @@ from exercises.kit import (
 
 Event = tuple[str, int]
 _PROGRAM = Path(__file__).with_name("patterns.c")
-_FRAMES, _DRAWS, _LEAST, _MOST = 24, 3, 0.1, 0.55
+_FRAMES, _DRAWS, _LEAST, _MOST = 24, 3, 0.1, 0.45
 # The policy lives in the student's process, and is sent the news since it was last asked.
 _PREAMBLE = """
 from random import Random
