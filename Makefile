@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint sweep hosts pages benchmark screenshot csmith results runtime dev
+.PHONY: demo test lint sweep hosts pages benchmark screenshot csmith results book site runtime dev
 
 demo test lint:
 	$(PYTHON) start.py $@
@@ -38,6 +38,13 @@ csmith: runtime
 
 results: runtime
 	$(BIN)/python -m benchmarks.results
+
+book: runtime
+	$(BIN)/python -m publishing.chapters
+
+site: book
+	$(PYTHON) start.py setup site
+	$(BIN)/python -m publishing.site
 
 screenshot: runtime
 	$(BIN)/python -m visualize.tui.screenshot docs/screenshot.svg

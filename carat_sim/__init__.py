@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from carat_sim.compiler.signing import export_key, sign, trust_key
     from carat_sim.config import Config
     from carat_sim.errors import CaratSimError, LoadError, UsageError
+    from carat_sim.experiments.api import compare
     from carat_sim.kernel.checker.findings import Finding
     from carat_sim.kernel.process.faults import Fault
     from carat_sim.machine.events import Event
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 # Each is imported on first use, so that a process that only compiles or links starts quickly.
 _HOMES = (
     "errors", "config", "compiler.program", "compiler.build", "compiler.signing",
-    "simulator.simulator", "simulator.tools",
+    "simulator.simulator", "simulator.tools", "experiments.api",
 )  # fmt: skip
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Simulator",
     "Snapshot",
     "UsageError",
+    "compare",
     "explain",
     "export_key",
     "instrumented_ir",

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parent.parent
 GUESTS = {
     "benchmarks": "* library/* plug_in/*",
     "carat_sim/programs/bin": "*",
-    "carat_sim/programs/examples": "allocator belady dirty fork holes mountain popular reach thrash "
+    "carat_sim/programs/examples": "allocator belady dirty fork garbage holes mountain popular reach thrash "
     "uthreads",
     "carat_sim/programs/library": "calendar cancellation commands contexts environment files "
     "glibc lock_attributes parse_time scheduling threads_with_attributes timers users "
@@ -24,8 +24,9 @@ GUESTS = {
     "carat_sim/programs/library/shared": "*",
     "carat_sim/programs/probes": "*",
     "carat_sim/programs/workloads": "[!r]*",
-    "exercises/labs": "malloc/* persist/driver profile/* repair/driver replace/*",
-    "solutions": "malloc profile",
+    "docs/book/programs": "bump bytes chain copies fits lazy mapped matrix scatter sums tiny transfer twins where",
+    "exercises/labs": "collect/* demand/* segment/* malloc/* persist/driver profile/* repair/driver replace/*",
+    "solutions": "demand malloc profile",
     "tests/programs": "file_calls",
     "tests/programs/correct": "*",
     "tests/programs/libc": "hot_calls hot_jumps",
@@ -34,7 +35,7 @@ GUESTS = {
     "tests/programs/system": "*",
     "tests/programs/threads": "contention",
 }
-WRONG_ON_PURPOSE = ("tests/programs/errors/*.c*",)
+WRONG_ON_PURPOSE = ("tests/programs/errors/*.c*", "docs/book/programs/*.c")
 HEADERS = (
     "include",
     "libc/include/x86_64-linux-musl",

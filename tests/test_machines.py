@@ -339,3 +339,16 @@ def test_a_phase_leaves_out_the_warm_up(cli):
     assert [stats[k] for k in ("format", "seed", "loads", "stores", "phase")] == [1, 7, 2, 1, "hot"]
     status, _, error = cli("run", "p.c", "--stats", "t.json", "--phase", "cold")
     assert status == 2 and "its phases are hot, end" in error
+
+
+@pytest.mark.parametrize(
+    "change", ["munmap(p, SIZE)", "mprotect(p, SIZE, PROT_READ)", "if (!fork()) _exit(0); wait(0)"]
+)
+def test_a_change_to_many_pages_takes_no_more_shootdowns_than_one_to_few(change):
+    def shootdowns(pages):
+        source = f"""enum {{ SIZE = {pages} * 4096 }}; int main(void) {{
+            char *p = mmap(0, SIZE, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            for (int at = SIZE - 1; at > 0; at -= 4096) p[at] = 1; {change}; }}"""
+        return run(source, backend="paging").stats()["protection"]["shootdowns"]
+
+    assert 0 < shootdowns(2) == shootdowns(200)

@@ -38,6 +38,7 @@ def as_html(session: Session) -> str:
         if move.finished:
             break
         session.step()
+    copies = move.copies(0, _MOST_COPIES)  # while the child is still there
     session.go_to(now)
     return pages.render(
         "move_page.html",
@@ -48,6 +49,6 @@ def as_html(session: Session) -> str:
         line=place and session.program.source_line(place),
         move=move,
         steps=steps,
-        copies=move.copies(0, _MOST_COPIES),
+        copies=copies,
         span=narration.span,
     )

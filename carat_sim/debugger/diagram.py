@@ -18,6 +18,7 @@ from carat_sim.errors import UsageError
 from carat_sim.ir.c_types import VOID, CType, Types, array_of, integer, pointer_to
 from carat_sim.kernel.kernel import Kernel
 from carat_sim.machine.pointers import Pointer
+from carat_sim.notebooks import Shown
 from carat_sim.runtime.allocations import Allocation
 from carat_sim.variables.objects import Object, ObjectMemory, holding
 from carat_sim.variables.scope import Scope, frames_of
@@ -61,7 +62,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Diagram:
+class Diagram(Shown):
     boxes: dict[str, Box]
     hidden_frames: int
     hidden_blocks: int

@@ -173,7 +173,7 @@ def measure(job: tuple[Workload, Variant]) -> Row:
             if (lookups := counters.get(f"{cache}_lookups"))
         },
         "translates": backend.moves_by != "patching",
-        "had_no_large_page": wants_large and not stats["paging"]["large_pages"],
+        "had_no_large_page": wants_large and not simulator.stats()["paging"]["large_pages"],
         "page_faults": stats["paging"]["page_faults"] or stats["swap"]["ins"],
         "modelled_cycles": cycles["total"],
         "modelled_energy_pj": stats["energy"]["total"],

@@ -28,7 +28,9 @@ typedef struct Bus {
     void (*switch_)(Cpu *cpu, u32 domain, bool accelerator);
     bool uses_guards;
     bool translates;
-    u32 stops; /* how many moves and compactions have every thread stopped now */
+    u32 batches;   /* how many changes are under way that share one shootdown */
+    u64 shot_down; /* the cores that theirs has reached so far */
+    u32 stops;     /* how many moves and compactions have every thread stopped now */
     u32 domain;
     u32 core, cores;
     u32 busy_cores;   /* those that have a thread */

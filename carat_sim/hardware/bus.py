@@ -219,6 +219,17 @@ class Bus:
         finally:
             self.raw.stops -= 1
 
+    @contextmanager
+    def one_shootdown(self) -> Iterator[None]:
+        """A kernel that changes many entries at once flushes the TLBs once, and not for each."""
+        self.raw.batches += 1
+        try:
+            yield
+        finally:
+            self.raw.batches -= 1
+            if not self.raw.batches:
+                self.raw.shot_down = 0
+
     def switch(self, domain: int, accelerator: bool = False, core: int = 0) -> None:
         if (domain, accelerator) == (self.domain, self._accelerator):
             if core != self.raw.core:

@@ -13,6 +13,7 @@ from carat_sim.kernel.moves.remapping import Remapper
 from carat_sim.kernel.naming import register_at
 from carat_sim.kernel.process.forks import Fork
 from carat_sim.machine.pointers import SWAPPED, storage
+from carat_sim.notebooks import Shown
 from carat_sim.runtime.escapes import EscapePatch, RegisterPatch
 from carat_sim.simulator.views import AllocationInfo, allocation_info
 
@@ -42,7 +43,7 @@ class Copy:
     is_shared: bool
 
 
-class Move:
+class Move(Shown):
     """A fork is stepped in the same way. Its `cause` is "fork"."""
 
     def __init__(self, kernel: Kernel, mover: PhasedMove, is_brief: bool = False) -> None:

@@ -23,6 +23,7 @@ from carat_sim.libc.library import Libc
 from carat_sim.machine.events import KINDS, Event
 from carat_sim.machine.pointers import WORD, Access
 from carat_sim.machine.traps import Fatal, Shortage
+from carat_sim.notebooks import Statistics
 from carat_sim.reports import phases, text
 from carat_sim.reports.profile import Profile, profile_of
 from carat_sim.reports.statistics import statistics
@@ -342,13 +343,13 @@ class Simulator:
         """Of the run so far, or of the part that the program began with `sim_phase(phase)`."""
         now = statistics(self._kernel, self._services.devices)
         if phase is None:
-            return now
+            return Statistics(now)
         if phase not in self._kernel.phases:
             known = ", ".join(self._kernel.phases) or "none: it never called sim_phase"
             raise UsageError(f"the run has no phase '{phase}'; its phases are {known}")
         start, end, *_ = *self._kernel.phases[phase], now
         ending = {key: now[key] for key in ("exit_status", "fault", "findings", "processes")}
-        return phases.between(start, end) | ending | {"phase": phase}
+        return Statistics(phases.between(start, end) | ending | {"phase": phase})
 
     def pages_used(self) -> int:
         """The working set: how many pages the program has used since the last call."""

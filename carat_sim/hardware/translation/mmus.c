@@ -50,14 +50,16 @@ void mmus_shoot_down(Cpu *cpu, u32 domain, u64 start, u64 end) {
     Bus *bus = cpu->bus;
     mmus_catch_up(cpu);
     close_pages(&bus->open, start, end);
-    bus->mmus->shootdowns++;
     u64 reached = bus_cores_of(cpu, domain);
     for (u32 core = 0; core < bus->cores; core++) {
-        if (reached >> core & 1) {
+        if (reached >> core & 1)
             shoot_down_in(&bus->mmus->all[core], domain, start, end);
-            bus->interrupts += core != bus->core;
-        }
     }
+    u64 own = 1ULL << bus->core;
+    bus->mmus->shootdowns += !bus->shot_down;
+    bus->interrupts += __builtin_popcountll(reached & ~own & ~bus->shot_down);
+    if (bus->batches)
+        bus->shot_down |= reached | own;
     shoot_down_in(&bus->mmus->all[bus->cores], domain, start, end);
 }
 

@@ -115,23 +115,25 @@ class PagedSpace(VirtualSpace):
 
     def _empty(self, pages: PageMap, start: int, end: int) -> None:
         """Take a range out of one map. A frame is freed unless another map has it."""
-        for low, high, at in list(pages.runs(start, end)):
-            pages.cut(low, high - low)
-            for first, last, others in self._sharers.within(at, at + high - low):
-                if not others:
-                    self._give_back(first, last - first)
-                    continue
-                self._sharers.set(first, last, others - 1)
-                if others == 1:  # the one that is left may write again
-                    self._publish_to_all(low + first - at, low + last - at)
+        with self.bus.one_shootdown():
+            for low, high, at in list(pages.runs(start, end)):
+                pages.cut(low, high - low)
+                for first, last, others in self._sharers.within(at, at + high - low):
+                    if not others:
+                        self._give_back(first, last - first)
+                        continue
+                    self._sharers.set(first, last, others - 1)
+                    if others == 1:  # the one that is left may write again
+                        self._publish_to_all(low + first - at, low + last - at)
 
     def discard(self, process: int, start: int, end: int) -> None:
-        for pages, low, high in self._maps_for(start, end, process):
-            viewers = list(self.processes) if pages is self._common else [process]
-            for first, last, _ in list(pages.runs(low, high)):
-                for viewer in viewers:
-                    self._unmap(viewer, pages, first, last)
-            self._empty(pages, low, high)
+        with self.bus.one_shootdown():
+            for pages, low, high in self._maps_for(start, end, process):
+                viewers = list(self.processes) if pages is self._common else [process]
+                for first, last, _ in list(pages.runs(low, high)):
+                    for viewer in viewers:
+                        self._unmap(viewer, pages, first, last)
+                self._empty(pages, low, high)
         self.bus.invalidate()
 
     # Page tables

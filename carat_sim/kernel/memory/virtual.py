@@ -97,13 +97,14 @@ class VirtualSpace(AddressSpace):
         """Bring a process's table up to date for a range."""
         regions, unit = self.processes[process].regions, self.unit
         end = min(align_up(end, unit), self.addresses.stop)
-        for low, high, at in self.resident(start & -unit, end, process):
-            shift = at - low
-            for first, last, others in self._sharers.within(at, high + shift):
-                most = Access.READ if others else Access.WRITE
-                for begin, stop, level in regions.in_units(first - shift, last - shift, unit):
-                    permission = min(level, most) if at < self._memory.size else Access.NONE
-                    self.bus.permit(process, begin, stop, permission, shift)
+        with self.bus.one_shootdown():
+            for low, high, at in self.resident(start & -unit, end, process):
+                shift = at - low
+                for first, last, others in self._sharers.within(at, high + shift):
+                    most = Access.READ if others else Access.WRITE
+                    for begin, stop, level in regions.in_units(first - shift, last - shift, unit):
+                        permission = min(level, most) if at < self._memory.size else Access.NONE
+                        self.bus.permit(process, begin, stop, permission, shift)
 
     def _publish_map(self, pages: PageMap, start: int, end: int) -> None:
         """To each process, for the parts that it sees through this map."""

@@ -43,8 +43,9 @@ class SharingFork(Fork):
         space = self._allocator.space
         assert isinstance(space, VirtualSpace)
         child, copied_before = self._make_child(), self._tally["fork_bytes_copied"]
-        for start, end in self._private_pages():
-            self.pages_shared += space.lend(self.parent.number, child.number, start, end)
+        with space.bus.one_shootdown():
+            for start, end in self._private_pages():
+                self.pages_shared += space.lend(self.parent.number, child.number, start, end)
         for start, end, level in space.processes[self.parent.number].regions:
             space.permit(child.number, start, end, Access(level))
         for block in self.private:

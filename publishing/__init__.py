@@ -1,0 +1,1 @@
+"""Keeps the book true to the simulator, and builds the site. No package includes this."""
