@@ -14,6 +14,7 @@ from exercises.quizzes.sheets import TOPICS
 from publishing import chapters
 from publishing.listings import ROOT
 from tests.support import load_file, load_text, run
+from visualize import move_page
 
 CHAPTERS = pytest.mark.parametrize("chapter", chapters.chapters(), ids=lambda path: path.stem)
 
@@ -87,3 +88,10 @@ def test_a_move_and_a_heap_show_themselves(backend):
 def test_a_program_s_text_stays_text_in_a_notebook():
     program = load_text('#line 1 "<b>.c"\nint main(void) { char *p = malloc(1); return p[1]; }')
     assert not cells(run(program).stats())[1].b and "<b>.c" in cells(run(program).stats())[1].text
+
+
+@pytest.mark.parametrize("backend", ["carat", "paging", "segments", "dvm"])
+def test_a_fork_can_be_exported_before_its_child_is_made(backend):
+    session = Session(load_file("example:fork"), carat_sim.Config(backend=backend))
+    session.step("move")
+    assert "In the child" in move_page.as_html(session) and session.move.phase == "request"

@@ -49,10 +49,3 @@ def test_a_plot_can_be_saved(page):
     with page.expect_download() as download:
         page.locator("button").first.click()
     assert ElementTree.parse(download.value.path()).getroot().tag.endswith("svg")
-
-
-@pytest.mark.parametrize("backend", ["carat", "paging", "segments", "dvm"])
-def test_a_fork_can_be_exported_before_its_child_is_made(backend):
-    session = Session(load_file("example:fork"), Config(backend=backend))
-    session.step("move")
-    assert "In the child" in move_page.as_html(session) and session.move.phase == "request"
