@@ -87,6 +87,8 @@ class Figures:
             for label, session in rows.items()
         }
 
+        size = max(session.memory.size for session in rows.values()) >> 10
+
         def draw(axes: Axes) -> None:
             for row, areas in enumerate(spans.values()):
                 for start, end, kind in areas:
@@ -103,7 +105,7 @@ class Figures:
                 handlelength=1,
             )
             axes.set_yticks(range(len(spans)), list(spans))
-            axes.set(xlabel="physical address, in KB", xlim=(0, None))
+            axes.set(xlabel="physical address, in KB", xlim=(0, size if size <= 1024 else None))
             axes.invert_yaxis()
 
-        return self._plot(name, caption, spans, 1.0 + 0.5 * len(spans), draw)
+        return self._plot(name, caption, (spans, size), 1.0 + 0.5 * len(spans), draw)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sphinx.cmd.build import build_main
 
+from exercises.catalogue import BUNDLED, all_labs
 from publishing import slides
 from publishing.chapters import BOOK, chapters
 from publishing.listings import ROOT
@@ -19,12 +20,13 @@ _HERE = Path(__file__).parent
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _MOVE = re.compile(r"\[Step through it\]\((.*?)\)\n\n(.*?\n\n\*.*?\*)")
 # On paper, and without scripts, a move is the picture of how it ends.
-_STEPPER = """<div class="stepper"><iframe src="\\1" title="A move, to step through"></iframe>
-<a href="\\1">Open it on a page of its own</a></div><div class="still">
+_STEPPER = r"""<div class="stepper"><iframe src="\1" title="A move, to step through"></iframe>
+<a href="\1">Open it on a page of its own</a></div><div class="still">
 
-\\2
+\2
 
 </div>"""
+_LAB = re.compile(r"\[([Ll]ab \d+, )`(\w+)`\]\(\.\./labs\.md\)")
 _MARK = ".carat-site"
 
 
@@ -42,6 +44,7 @@ def _front_page() -> str:
 
 def _chapter_page(chapter: Path) -> str:
     text = _MOVE.sub(_STEPPER, _COMMENT.sub("", chapter.read_text(encoding="utf-8")))
+    text = _LAB.sub(r"[\1`\2`](../labs/\2.md)", text)
     title, _, rest = text.partition("\n")
     return f'{title}\n\n<a class="slides" href="{chapter.stem}-slides.html">Slides</a>\n{rest}'
 
@@ -54,6 +57,12 @@ def _stage(folder: Path) -> None:
     pages = {page: page.read_text(encoding="utf-8") for page in folder.rglob("*.md")}
     pages |= {folder / "book" / each.name: _chapter_page(each) for each in chapters()}
     pages |= {folder / "index.md": _front_page(), folder / "CHANGELOG.md": changes}
+    labs = [each for each in all_labs() if each.folder.parent == BUNDLED]
+    (folder / "labs").mkdir()
+    for lab in labs:
+        pages[folder / "labs" / f"{lab.name}.md"] = (lab.folder / "README.md").read_text("utf-8")
+    handouts = "\n".join(f"labs/{each.name}" for each in labs)
+    pages[folder / "labs.md"] += f"\n## Handouts\n\n```{{toctree}}\n:maxdepth: 1\n{handouts}\n```\n"
     for page, text in pages.items():
         text = text.replace("../README.md", "../index.md" if page.parent != folder else "index.md")
         page.write_text(text.replace("](../CHANGELOG.md", "](CHANGELOG.md"), encoding="utf-8")

@@ -1,5 +1,4 @@
-/* Belady's anomaly: under FIFO replacement this takes more faults in 192K of memory than in 160K.
- */
+/* Belady's anomaly: under FIFO this takes more faults in 192K of memory than in 160K. */
 #include <stdio.h>
 
 /* The textbook's reference string, where each of its five "pages" is a group of eight real ones. */

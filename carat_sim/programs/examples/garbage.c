@@ -1,5 +1,4 @@
-/* A program that never calls free. It cuts two nodes out of a list, and the collector finds them.
- */
+/* It never calls free. Two nodes are cut out of a list, and the collector finds them. */
 #include <carat_sim.h>
 #include <stdio.h>
 #include <stdlib.h>
