@@ -105,7 +105,9 @@ class Figures:
                 handlelength=1,
             )
             axes.set_yticks(range(len(spans)), list(spans))
-            axes.set(xlabel="physical address, in KB", xlim=(0, size if size <= 1024 else None))
+            top = size if size <= 1024 else 128
+            axes.set_xticks(ticks := range(0, top + 1, top // 4), [hex(e << 10) for e in ticks])
+            axes.set(xlabel="address in memory", xlim=(0, top))
             axes.invert_yaxis()
 
-        return self._plot(name, caption, (spans, size), 1.0 + 0.5 * len(spans), draw)
+        return self._plot(name, caption, (size, spans), 1.0 + 0.5 * len(spans), draw)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sphinx.cmd.build import build_main
 
-from exercises.catalogue import BUNDLED, all_labs
+from exercises.catalogue import BUNDLED, all_labs, folder_name
 from publishing import slides
 from publishing.chapters import BOOK, chapters
 from publishing.listings import ROOT
@@ -20,7 +20,7 @@ _HERE = Path(__file__).parent
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 _MOVE = re.compile(r"\[Step through it\]\((.*?)\)\n\n(.*?\n\n\*.*?\*)")
 # On paper, and without scripts, a move is the picture of how it ends.
-_STEPPER = r"""<div class="stepper"><iframe src="\1" title="A move, to step through"></iframe>
+_STEPPER = r"""<div class="stepper"><iframe src="\1" title="A figure to step through"></iframe>
 <a href="\1">Open it on a page of its own</a></div><div class="still">
 
 \2
@@ -60,7 +60,9 @@ def _stage(folder: Path) -> None:
     labs = [each for each in all_labs() if each.folder.parent == BUNDLED]
     (folder / "labs").mkdir()
     for lab in labs:
-        pages[folder / "labs" / f"{lab.name}.md"] = (lab.folder / "README.md").read_text("utf-8")
+        title, _, rest = (lab.folder / "README.md").read_text(encoding="utf-8").partition("\n")
+        setup = f"Run `carat-sim lab init labs`, and work in `labs/{folder_name(lab)}`."
+        pages[folder / "labs" / f"{lab.name}.md"] = f"{title}\n\n{setup}\n{rest}"
     handouts = "\n".join(f"labs/{each.name}" for each in labs)
     pages[folder / "labs.md"] += f"\n## Handouts\n\n```{{toctree}}\n:maxdepth: 1\n{handouts}\n```\n"
     for page, text in pages.items():

@@ -188,3 +188,9 @@ def test_a_bad_suite(cli, text, words):
     Path("suite.toml").write_text(text)
     status, _, err = cli("compare", "--suite", "suite.toml")
     assert status == 2 and words in err
+
+
+def test_a_setting_that_makes_two_variants_the_same_leaves_one(cli):
+    command = "compare", "example:hello", "--backend", "carat", "--set", "carat.guard=mpx"
+    runs = json.loads(cli(*command, "--format", "json")[1])["runs"]
+    assert [each["variant"] for each in runs] == ["carat coarse", "carat allocation", "carat split"]

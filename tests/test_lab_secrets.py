@@ -92,10 +92,11 @@ def test_a_failure_s_commands_print_its_trace_and_replay_it(cli, monkeypatch, fi
     out = cli("lab", "check", Path(file).stem)[1]
     tracing, opening = (each.split() for each in re.findall(r": carat-sim (.*)", out)[:2])
     step = int(opening[-1])
-    assert cli(*tracing)[1].splitlines()[step - 1] in out
+    assert cli(*tracing)[1].splitlines()[step - 1][7:] in out
     monkeypatch.setattr(tui, "show", (sessions := []).append)
     cli(*opening)
     assert sessions[0].evaluate("driver_done").text == str(step - 1)
+    assert Path(sessions[0].frames()[0].file).name == Path(file).name
 
 
 def test_replace_s_traces_follow_from_the_seed(cli):

@@ -87,3 +87,6 @@ def test_a_scan_a_scatter_and_a_chase_cost_more_in_turn_in_both_tiers():
 def test_a_bulk_copy_is_priced_by_the_line():
     source = "char a[6400], b[6400]; int main(int n, char **v) { memcpy(a, b, 6400 * n); memset(b, 1, 640 * n); }"
     assert run(source).stats()["cycles"]["library"] == 2 * (100 + 100 + 10)
+    typed = """char b[6400]; int main(void) { TOAST(HOST) char *a = TOAST_NEW(HOST, char, 6400); sim_phase("copy");
+        memcpy(a, b, 6400); memset(a, 1, 640); }"""
+    assert run(typed).stats("copy")["cycles"]["library"] == 2 * (200 + 10)

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from carat_sim import CaratSimError
+from carat_sim.backends import Access
 from carat_sim.backends.contract import check_contract
-from tests.support import load_file, run, start
+from tests.support import bus_for, load_file, run, start
 
 ROOT = Path(__file__).parent.parent
 SCHEMES = ROOT / "benchmarks" / "plug_in" / "schemes.py"
@@ -147,3 +148,12 @@ def test_a_setting_goes_to_each_scheme_that_knows_it(cli):
     labels = [each["variant"] for each in json.loads(output)["runs"] if each["finished"]]
     assert labels == ["paging", "nested nested.ntlb_entries=1", "nested nested.ntlb_entries=8"]
     assert cli(*command, "--set", "nested.nonsense=1")[0] == 2
+
+
+def test_a_table_can_be_peeked_at_and_an_absent_page_is_none():
+    bus = bus_for("paging")
+    bus.backend.permit(1, 1 << 44, (1 << 44) + 4096, Access.READ, -(1 << 44))
+    before = bus.counters()
+    assert bus.backend.table.peek(1, (1 << 44) + 9) == (1 << 44, (1 << 44) + 4096, -(1 << 44), 1)
+    assert bus.backend.table.peek(1, 1 << 45) is None and bus.counters() == before
+    assert bus.backend.miss(1, 1 << 45, Access.READ) is None

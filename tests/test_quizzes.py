@@ -131,9 +131,9 @@ def test_access_time_is_the_mean_over_a_million_accesses():
 def test_segments_agree_with_lab_19():
     exec(reference("segment").replace("OFFSET_BITS = 20", "OFFSET_BITS = 12"), names := {})
     for problem in class_of("segments", 20):
-        rows = (line.split() for line in problem.question[2:5])
+        rows = (line.split() for line in problem.question[3:6])
         table = {int(n): (int(b, 0), int(s, 0), False, p != "read") for n, b, s, p in rows}
-        accesses = (line.split() for line in problem.question[6:])
+        accesses = (line.split() for line in problem.question[7:])
         found = (names["translate"](table, int(at, 0), kind == "write") for kind, at in accesses)
         assert problem.result == ", ".join(hex(each) if each else "fault" for each in found)
 

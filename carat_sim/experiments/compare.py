@@ -72,7 +72,7 @@ def variants(
 
     A setting goes to each back end that knows it.
     """
-    found = {}
+    found: dict[object, Variant] = {}
     fixed = {key.lower() for key in (*base.settings, *sweeps)}
     if "machine.page" in fixed:  # the usual large pages are those of a machine with 4 KB ones
         fixed.add("paging.page")
@@ -90,7 +90,9 @@ def variants(
             config = _with(replace(base, backend=name, settings=given), choices)
             own = {key: value for key, value in swept.items() if _has(backend, key)}
             variant = Variant(" ".join([backend.name, *chosen.values()]), own, config)
-            found[variant.label] = variant
+            # What the user has set can make two of the usual variants the same.
+            values_used = setup.settings_of(config).written() | own
+            found.setdefault((name, *sorted(values_used.items())), variant)
     return list(found.values())
 
 

@@ -20,6 +20,7 @@ def segments(random: Random) -> Problem:
     ).kernel.bus.backend
     question = [
         "An address is four hexadecimal digits: the segment, and then three of offset.",
+        "No segment grows down.",
         "  segment  base     bound  permission",
     ]
     table = {}

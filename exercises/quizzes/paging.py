@@ -121,7 +121,7 @@ def page_table_size(random: Random) -> Problem:
     ]
     for level in range(levels, 0, -1):
         count = len({number // entries**level for number in pages})
-        answer += [f"  Level {level}: a table covers {entries**level} pages, and {count} needed."]
+        answer += [f"  Level {level}: a table covers {entries**level} pages, so it takes {count}."]
     answer += [f"That is {tree // page} tables, or {tree} bytes."]
     blanks = [Blank("The linear table, in bytes", linear), Blank("The tree, in bytes", tree)]
     return Problem(question, answer, f"linear {linear}, tree {tree}", blanks)

@@ -59,7 +59,8 @@ def init_action(options: Namespace) -> None:
     print(f"{options.folder}: added {added} files{left}.")
     if own := [lab.name for lab in course.labs if options.course and lab.folder.parent != BUNDLED]:
         print(f"It has a copy of the tests of {', '.join(own)}, but for those in {PRIVATE}/.")
-    print(f"Go there, read {folder_name(course.labs[0])}/README.md, and run `carat-sim lab watch`.")
+    print(f"Go there, read a lab's handout, such as {folder_name(course.labs[0])}/README.md,")
+    print("and run `carat-sim lab watch`.")
 
 
 def list_action(options: Namespace) -> None:
@@ -166,9 +167,21 @@ def open_action(options: Namespace) -> int:
         config = replace(run.config, seed=options.seed)
         session = Session(run.program(), config, args=run.args, stdin=run.stdin or None)
         if options.at:
-            session.break_at(*trace.breakpoint(options.at))
-            session.step("breakpoint")
+            _go_to_step(session, trace.breakpoint(options.at), lab.starter.name)
         return tui.show(session)
+
+
+def _go_to_step(session: Session, stop: tuple[str, int, str], own_file: str) -> None:
+    """To its first line in the student's file, or else to the driver's line before it."""
+    session.break_at(*stop)
+    session.step("breakpoint")
+    session.clear(*stop[:2])
+    start = session.moment
+    while session.status is None and session.evaluate(stop[2]).text in ("1", "true"):
+        if Path(session.frames()[0].file).name == own_file:
+            return
+        session.step("line into")
+    session.go_to(start)
 
 
 def trace_action(options: Namespace) -> None:
@@ -178,7 +191,8 @@ def trace_action(options: Namespace) -> None:
     if not options.trace:
         return print("\n".join(lab.traces))
     trace = lab.traces[choose("trace", options.trace, lab.traces)](options.seed)
-    return print("\n".join(trace.lines))
+    numbered = (f"{number:>5}  {line}" for number, line in enumerate(trace.lines, 1))
+    return print("\n".join(numbered if trace.run else trace.lines))
 
 
 def quiz_action(options: Namespace) -> None:

@@ -41,6 +41,11 @@ _WALKS = (
     "What a walk or a miss costs depends on the paper's own machine, whose figures it does not "
     "give."
 )
+_SERIAL_GUPS, _NO_OVERLAP = "GUPS, with no overlap", {"cache.overlap": 1, "cache.walkers": 1}
+_DESCENT = (
+    "Our model takes the loop down a tree for a chase, so none of its misses overlap, while the "
+    "array's do. A real core overlaps both."
+)
 _VIRTUAL = machine("paging", {"cache.model": "on", "paging.mapping": "eager"}, memory="32G")
 _PHYSICAL = machine("none", {"cache.model": "on"}, memory="32G")
 
@@ -105,10 +110,15 @@ def _array_trials(scale: Scale) -> dict[Key, Trial]:
         subjects["red-black tree", how] = workload("rbtree", scale.pick(100_000, 2_000_000))
     subjects["options", "flat"] = probe("pricing", scale.pick(100_000, 2_000_000), "flat")
     subjects["options", "iterator"] = probe("pricing", scale.pick(100_000, 2_000_000), "tree")
-    return {
+    trials = {
         key: Trial(subject, _VIRTUAL if key[1] == "flat" else _PHYSICAL)
         for key, subject in subjects.items()
     }
+    for how in ("flat", "naive"):
+        usual = trials["GUPS", how]
+        config = replace(usual.config, settings={**usual.config.settings, **_NO_OVERLAP})
+        trials[_SERIAL_GUPS, how] = replace(usual, config=config)
+    return trials
 
 
 def _time(stats: Stats, width: int) -> float:
@@ -149,7 +159,10 @@ def _arrays(results: Results) -> Findings:
             in_words("faster than an array", under(1, TIMES)),
             slowdown("GUPS", "naive"),
             False,
-            controls=controls("GUPS", "naive"),
+            controls=[
+                *controls("GUPS", "naive"),
+                Control(_DESCENT, "with no overlap for either", slowdown(_SERIAL_GUPS, "naive")),
+            ],
             suspect=_WALKS,
         ),
         Claim(

@@ -34,6 +34,7 @@ _WRAPPERS = (
 )
 _PLAIN_COPY = "The paper's baseline is a bare call of memcpy, and ours includes the loop around it."
 _EACH_PAGE = "The paper's capabilities are for pages, and we check only a buffer's first."
+_QUICK_WRITES = "In the paper a write has a fast path that needs no look-up, and here it has none."
 _SKIP_LIST = (
     "A write in the paper's store allocates and copies a value through calls that each need a "
     "transition. Ours makes one transition for any operation."
@@ -142,7 +143,7 @@ def _applications(results: Results) -> Findings:
             writing[0],
             False,
             Trend("Is it below that at 99%?", writing[0] < reading[0]),
-            suspect=_SKIP_LIST,
+            [Control(_QUICK_WRITES, "with a look-up only for the reads", writing[0] * 0.5)],
         ),
         Claim(
             "Overhead of the store with MPK, at 99% reads",

@@ -111,7 +111,7 @@ class MmuBackend(BackendInC):
     def miss(self, domain: int, address: int, access: Access) -> Mapping | None:
         """No TLB has an address. Return a mapping that covers its page, or None for a fault."""
         found: Mapping = self._walk(address, access)
-        return found
+        return found if found.permission else None
 
     def _ask(self, domain: int, address: int, access: int) -> None:
         try:

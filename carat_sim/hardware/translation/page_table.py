@@ -77,15 +77,22 @@ class PageTable:
         return bool(self.raw.was_visible)
 
     def steps(self, domain: int, address: int) -> list[Step]:
-        """What a walk would read. This counts nothing, and changes no cache."""
+        """What a walk would read."""
+        self.peek(domain, address)
+        walked = self._walker.steps[0 : self._walker.step_count]
+        return [Step(each.level, each.slot, each.entry) for each in walked]
+
+    def peek(self, domain: int, address: int) -> Mapping | None:
+        """What a walk would find. This counts nothing, and changes no cache."""
         if not self._walker:
             self._walker = self._state.take("Walker")
             self._walker.cache.sets, self._walker.kind = 1, c.OTHER_REFS
         raw, walker, memory = self.raw, self._walker, self.memory.raw
         kept, memory.caches, raw.locate = (memory.caches, raw.locate), c.ffi.NULL, c.ffi.NULL
-        c.page_table_walk(raw, walker, domain, address)
+        found = c.page_table_walk(raw, walker, domain, address)
         memory.caches, raw.locate = kept
-        return [Step(e.level, e.slot, e.entry) for e in walker.steps[0 : walker.step_count]]
+        mapping = Mapping(found.start, found.end, found.shift, found.permission)
+        return mapping if mapping.permission else None
 
     def root(self, domain: int) -> int:
         return int(c.page_table_root(self.raw, domain))

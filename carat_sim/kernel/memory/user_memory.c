@@ -14,7 +14,7 @@ static void count_words(Cpu *cpu, u64 size) {
 }
 
 /* A core copies or fills a long range a line at a time, so those words have another price. */
-static void count_bulk(Cpu *cpu, u64 size, u64 ranges) {
+void user_count_bulk(Cpu *cpu, u64 size, u64 ranges) {
     if (size >= BULK_LINE && !has_trapped(cpu) && !cpu->context->on_accelerator) {
         cpu->bulk_words += ranges * (size / 8);
         cpu->bulk_lines += ranges * ((size + BULK_LINE - 1) / BULK_LINE);
@@ -192,7 +192,7 @@ static void fill_piece(Cpu *cpu, Piece piece, u64 done, void *byte) {
 
 void user_fill(Cpu *cpu, u64 address, u8 byte, u64 size, bool is_guarded) {
     each_piece(cpu, address, size, WRITE, is_guarded, fill_piece, &byte);
-    count_bulk(cpu, address < LIBRARY_START && !is_in_library(cpu->context) ? size : 0, 1);
+    user_count_bulk(cpu, address < LIBRARY_START && !is_in_library(cpu->context) ? size : 0, 1);
 }
 
 /* A copy on its way between two ranges that may each lie in many pieces. */
@@ -246,7 +246,7 @@ void user_copy(Cpu *cpu, u64 target, u64 source, u64 size, bool is_guarded) {
         u64 to = reach_range(cpu, target, size, WRITE, is_guarded);
         if (!has_trapped(cpu))
             escapes_copy(cpu, to, from, size);
-        count_bulk(cpu, size, 2);
+        user_count_bulk(cpu, size, 2);
         return;
     }
     BUFFER(bytes);
@@ -254,7 +254,7 @@ void user_copy(Cpu *cpu, u64 target, u64 source, u64 size, bool is_guarded) {
     Copy copy = {&bytes, &held};
     each_piece(cpu, source, size, READ, false, pack_piece, &copy);
     each_piece(cpu, target, size, WRITE, false, unpack_piece, &copy);
-    count_bulk(cpu, size, 2);
+    user_count_bulk(cpu, size, 2);
 }
 
 /* realloc's copy. Unless pages can fault it is unchecked, so the old block may be swapped out. */
@@ -265,7 +265,7 @@ void user_take_over(Cpu *cpu, u64 target, u64 source, u64 size) {
     }
     count_words(cpu, size);
     count_words(cpu, size);
-    count_bulk(cpu, size, 2);
+    user_count_bulk(cpu, size, 2);
     touch(cpu, source, (Piece){storage(source), size}, READ);
     touch(cpu, target, (Piece){target, size}, WRITE);
     traffic_trace_words(cpu, source, size, READ);

@@ -15,6 +15,7 @@ from carat_sim.kernel.naming import locations_of, users_place
 from carat_sim.kernel.process.process import Call
 from carat_sim.libc.abi import Int, Ptr, Size, export
 from carat_sim.libc.library import Libc
+from carat_sim.machine import mechanisms
 from carat_sim.machine.frames import TRACE_DEPTH
 from carat_sim.machine.pointers import FIRST_ADDRESS, Access
 from carat_sim.machine.traps import Blocked, Fatal, Syscall
@@ -133,6 +134,7 @@ def __proxy_copy(
     if size:
         with runtime_of(c).one_call():
             _write(c, into, target, _read(c, out_of, source, size), then)
+        c.machine.call(mechanisms.c.user_count_bulk, size, 2)
 
 
 @export()
@@ -140,3 +142,4 @@ def __proxy_fill(c: Libc, space: Int, target: Ptr, byte: Int, size: Size, then: 
     if size:
         size = min(size, c.machine.memory.size + 1)  # which is enough to fault
         _write(c, space, target, Data(bytes([byte % 256]) * size), then)
+        c.machine.call(mechanisms.c.user_count_bulk, size, 1)

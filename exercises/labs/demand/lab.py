@@ -23,9 +23,9 @@ _TASKS = ("zeros", "refusals", "files", "dirty")
 _FILE_ROOM = 8 * PAGE
 _RETRIES, _SEGMENTATION_FAULT, _BUS_ERROR = -1, -2, -3
 _ENDINGS = {
-    _RETRIES: "faulted again and again",
-    _SEGMENTATION_FAULT: "ended in SEGMENTATION_FAULT",
-    _BUS_ERROR: "ended in BUS_ERROR",
+    _RETRIES: "fault again and again",
+    _SEGMENTATION_FAULT: "end in SEGMENTATION_FAULT",
+    _BUS_ERROR: "end in BUS_ERROR",
 }
 _MISUSES = {
     10: "you named a page by an address that is not its first",
@@ -142,10 +142,12 @@ def _expected(step: Step, areas: list[Area]) -> tuple[int, int, int]:
 def _difference(step: Step, found: tuple[int, ...], expected: tuple[int, ...]) -> str:
     if found[0] != expected[0]:
         got, right = (
-            _ENDINGS.get(each, f"gave {each}" if step.kind == "read" else "was done")
+            _ENDINGS.get(each, f"give {each}" if step.kind == "read" else "succeed")
             for each in (found[0], expected[0])
         )
-        return f"it {got}, but the right result is that it {right}"
+        is_byte = min(found[0], expected[0]) >= 0
+        clue = ". Check what you put in the frame, and from where in the file" * is_byte
+        return f"it should {right}, but your handler made it {got}{clue}"
     if found[1] != expected[1]:
         return f"you took {found[1]} frames, not {expected[1]:d}"
     return f"you wrote {found[2]} bytes to the file, not {expected[2]}"

@@ -28,10 +28,11 @@ from exercises.runs import driver_variable, replay_advice
 Call = tuple[int, int]  # a slot, and its new size; 0 frees it
 _DRIVER = Path(__file__).with_name("driver.c")
 _DRIVERS_OWN = ("main", "heap_grow", "driver_is_intact")
-_MOST_GLOBALS = 1024
+_MOST_GLOBALS, _HEAP_SIZE = 1024, 1 << 20
+_WHEN_FULL = " with the heap full. Is freed space used again, split, and joined to its neighbours?"
 _COMPLAINTS = {
     1: "found that the block's bytes had been changed",
-    2: "returned NULL. Is freed space used again, and are free neighbours joined?",
+    2: "returned NULL",
     3: "returned a block that is not all inside the heap",
     4: "did not keep the block's bytes",
 }
@@ -147,6 +148,9 @@ def _judge(calls: list[Call], simulator: Simulator) -> int:
     _check_places(calls[:done], places)
     if done < len(calls):
         why = _COMPLAINTS.get(simulator.status or 0, ending(simulator))
+        if simulator.status == 2:
+            is_full = size + 2 * calls[done][1] > _HEAP_SIZE
+            why += _WHEN_FULL if is_full else ", though the heap could still have grown"
         raise _Failed(done, why + (f": {simulator.faults[0].message}" if simulator.faults else ""))
     if any(driver_variable(simulator, "heap")[size:]):
         raise _Failed(done - 1, f"or an earlier one wrote past the end of the heap, at {size}")

@@ -232,8 +232,8 @@ def beats_lru(random: Random) -> Outcome:
         closed.append((ours - theirs) / (ours - best))
         told.append(f"{pattern}: {theirs} faults; LRU has {ours}, and the optimum {best}")
     told.append(f"with {_FRAMES} frames, you close {mean(closed):.0%} of the gap")
-    others = " and ".join(map(str, seeds[1:]))
-    told.append(f"The traces: carat-sim lab trace replace loop --seed {seeds[0]}; also {others}")
+    told.append(f"Each count is a sum over the traces of the seeds {', '.join(map(str, seeds))}.")
+    told.append(f"See one: carat-sim lab trace replace loop --seed {seeds[0]}")
     return Outcome(between(mean(closed), _LEAST, _MOST), "\n".join(told))
 
 
