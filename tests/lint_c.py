@@ -48,6 +48,7 @@ def tidy(source):
     headers = (
         "-nostdinc",
         f"-isystem{programs.INCLUDE}",
+        f"-I{ROOT / 'exercises' / 'labs' / source.stem}",  # a solution includes its lab's header
         *(f"-isystem{ZIG_FOLDER / 'lib' / each}" for each in HEADERS),
     )
     flags = (

@@ -63,3 +63,8 @@ def geometric_mean(values: Iterable[float]) -> float:
 def mean_overhead(overheads: Iterable[float]) -> float:
     """The papers average run times, not overheads."""
     return geometric_mean(1 + each for each in overheads) - 1
+
+
+def references_in_32_bits(stats: Stats) -> int:
+    """A binary also saves and restores each return address, and its library moves 4-byte words."""
+    return references(stats) + int(stats["library_words"] + 2 * stats["calls"])

@@ -20,13 +20,14 @@ from carat_sim.experiments.papers import (
     carat_moves,
     dvm,
     mondrian,
+    mondrian_packets,
     tlbs,
     toast,
 )
 from carat_sim.experiments.scale import Scale
 from carat_sim.experiments.trials import Key, Stats, Trial, carry_out
 
-_PAPERS = (carat_guards, carat_moves, tlbs, mondrian, dvm, blocks, toast)
+_PAPERS = (carat_guards, carat_moves, tlbs, mondrian, mondrian_packets, dvm, blocks, toast)
 EXPERIMENTS = {each.name: each for paper in _PAPERS for each in paper.EXPERIMENTS}
 Report = dict[str, Any]
 # `make results` writes the claims of a run at full size here, so that a quick run can cite them.

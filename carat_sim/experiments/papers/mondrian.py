@@ -1,4 +1,4 @@
-"""Mondrian: what its tables cost, and zero-copy networking. Its bounds hold for each program."""
+"""Mondrian: what its tables cost. Its bounds hold for each program."""
 
 from __future__ import annotations
 
@@ -22,11 +22,16 @@ from carat_sim.experiments.claims import (
     over,
     share,
     under,
-    untestable,
 )
-from carat_sim.experiments.measures import Results, count, mean, ratio, references
+from carat_sim.experiments.measures import (
+    Results,
+    count,
+    mean,
+    ratio,
+    references,
+    references_in_32_bits,
+)
 from carat_sim.experiments.scale import Scale
-from carat_sim.experiments.suites import probe
 from carat_sim.experiments.trials import Key, Stats, Trial, each_under_each, machine
 from carat_sim.machine.pointers import PAGE
 
@@ -43,11 +48,6 @@ _PROGRAMS = (
     "rbtree",
 )
 _PAPERS_WORST_PLB = 0.03  # misses for each reference
-_PACKETS, _PAYLOAD = 351, 1460
-_ODD_PACKETS = (
-    "Our packets are all full. The paper's came from a trace, in which smaller ones each need "
-    "their own translation records."
-)
 _ONE_TLB = {
     "paging.tlb_entries": 60,
     "paging.tlb_ways": 60,
@@ -103,13 +103,8 @@ def _extra(stats: Stats) -> float:
     return ratio(count(stats, "table_refs"), references(stats))
 
 
-def _references_in_32_bits(stats: Stats) -> int:
-    """A binary also saves and restores each return address, and its library moves 4-byte words."""
-    return references(stats) + int(stats["library_words"] + 2 * stats["calls"])
-
-
 def _extra_in_32_bits(stats: Stats) -> float:
-    return ratio(count(stats, "table_refs"), _references_in_32_bits(stats))
+    return ratio(count(stats, "table_refs"), references_in_32_bits(stats))
 
 
 def _loads_a_lookup(stats: Stats) -> float:
@@ -324,48 +319,6 @@ def _caches(results: Results) -> Findings:
     )
 
 
-def _packet_trials(scale: Scale) -> dict[Key, Trial]:
-    return {
-        ("packets", how): Trial(probe("packets", _PACKETS, how), machine("mmp"))
-        for how in ("copy", "translate")
-    }
-
-
-def _zero_copy(results: Results) -> Findings:
-    copying, translating = (results["packets", how]["kernel"] for how in ("copy", "translate"))
-    rows = {
-        how: [_references_in_32_bits(stats), count(stats, "table_refs"), references(stats)]
-        for how, stats in (("copy", copying), ("translate", translating))
-    }
-    saved = 1 - sum(rows["translate"][:2]) / sum(rows["copy"][:2])
-    space = count(translating, "final_table_bytes") / (_PACKETS * _PAYLOAD)
-    seamed = ratio(count(translating, "seamed_accesses"), references(translating))
-    claims = [
-        Claim(
-            "Share of references saved",
-            share(0.52),
-            saved,
-            trend=Trend("Are any saved?", saved > 0),
-        ),
-        Claim(
-            "Space for tables and translation records", about(0.296), space, suspect=_ODD_PACKETS
-        ),
-        Claim(
-            "Share of references that are seamed",
-            about(0.005),
-            seamed or None,
-            why_untested="Each payload is whole words, so no word is seamed.",
-        ),
-        untestable(
-            "References that cross a cache line",
-            "11%",
-            "It follows from the paper's own trace of packets.",
-        ),
-    ]
-    columns = ["the program's references", "table references", "the program's, in 8-byte words"]
-    return Findings(dict.fromkeys(columns, "{:,}"), rows, columns[:2], "references", claims)
-
-
 _METHOD = "The PLB has 60 entries. Space is the final tables over the permitted bytes."
 EXPERIMENTS = (
     Experiment(
@@ -406,12 +359,5 @@ EXPERIMENTS = (
         _under({"none": machine("none", _CACHES), "mini-SST": machine("mmp", _FINE | _CACHES)}),
         _caches,
         takes_suite=True,
-    ),
-    Experiment(
-        "mmp-zero-copy",
-        "Mondrian, section 5.3.1",
-        "500 KB of payload is delivered, then read once. Words are counted as 32 bits.",
-        _packet_trials,
-        _zero_copy,
     ),
 )

@@ -95,7 +95,6 @@ static void flush_cores(Cpu *cpu, u32 domain, Change change, bool is_lost) {
 }
 
 void mondrian_permit(Cpu *cpu, u32 number, u64 start, u64 end, Access permission, i64 shift) {
-    Mondrian *mondrian = cpu->scheme;
     Permissions *domain = mondrian_domain(cpu, number);
     end = min(end, MONDRIAN_LIMIT);
     if (start >= end)

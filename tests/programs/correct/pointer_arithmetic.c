@@ -35,10 +35,12 @@ int main(void) {
            container_of(task->name, struct task, name)->id);
     free(task);
 
-    one_based = (long *)malloc(3 * sizeof(long)) - 1;
+    one_based = malloc(3 * sizeof(long));
+    one_based -= 1;
     for (int i = 1; i <= 3; i++)
         one_based[i] = i;
-    middle = (char *)malloc(10) + 5;
+    middle = malloc(10);
+    middle += 5;
     hidden = ~(uintptr_t)calloc(1, 8);
     printf("%ld %d\n", one_based[3], *(int *)~hidden);
 

@@ -43,7 +43,10 @@ int main(void) {
     int whole[16];
     part[0] = 4;
     memcpy(whole, part, sizeof whole);
-    part = realloc(part, 4096);
+    void *larger = realloc(part, 4096);
+    if (!larger)
+        abort();
+    part = larger;
     memmove(part + 1, part, 60);
     printf("%d %d\n", whole[0], part[1]);
     free(part);
