@@ -34,7 +34,9 @@ class Figures:
         return f"![{caption}](figures/{name}.svg)\n\n*{caption}*"
 
     def heap(self, name: str, caption: str, session: Session) -> str:
-        return self._image(name, caption, svg.as_svg(Scene(session.diagram(), Layout(_WIDTH))))
+        return self._image(
+            f"heap-{name}", caption, svg.as_svg(Scene(session.diagram(), Layout(_WIDTH)))
+        )
 
     def move(self, name: str, caption: str, session: Session) -> str:
         """The move that is under way. The site puts its page in place of the link."""

@@ -66,5 +66,6 @@ def source(path: str, *names: str) -> str:
     """Some functions or classes of the simulator's."""
     text = (ROOT / "carat_sim" / path).read_text(encoding="utf-8")
     language, cut = ("python", _python) if path.endswith(".py") else ("c", _c)
-    listing = "\n\n".join(cut(text, name) for name in names)
+    between = "\n\n\n" if language == "python" else "\n\n"
+    listing = between.join(cut(text, name) for name in names)
     return f"From `carat_sim/{path}`:\n\n{fenced(language, listing)}"

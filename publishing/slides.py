@@ -19,7 +19,7 @@ _MOVE = re.compile(r"\[Step through it\]\((.*?)\).*", re.DOTALL)
 
 
 def _coloured(code: str, language: str, _: str) -> str:
-    formatter = HtmlFormatter(nowrap=True, noclasses=True)
+    formatter = HtmlFormatter(nowrap=True, noclasses=True, style="xcode")
     return str(highlight(code, get_lexer_by_name(language), formatter))
 
 

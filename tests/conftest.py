@@ -1,6 +1,7 @@
 import os
 import signal
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -17,9 +18,19 @@ _COMMON = {
     "database": None,
     "suppress_health_check": list(HealthCheck),
 }
-settings.register_profile("quick", max_examples=25, **_COMMON)
+settings.register_profile("quick", max_examples=15, **_COMMON)
 settings.register_profile("sweep", max_examples=400, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    seen = Counter()
+    for item in items:
+        if (share := item.get_closest_marker("one_in")) and not item.get_closest_marker("sweep"):
+            if seen[item.function] % share.args[0]:
+                item.add_marker(pytest.mark.sweep)
+            seen[item.function] += 1
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -46,11 +46,13 @@ remapping = pytest.mark.parametrize("backend", ["paging", "dvm"])
 @pytest.mark.parametrize(
     "sizes", [pytest.param({}, marks=pytest.mark.sweep), TINY], ids=["default", "tiny"]
 )
+@pytest.mark.one_in(3)
 def test_contract(backend, variant, sizes):
     check_contract(backend, variant | sizes)
 
 
 @pytest.mark.parametrize("path", ALL_PROGRAMS, ids=lambda path: path.stem)
+@pytest.mark.one_in(3)
 def test_programs_print_the_same(path):
     """Three variants a program, so that each variant meets several."""
     choose = random.Random(path.stem)

@@ -21,6 +21,7 @@ SPLIT = {"kernel.stack": "split", "kernel.block_size": "4K"}
 @pytest.mark.parametrize(
     "path", corpus("movable", "exposed", "language", "threads", "libc"), ids=lambda p: p.stem
 )
+@pytest.mark.one_in(3)
 def test_programs_do_not_notice_a_split_stack(path):
     assert_native_output(path, "g", SPLIT, move_every=211)
 

@@ -35,6 +35,7 @@ def some(paths, every):
 
 
 @pytest.mark.parametrize("number, path", some(ERRORS, 1))
+@pytest.mark.one_in(3)
 def test_a_bug_is_found_at_its_line_and_its_twin_is_clean(number, path):
     backend, level = list(BACKENDS)[number % len(BACKENDS)], "gg0"[number % 3]
     options = {"backend": backend, "move_every": 37, "max_steps": 200_000}
@@ -64,8 +65,11 @@ def test_every_bug_under_every_back_end(backend, level):
         assert found(simulator)[0] == expected(path), path.name
 
 
-@pytest.mark.parametrize("level", "g0")
-@pytest.mark.parametrize("path", CORRECT, ids=lambda path: path.name)
+@pytest.mark.parametrize("level", ["g", pytest.param("0", marks=pytest.mark.sweep)])
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(e, marks=[pytest.mark.sweep] * (e.suffix == ".cpp"), id=e.name) for e in CORRECT],
+)
 def test_a_correct_program_is_clean(path, level):
     simulator = run(load_file(path, level), move_every=997 if level == "g" else None)
     assert simulator.reports() == []

@@ -167,7 +167,7 @@ def test_a_program_that_fails_costs_a_suite_only_itself(cli, suite):
     assert (
         status == 1
         and "ended with status 1" in err
-        and "Failed runs: 1 of " in " ".join(out.split())
+        and "Failed runs: 2 of 4" in " ".join(out.split())
     )
     assert "Split stacks" in out
 

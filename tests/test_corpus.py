@@ -36,6 +36,7 @@ def check_moves(path, level, **options):
 
 @each("movable", "exposed")
 @levels
+@pytest.mark.one_in(2)
 def test_moves_are_invisible(path, level):
     check_moves(path, level, move_every=7, move_unit="page", seed=1)
     check_moves(
@@ -55,6 +56,7 @@ def test_moves_are_invisible_on_every_schedule(path, level):
 
 
 @each("movable", "exposed", "libc", "threads")
+@pytest.mark.one_in(3)
 def test_swap_compaction_and_a_neighbour_are_invisible(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     simulator = start(
@@ -74,6 +76,7 @@ def test_swap_compaction_and_a_neighbour_are_invisible(path, tmp_path, monkeypat
 
 @each("language", "libc", "threads")
 @levels
+@pytest.mark.one_in(3)
 def test_language_and_library(path, level):
     assert_native_output(path, level, move_every=211 if level == "g" else None)
 
@@ -125,6 +128,7 @@ def test_no_protection_catches_nothing(path):
 @pytest.mark.parametrize(
     "name", sorted(set(programs.examples()) - {"watch", "pinned", "mountain", "reach"})
 )
+@pytest.mark.one_in(2)
 def test_examples_do_not_notice_moves(name):
     program = load_file(f"example:{name}")
     still, moving = (

@@ -15,8 +15,8 @@ CPP = PROGRAMS / "cpp"
     [
         pytest.param("containers", "g", marks=pytest.mark.sweep),
         ("exceptions", "g"),
-        ("exceptions", "2"),
-        ("services", "g"),
+        pytest.param("exceptions", "2", marks=pytest.mark.sweep),
+        pytest.param("services", "g", marks=pytest.mark.sweep),
     ],
 )
 def test_programs_print_the_same_and_pin_nothing(name, level):

@@ -63,6 +63,7 @@ def line(session):
     steps=st.lists(st.tuples(st.sampled_from(UNITS), st.booleans()), min_size=8, max_size=20),
     first=st.integers(0, 900),
 )
+@pytest.mark.one_in(3)
 def test_any_steps_end_where_ticking_straight_there_does(backend, steps, first):
     config = Config(backend=backend, memory="32M", move_every=97, settings={"kernel.quantum": 30})
     session, straight = (Session(load_text(BUSY), config) for _ in range(2))

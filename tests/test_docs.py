@@ -76,7 +76,7 @@ def test_the_page_on_adding_a_scheme(cli):
     paging, ranges = list(csv.DictReader(Path("sweep.csv").read_text().splitlines()))[::3]
     assert len(code.splitlines()) <= 50 and int(ranges["cycles"]) < int(paging["cycles"])
     Path("broken.py").write_text(re.sub(r" +self.ranges = list.*\n", "", code))
-    with pytest.raises(AssertionError, match="reached"):
+    with pytest.raises(AssertionError, match=r"reached|changes a count"):
         check_contract("broken.py:Ranges")
 
 

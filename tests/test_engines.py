@@ -48,6 +48,7 @@ def agree_on(path, level, seed):
 
 
 @pytest.mark.parametrize("path", ALL_PROGRAMS, ids=lambda path: path.stem)
+@pytest.mark.one_in(2)
 def test_the_tiers_agree(path):
     agree_on(path, random.Random(path.stem).choice("g2"), 0)
 
@@ -229,6 +230,7 @@ def test_ctrl_c_stops_native_code(tmp_path):
     assert child.returncode == 130 and "interrupted after" in report and "spin.c:3" in report
 
 
+@pytest.mark.sweep
 def test_two_runs_share_a_cache_and_rebuild_what_is_damaged(tmp_path, monkeypatch):
     monkeypatch.setenv("CARAT_SIM_CACHE", str(tmp_path))
     path = PROGRAMS / "speed" / "fib.c"

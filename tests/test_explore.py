@@ -64,6 +64,7 @@ def test_it_finds_the_one_event_and_records_it(source, config, event, status, ou
     ],
     ids=["last iteration", "another caller", "last round", "philosophers"],
 )  # fmt: skip
+@pytest.mark.one_in(2)
 def test_it_finds_a_race_on_a_line_that_has_run_safely(body, rounds, events):
     source = """pthread_mutex_t m[3]; int n[3], turn;
     static void L(int i) { pthread_mutex_lock(m + i); }

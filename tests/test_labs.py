@@ -81,6 +81,7 @@ ANSWERS = [
 
 
 @pytest.mark.parametrize("name, most, told, changes", ANSWERS, ids=lambda each: str(each)[:12])
+@pytest.mark.one_in(3)
 def test_a_wrong_answer_loses_points_for_its_own_reason(name, most, told, changes, no_shrinking):
     result = check(LABS[name], changed(name, *changes).encode())
     assert result["score"] <= most and told in as_text(result), as_text(result)
@@ -94,6 +95,7 @@ def test_no_mark_hangs_on_the_seed(name, most, told, changes, no_shrinking):
 
 
 @pytest.mark.parametrize("name", [each for each in IN_PYTHON if each != "properties"])
+@pytest.mark.one_in(2)
 def test_a_constant_earns_nothing(name, no_shrinking):
     starter = LABS[name].starter.read_text(encoding="utf-8")
     for constant in CONSTANTS:
@@ -112,6 +114,7 @@ def test_a_failure_is_shown_on_a_small_case_with_a_way_to_open_it():
 
 
 @pytest.mark.parametrize("name", LABS)
+@pytest.mark.one_in(2)
 def test_each_lab_opens_and_steps_in_the_debugger(name):
     lab = LABS[name]
     with kit.plugged_in(submission_of(lab, reference(name).encode())):

@@ -44,6 +44,7 @@ int main(void) { pthread_t t[3]; pthread_barrier_init(&all, 0, 4);
 
 
 @pytest.mark.parametrize("backend, settings", MACHINES.values(), ids=MACHINES)
+@pytest.mark.one_in(3)
 def test_each_keeps_the_contract(backend, settings):
     check_contract(backend, settings)
 

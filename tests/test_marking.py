@@ -105,6 +105,7 @@ PLAIN_TOTALS = {"ada": "4", "Grace": "10", "alan": "10", "'=1+1": "10", "broken"
     ],
     ids=["canvas", "moodle", "blackboard", "classroom", "plain"],
 )
+@pytest.mark.one_in(2)
 def test_each_student_gets_one_row_and_each_file_a_fate(files, expected, wrapping, cli):
     if wrapping == "zip":
         Path("class.zip").write_bytes(zipped(files))

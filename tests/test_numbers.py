@@ -119,6 +119,7 @@ def test_round_trips_print_what_they_do_natively(chosen, last_trip, choose):
 
 @pytest.mark.parametrize("level", "g2")
 @pytest.mark.parametrize("path", corpus("numbers"), ids=lambda path: path.stem)
+@pytest.mark.one_in(3)
 def test_on_every_back_end(path, level):
     choose = random.Random(path.stem)
     for backend in BACKENDS:

@@ -37,7 +37,7 @@ class Nested(MmuBackend):
         for step in self.table.steps(domain, address):
             self.below(self.hardware.memory_size + step.slot)
         found = super().miss(domain, address, access)
-        if found.permission:
+        if found:
             self.below(address + found.shift)
         return found
 

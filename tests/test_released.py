@@ -38,6 +38,7 @@ def without_corrected(outcome, program, settings):
     outcome = copy.deepcopy(outcome)
     stats, wrong = outcome["stats"], ["cycles", "protection_cycles", "energy"]
     backend, counters = stats["backend"], stats["protection"]
+    counters.pop("shootdowns", None)  # each entry of one change had its own
     is_mini_sst = backend == "mmp" and settings.get("mmp.table", "minisst") == "minisst"
     if backend == "dvm" or program == "example:cow" or (is_mini_sst and "zerocopy" in program):
         wrong += ["protection", "caches"]
@@ -75,6 +76,7 @@ def without_library_accesses(outcome):
     ],
     ids=lambda run: f"{run['program']}-{run['config']['backend']}",
 )
+@pytest.mark.one_in(2)
 def test_a_run_is_the_same(run):
     ir = LINKED.get(f"{run['program']} {run['level']}")
     program = ir and from_ir(Path(run["program"]).stem.rpartition(":")[2], ir, {})

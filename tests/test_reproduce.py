@@ -22,6 +22,7 @@ QUICK = Scale(is_quick=True)
 
 
 @pytest.mark.parametrize("name", programs.workloads())
+@pytest.mark.one_in(3)
 def test_a_workload_prints_what_it_prints_natively(name):
     simulator = run(load_file(f"workload:{name}", "2"), move_every=1009)
     assert simulator.output == (PROGRAMS / "workloads" / f"{name}.expected").read_bytes()
@@ -95,6 +96,7 @@ def test_a_job_that_fails_or_dies_costs_only_itself():
     assert [each for each in results if not isinstance(each, Failure)] == [8, 4, 2, 1]
 
 
+@pytest.mark.sweep
 def test_a_dask_cluster_gives_the_same_results(capsys):
     from distributed import LocalCluster
 

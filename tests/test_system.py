@@ -43,6 +43,7 @@ def check(path, level, backend, settings=None, **options):
 
 
 @pytest.mark.parametrize("path", SYSTEM, ids=lambda path: path.stem)
+@pytest.mark.one_in(2)
 def test_programs_print_the_same(path):
     """Each meets a back end of each kind, and the back ends take turns."""
     turn = SYSTEM.index(path)

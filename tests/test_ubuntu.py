@@ -38,6 +38,7 @@ def check(path, level, backend, settings=None, **options):
 
 
 @each(UBUNTU)
+@pytest.mark.one_in(2)
 def test_programs_print_the_same(path):
     turn = UBUNTU.index(path)
     backend = ("carat", "paging", "mmp", "dvm", "bounds")[turn % 5]

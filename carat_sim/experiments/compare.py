@@ -91,8 +91,9 @@ def variants(
             own = {key: value for key, value in swept.items() if _has(backend, key)}
             variant = Variant(" ".join([backend.name, *chosen.values()]), own, config)
             # What the user has set can make two of the usual variants the same.
-            values_used = setup.settings_of(config).written() | own
-            found.setdefault((name, *sorted(values_used.items())), variant)
+            values_used = setup.settings_of(config).written()
+            varied = (values_used[key] for each in backend.variants for key in each)
+            found.setdefault((name, *own.items(), *varied), variant)
     return list(found.values())
 
 

@@ -14,7 +14,7 @@ int main(int argc, char **argv) {
     }
     bank->first = 100;
     bank->is_open = 1;
-    for (int i = 0; i < 10; i++) {
+    for (int i = 0; i < 3; i++) {
         if (argc > 1)
             toast_begin(TOAST_PERSISTENT);
         bank->first -= 10;

@@ -43,14 +43,10 @@ def translates(table: dict[int, Segment], address: int, is_write: bool) -> None:
         raise Wrong(f"for {address:#x} you returned {answer}, not {expected}: {why}")
 
 
-def _bytes_of(places: list[Place], but: int) -> set[int]:
-    spans = (range(base, base + size) for i, (base, size) in enumerate(places) if i != but)
-    return {byte for span in spans for byte in span}
-
-
 def _fits(places: list[Place], number: int, start: int, size: int, memory: Place) -> bool:
-    is_inside = memory[0] <= start <= memory[1] - size
-    return is_inside and _bytes_of(places, number).isdisjoint(range(start, start + size))
+    others = (place for index, place in enumerate(places) if index != number)
+    is_clear = all(base + length <= start or start + size <= base for base, length in others)
+    return memory[0] <= start <= memory[1] - size and is_clear
 
 
 def _fewest_moves(
