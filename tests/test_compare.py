@@ -169,7 +169,7 @@ def test_a_program_that_fails_costs_a_suite_only_itself(cli, suite):
         and "ended with status 1" in err
         and "Failed runs: 2 of 4" in " ".join(out.split())
     )
-    assert "Split stacks" in out
+    assert "split stacks, on average" in out
 
 
 @pytest.mark.parametrize(
