@@ -10,7 +10,7 @@ import pytest
 
 import carat_sim
 from carat_sim import files
-from carat_sim.machine.interpreter import interpreter
+from carat_sim.machine.interpreter import interpreter, linkage
 from carat_sim.machine.native import objects, tiering
 from tests.released import TINY, VARIANTS
 from tests.support import PROGRAMS, corpus, kernel_of, load_file, load_text, run, start, state
@@ -255,3 +255,14 @@ def test_a_listeners_error_comes_out_of_native_code():
 def test_the_engine_must_be_one_of_three():
     with pytest.raises(carat_sim.UsageError, match="interpreter"):
         start(load_file("example:hello"), {"machine.engine": "interpeter"})
+
+
+def test_old_c_may_pass_a_sizeof_for_an_int_without_leaving_native_code(tmp_path, monkeypatch):
+    (tmp_path / "a.c").write_text(
+        "int add(); int main() { int s = 0; for (int i = 0; i < 50; i++) s = add(s, 1L << 32 | 2); return s; }"
+    )
+    (tmp_path / "b.c").write_text("int add(a, b) int a, b; { return a + b; }")
+    calls, enter = [], linkage.enter
+    monkeypatch.setattr(linkage, "enter", lambda *each: calls.append(each) or enter(*each))
+    simulator = start(carat_sim.load(tmp_path / "a.c", tmp_path / "b.c"), NATIVE)
+    assert simulator.run() == 100 and len(calls) < 5

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from operator import is_
 
-from carat_sim.ir.model import Instruction, Signature
+from carat_sim.ir.model import Constant, Instruction, Signature
 from carat_sim.ir.stack import LINK_SIZE, SETJMPS
 from carat_sim.ir.types import I1, I32, I64, PTR, VOID, Scalar, Type
 from carat_sim.machine.code import signature_hash
@@ -82,8 +82,21 @@ def is_import(out: Emitter, call: Instruction) -> bool:
     return call.callee in out.code.imports
 
 
+def _with_constants_cut(call: Instruction, declared: Signature) -> Instruction:
+    """Old C that has no prototype often passes a `sizeof` to a function that takes an int."""
+    assert call.signature
+    operands, types = list(call.operands), list(call.signature.parameters)
+    for at, (given, wanted) in enumerate(zip(call.arguments, declared.parameters, strict=False)):
+        if isinstance(given, Constant) and (given.type, wanted) == (I64, I32):
+            operands[at], types[at] = Constant(given.bits % 2**32, I32), I32
+    signature = replace(call.signature, parameters=tuple(types))
+    return replace(call, operands=operands, signature=signature)
+
+
 def begin_callee(out: Emitter, call: Instruction) -> tuple[str, str]:
     """Start the callee's frame, just after this one. Returns it, and the callee's Routine."""
+    if call.callee in out.code.program.module.bodies:
+        call = _with_constants_cut(call, out.code.pipeline.outline(call.callee)[0])
     assert call.signature
     for type_ in (call.type, *call.signature.parameters):
         require_small(type_)
