@@ -16,6 +16,7 @@ from typing import Any
 
 from carat_sim import Config, Simulator, instrumented_ir, load
 from carat_sim.debugger import Session
+from carat_sim.reports.timing import IDEAL
 from publishing.listings import ROOT, fenced, table
 
 PROGRAMS = ROOT / "docs" / "book" / "programs"
@@ -75,9 +76,8 @@ def stats(program: str, *args: object, phase: str | None = None, **options: Any)
 
 def overhead(figures: Any) -> float:
     """The share by which a run's cycles exceed those of the ideal machine."""
-    cycles = figures.cycles
-    ideal = cycles.instructions + cycles.library + cycles.cache_misses + cycles.accelerator
-    return float(cycles.total / (ideal + cycles.devices) - 1)
+    ideal = sum(getattr(figures.cycles, each) for each in IDEAL)
+    return float(figures.cycles.total / ideal - 1)
 
 
 def stopped(program: str, text: str, **options: Any) -> Session:

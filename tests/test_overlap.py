@@ -84,6 +84,16 @@ def test_a_scan_a_scatter_and_a_chase_cost_more_in_turn_in_both_tiers():
     assert 4 * scan < scatter < chase / 2
 
 
+@pytest.mark.parametrize("engine", ["interpreter", "native"])
+def test_a_chase_waits_for_l1_and_a_scan_does_not(engine):
+    source = """long a[8]; int main(void) { long sum = 0, at = 0;
+        sim_phase("scan"); for (long i = 0; i < 600; i++) sum += a[i % 8];
+        sim_phase("chase"); for (long i = 0; i < 600; i++) at = a[at]; return sum + at; }"""
+    simulator = run(source, {"cache.model": "on", "machine.engine": engine})
+    assert simulator.stats("scan")["cycles"]["chained_loads"] == 0
+    assert simulator.stats("chase")["cycles"]["chained_loads"] == 4 * 600
+
+
 def test_a_bulk_copy_is_priced_by_the_line():
     source = "char a[6400], b[6400]; int main(int n, char **v) { memcpy(a, b, 6400 * n); memset(b, 1, 640 * n); }"
     assert run(source).stats()["cycles"]["library"] == 2 * (100 + 100 + 10)

@@ -113,6 +113,7 @@ void caches_touch(DataCaches *caches, u64 address, u64 size, Access access) {
     u64 end = caches->are_bypassed ? 0 : line_of(caches, address + size + caches->line - 1);
     for (u64 line = line_of(caches, address); line < end; line++) {
         caches->time++;
+        caches->chained_loads += caches->is_chained && access == READ;
         u32 depth = fetch_line(caches, line);
         if (depth && was_foreseen(caches, line, line * caches->line)) {
             for (u32 level = 0; level < CACHE_LEVELS; level++)

@@ -53,6 +53,7 @@ typedef struct DataCaches {
     bool are_bypassed;   /* by the accelerator */
 
     u64 table_lookups;
+    u64 chained_loads; /* the core waits for each, even if it hits */
     u64 misses[CACHE_LEVELS], misses_by_tables[CACHE_LEVELS];
     u64 prefetched[CACHE_LEVELS];
     u64 waited_for[2][CACHE_LEVELS]; /* by requester */

@@ -24,6 +24,7 @@ SETTINGS = (
     Setting("cache.overlap", "10", "misses that can be under way at once", "count", minimum=1),
     Setting("cache.walkers", "2", "walks that can be under way at once", "count", minimum=1),
     Setting("cache.window", "72", "accesses that a core can get past a miss", "count", minimum=1),
+    Setting("cost.chained_load", "4", "cycles for a chained load to reach L1", "count"),
     *price("l1_misses", 8, 100, "a miss in L1, to reach L2"),
     *price("l2_misses", 30, 300, "a miss in L2, to reach L3"),
     *price("l3_misses", 204, 1000, "a miss in L3, to reach memory"),
@@ -89,6 +90,9 @@ class DataCaches:
         depth = self._settings.number("cache.prefetch_depth")
         streamed = self._priced("cost", self.raw.prefetched) // depth
         return self._priced("cost", self.raw.waited_for[c.BY_PROGRAM]) + streamed
+
+    def chain_cycles(self) -> int:
+        return int(self.raw.chained_loads) * self._settings.number("cost.chained_load")
 
     def table_cycles(self) -> int:
         return self._priced("cost", self.raw.waited_for[c.BY_TABLES])

@@ -126,7 +126,8 @@ class _Ledgers:
         counts["accesses"] = counts["loads"] + counts["stores"] + counts["library_pieces"]
         counts["references"] = counts["loads"] + counts["stores"] + counts["library_words"]
         counts["proxied"] = times if step.spaces else 0
-        for name in ("instructions", "library_words", "accesses", "references"):
+        counts["chained_loads"] = counts["loads"] if step.instruction in routine.chained else 0
+        for name in ("instructions", "library_words", "accesses", "references", "chained_loads"):
             counts[side + name] = counts[name]
         line = _line_of(code, routine, pc)
         for name, count in counts.items():
@@ -189,6 +190,7 @@ def _causes(
     causes: dict[str, Counter[Line]] = defaultdict(Counter)
     causes["instructions"] = ledgers.first_of("cpu_instructions")
     causes["library"] = ledgers.first_of("cpu_library_words")
+    causes["chained_loads"] = ledgers.first_of("cpu_chained_loads")
     causes["tracking"] = ledgers.first_of("tracking")
     causes["devices"] = ledgers.first_of("proxied", "library_words")
     causes["split_stacks"] = ledgers.first_of("calls")

@@ -19,7 +19,7 @@ SETTINGS = (
 )
 MOVE_PARTS = ("page_expand", "patch_escapes", "patch_registers", "allocate_and_copy", "stop_world")
 # The parts of `cycles` that a machine with no protection and no moves would have too.
-IDEAL = ("instructions", "library", "cache_misses", "accelerator", "devices")
+IDEAL = ("instructions", "library", "cache_misses", "chained_loads", "accelerator", "devices")
 _LINE = 64
 
 
@@ -118,6 +118,7 @@ def _causes(kernel: Kernel, counters: dict[str, int], device_cycles: int) -> dic
         "split_stacks": stack_checks * cost("cost.stack_check")
         + tally["stack_blocks_chained"] * cost("cost.stack_block"),
         "cache_misses": kernel.bus.caches.program_cycles() if kernel.bus.caches else 0,
+        "chained_loads": kernel.bus.caches.chain_cycles() if kernel.bus.caches else 0,
         # A pipeline does its arithmetic while it waits for memory.
         "accelerator": _on_accelerator(
             kernel, references * cost("cost.instruction"), references, "engines"
