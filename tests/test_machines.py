@@ -353,3 +353,12 @@ def test_a_change_to_many_pages_takes_no_more_shootdowns_than_one_to_few(change)
         return run(source, backend="paging").stats()["protection"]["shootdowns"]
 
     assert 0 < shootdowns(2) == shootdowns(200)
+
+
+@pytest.mark.parametrize("backend", ["carat", "paging", "segments"])
+def test_an_allocation_s_escapes_are_addresses_that_the_program_would_use(backend):
+    source = "int *holder; int main(void) { holder = malloc(4); abort(); }"
+    simulator = run(source, backend=backend)
+    (block,) = (each for each in simulator.allocations() if each.kind == "heap")
+    (holder,) = (each for each in simulator.allocations() if "holder" in each.name)
+    assert block.escapes == (holder.address,)

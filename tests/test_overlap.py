@@ -100,3 +100,5 @@ def test_a_bulk_copy_is_priced_by_the_line():
     typed = """char b[6400]; int main(void) { TOAST(HOST) char *a = TOAST_NEW(HOST, char, 6400); sim_phase("copy");
         memcpy(a, b, 6400); memset(a, 1, 640); }"""
     assert run(typed).stats("copy")["cycles"]["library"] == 2 * (200 + 10)
+    back = typed.replace("memcpy(a, b", "memcpy(b, a")
+    assert run(back).stats("copy")["cycles"]["library"] == 2 * (200 + 10)

@@ -50,13 +50,14 @@ def _why(claim: Report) -> str:
 
 
 def _controls(claim: Report) -> list[str]:
-    """Each that was tried. The first cause is told already, if it is the claim's."""
-    return [
-        f"{'' if each['cause'] in claim['cause'] else each['cause'] + ' '}Control, "
-        f"{each['change']}: {each['measured']}, which "
-        f"{'confirms it' if each['confirms'] else 'does not confirm it'}."
-        for each in claim["controls"]
-    ]
+    """Each that was tried, after its cause, unless that has just been told."""
+    told, sentences = claim["cause"], []
+    for each in claim["controls"]:
+        cause = "" if each["cause"] in told else f"{each['cause']} "
+        verdict = "confirms it" if each["confirms"] else "does not confirm it"
+        sentences.append(f"{cause}Control, {each['change']}: {each['measured']}, which {verdict}.")
+        told = each["cause"]
+    return sentences
 
 
 def _lessons(reports: list[Report]) -> dict[str, str]:

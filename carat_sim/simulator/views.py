@@ -25,7 +25,7 @@ class AllocationInfo:
     address: int
     size: int
     process: int
-    escapes: tuple[int, ...]  # the slots that point to it
+    escapes: tuple[int, ...]  # the addresses of the slots that point to it
     swapped: bool
     pin: str | None  # the reason
 
@@ -56,7 +56,7 @@ def allocation_info(
         allocation.address,
         allocation.size,
         allocation.process,
-        tuple(kernel.escapes.slots_to(allocation)),
+        tuple(sorted(map(kernel.space.address_of, kernel.escapes.slots_to(allocation)))),
         allocation.is_swapped,
         kernel.names.pin(allocation) if allocation.is_pinned else None,
     )

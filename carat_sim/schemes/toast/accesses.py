@@ -41,7 +41,8 @@ def _read(c: Libc, space: int, pointer: Ptr, size: int) -> Data:
 def _write(c: Libc, space: int, pointer: Ptr, data: Data, then: int) -> None:
     toast = runtime_of(c)
     size = len(data.raw)
-    if not (place := toast.admit(c.memory, space, pointer, size, Access.WRITE)):
+    place = toast.admit(c.memory, space, pointer, size, Access.WRITE) if space else None
+    if not place:
         c.memory.write(pointer := pointer.without_epoch(), data.raw)
         for offset, handle in data.pointers.items():
             c.memory.write_pointer(pointer + offset, c.table.from_handle(handle))
