@@ -1,5 +1,6 @@
 """Native code does just what the interpreter does, and cannot hurt the host."""
 
+import inspect
 import random
 import signal
 import subprocess
@@ -12,6 +13,7 @@ import carat_sim
 from carat_sim import files
 from carat_sim.machine.interpreter import interpreter, linkage
 from carat_sim.machine.native import objects, tiering
+from carat_sim.machine.native.tiering import Tiering
 from tests.released import TINY, VARIANTS
 from tests.support import PROGRAMS, corpus, kernel_of, load_file, load_text, run, start, state
 
@@ -156,6 +158,18 @@ def test_common_calls_do_not_leave_native_code(name, level, monkeypatch, tmp_pat
     assert simulator.run() == 0
     assert simulator.output == path.with_suffix(".expected").read_bytes()
     assert max(left_for.values(), default=0) < 10, left_for
+
+
+def test_each_new_function_takes_no_more_of_pythons_stack(monkeypatch):
+    depths, warm = set(), Tiering.warm
+
+    def watched(*arguments):
+        depths.add(len(inspect.stack(0)))
+        return warm(*arguments)
+
+    monkeypatch.setattr(Tiering, "warm", watched)
+    run("void f(void) {} void g(void) {} void h(void) {} int main(void) { f(); g(); h(); }")
+    assert len(depths) == 1
 
 
 def test_only_functions_that_run_are_compiled():

@@ -96,7 +96,7 @@ def native_result(program):
     llvm = jit.llvm()
     module = llvm.parse_assembly(program.ir.replace("define internal", "define"))
     module.triple = llvm.get_process_triple()
-    engine = llvm.create_mcjit_compiler(module, jit.target_machine(0))
+    engine = llvm.create_mcjit_compiler(module, jit.new_target_machine(0))
     return ctypes.CFUNCTYPE(ctypes.c_uint64)(engine.get_function_address("work"))()
 
 

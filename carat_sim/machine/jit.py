@@ -24,16 +24,19 @@ def host() -> tuple[str, str, str]:
     return llvm().get_process_triple(), llvm().get_host_cpu_name(), features
 
 
-def target_machine(level: int) -> Any:
-    """A new one, since an engine that is given one destroys it."""
+def new_target_machine(level: int) -> Any:
     triple, processor, features = host()
     target = llvm().Target.from_triple(triple)
     return target.create_target_machine(processor, features, level, jit=True)
 
 
+target_machine = cache(new_target_machine)  # making one takes as long as a small draft
+
+
 @cache
 def _engine() -> Any:
-    return llvm().create_mcjit_compiler(llvm().parse_assembly(""), target_machine(0))
+    """It destroys the target machine that it is given, so it has its own."""
+    return llvm().create_mcjit_compiler(llvm().parse_assembly(""), new_target_machine(0))
 
 
 def load(*machine_code: bytes) -> None:

@@ -50,7 +50,7 @@ class Processor:
             profile.charge(machine, own.routine, own.pc)
         while counts.instructions < cpu.turn_end:
             is_native = may_compile or (context.is_in_library and not INTERPRETS_LIBRARY)
-            stop = self._try_native(context) if is_native else c.EXIT_INTERPRET
+            stop = self._try_native() if is_native else c.EXIT_INTERPRET
             context = self._contexts[cpu.context.thread]
             if stop == c.EXIT_RETURN:
                 interpreter.finish_return(machine, context)
@@ -72,28 +72,35 @@ class Processor:
         interpreter.step(self._machine, context)
         cpu.turn_end = max(cpu.turn_end, end_of_call)  # the kernel may have cut the turn short
 
-    def _try_native(self, context: Context) -> int:
-        """Run native code if there is any, and say why it has stopped."""
-        code, cpu = context.code, self._machine.cpu
-        stop: int = c.EXIT_NO_ENTRY
-        if context.raw.top.routine in code.compiled:
-            if code.wiring.has_probes:
-                arm_probes(self._machine, code)
-            try:
-                stop = self._machine.call(c.dispatch)
-            finally:
-                if cpu.holds_output:
-                    context.library.deliver_output()
-        if stop not in (c.EXIT_SAMPLED, c.EXIT_NO_ENTRY):
-            return stop
-        number = cpu.context.top.routine
-        if stop == c.EXIT_SAMPLED and code.table[number].is_draft:
-            tiering_of(code.part(number)).sampled(number)
-        if stop == c.EXIT_NO_ENTRY and tiering_of(code.part(number)).warm(
-            number, optimises_at_once=self._engine == "native" and code.part(number) is code
-        ):
-            return self._try_native(self._contexts[cpu.context.thread])
-        return stop
+    def _try_native(self) -> int:
+        """Run native code, compiling as it goes if that pays, and say why it has stopped."""
+        cpu = self._machine.cpu
+        while True:
+            context = self._contexts[cpu.context.thread]
+            stop = self._dispatch(context)
+            if stop not in (c.EXIT_SAMPLED, c.EXIT_NO_ENTRY):
+                return stop
+            code, number = context.code, cpu.context.top.routine
+            tiering = tiering_of(code.part(number))
+            if stop == c.EXIT_SAMPLED:
+                if code.table[number].is_draft:
+                    tiering.sampled(number)
+                return stop
+            optimises_at_once = self._engine == "native" and code.part(number) is code
+            if not tiering.warm(number, optimises_at_once):
+                return stop
+
+    def _dispatch(self, context: Context) -> int:
+        code = context.code
+        if context.raw.top.routine not in code.compiled:
+            return int(c.EXIT_NO_ENTRY)
+        if code.wiring.has_probes:
+            arm_probes(self._machine, code)
+        try:
+            return int(self._machine.call(c.dispatch))
+        finally:
+            if self._machine.cpu.holds_output:
+                context.library.deliver_output()
 
 
 def arm_probes(machine: Machine, code: Code) -> None:

@@ -96,7 +96,7 @@ def build(code: Code, number: int, version: Version) -> bytes:
 def _compile(text: str, is_optimised: bool) -> bytes:
     """These few passes do as well as all of -O2, on code that has been optimised once already."""
     llvm = jit.llvm()
-    target = jit.target_machine(level=int(is_optimised))
+    target = jit.target_machine(int(is_optimised))
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.triple, module.data_layout = target.triple, str(target.target_data)
         module.verify()

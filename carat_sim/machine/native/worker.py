@@ -18,10 +18,17 @@ from carat_sim.machine.native.background import Request
 from carat_sim.machine.native.objects import Version
 
 
+def _rank(request: Request) -> int:
+    """A run stops for a draft that it lacks, but goes on without a better version."""
+    if request.is_owed:
+        return 0
+    return 1 if request.version == Version.DRAFT.value else 2
+
+
 class _Worker:
     def __init__(self, code: Code) -> None:
         self._code = code
-        self._requests: PriorityQueue[tuple[bool, int, Request]] = PriorityQueue()
+        self._requests: PriorityQueue[tuple[int, int, Request]] = PriorityQueue()
         self._countdown = count(0, -1)
         self._owed: set[int] = set()
         self._is_finishing = False
@@ -35,13 +42,13 @@ class _Worker:
                 for each in requests or ():
                     if each.is_owed:
                         self._owed.add(each.number)
-                    self._requests.put((not each.is_owed, next(self._countdown), each))
+                    self._requests.put((_rank(each), next(self._countdown), each))
                 self._exit_if_finished()
         finally:  # the run has been killed
             os._exit(0)
 
     def work(self) -> None:
-        """What is owed comes first, and then what is newest."""
+        """By rank, and then the newest first."""
         while True:
             _, _, (number, name, is_owed) = self._requests.get()
             version = Version(name)
