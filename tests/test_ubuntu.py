@@ -79,6 +79,14 @@ def test_run_shows_warnings(cli):
     assert (status, output) == (0, "the child gave 4\n") and "warning: " in error
 
 
+def test_what_gpp_only_warns_of_compiles(cli, tmp_path):
+    (source := tmp_path / "old.cpp").write_text("""#include <inttypes.h>
+        #include <stdio.h>
+        int main(int n, char **) { register long big = n; int small{big}; printf("%"PRId32, small); }""")
+    status, output, error = cli("run", source)
+    assert (status, output, error.count("warning: ")) == (0, "1", 3)
+
+
 # Buffers and terminals
 
 ASKS = """int main(void) { printf("%d%d? ", isatty(0), isatty(1)); getchar();

@@ -52,7 +52,11 @@ HAS_MUSL_LIBC=1 DISABLE_VISIBILITY_ANNOTATIONS HAS_VENDOR_AVAILABILITY_ANNOTATIO
 HAS_FILESYSTEM=1 HAS_RANDOM_DEVICE HAS_LOCALIZATION HAS_UNICODE HAS_WIDE_CHARACTERS
 HAS_NO_STD_MODULES PSTL_BACKEND_SERIAL HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE
 ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE"""
-_CPP_FLAGS = ("-std=gnu++20", "-D_GNU_SOURCE", *(f"-D_LIBCPP_{each}" for each in _LIBCPP.split()))
+_CPP_FLAGS = (
+    "-std=gnu++20", "-D_GNU_SOURCE", *(f"-D_LIBCPP_{each}" for each in _LIBCPP.split()),
+    # g++ only warns of these.
+    *(f"-Wno-error={e}" for e in ("register", "c++11-narrowing", "reserved-user-defined-literal")),
+)  # fmt: skip
 HIDE_PATHS = tuple(
     f"-fdebug-prefix-map={folder}={LIBRARY_PREFIX}"
     for folder in (programs.LIBRARY, programs.INCLUDE, ZIG_FOLDER)

@@ -14,6 +14,7 @@ def start() -> int:
         with remembering_dataclasses():
             from frontends.cli.main import main
 
+            gc.freeze()  # the modules will never be garbage
             status = main()
     except KeyboardInterrupt:  # before `main` was ready for it
         print("interrupted", file=sys.stderr)

@@ -11,17 +11,49 @@ static bool is_before(const Range *size, u64 length, u64 start) {
     return size->start < length || (size->start == length && size->end < start);
 }
 
+/* A run of frees changes the same holes again and again, so sorting waits for the next search. */
+static void sort_later(Extents *extents, Hole *hole) {
+    hole->is_sorted = false;
+    hole->size.previous = NULL;
+    hole->size.next = extents->unsorted;
+    if (extents->unsorted)
+        extents->unsorted->previous = &hole->size;
+    extents->unsorted = &hole->size;
+}
+
+static void forget_size(Extents *extents, Hole *hole) {
+    Range *size = &hole->size;
+    if (hole->is_sorted) {
+        tree_remove(&extents->by_size, size);
+        return;
+    }
+    *(size->previous ? &size->previous->next : &extents->unsorted) = size->next;
+    if (size->next)
+        size->next->previous = size->previous;
+}
+
+/* The shortest hole that has at least this length, and among those the lowest from `start`. */
+static Range *size_ceiling(Extents *extents, u64 length, u64 start) {
+    while (extents->unsorted) {
+        Range *size = extents->unsorted;
+        extents->unsorted = size->next;
+        hole_of(size)->is_sorted = true;
+        tree_insert(&extents->by_size, size);
+    }
+    return tree_ceiling(&extents->by_size, length, start);
+}
+
 static void add_hole(Extents *extents, u64 start, u64 end) {
     Hole *hole = state_take(extents->places.state, sizeof *hole);
     *hole = (Hole){{start, end}, {end - start, start}};
     tree_insert(&extents->places.root, &hole->place);
-    tree_insert(&extents->by_size, &hole->size);
+    sort_later(extents, hole);
     extents->places.count++;
 }
 
 static void remove_hole(Extents *extents, Hole *hole) {
     tree_remove(&extents->places.root, &hole->place);
-    tree_remove(&extents->by_size, &hole->size);
+    forget_size(extents, hole);
     extents->places.count--;
     state_give(extents->places.state, hole, sizeof *hole);
 }
@@ -29,15 +61,16 @@ static void remove_hole(Extents *extents, Hole *hole) {
 /* It keeps its place among the addresses, and most often among the lengths too. */
 static void resize_hole(Extents *extents, Hole *hole, u64 start, u64 end) {
     Range *size = &hole->size;
-    bool stays = (!size->previous || is_before(size->previous, end - start, start)) &&
-                 (!size->next || !is_before(size->next, end - start, start));
-    if (!stays)
-        tree_remove(&extents->by_size, size);
+    bool moves =
+        hole->is_sorted && ((size->previous && !is_before(size->previous, end - start, start)) ||
+                            (size->next && is_before(size->next, end - start, start)));
+    if (moves) {
+        forget_size(extents, hole);
+        sort_later(extents, hole);
+    }
     hole->place.start = size->end = start;
     hole->place.end = end;
     size->start = end - start;
-    if (!stays)
-        tree_insert(&extents->by_size, size);
 }
 
 static u64 first_place_in(const Hole *hole, u64 align, u64 remainder) {
@@ -53,13 +86,13 @@ static bool has_room(const Hole *hole, u64 size, u64 align, u64 remainder) {
 /* The best fit whose address leaves `remainder` when divided by `align`. After a few unlucky tries
  * it settles for a hole that is sure to fit, however it is aligned. */
 static Hole *best_fit(Extents *extents, u64 size, u64 align, u64 remainder) {
-    Range *each = tree_ceiling(&extents->by_size, size, 0);
+    Range *each = size_ceiling(extents, size, 0);
     for (u32 tries = 0; each && tries < LUCKY_TRIES; tries++) {
         if (has_room(hole_of(each), size, align, remainder))
             return hole_of(each);
         each = each->next;
     }
-    each = tree_ceiling(&extents->by_size, end_of(size, align), 0);
+    each = size_ceiling(extents, end_of(size, align), 0);
     return each ? hole_of(each) : NULL;
 }
 
@@ -67,7 +100,7 @@ static Hole *best_fit(Extents *extents, u64 size, u64 align, u64 remainder) {
  * so it looks through all by address and the large ones by size, until either search is done. */
 static Hole *first_fit(Extents *extents, u64 size, u64 align, u64 from) {
     Range *by_place = ranges_from(&extents->places, from);
-    Range *by_size = tree_ceiling(&extents->by_size, size, 0);
+    Range *by_size = size_ceiling(extents, size, 0);
     Hole *lowest = NULL;
     for (; by_place && by_size; by_place = by_place->next, by_size = by_size->next) {
         if (has_room((Hole *)by_place, size, align, 0))
@@ -133,7 +166,7 @@ bool extents_are_free(Extents *extents, u64 start, u64 end) {
 }
 
 u64 extents_largest(Extents *extents) {
-    tree_ceiling(&extents->by_size, EVERYTHING, EVERYTHING); /* which lifts the last to the root */
+    size_ceiling(extents, EVERYTHING, EVERYTHING); /* which lifts the last to the root */
     return extents->by_size ? extents->by_size->start : 0;
 }
 
@@ -165,7 +198,7 @@ void extents_release(Extents *extents, u64 start, u64 end, RangeMap *fences) {
 
 /* The next hole by length that has a whole aligned unit in it. It is empty if there is none. */
 Run extents_next_holding(Extents *extents, u64 unit, u64 last_length, u64 last_start) {
-    Range *each = tree_ceiling(&extents->by_size, last_length, last_start + 1);
+    Range *each = size_ceiling(extents, last_length, last_start + 1);
     while (each && !has_room(hole_of(each), unit, unit, 0))
         each = each->next;
     return each ? (Run){hole_of(each)->place.start, hole_of(each)->place.end} : (Run){0};

@@ -5,6 +5,7 @@
 typedef struct Hole {
     Range place;
     Range size;
+    bool is_sorted; /* if not, `size` is in the list of those that wait for their tree */
 } Hole;
 
 typedef enum { BEST_FIT, FIRST_FIT, NEXT_FIT, USERS_FIT } Fit;
@@ -12,6 +13,7 @@ typedef enum { BEST_FIT, FIRST_FIT, NEXT_FIT, USERS_FIT } Fit;
 typedef struct {
     RangeMap places;
     Range *by_size;
+    Range *unsorted;
     u64 total;
     u64 rover; /* where next fit starts to look: the end of what it placed last */
 } Extents;
