@@ -51,6 +51,18 @@ def test_programs_print_the_same(path):
     check(path, "2", ("paging", "dvm")[turn % 2], move_every=97, move_unit="allocation")
 
 
+@pytest.mark.parametrize("backend", ["carat", "paging", "dvm", "segments"])
+def test_a_mapping_grows_in_place_though_another_has_taken_its_frames(backend):
+    source = """#include <sys/mman.h>
+        void *mremap(void *, size_t, size_t, int, ...);
+        int main(void) { char *a = mmap(0, 1 << 20, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *p = a + 9;
+        *p = 7; munmap(a + 4096, (1 << 20) - 4096); char *b = malloc(100000); *b = 1;
+        char *grown = mremap(a, 4096, 1 << 20, 0); printf("%d ", grown == a);
+        a[99999] = 2; printf("%d %d", *p, *b); }"""
+    assert run(source, backend=backend).output == b"1 7 1"
+    check(PROGRAMS / "system" / "mremap_in_place.c", "g", backend, move_every=7)
+
+
 @pytest.mark.sweep
 @pytest.mark.parametrize("path", SYSTEM, ids=lambda path: path.stem)
 def test_programs_under_everything(path):

@@ -14,6 +14,8 @@ _REASONS = {
     "the instruction will then run again.",
     "collection": "The program can still reach {}, so the collector moves it to the to-space.",
     "compaction": "Free memory lies in pieces. To gather them, the kernel moves {}.",
+    "mapping growth": "mremap must make {} longer, and the memory after it is taken. The kernel "
+    "moves it to where there is room.",
     "stack growth": "A call needs more room than {} has, and the memory below it is taken. The "
     "kernel moves the stack to where it can grow.",
 }

@@ -30,6 +30,7 @@ from carat_sim.kernel.listing import Line
 from carat_sim.kernel.memory import past_end
 from carat_sim.kernel.memory import sys_mappings as mappings
 from carat_sim.kernel.memory import sys_pages as pages
+from carat_sim.kernel.memory.sys_remap import mremap
 from carat_sim.kernel.process import sys_processes as processes
 from carat_sim.kernel.process import sys_resources as resources
 from carat_sim.kernel.process import sys_signals as signals
@@ -98,7 +99,7 @@ TABLE = (
     Entry(21, status.access),
     Entry(22, io.pipe),
     Entry(24, time.sched_yield, FAILS),
-    Entry(25, mappings.mremap),
+    Entry(25, mremap),
     Entry(26, pages.msync, CANCELS),
     Entry(27, pages.mincore),
     Entry(28, pages.madvise),

@@ -78,6 +78,7 @@ class Mapping:
     file: OpenFile | None
     offset: int  # in the file
     may_write: bool = True
+    room: int = 0  # the bytes after its end that it has given back, and so may grow into again
     # What it would allow, by `file`'s offsets, but for the file's end. See `past_end.py`.
     withheld: tuple[tuple[int, int, Access], ...] = ()
     # Of the parts that have been mapped twice, the permission of each.

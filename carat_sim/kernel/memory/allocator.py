@@ -193,6 +193,16 @@ class Allocator:
         raw = self._machine.call(c.pool_allocate, pool.raw, min(size, WORD), align, zero, is_roomy)
         return Allocation(self.table, raw)
 
+    def lengthen(self, block: Allocation, extra: int) -> bool:
+        """Give a block that has pages of its own those that follow it, if they are free."""
+        pool, start, end = self.pool_of(block), block.address, block.end
+        if not self.space.extend(end, extra):
+            return False
+        pool.cut(start, end, self.next_age())
+        self.add_arena(pool, start, end + extra, [])
+        c.table_set_extent(self.table.raw, block.raw, start, block.size + extra)
+        return True
+
     def free(self, allocation: Allocation) -> None:
         self._machine.call(c.pool_free, allocation.raw)
 

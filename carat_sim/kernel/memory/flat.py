@@ -45,6 +45,11 @@ class FlatSpace(AddressSpace):
             self.take_frames(start, start + size)
         return start
 
+    def extend(self, end: int, size: int) -> bool:
+        if is_free := self.frames.is_free(end, end + size):
+            self.take_frames(end, end + size)
+        return is_free
+
     def release(self, start: int, end: int, commits: bool) -> None:
         self.frames.release(start, end)
 

@@ -38,6 +38,7 @@ class PagedSpace(VirtualSpace):
         self._identity, self._virtual = Extents(self.machine.state), Extents(self.machine.state)
         self._identity.release(FIRST_ADDRESS, self._memory.size)
         self._virtual.release(self.addresses.start, self.addresses.stop)
+        self._set_aside: dict[int, int] = {}  # a size, by the end of the arena that it follows
         self._uncommitted = self.frames.total + swap_size - 2 * _FRAMES_IN_USE * self.page
         knows_future = bus.settings["kernel.replacement"] == "opt"  # and so what an access needs
         self._recent: deque[int] = deque(maxlen=1 if knows_future else _FRAMES_IN_USE)
@@ -82,11 +83,27 @@ class PagedSpace(VirtualSpace):
         self.tally["identity_bytes"] += size
         return start
 
+    def _free_addresses(self, address: int) -> Extents:
+        return self._virtual if address >= self.addresses.start else self._identity
+
+    def set_aside(self, start: int, end: int) -> None:
+        """No move can change an address here, so nothing else must be given these."""
+        self._free_addresses(start).claim(start, end)
+        self._set_aside[start] = end - start
+
+    def extend(self, end: int, size: int) -> bool:
+        if size > min(self._uncommitted, self._set_aside.get(end, 0)):
+            return False
+        if left := self._set_aside.pop(end) - size:
+            self._set_aside[end + size] = left
+        self._uncommitted -= size
+        self.tally["reserved_bytes"] += size
+        return True
+
     def release(self, start: int, end: int, commits: bool) -> None:
         self._take_back(start, end)
         self._empty(self._common, start, end)
-        addresses = self._virtual if start >= self.addresses.start else self._identity
-        addresses.release(start, end)
+        self._free_addresses(start).release(start, end + self._set_aside.pop(end, 0))
         if commits or start < self.addresses.start:
             self._uncommitted += end - start
 

@@ -74,6 +74,14 @@ class SegmentedSpace(VirtualSpace):
             self.tally["reserved_bytes"] += size
         return start
 
+    def extend(self, end: int, size: int) -> bool:
+        is_free = not self._reserved.greatest(end, end + size)
+        if not is_free or not self._cover(self._common, end, end + size):
+            return False
+        self._reserved.set(end, end + size, 1)
+        self.tally["reserved_bytes"] += size
+        return True
+
     def _gap(self, window: int, size: int, align: int) -> int | None:
         """A heap of over half the memory goes on in another segment, so that it can be swapped."""
         for low, high, is_taken in self._reserved.within(window, window + self._largest // 2):

@@ -101,6 +101,13 @@ class AddressSpace(ABC):
     def reserve(self, size: int, align: int, commits: bool, owner: Owner = CODE) -> int | None:
         """Addresses for an arena of zeros. Unless it commits, its pages may find no room later."""
 
+    def set_aside(self, start: int, end: int) -> None:  # noqa: B027 - most need not
+        """An arena has just released these addresses, and may want to `extend` over them."""
+
+    @abstractmethod
+    def extend(self, end: int, size: int) -> bool:
+        """Reserve the addresses that follow an arena's end, if they are free."""
+
     @abstractmethod
     def release(self, start: int, end: int, commits: bool) -> None:
         """No process may have a permission here any more."""

@@ -20,12 +20,11 @@ from carat_sim.kernel.memory.mappings import (
 from carat_sim.kernel.task import Mapping, Task
 from carat_sim.machine.mechanisms import c as mechanisms
 from carat_sim.machine.pointers import Access
-from carat_sim.machine.traps import Shortage, Syscall, unsupported
+from carat_sim.machine.traps import Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 
 _MAP_SHARED, _MAP_PRIVATE, _MAP_FIXED, _MAP_ANONYMOUS = 1, 2, 0x10, 0x20
 _MAP_FIXED_NOREPLACE = 0x100000
-_MREMAP_MAYMOVE = 1
 
 
 # Making one
@@ -69,7 +68,7 @@ def mmap(
         raise _map_over(task, hint, size, permission, flags, file, offset)
     is_shared = bool(flags & _MAP_SHARED)
     may_write = not (is_shared and file) or task.descriptors[number].writable
-    start = _map(task, Mapping(((0, size),), file, offset, may_write), permission, is_shared)
+    start = map_new(task, Mapping(((0, size),), file, offset, may_write), permission, is_shared)
     past_end.withhold(task, task.table[start.identity])
     return start
 
@@ -84,7 +83,7 @@ def _is_in_use(task: Task, start: Ptr, size: int) -> bool:
     return any(first < low + size and low < last for first, last in parts)
 
 
-def _map(task: Task, mapping: Mapping, permission: Access, is_shared: bool) -> Ptr:
+def map_new(task: Task, mapping: Mapping, permission: Access, is_shared: bool) -> Ptr:
     ((_, size),), file, offset = mapping.parts, mapping.file, mapping.offset
     if file:
         file.node.has_been_mapped = True
@@ -181,7 +180,7 @@ def _without(parts: tuple[tuple[int, int], ...], low: int, high: int) -> list[tu
     return [(start, end) for start, end in pieces if start < end]
 
 
-def _unmap(task: Task, block: Allocation, low: int, high: int) -> int:
+def unmap(task: Task, block: Allocation, low: int, high: int) -> int:
     allocator, mapping = task.kernel.allocator, task.mappings[block]
     low = max(low, 0)
     high = min(high, block.size)
@@ -213,12 +212,17 @@ def _cut(task: Task, block: Allocation, mapping: Mapping, low: int, high: int) -
     first, last = (0, low) if low else (high, size)
     task.kernel.contexts.note_growth(block.identity, -first)
     mechanisms.table_set_extent(task.table.raw, block.raw, start + first, last - first)
+    room = mapping.room
+    if low and "mremap" in task.process.image.code.program.module.declared:
+        room = high - low + (room if high == size else 0)
     task.mappings[block] = replace(
-        mapping, parts=((0, last - first),), offset=mapping.offset + first
+        mapping, parts=((0, last - first),), offset=mapping.offset + first, room=room
     )
     task.kernel.allocator.remove_pages(
         task.kernel.allocator.pool_of(block), start + low, start + high
     )
+    if low and room:
+        task.kernel.space.set_aside(block.end, block.end + room)
 
 
 def munmap(task: Task, start: Ptr, size: Size) -> Int:
@@ -233,60 +237,9 @@ def munmap(task: Task, start: Ptr, size: Size) -> Int:
     if block.is_pinned:  # the range may run on into other mappings
         for later in task.table.starting_in(block.end, min(block.address + high, 1 << 63)):
             if later.is_pinned and later in task.mappings:
-                _unmap(task, later, 0, block.address + high - later.address)
+                unmap(task, later, 0, block.address + high - later.address)
     if low <= 0 and high >= block.size:
-        return _unmap(task, block, low, high)
+        return unmap(task, block, low, high)
     if 0 < low < high < block.size and not block.has_holders:
         task.table.observe(start, "munmap cut it in two")  # pointers may still lead across the hole
-    raise when_in_memory(task, block, lambda: _unmap(task, block, low, high))
-
-
-def mremap(task: Task, start: Ptr, old_size: Size, size: Size, flags: Int) -> Ptr:
-    if not size or flags & ~_MREMAP_MAYMOVE:
-        raise CError(Errno.EINVAL)
-    if not (found := pages_at(task, start, old_size)) or found[1] < 0 or found[2] > found[0].size:
-        raise CError(Errno.EFAULT)
-    block, low, high = found
-    size = align_up(size, task.machine.page)
-    if low + size <= high:
-        if low + size < high < block.size:
-            task.table.observe(start, "mremap cut it in two")
-        raise when_in_memory(
-            task, block, lambda: _unmap(task, block, low + size, high) or block.pointer + low
-        )
-    if not flags:
-        raise CError(Errno.ENOMEM)
-    if low and high < block.size:
-        task.table.observe(start, "mremap cut it in two")
-    raise when_in_memory(task, block, lambda: _regrow(task, block, low, high, size))
-
-
-def _regrow(task: Task, block: Allocation, low: int, high: int, size: int) -> Ptr:
-    past_end.give_back(task, block)
-    mapping, regions = (
-        task.mappings[block],
-        task.kernel.space.processes[task.process.number].regions,
-    )
-    permission = Access(regions.greatest(block.address + low, block.address + high))
-    larger = replace(mapping, parts=((0, size),), offset=mapping.offset + low, levels=())
-    if block.shared_with and not mapping.file:
-        raise unsupported("growing a shared mapping that has no file")
-    try:  # once there is room for this, there is room for the mapping itself
-        trial = task.kernel.moves.allocate_now(
-            task.process.number, "mapping", size, keep={block.identity}
-        )
-    except Shortage:
-        raise CError(Errno.ENOMEM) from None
-    task.kernel.allocator.free(trial)
-    if block.shared_with:
-        _unmap(task, block, low, high)
-        grown = _map(task, larger, permission, is_shared=True)
-        past_end.withhold(task, task.table[grown.identity])
-        return grown
-    grown = _map(task, larger, Access.WRITE, is_shared=False)
-    permit(task, block, low, high, Access.READ)
-    task.memory.copy(grown, block.pointer + low, high - low)
-    permit(task, task.table[grown.identity], 0, size, permission)
-    past_end.withhold(task, task.table[grown.identity])
-    _unmap(task, block, low, high)
-    return grown
+    raise when_in_memory(task, block, lambda: unmap(task, block, low, high))

@@ -60,6 +60,10 @@ class Moves(ABC):
     def grow_stack(self, stack: Allocation, needed: int, keep: Set[int]) -> None:
         """Or else raise the fault of a stack overflow."""
 
+    def lengthen(self, block: Allocation, extra: int) -> bool:
+        """Grow a mapping so that the program's pointers into it stay good. False if it cannot."""
+        return self.allocator.lengthen(block, extra)
+
     def prepare_to_pin(self, allocation: Allocation) -> None:  # noqa: B027 - a pager need not
         """It is in memory, and is about to be pinned."""
 

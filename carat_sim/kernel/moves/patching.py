@@ -191,6 +191,16 @@ class Patching(Moves):
         why = "it is pinned, with no free memory below it" if stack.is_pinned else "memory is full"
         raise Fatal("stack", f"stack overflow: the stack cannot grow to {needed} bytes, as {why}")
 
+    def lengthen(self, block: Allocation, extra: int) -> bool:
+        """If the frames after it are taken, it moves to where there are enough."""
+        if not self._space.frames.is_free(block.end, block.end + extra) and not block.is_pinned:
+            size = block.size + extra
+            if self._space.frames.find(size, block.align) is None:
+                self.make_room(size, block.align, {block.identity})
+            if (target := self._space.frames.find(size, block.align)) is not None:
+                self.move(Request("page", block.address, "mapping growth", target))
+        return super().lengthen(block, extra)
+
     def prepare_to_pin(self, allocation: Allocation) -> None:
         if allocation.raw.may_grow:
             self._stacks.grow_ahead(allocation)
