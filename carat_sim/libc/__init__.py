@@ -5,6 +5,7 @@ and wide characters are musl's, in the shared library.
 """
 
 from carat_sim.libc import (  # noqa: F401 - importing a topic registers its functions
+    calendar,
     clock,
     configuration,
     control,

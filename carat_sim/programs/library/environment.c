@@ -62,13 +62,24 @@ LIBC int putenv(char *text) {
     return 0;
 }
 
+/* The program may still point into an old value, so each is kept, and is no leak. */
+static struct kept {
+    struct kept *older;
+    char text[];
+} *newest;
+
 LIBC int setenv(const char *name, const char *value, int replaces) {
     if (is_bad_name(name))
         return -1;
     if (!replaces && getenv(name))
         return 0;
-    char *text;
-    return asprintf(&text, "%s=%s", name, value) < 0 ? -1 : putenv(text);
+    struct kept *made = malloc(sizeof *made + strlen(name) + strlen(value) + 2);
+    if (!made)
+        return -1;
+    made->older = newest;
+    newest = made;
+    stpcpy(stpcpy(stpcpy(made->text, name), "="), value);
+    return putenv(made->text);
 }
 
 LIBC int clearenv(void) {
