@@ -14,7 +14,7 @@ sweep: dev
 hosts: dev
 	$(BIN)/python -m tests.hosts $(HOSTS)
 
-# It needs chromium on the PATH.
+# It needs chromium on the PATH. One test also needs firefox and geckodriver.
 pages:
 	$(PYTHON) start.py setup dev pages
 	$(BIN)/pytest -q -m browser

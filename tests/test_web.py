@@ -45,10 +45,7 @@ def proxy_to(port):
 
 
 @pytest.fixture
-def served(tmp_path):
-    """A page of the UI, which has been given no click, and all that its terminal has been sent."""
-    from playwright.sync_api import sync_playwright
-
+def address(tmp_path):
     (tmp_path / "mine.c").write_text("int main(void) {\n return 3;\n}\n")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -58,24 +55,27 @@ def served(tmp_path):
         try:
             while b"Ctrl+C" not in (line := server.stdout.readline()):
                 assert line
-            with sync_playwright() as playwright, proxy_to(port) as address:
-                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-                page, sent, asked = (
-                    browser.new_page(viewport={"width": 1280, "height": 720}),
-                    [],
-                    [],
-                )
-                page.on("request", lambda request: asked.append(request.url))
-                page.on(
-                    "websocket", lambda ws: ws.on("framereceived", lambda data: sent.append(data))
-                )
-                page.on("websocket", lambda ws: asked.append(ws.url))
-                page.goto(f"http://{address}")
-                wait_for(page, sent, "Source")
-                yield page, sent
-                assert all(address in each for each in asked)
+            with proxy_to(port) as proxied:
+                yield proxied
         finally:
             server.terminate()
+
+
+@pytest.fixture
+def served(address):
+    """A page of the UI, which has been given no click, and all that its terminal has been sent."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, sent, asked = browser.new_page(viewport={"width": 1280, "height": 720}), [], []
+        page.on("request", lambda request: asked.append(request.url))
+        page.on("websocket", lambda ws: ws.on("framereceived", lambda data: sent.append(data)))
+        page.on("websocket", lambda ws: asked.append(ws.url))
+        page.goto(f"http://{address}")
+        wait_for(page, sent, "Source")
+        yield page, sent
+        assert all(address in each for each in asked)
 
 
 def wait_for(page, sent, text):
@@ -105,6 +105,29 @@ def test_keys_work_at_once_and_a_recording_is_downloaded(served, tmp_path):
     page.wait_for_url("**/?recording=*")
     sent.clear()
     wait_for(page, sent, "exit 3")
+
+
+@pytest.mark.skipif(not shutil.which("geckodriver"), reason="it drives Firefox")
+def test_firefox_downloads_a_recording_with_pop_ups_blocked(address, tmp_path):
+    from selenium import webdriver
+    from selenium.webdriver.support.wait import WebDriverWait
+
+    (folder := tmp_path / "downloads").mkdir()
+    options = webdriver.FirefoxOptions()
+    options.add_argument("--headless")
+    options.set_preference("dom.disable_open_during_load", True)
+    options.set_preference("dom.popup_allowed_events", "")
+    options.set_preference("browser.download.folderList", 2)  # the next one
+    options.set_preference("browser.download.dir", str(folder))
+    service = webdriver.FirefoxService(shutil.which("geckodriver"))
+    with webdriver.Firefox(options, service) as browser:
+        browser.get(f"http://{address}")
+        until = WebDriverWait(browser, 60).until
+        until(lambda _: browser.find_elements("css selector", "body.-first-byte"))
+        for keys in ("", "c", ":", "save recording", webdriver.Keys.ENTER):
+            webdriver.ActionChains(browser).send_keys(keys).pause(3).perform()
+        (saved,) = until(lambda _: [e for e in folder.glob("*.caratrec") if e.stat().st_size])
+    assert open_recording(saved.read_bytes()).status == 3
 
 
 def test_a_click_on_the_key_bar_presses_the_key(served):
