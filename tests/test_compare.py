@@ -61,6 +61,14 @@ def texts_in(path):
     return [each.text for each in ElementTree.parse(path).iter() if each.tag.endswith("}text")]
 
 
+def test_a_sweep_of_memory_does_not_shrink_the_swap_area(cli):
+    command = "compare example:popular --backend paging --set paging.page=4K --sweep memory=128K,1M"
+    runs = json.loads(cli(*command.split(), "--format", "json")[1])["runs"]
+    assert [(each["finished"], each["stats"]["swap"]["size"]) for each in runs] == [
+        (True, 2 << 20)
+    ] * 2
+
+
 def test_a_sweep_is_a_curve_and_a_run_that_faults_is_marked(cli):
     Path("big.c").write_text("void *malloc(long); int main(void) { return !malloc(9 << 20); }")
     cli("compare", "big.c", "--backend", "none", "--sweep", "memory=1M,64M", "-o", "plot.SVG")

@@ -38,6 +38,7 @@ Curves = dict[str, dict[int | str | None, float]]  # by series, and then by the 
 
 def sweep_plots(program: str, rows: list[Row]) -> list[Plot]:
     """First what the key sets the size of, then the overhead, and then whatever else it changes."""
+    rows = _with_their_own_page_size(rows)
     caches = dict.fromkeys(cache for row in ranked(rows) for cache in row["miss_rates"])
     keys = {key: value for row in rows for key, value in row["swept"].items()}
     made = []
@@ -58,6 +59,12 @@ def sweep_plots(program: str, rows: list[Row]) -> list[Plot]:
             if (is_wanted and curves) or max(spreads, default=0) >= _FLAT:
                 made.append(_plot(f"{program}: {what} against {key}", rows, key, unit, curves))
     return made or [_plot(f"{program}: no run finished", rows, key, _OVERHEAD, {}) for key in keys]
+
+
+def _with_their_own_page_size(rows: list[Row]) -> list[Row]:
+    """A scheme that never had its large page would only hide the curve of small pages."""
+    plain = {row["scheme"]: row["backend"] for row in rows if not row.get("had_no_large_page")}
+    return [row for row in rows if row["scheme"] in plain or row["backend"] not in plain.values()]
 
 
 def bar_plots(program: str, rows: list[Row]) -> list[Plot]:

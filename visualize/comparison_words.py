@@ -21,6 +21,7 @@ COLOURS = dict(zip(_DRAWN, (pages.COLOURS[6], *pages.COLOURS[:6], *pages.COLOURS
 COLOURS = {"own_work": COLOURS["own_work"], "translation": "#44546a"} | COLOURS
 CAUSE_NAMES = {"cache_misses": "table misses"}
 _TRANSLATION = ("tlb_lookups", "tlb2_lookups", "pwc_lookups", "nested_tlb_lookups", "walk_refs")
+_LONGEST_LIST = 400  # in characters
 _NEGLIGIBLE = 0.0005  # as an overhead, it would be printed as 0.0%
 _VERDICTS = {"stopped it": "Stopped it there", "crashed later": "Let it crash later"}
 _FAULTS = {
@@ -206,11 +207,11 @@ def _cheapest(rows: list[Row]) -> list[str]:
     side = "over" if overhead(best) >= 0 else "under"
     line = (
         f"The cheapest protection is {name_of(best)}, at {cycles(best):,} cycles, "
-        f"{abs(overhead(best)):.1%} {side} the ideal machine."
+        f"{abs(overhead(best)):,.1%} {side} the ideal machine."
     )
     if overhead(worst) - overhead(best) >= _NEGLIGIBLE:
         line += (
-            f" The dearest, {name_of(worst)}, is {overhead(worst):.1%} over: "
+            f" The dearest, {name_of(worst)}, is {overhead(worst):,.1%} over: "
             f"it pays {_what_separates(best, worst)}."
         )
     elif len(protected) > 1:
@@ -227,6 +228,12 @@ def baseline(rows: list[Row]) -> list[str]:
     return [f"The ideal machine takes {rate:.2f} cycles for each instruction." for rate in rates]
 
 
+def _listed(names: list[str]) -> str:
+    """A sweep has too many runs for a sentence. The table has them all."""
+    text = ", ".join(names)
+    return text if len(text) <= _LONGEST_LIST else f"{names[0]}, and {len(names) - 1} more"
+
+
 def outcomes(comparison: Comparison, rows: list[Row]) -> list[str]:
     """Whether one program's runs agree, and which of them caught a bug."""
     clean = {row["variant"]: name_of(row) for row in rows if is_clean(row)}
@@ -239,12 +246,12 @@ def outcomes(comparison: Comparison, rows: list[Row]) -> list[str]:
             if verdict := _VERDICTS.get(row.get("verdict", "")):
                 stop = f"{verdict}, with {what}{place}"
             caught.setdefault(stop, []).append(name_of(row))
-    lines = [
-        f"{where}: {', '.join(names)}." for where, names in sorted(caught.items(), reverse=True)
-    ]
+    lines = [f"{where}: {_listed(names)}." for where, names in sorted(caught.items(), reverse=True)]
     has_bug = any(row.get("verdict") for row in rows)
     if clean and (caught or has_bug):
-        lines.append(f"Noticed nothing: {', '.join(clean.values())}.")
+        lines.append(
+            f"{'Noticed nothing' if has_bug else 'Finished'}: {_listed([*clean.values()])}."
+        )
     named = {*comparison["differing"]}
     differing = [
         clean[each] for each in clean if {each, f"{rows[0]['program']} under {each}"} & named

@@ -91,7 +91,7 @@ def label(text: str, width: int = 30) -> str:
 def ticks(form: str) -> FuncFormatter:
     """Short, and in the unit of a format such as `{:.1%}` or `{:,.0f} KB`."""
     if "%" in form:
-        return FuncFormatter(lambda value, _: f"{100 * value:,.5g}%")
+        return FuncFormatter(lambda value, _: f"{100 * value:,.10g}%")
     return FuncFormatter(lambda value, _: f"{value:,.10g}")
 
 

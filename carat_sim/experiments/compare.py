@@ -76,6 +76,9 @@ def variants(
     fixed = {key.lower() for key in (*base.settings, *sweeps)}
     if "machine.page" in fixed:  # the usual large pages are those of a machine with 4 KB ones
         fixed.add("paging.page")
+    if "memory" in sweeps and "kernel.swap" not in fixed:  # or swap would shrink with the memory
+        swap = 2 * max(parse_size(each) for each in sweeps["memory"])
+        base = replace(base, settings={**base.settings, "kernel.swap": str(swap)})
     kinds = {name: backend_named(name) for name in backends}
     for name, backend in kinds.items():
         others = {key for key in fixed if any(_declared(each, key) for each in kinds.values())}
