@@ -14,14 +14,8 @@ from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import arithmetic
 from carat_sim.machine.native.arithmetic import as_integer, from_integer, resize
-from carat_sim.machine.native.emitter import (
-    NONE,
-    Emitter,
-    TooRare,
-    Word,
-    Words,
-    require_small,
-)
+from carat_sim.machine.native.emitter import Emitter
+from carat_sim.machine.native.words import NONE, TooRare, Word, Words, require_small
 from carat_sim.machine.pointers import NOWHERE, Access
 
 

@@ -24,15 +24,8 @@ from carat_sim.machine import integers, jit
 from carat_sim.machine.interpreter.arithmetic import FAR, ordering
 from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.native import extended
-from carat_sim.machine.native.emitter import (
-    NONE,
-    Emitter,
-    SlowPath,
-    TooRare,
-    Word,
-    Words,
-    llvm_type,
-)
+from carat_sim.machine.native.emitter import Emitter, SlowPath
+from carat_sim.machine.native.words import NONE, TooRare, Word, Words, llvm_type
 from carat_sim.machine.pointers import NEGATED, WORD
 
 

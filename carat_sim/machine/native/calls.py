@@ -23,7 +23,8 @@ from carat_sim.machine.native.accesses import (
 )
 from carat_sim.machine.native.arithmetic import resize
 from carat_sim.machine.native.builder import field
-from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words, require_small
+from carat_sim.machine.native.emitter import Emitter
+from carat_sim.machine.native.words import TooRare, Word, Words, require_small
 from carat_sim.machine.pointers import ENTRY_SIZE
 from carat_sim.machine.slots import convention
 

@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from carat_sim.ir.model import Local
 from carat_sim.ir.types import Scalar
-from carat_sim.machine.native.emitter import Emitter, llvm_type
+from carat_sim.machine.native.emitter import Emitter
+from carat_sim.machine.native.words import llvm_type
 from carat_sim.machine.steps import Kind
 
 _MOST_CARRIED = 5

@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
 
 from carat_sim.ir.model import (
     Aggregate,
@@ -23,52 +22,18 @@ from carat_sim.ir.model import (
     Value,
 )
 from carat_sim.ir.shapes import stem
-from carat_sim.ir.types import DOUBLE, FLOAT, Scalar, Type, scalars_in
+from carat_sim.ir.types import DOUBLE, FLOAT, Scalar, scalars_in
 from carat_sim.machine.code import Code
 from carat_sim.machine.counts import Counts
 from carat_sim.machine.mechanisms import c, has_mechanism
 from carat_sim.machine.native import builder
 from carat_sim.machine.native.builder import Builder
 from carat_sim.machine.native.links import FIRST_LABEL, links_of
+from carat_sim.machine.native.words import NONE, TooRare, Word, Words, llvm_type, require_small
 from carat_sim.machine.pointers import ENTRY_SIZE, LIBRARY_CODE, LIBRARY_STACK
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.slots import Place, Slot
 from carat_sim.machine.steps import Step
-
-NONE = "0"  # the identity of what is known to be a mere number
-_MOST_SCALARS = 16
-
-
-class TooRare(Exception):
-    """The interpreter will execute this instruction."""
-
-
-class Word(NamedTuple):
-    """A scalar. A pointer, or an integer that may carry one, has an identity beside its bits."""
-
-    type: Scalar
-    bits: str
-    identity: str = NONE
-
-    @property
-    def llvm(self) -> str:
-        return llvm_type(self.type)
-
-    def __str__(self) -> str:
-        return f"{self.llvm} {self.bits}"
-
-
-Words = list[Word]  # a value
-
-
-def llvm_type(type_: Scalar) -> str:
-    """An address is just an integer, and so is a format of floating point that the host lacks."""
-    return type_.text if type_ is FLOAT or type_ is DOUBLE else f"i{type_.bits}"
-
-
-def require_small(type_: Type) -> None:
-    if type_.size > 8 * _MOST_SCALARS or len(scalars_in(type_)) > _MOST_SCALARS:
-        raise TooRare
 
 
 @cache

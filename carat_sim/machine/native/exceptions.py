@@ -7,7 +7,8 @@ from carat_sim.ir.types import I32, PTR
 from carat_sim.machine.code import FIRST_TYPE_ID
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import calls, guards
-from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words
+from carat_sim.machine.native.emitter import Emitter
+from carat_sim.machine.native.words import TooRare, Word, Words
 
 
 def unwinds(out: Emitter, instruction: Instruction) -> bool:

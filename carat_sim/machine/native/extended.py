@@ -5,7 +5,8 @@ from __future__ import annotations
 from carat_sim.ir.types import DOUBLE, FLOAT, FP80, I1, I64, IntType, Scalar
 from carat_sim.machine import integers
 from carat_sim.machine.mechanisms import c
-from carat_sim.machine.native.emitter import Emitter, TooRare, Word, llvm_type
+from carat_sim.machine.native.emitter import Emitter
+from carat_sim.machine.native.words import TooRare, Word, llvm_type
 
 _SIGN = 1 << 79
 _ARITHMETIC = ("fadd", "fsub", "fmul", "fdiv")

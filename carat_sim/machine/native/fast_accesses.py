@@ -13,8 +13,9 @@ from carat_sim.ir.types import I64, PTR, Scalar
 from carat_sim.machine.chunks import CHANGED, CHUNK
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import accesses, builder
-from carat_sim.machine.native.emitter import NONE, Emitter, SlowPath, Word, Words, llvm_type
+from carat_sim.machine.native.emitter import Emitter, SlowPath
 from carat_sim.machine.native.guards import GuardsOfAccess
+from carat_sim.machine.native.words import NONE, Word, Words, llvm_type
 from carat_sim.machine.pointers import NOWHERE, PAGE, Access
 
 HIGH_MARK = 1 << 31  # IRREGULAR is above this, and hardly any identity is. A sign is quick to test

@@ -29,9 +29,10 @@ from carat_sim.machine.native import (
     variables,
 )
 from carat_sim.machine.native.carrying import Carried
-from carat_sim.machine.native.emitter import Emitter, Path, TooRare
+from carat_sim.machine.native.emitter import Emitter, Path
 from carat_sim.machine.native.instructions import rewrite
 from carat_sim.machine.native.links import MECHANISMS
+from carat_sim.machine.native.words import TooRare
 from carat_sim.machine.routine import Routine
 from carat_sim.machine.steps import Kind
 

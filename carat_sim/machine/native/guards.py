@@ -13,7 +13,8 @@ from carat_sim.ir.types import I64
 from carat_sim.machine.hooks import Depth, Fetch, Operand, Operation, Use, Verdict
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native.arithmetic import require_host_type, resize
-from carat_sim.machine.native.emitter import Emitter, SlowPath, TooRare
+from carat_sim.machine.native.emitter import Emitter, SlowPath
+from carat_sim.machine.native.words import TooRare
 from carat_sim.machine.pointers import LIBRARY_START, NOWHERE, PAGE
 from carat_sim.machine.slots import BASE, FIXED
 

@@ -9,7 +9,8 @@ from carat_sim.ir.parse_instructions import BINARY
 from carat_sim.ir.parse_values import CASTS
 from carat_sim.ir.types import scalars_in, scalars_of_member
 from carat_sim.machine.native import accesses, arithmetic, exceptions, intrinsics
-from carat_sim.machine.native.emitter import Emitter, TooRare, Words, require_small
+from carat_sim.machine.native.emitter import Emitter
+from carat_sim.machine.native.words import TooRare, Words, require_small
 
 
 def _extract_value(out: Emitter, instruction: Instruction) -> Words:

@@ -11,7 +11,8 @@ from carat_sim.machine.interpreter.operands import lane_type
 from carat_sim.machine.libm import IN_NATIVE_CODE, LLVM_NAMES, TO_INTEGER
 from carat_sim.machine.native import accesses, arithmetic, extended, varargs
 from carat_sim.machine.native.arithmetic import lanewise, require_host_type, resize
-from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words
+from carat_sim.machine.native.emitter import Emitter
+from carat_sim.machine.native.words import TooRare, Word, Words
 from carat_sim.machine.slots import FIXED
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from carat_sim.ir.model import Instruction
 from carat_sim.machine.mechanisms import c
 from carat_sim.machine.native import calls
-from carat_sim.machine.native.emitter import Emitter, TooRare
+from carat_sim.machine.native.emitter import Emitter
+from carat_sim.machine.native.words import TooRare
 
 LONGJMP = "libc_longjmp"
 

@@ -9,8 +9,9 @@ from carat_sim.ir.model import Instruction
 from carat_sim.ir.types import I64, PTR, Scalar
 from carat_sim.machine.chunks import CHANGED, CHUNK
 from carat_sim.machine.native import accesses, guards
-from carat_sim.machine.native.emitter import NONE, Emitter, SlowPath, Word, Words, llvm_type
+from carat_sim.machine.native.emitter import Emitter, SlowPath
 from carat_sim.machine.native.fast_accesses import HIGH_MARK
+from carat_sim.machine.native.words import NONE, Word, Words, llvm_type
 from carat_sim.machine.pointers import LIBRARY_START
 
 

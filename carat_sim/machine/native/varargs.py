@@ -7,7 +7,8 @@ from carat_sim.ir.types import I64, PTR
 from carat_sim.machine.interpreter.linkage import REGISTERS_USED_UP
 from carat_sim.machine.native.accesses import check_object, in_stack, widen
 from carat_sim.machine.native.arithmetic import as_integer
-from carat_sim.machine.native.emitter import Emitter, TooRare, Word, Words
+from carat_sim.machine.native.emitter import Emitter
+from carat_sim.machine.native.words import TooRare, Word, Words
 from carat_sim.machine.pointers import Access
 from carat_sim.machine.slots import VARARGS
 
