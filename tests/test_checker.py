@@ -131,6 +131,16 @@ def test_even_bounds_allows_an_overrun_within_a_struct():
     assert run(program, backend="bounds").faults == []
 
 
+@pytest.mark.parametrize("engine", ["interpreter", "native"])
+def test_a_report_shows_a_finished_pointer_that_was_set_after_a_move(engine, tmp_path):
+    (path := tmp_path / "t.c").write_text("""#include <carat_sim.h>
+        #include <stdlib.h>
+        int f(int *a, int *b) { return *a + b[3]; }
+        int main(void) { int *p = calloc(3, 4); sim_move(p); return f(p + 1, p); }""")
+    report = run(load_file(path), {"machine.engine": engine}).reports()[0]
+    assert "int#3 + 4\n" in report
+
+
 def test_it_is_on_only_for_sources_as_written_unless_asked():
     source = "int main(void) { volatile char *p = malloc(1); return p[1] * 0; }"
     assert [bool(run(load_text(source, level)).findings) for level in "g02"] == [True, True, False]

@@ -60,6 +60,7 @@ typedef struct AllocationTable {
     u64 live, peak, total;
     u32 *recently_freed;
     u64 frees;
+    bool has_moved_any;
     bool counts_every_escape; /* in place of the peak */
     RangeMap freed_peaks; /* for each peak number of escapes, how many freed allocations had it */
     Range *small_peaks[SMALL_PEAKS]; /* hints into that */

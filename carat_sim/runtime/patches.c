@@ -95,6 +95,7 @@ void readdress(Cpu *cpu, u64 start, u64 end, u64 delta, u64 move_number) {
         Allocation *allocation = allocation_of(table, identities[i]);
         History *history = history_of(table, allocation);
         history->shift += (i64)delta;
+        cpu->table->has_moved_any = true;
         history->move_number = move_number;
         history->move_instruction = instructions_now(cpu);
         history->move_source = allocation->address;

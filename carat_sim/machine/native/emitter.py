@@ -164,10 +164,15 @@ class Emitter(Builder):
     def echo(self, register: str, value: Words) -> None:
         if echo := self.routine.variables.echoes.get(register):
             (word,) = value
-            if self.code.wiring.has_probes:  # the checker looks only at its identity
-                moved = self.call("distance_moved", "%cpu", word.identity)
-                word = word._replace(bits=self.let(f"sub i64 {word.bits}, {moved}"))
             self.write_slot(echo, [word])
+            has_moved = self.get(self.get("%cpu", "Cpu.table"), "AllocationTable.has_moved_any")
+            correct, done = self.fresh(), self.fresh()
+            self.emit(f"br i1 {has_moved}, label %{correct}, label %{done}")
+            self.begin(correct)
+            moved = self.call("distance_moved", "%cpu", word.identity)
+            self.write_slot(echo, [word._replace(bits=self.let(f"sub i64 {word.bits}, {moved}"))])
+            self.emit(f"br label %{done}")
+            self.begin(done)
 
     def spill(self, pc: int) -> None:
         """Write back the temporaries that instruction `pc`, or a later one, will need."""
