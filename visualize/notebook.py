@@ -60,8 +60,6 @@ def comparison(compared: dict[str, Any]) -> str:
 
 def move(made: Move) -> str:
     sentences = [f"{narration.title(made)}.", narration.sentence(made) if made.phase else ""]
-    if made.source and made.target:
-        sentences.append(f"From {narration.span(made.source)} to {narration.span(made.target)}.")
     patches = (*made.escapes, *made.registers)
     frames = zip(made.pages, made.frames, strict=False)
     tables: dict[str, list[list[Any]]] = {

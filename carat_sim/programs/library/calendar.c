@@ -63,6 +63,7 @@ LIBC struct tm *localtime(const time_t *time) {
     return localtime_r(time, &last_result);
 }
 
+// NOLINTBEGIN(bugprone-unsafe-functions): C defines ctime by asctime
 LIBC char *ctime(const time_t *time) {
     return localtime(time) ? asctime(&last_result) : NULL;
 }
@@ -71,3 +72,4 @@ LIBC char *ctime_r(const time_t *time, char *text) {
     struct tm result;
     return localtime_r(time, &result) ? asctime_r(&result, text) : NULL;
 }
+// NOLINTEND(bugprone-unsafe-functions)
