@@ -55,6 +55,8 @@ MUTATIONS = [
     ("kernel/process/scheduler.c", "space_note_run(cpu, chosen);", "", "test_idle_threads.py"),
     ("kernel/moves/phases.py", "if self._bill_before and self.finished:", "if False:", "test_move_costs.py"),
     ("runtime/escapes.c", "if (cpu->pins->watches_sharing)", "if (false)", "test_fork_pointers.py"),
+    ("kernel/memory/synonyms.c", "address).value < access", "address).value < READ", "test_synonyms.py"),
+    ("kernel/process/waiting.c", "synonym_meaning(cpu, cpu->bus->domain, lock)", "lock", "test_synonyms.py"),
 ]  # fmt: skip
 
 

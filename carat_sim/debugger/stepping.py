@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import PurePath
 
 from carat_sim.debugger import causes
@@ -261,6 +262,7 @@ class Stepping:
                 register_named(self._replay.kernel, frame, expression.strip())
             )
         else:
+            found = replace(found, address=found.address and scope.memory.meaning(found.address))
             self.watchpoints.add(self._watches.add(self._replay.kernel, expression.strip(), found))
 
     @property

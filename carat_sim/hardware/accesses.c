@@ -54,7 +54,7 @@ void access_finish(Cpu *cpu) {
 }
 
 HOT static inline u64 locate_access(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
-    if (cpu->bus->translates) {
+    if (is_translated(cpu, address)) {
         cpu->bus->split_count = 0;
         Piece first = bus_consult(cpu, address, size, access, reg);
         bool is_split = first.length < size && !has_trapped(cpu);

@@ -38,6 +38,10 @@ RARE void bus_deny(Cpu *cpu, u64 address, u64 size, Access access, const char *r
 /* The first piece of an access. A page fault may turn a refusal into an answer. */
 HOT Piece bus_consult(Cpu *cpu, u64 address, u64 size, Access access, i64 reg) {
     Bus *bus = cpu->bus;
+    if (is_synonym(address) && bus->reach_synonym) {
+        bus->last_answer = (Answer){0};
+        return bus->reach_synonym(cpu, address, size, access);
+    }
     Answer answer = bus->check(cpu, address, size, access, reg);
     while (answer.refusal && bus->page_fault && bus->page_fault(address, access))
         answer = bus->check(cpu, address, size, access, reg);

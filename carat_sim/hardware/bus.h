@@ -24,6 +24,7 @@ typedef struct Bus {
     const char *(*check_object)(Cpu *cpu, const Object *object, u64 address, u64 size,
                                 Access access);
     bool (*page_fault)(u64 address, Access access); /* true if put right; NULL without paging */
+    Piece (*reach_synonym)(Cpu *cpu, u64 address, u64 size, Access access); /* the kernel's */
     /* For another core, if the back end has something for each. Otherwise it is NULL. */
     void (*switch_)(Cpu *cpu, u32 domain, bool accelerator);
     bool uses_guards;
@@ -54,6 +55,16 @@ static inline Answer refuse(const char *reason) {
 
 static inline bool is_physical(Cpu *cpu, u64 at, u64 size) {
     return at <= cpu->memory.size && size <= cpu->memory.size - at;
+}
+
+/* Such an address is for the kernel to check and translate, and not the back end. */
+static inline bool is_synonym(u64 address) {
+    return FIRST_SYNONYM <= address && address < SYNONYMS_END;
+}
+
+/* Whether an address's bytes can be found only by asking, and may lie in several pieces. */
+static inline bool is_translated(const Cpu *cpu, u64 address) {
+    return cpu->bus->translates || is_synonym(address);
 }
 
 /* How many cores a world stop has to interrupt. */

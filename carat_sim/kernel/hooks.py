@@ -9,7 +9,7 @@ from carat_sim.ir.types import align_up
 from carat_sim.kernel.memory import past_end
 from carat_sim.kernel.process import resources
 from carat_sim.kernel.task import System
-from carat_sim.machine.pointers import Pointer
+from carat_sim.machine.pointers import Access, Pointer
 from carat_sim.machine.traps import Fatal
 
 
@@ -20,8 +20,8 @@ def connect(system: System) -> None:
     kernel.allocator.before_shrinking = partial(_note_peak, system)
 
 
-def _repair(system: System, process: int, pointer: Pointer) -> Fatal | bool:
-    return past_end.repair(system.tasks[process], pointer)
+def _repair(system: System, process: int, pointer: Pointer, access: Access) -> Fatal | bool:
+    return past_end.repair(system.tasks[process], pointer, access)
 
 
 def _obey_limit(system: System, pool: Any, size: int) -> None:

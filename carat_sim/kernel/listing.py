@@ -80,7 +80,9 @@ class Line:
         return self._pointee(type_, value.address, size or 0) or _plain(type_, value)
 
     def _is_known(self, address: int) -> bool:
-        return address >= LIBRARY_START or bool(self._task.table.containing(address))
+        task = self._task
+        meant = task.kernel.space.meaning(task.process.number, Pointer(address))
+        return address >= LIBRARY_START or bool(task.table.containing(meant.address))
 
     def _pointee(self, type_: str, address: int, size: int) -> str:
         if type_ in ("Given", "Filled"):

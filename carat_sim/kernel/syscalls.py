@@ -226,7 +226,7 @@ def _is_for_kernel(task: Task, denied: Denied) -> bool:
     memory, kernel = task.machine.memory, task.kernel
     if SWAPPED <= denied.address < SWAPPED + memory.size + memory.swap_size:
         return True
-    if past_end.has_come_into_file(task, denied.address + denied.allowed):
+    if past_end.has_come_into_file(task, denied.address + denied.allowed, denied.access):
         return True
     leaves_object = kernel.bus.backend.checks_objects and denied.identity
     return bool(leaves_object) or kernel.settings["kernel.bad_pointers"] == "fault"

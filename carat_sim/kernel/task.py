@@ -30,7 +30,7 @@ from carat_sim.kernel.process.resources import Limit, Usage
 from carat_sim.kernel.process.timers import Timer
 from carat_sim.machine.code import Code
 from carat_sim.machine.frames import Library
-from carat_sim.machine.pointers import Access, Pointer
+from carat_sim.machine.pointers import FIRST_SYNONYM, Access, Pointer
 from carat_sim.machine.traps import Postponed
 from carat_sim.runtime.allocations import Allocation
 
@@ -81,10 +81,22 @@ class Mapping:
     room: int = 0  # the bytes after its end that it has given back, and so may grow into again
     # What it would allow, by `file`'s offsets, but for the file's end. See `past_end.py`.
     withheld: tuple[tuple[int, int, Access], ...] = ()
-    # Of the parts that have been mapped twice, the permission of each.
-    levels: tuple[Access, ...] = ()
+    in_synonyms: int = 0  # how many bytes of the process's synonyms stand for bytes of it
     # What MAP_FIXED has put over it since: from where to where in `file`'s offsets, and what.
     overlays: tuple[tuple[int, int, OpenFile | None, int], ...] = ()
+
+
+@dataclass(frozen=True)
+class Synonym:
+    """Some pages that stand for those of one block, with one permission. See `synonyms.py`."""
+
+    start: int
+    end: int
+    block: Allocation
+    file: OpenFile
+    offset: int  # in the file
+    permission: Access
+    may_write: bool
 
 
 @lru_cache(maxsize=8)
@@ -105,6 +117,8 @@ class Task:
         self.working_folder: Folder = self.files.work
         self.umask = self.files.first_umask
         self.mappings: dict[Allocation, Mapping] = {}
+        self.synonyms: list[Synonym] = []  # in order of address
+        self.next_synonym = FIRST_SYNONYM
         self.timers: dict[int, Timer] = {}
         first_limits = {
             resources.RLIMIT_STACK: stacks.limit(kernel.settings),

@@ -13,6 +13,7 @@ from carat_sim.ir.demangle import demangle
 from carat_sim.ir.model import Signature
 from carat_sim.ir.types import I64, PTR, FloatType, IntType, Type
 from carat_sim.kernel import syscalls
+from carat_sim.kernel.memory import synonyms
 from carat_sim.kernel.memory.library_memory import LibraryMemory
 from carat_sim.kernel.process.process import Process, Thread
 from carat_sim.kernel.process.signal_numbers import SIGPIPE, SIGXFSZ, Signal
@@ -86,6 +87,7 @@ class Libc:
 
         self.task.take_over(parent.task, is_exec=False)
         self.task.mappings = {twin(block): each for block, each in parent.task.mappings.items()}
+        synonyms.inherit(self.task, parent.task)
         self.own_memory.inherit(parent.own_memory, self.process.contexts, twin_pointer)
         self.streams.note_fork()
         self._statics = {name: twin(block) for name, block in parent._statics.items()}

@@ -25,7 +25,7 @@ TABLE = "mechanism_table"  # it has the address of each common function
 _FOLDERS = ("machine", "runtime", "hardware", "kernel", "libc", "schemes")
 _SHARED = (
     "PAGE", "SWAPPED", "FIRST_ADDRESS", "GRAIN", "NEGATED", "TAG_SHIFT", "ENTRY_SIZE",
-    "LIBRARY_START",
+    "LIBRARY_START", "FIRST_SYNONYM", "SYNONYMS_END",
 )  # fmt: skip
 _CONSTANTS = {name: getattr(pointers, name) for name in _SHARED}
 _CONSTANTS |= {"CHUNK": CHUNK, "BOOT_SECONDS": BOOT_SECONDS}

@@ -26,6 +26,9 @@ GRAIN = 16  # every allocation is aligned to this, even in swap
 FIRST_ADDRESS = 0x10000  # nothing lives below, so that null and small offsets from it fault
 VIRTUAL_START = 1 << 44  # of the addresses that a pager hands out: above any physical one
 ENTRY_SIZE = 16  # the bytes of the code region that stand for one function or label
+# Second addresses for mapped bytes, above any in swap. See `kernel/memory/synonyms.py`.
+FIRST_SYNONYM, SYNONYMS_END = SWAPPED + (3 << 46), SWAPPED + (4 << 46)
+SYNONYMS = range(FIRST_SYNONYM, SYNONYMS_END)
 # The shared library's functions and its own memory, at addresses that no allocation can have.
 LIBRARY_CODE, LIBRARY_START = 6 << 60, shared_library.START
 LIBRARY_STACK = 32 << 10  # the size of the stack that its frames have

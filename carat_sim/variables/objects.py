@@ -57,8 +57,13 @@ class ObjectMemory:
     def __init__(self, kernel: Kernel, process: int) -> None:
         self.kernel, self._process = kernel, process
 
+    def meaning(self, address: int) -> int:
+        """The address that a synonym stands for. Any other stands for itself."""
+        return self.kernel.space.meaning(self._process, Pointer(address)).address
+
     def room_at(self, address: int) -> int:
         """How many bytes of its allocation there are from an address on."""
+        address = self.meaning(address)
         block = self.kernel.table.containing(address)
         return block.end - address if block else 0
 

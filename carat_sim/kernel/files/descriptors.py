@@ -7,6 +7,7 @@ from itertools import count
 from random import Random
 from typing import Any
 
+from carat_sim.ir.types import align_up
 from carat_sim.kernel.abi import CError, Errno
 from carat_sim.kernel.files import views
 from carat_sim.kernel.files.nodes import Contents, Folder, Node
@@ -171,7 +172,7 @@ class OpenFile(Seekable):
         old_size = self.size()
         self.contents.resize(size)
         for view in views.views_within(self.node, size, old_size):
-            view.update(size, old_size, None)
+            view.update(size, align_up(old_size, view.space.page), None)  # its last page goes whole
         self.node.touch()
 
     def release(self) -> None:

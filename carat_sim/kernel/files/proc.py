@@ -97,6 +97,9 @@ def _maps(task: Task) -> str:
     lines = [(*code, "r-xp", 0, process.image.code.program.name)]
     for area in resources.areas_of(allocator, process.number):
         lines += _parts_of(task, area)
+    for each in task.synonyms:
+        permission = _PERMISSIONS[each.permission] + "s"
+        lines.append((each.start, each.end, permission, each.offset, each.file.name))
     return "".join(
         f"{start:08x}-{end:08x} {permission} {offset:08x} 00:00 0 ".ljust(
             _NAME_COLUMN if name else 0

@@ -10,8 +10,9 @@ from dataclasses import replace
 
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.files.nodes import Node
+from carat_sim.kernel.memory import synonyms
 from carat_sim.kernel.task import Task
-from carat_sim.machine.pointers import Access, Pointer
+from carat_sim.machine.pointers import SYNONYMS, Access, Pointer
 from carat_sim.machine.traps import Fatal
 from carat_sim.runtime.allocations import Allocation
 
@@ -56,16 +57,18 @@ def give_back(task: Task, block: Allocation) -> None:
             space.permit(task.process.number, address, address + end - start, level)
 
 
-def _is_withheld(task: Task, block: Allocation, address: int) -> bool:
+def _is_withheld(task: Task, block: Allocation, address: int, access: Access) -> bool:
     if not (mapping := task.mappings.get(block)):
         return False
     offset = address - block.address + mapping.offset
-    return any(start <= offset < end for start, end, _ in mapping.withheld)
+    return any(start <= offset < end and access <= level for start, end, level in mapping.withheld)
 
 
-def has_come_into_file(task: Task, address: int) -> bool:
+def has_come_into_file(task: Task, address: int, access: Access) -> bool:
+    if address in SYNONYMS:
+        return synonyms.has_come_into_file(task, address, access)
     block = task.table.containing(address)
-    if not block or not _is_withheld(task, block, address):
+    if not block or not _is_withheld(task, block, address, access):
         return False
     return address - block.address < _end_in(task, block)
 
@@ -73,6 +76,7 @@ def has_come_into_file(task: Task, address: int) -> bool:
 def after_truncation(task: Task, node: Node) -> int:
     """The frames must be stopped."""
     for each in task.system.tasks.values():
+        synonyms.after_truncation(each, node)
         for block, mapping in list(each.mappings.items()):
             is_cut = (
                 mapping.file and mapping.file.node is node and _end_in(each, block) < block.size
@@ -82,15 +86,15 @@ def after_truncation(task: Task, node: Node) -> int:
     return 0
 
 
-def repair(task: Task, pointer: Pointer) -> Fatal | bool:
+def repair(task: Task, pointer: Pointer, access: Access) -> Fatal | bool:
     """After a refusal: True to try again, False if it has another cause, or else the fault."""
+    if pointer.address in SYNONYMS:
+        return synonyms.repair(task, pointer, access)
     block = task.table.containing(pointer.address)
-    if not block or not _is_withheld(task, block, pointer.address):
+    if not block or not _is_withheld(task, block, pointer.address, access):
         return False
-    if not has_come_into_file(task, pointer.address):
-        return Fatal(
-            "bus", f"bus error: {pointer.address:#x} is past the end of the mapped file", pointer
-        )
+    if not has_come_into_file(task, pointer.address, access):
+        return synonyms.bus_error(pointer)
     give_back(task, block)
     withhold(task, block)
     return True

@@ -1,6 +1,7 @@
 /* The kernel's own view of guest addresses. Nothing here is checked or counted. */
 #include "kernel/memory/space.h"
 #include "hardware/library_memory.h"
+#include "kernel/memory/synonyms.h"
 
 /* A piece that is at NOWHERE has no frame yet, and reads as zeros. */
 Piece flat_locate(Cpu *cpu, u32 process, u64 address) {
@@ -29,6 +30,8 @@ Piece space_view(Cpu *cpu, u32 process, u64 address) {
         return offset < own->size ? (Piece){own->at + offset, own->size - offset}
                                   : (Piece){NOWHERE, PAGE};
     }
+    if (is_synonym(address))
+        return synonym_view(cpu, process, address);
     RangeMap *translations = &memory_of(cpu, process)->translations;
     if (!translations->count)
         return cpu->space->locate(cpu, process, address);

@@ -18,6 +18,13 @@ typedef struct {
     u64 arena_size;    /* the least that it takes at a time; 0 if each block has its own pages */
 } Pool;
 
+/* For each address that is a synonym: see `synonyms.py`. */
+typedef struct {
+    RangeMap blocks;  /* the identity of the block that has its byte */
+    RangeMap origins; /* the synonym that the start of that block would have */
+    RangeMap permissions;
+} Synonyms;
+
 /* What the kernel knows of one process's memory. */
 typedef struct {
     RangeMap regions;
@@ -26,6 +33,7 @@ typedef struct {
     RangeMap own;          /* under paging, the addresses that it has its own view of */
     RangeMap own_runs;     /* and where those pages are */
     RangeMap held;         /* the identities of the allocations that it is one of the holders of */
+    Synonyms synonyms;
     Pool *pools[MOST_KINDS];
 } ProcessMemory;
 
@@ -33,6 +41,7 @@ typedef struct Space {
     /* Flat or paged. `locate` gives the bytes of Memory that start with an address's own. */
     Piece (*locate)(Cpu *cpu, u32 process, u64 address);
     void (*publish)(u32 process, u64 start, u64 end); /* NULL if the regions go straight out */
+    u64 (*fetch)(u64 page, u32 process);              /* into memory. NULL if it is flat */
     RangeMap runs;                                    /* of pages, and where each run is */
     Range *run_hints[RUN_HINTS];
     RangeMap sharers; /* of each copy-on-write frame: how many it has, beyond the first */

@@ -42,12 +42,21 @@ class FreeFrames(Protocol):
     def __iter__(self) -> Iterator[tuple[int, int]]: ...
 
 
+class SynonymTables(NamedTuple):
+    """As `Synonyms` in `space.h`."""
+
+    blocks: RangeMap
+    origins: RangeMap
+    permissions: RangeMap
+
+
 @dataclass
 class ProcessMemory:
     raw: Any
     regions: RangeMap
     translations: RangeMap  # segment translation
     private: RangeMap  # under paging, the addresses that it has its own view of
+    synonyms: SynonymTables
     pools: dict[str, Pool] = field(default_factory=dict)
     faults: Counter[str] = field(default_factory=Counter)  # minor, and major if they read swap
 
@@ -67,6 +76,7 @@ class AddressSpace(ABC):
         self.swap_size = swap_size  # as stated; the area itself is larger
         self.processes: dict[int, ProcessMemory] = {}
         self.raw = self.machine.cpu.space = self.machine.state.take("Space")
+        bus.raw.reach_synonym = c.synonym_reach
         self.library_area = Extents(self.machine.state)  # what of it is free
         self.library_area.release(*self.machine.memory.library_area)
         self.registers = Registers(self.machine, escapes, self.raw)
@@ -150,8 +160,11 @@ class AddressSpace(ABC):
         regions, translations, own = (
             RangeMap(state, each) for each in (raw.regions, raw.translations, raw.own)
         )
+        maps = (RangeMap(state, getattr(raw.synonyms, each)) for each in SynonymTables._fields)
         raw.held.state = state.raw
-        self.processes[number] = ProcessMemory(raw, regions, translations, own)
+        self.processes[number] = ProcessMemory(
+            raw, regions, translations, own, SynonymTables(*maps)
+        )
         return self.processes[number]
 
     def remove_process(self, number: int) -> None:
@@ -161,6 +174,11 @@ class AddressSpace(ABC):
     def permit(self, process: int, start: int, end: int, permission: Access) -> None:
         """Change a process's regions, and tell the back end."""
         self.machine.call(c.space_permit, process, start, end, permission)
+
+    def meaning(self, process: int, pointer: Pointer) -> Pointer:
+        """For a synonym, the pointer to the same byte in its block. Any other is left as it is."""
+        meant = c.synonym_meaning(self.machine.cpu, process, (pointer.address, pointer.identity))
+        return Pointer(meant.bits, meant.identity)
 
     def pieces(self, address: int, size: int, process: int = 0) -> list[tuple[int, int, int]]:
         """How far in, where in Memory and how long each piece is. Untouched pages are nowhere."""

@@ -9,7 +9,7 @@ from carat_sim.kernel.abi import CError, Errno, Int, Long, MapFlags, Protection,
 from carat_sim.kernel.files import views
 from carat_sim.kernel.files.descriptors import Endless, OpenFile
 from carat_sim.kernel.files.views import FileView
-from carat_sim.kernel.memory import past_end
+from carat_sim.kernel.memory import past_end, synonyms
 from carat_sim.kernel.memory.mappings import (
     fill,
     pages_at,
@@ -19,7 +19,7 @@ from carat_sim.kernel.memory.mappings import (
 )
 from carat_sim.kernel.task import Mapping, Task
 from carat_sim.machine.mechanisms import c as mechanisms
-from carat_sim.machine.pointers import Access
+from carat_sim.machine.pointers import SYNONYMS, Access
 from carat_sim.machine.traps import Syscall, unsupported
 from carat_sim.runtime.allocations import Allocation
 
@@ -68,13 +68,13 @@ def mmap(
         raise _map_over(task, hint, size, permission, flags, file, offset)
     is_shared = bool(flags & _MAP_SHARED)
     may_write = not (is_shared and file) or task.descriptors[number].writable
-    start = map_new(task, Mapping(((0, size),), file, offset, may_write), permission, is_shared)
-    past_end.withhold(task, task.table[start.identity])
-    return start
+    return map_new(task, Mapping(((0, size),), file, offset, may_write), permission, is_shared)
 
 
 def _is_in_use(task: Task, start: Ptr, size: int) -> bool:
     """By the block that a pointer came from, since what else is near depends on the moves."""
+    if start.address in SYNONYMS:
+        return bool(synonyms.overlapping(task, start.address, size))
     block = task.table.owner(start)
     if not block or not task.kernel.allocator.holds(task.process.number, block):
         return False
@@ -88,8 +88,18 @@ def map_new(task: Task, mapping: Mapping, permission: Access, is_shared: bool) -
     if file:
         file.node.has_been_mapped = True
         views.write_back(file.node, offset, offset + size)
-    for view in views.views_within(file.node, offset, offset + size) if file and is_shared else ():
-        raise _map_again(task, view, mapping, permission)
+    if file and is_shared and (found := views.views_within(file.node, offset, offset + size)):
+        if _can_join(task, found[0], offset, offset + size):
+            raise _join(task, found[0], mapping, permission)
+        return map_as_synonym(task, file, mapping, permission)
+    block = _new_block(task, mapping, is_shared)
+    permit(task, block, 0, size, permission)
+    past_end.withhold(task, block)
+    return block.pointer
+
+
+def _new_block(task: Task, mapping: Mapping, is_shared: bool) -> Allocation:
+    ((_, size),), file, offset = mapping.parts, mapping.file, mapping.offset
     block = task.kernel.allocator.allocate(task.process.number, "mapping", size, 1, zero=True)
     data = fill(task, block, 0, size, file, offset) if file else b""
     if is_shared:
@@ -103,37 +113,58 @@ def map_new(task: Task, mapping: Mapping, permission: Access, is_shared: bool) -
         view.note_clean(offset, data)
         views.add_view(file.node, view)
     task.mappings[block] = mapping
-    permit(task, block, 0, size, permission)
-    return block.pointer
+    return block
 
 
-def _map_again(task: Task, view: FileView, new: Mapping, permission: Access) -> Syscall:
-    """Without page tables a byte has only one address, so both mappings must be the same memory."""
-    ((_, size),), offset = new.parts, new.offset
-    if offset < view.offset or view.end < offset + size:
-        raise unsupported("a shared mapping of a file that partly overlaps another")
-    block, low = view.block, offset - view.offset
+def _hold(task: Task, view: FileView, file: OpenFile | None) -> None:
+    """Become one of those who keep a view's block, with none of it mapped yet."""
+    if file and file.writable:
+        view.contents = file.contents
+        task.kernel.relatives.shared(view.block)
+    view.block.share_with(task.process.number)
+    task.kernel.allocator.hold(task.process.number, view.block)
+    task.mappings.setdefault(view.block, Mapping((), file, view.offset))
+
+
+def _can_join(task: Task, view: FileView, start: int, end: int) -> bool:
+    """Another process's block will do, at its one address, if it has all of the bytes."""
+    held = task.mappings.get(view.block)
+    return view.offset <= start and end <= view.end and not (held and held.parts)
+
+
+def _join(task: Task, view: FileView, new: Mapping, permission: Access) -> Syscall:
+    ((_, size),) = new.parts
+    block, low = view.block, new.offset - view.offset
 
     def join() -> Ptr:
-        if new.file and new.file.writable:
-            view.contents = new.file.contents
-            task.kernel.relatives.shared(block)
-        block.share_with(task.process.number)
-        task.kernel.allocator.hold(task.process.number, block)
-        task.mappings.setdefault(block, Mapping((), new.file, view.offset, may_write=False))
+        _hold(task, view, new.file)
         past_end.give_back(task, block)
-        old = task.mappings[block]
-        regions = task.kernel.space.processes[task.process.number].regions
-        had = Access(regions.greatest(block.address + low, block.address + low + size))
-        levels = (*(old.levels or (had,)), permission) if (low, low + size) in old.parts else ()
-        parts = *old.parts, (low, low + size)
-        may_write = old.may_write or new.may_write
-        task.mappings[block] = replace(old, parts=parts, may_write=may_write, levels=levels)
-        permit(task, block, low, low + size, max(had, permission))
+        task.mappings[block] = replace(
+            task.mappings[block], parts=((low, low + size),), may_write=new.may_write
+        )
+        permit(task, block, low, low + size, permission)
         past_end.withhold(task, block)
         return block.pointer + low
 
     return when_in_memory(task, block, join)
+
+
+def map_as_synonym(task: Task, file: OpenFile, new: Mapping, permission: Access) -> Ptr:
+    """Those of its bytes that nobody has mapped yet get blocks, which only the synonym reaches."""
+    ((_, size),) = new.parts
+    start, end = new.offset, new.offset + size
+    found = views.views_within(file.node, start, end)
+    lows, highs = [start, *(each.end for each in found)], [*(each.offset for each in found), end]
+    for low, high in zip(lows, highs, strict=True):
+        if low < high:
+            gap = replace(new, parts=((0, high - low),), offset=low)
+            block = _new_block(task, gap, is_shared=True)
+            task.mappings[block] = replace(task.mappings[block], parts=())
+            permit(task, block, 0, high - low, Access.NONE)
+    found = views.views_within(file.node, start, end)
+    for view in found:
+        _hold(task, view, file)
+    return synonyms.make(task, new, permission, found)
 
 
 def _map_over(
@@ -173,9 +204,6 @@ def _map_over(
 
 
 def _without(parts: tuple[tuple[int, int], ...], low: int, high: int) -> list[tuple[int, int]]:
-    if (low, high) in parts:  # if it was mapped twice, the other stays
-        at = parts.index((low, high))
-        return [*parts[:at], *parts[at + 1 :]]
     pieces = (each for a, b in parts for each in ((a, min(b, low)), (max(a, high), b)))
     return [(start, end) for start, end in pieces if start < end]
 
@@ -188,13 +216,14 @@ def unmap(task: Task, block: Allocation, low: int, high: int) -> int:
         return 0
     if mapping.file and block.shared_with:
         task.write_back(mapping.file, mapping.offset + low, mapping.offset + high, pins=True)
-    if not (parts := _without(mapping.parts, low, high)):
+    if not (parts := _without(mapping.parts, low, high)) and not mapping.in_synonyms:
         del task.mappings[block]
         allocator.let_go(task.process.number, block)
     elif block.has_holders or block.shared_with or allocator.block_size:
-        task.mappings[block] = replace(mapping, parts=tuple(parts), levels=())
-        if not any(start <= low and high <= end for start, end in parts):
-            allocator.unshare(block, task.process.number, low, high)
+        task.mappings[block] = replace(mapping, parts=tuple(parts))
+        past_end.give_back(task, block)
+        allocator.unshare(block, task.process.number, low, high)
+        past_end.withhold(task, block)
     else:
         _cut(task, block, mapping, low, high)
     return 0
@@ -226,6 +255,8 @@ def _cut(task: Task, block: Allocation, mapping: Mapping, low: int, high: int) -
 
 
 def munmap(task: Task, start: Ptr, size: Size) -> Int:
+    if size and start.address in SYNONYMS:
+        return synonyms.unmap(task, start.address, size)
     owner = task.table.owner(start)
     if size and not owner and start.address % task.machine.page == 0:
         return 0  # nothing is there
@@ -238,7 +269,7 @@ def munmap(task: Task, start: Ptr, size: Size) -> Int:
         for later in task.table.starting_in(block.end, min(block.address + high, 1 << 63)):
             if later.is_pinned and later in task.mappings:
                 unmap(task, later, 0, block.address + high - later.address)
-    if low <= 0 and high >= block.size:
+    if low <= 0 and high >= block.size and not task.mappings[block].in_synonyms:
         return unmap(task, block, low, high)
     if 0 < low < high < block.size and not block.has_holders:
         task.table.observe(start, "munmap cut it in two")  # pointers may still lead across the hole

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.abi import CError, Errno, Int, Protection, Ptr, Size
 from carat_sim.kernel.files import views
-from carat_sim.kernel.memory import past_end
+from carat_sim.kernel.memory import past_end, synonyms
 from carat_sim.kernel.memory.mappings import (
     fill,
     permission_of,
@@ -16,9 +14,8 @@ from carat_sim.kernel.memory.mappings import (
 )
 from carat_sim.kernel.process.resources import in_memory
 from carat_sim.kernel.task import Task
-from carat_sim.machine.pointers import SWAPPED, Access
+from carat_sim.machine.pointers import SWAPPED, SYNONYMS, Access
 from carat_sim.machine.traps import Syscall
-from carat_sim.runtime.allocations import Allocation
 
 _MS_ASYNC, _MS_INVALIDATE, _MS_SYNC = 1, 2, 4
 _MADV_DONTNEED = 4
@@ -26,19 +23,22 @@ _MADV_DONTNEED = 4
 
 def mlock(task: Task, start: Ptr, size: Size) -> Int:
     """It only checks its range. Swap changes nothing that a program computes."""
-    block = task.table.owner(start)
+    block = task.table.owner(task.kernel.space.meaning(task.process.number, start))
     if size and (not block or block.is_freed):
         raise CError(Errno.ENOMEM)
     return 0
 
 
 def mincore(task: Task, start: Ptr, size: Size, result: Ptr) -> Int:
-    if not require_mapped(task, start, size):
+    if start.address in SYNONYMS:
+        synonyms.require_mapped(task, start.address, size)
+    elif not require_mapped(task, start, size):
         _require_page_start(task, start)
     allocator, process = task.kernel.allocator, task.process.number
     pages = range(start.address, start.address + min(size, SWAPPED), task.machine.page)
     task.memory.probe(result, len(pages), Access.WRITE)
-    present = (in_memory(allocator, process, page, page + task.machine.page) > 0 for page in pages)
+    meant = (allocator.space.meaning(process, Ptr(page)).address for page in pages)
+    present = (in_memory(allocator, process, page, page + task.machine.page) > 0 for page in meant)
     task.memory.write(result, bytes(present))
     return 0
 
@@ -46,6 +46,8 @@ def mincore(task: Task, start: Ptr, size: Size, result: Ptr) -> Int:
 def msync(task: Task, start: Ptr, size: Size, flags: Int) -> Int:
     if flags & ~(_MS_ASYNC | _MS_INVALIDATE | _MS_SYNC) or (flags & _MS_ASYNC and flags & _MS_SYNC):
         raise CError(Errno.EINVAL)
+    if start.address in SYNONYMS:
+        return synonyms.synchronise(task, start.address, size)
     if not (found := require_mapped(task, start, size)):
         return 0
     block, low, high = found
@@ -56,6 +58,9 @@ def msync(task: Task, start: Ptr, size: Size, flags: Int) -> Int:
 
 def madvise(task: Task, start: Ptr, size: Size, advice: Int) -> Int:
     """Only MADV_DONTNEED changes what a program sees."""
+    if start.address in SYNONYMS:
+        synonyms.require_mapped(task, start.address, size)
+        return 0
     found = require_mapped(task, start, size)
     if advice != _MADV_DONTNEED or (found and found[0].shared_with):
         return 0
@@ -99,21 +104,6 @@ def _require_page_start(task: Task, start: Ptr) -> None:
         raise CError(Errno.EINVAL)
 
 
-def _level_of_all(task: Task, block: Allocation, low: int, size: int, wanted: Access) -> Access:
-    """Two mappings of the same bytes have one address, which allows whatever either does.
-
-    Nothing tells which of them a call means, so it changes the newest that it would change.
-    """
-    mapping = task.mappings[block]
-    if not mapping.levels or mapping.parts.count((low, low + size)) < 2:
-        return wanted
-    levels = list(mapping.levels)
-    if others := [at for at, level in enumerate(levels) if level != wanted]:
-        levels[others[-1]] = wanted
-    task.mappings[block] = replace(mapping, levels=tuple(levels))
-    return max(levels)
-
-
 def change_protection(task: Task, start: Ptr, size: int, protection: int) -> Syscall:
     """A region change stops the world (CARAT section 2.2)."""
     handle = task.table.handle(start)
@@ -127,11 +117,11 @@ def change_protection(task: Task, start: Ptr, size: int, protection: int) -> Sys
         if mapping and permission == Access.WRITE and not mapping.may_write:
             raise CError(Errno.EACCES)
         address = task.table.from_handle(handle).address
-        level = permission
         if block and mapping:
             past_end.give_back(task, block)
-            level = _level_of_all(task, block, address - block.address, size, permission)
-        is_done = task.kernel.allocator.protect(task.process.number, address, address + size, level)
+        is_done = task.kernel.allocator.protect(
+            task.process.number, address, address + size, permission
+        )
         if block and mapping:
             past_end.withhold(task, block)
         if not is_done:
@@ -142,6 +132,8 @@ def change_protection(task: Task, start: Ptr, size: int, protection: int) -> Sys
 
 
 def mprotect(task: Task, start: Ptr, size: Size, protection: Protection) -> Int:
+    if start.address in SYNONYMS:
+        return synonyms.protect(task, start.address, size, permission_of(protection))
     _require_page_start(task, start)
     if (block := task.table.owner(start)) and block.kind == "mapping" and not block.is_pinned:
         require_mapped(task, start, size)

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from carat_sim.ir.types import align_up
 from carat_sim.kernel.abi import CError, Errno, Int, Ptr, Size
-from carat_sim.kernel.memory import past_end
+from carat_sim.kernel.memory import past_end, synonyms
 from carat_sim.kernel.memory.mappings import fill, pages_at, permit, when_in_memory
-from carat_sim.kernel.memory.sys_mappings import map_new, unmap
-from carat_sim.kernel.task import Task
-from carat_sim.machine.pointers import Access
+from carat_sim.kernel.memory.sys_mappings import map_as_synonym, map_new, unmap
+from carat_sim.kernel.task import Mapping, Task
+from carat_sim.machine.pointers import SYNONYMS, Access
 from carat_sim.machine.traps import Shortage, unsupported
 from carat_sim.runtime.allocations import Allocation
 
@@ -20,6 +20,8 @@ _MREMAP_MAYMOVE = 1
 def mremap(task: Task, start: Ptr, old_size: Size, size: Size, flags: Int) -> Ptr:
     if not size or flags & ~_MREMAP_MAYMOVE:
         raise CError(Errno.EINVAL)
+    if start.address in SYNONYMS:
+        return _remap_synonym(task, start, old_size, align_up(size, task.machine.page), flags)
     if not (found := pages_at(task, start, old_size)) or found[1] < 0 or found[2] > found[0].size:
         raise CError(Errno.EFAULT)
     block, low, high = found
@@ -44,6 +46,22 @@ def mremap(task: Task, start: Ptr, old_size: Size, size: Size, flags: Int) -> Pt
         return _regrow(task, block, low, high, size)
 
     raise when_in_memory(task, block, grow)
+
+
+def _remap_synonym(task: Task, start: Ptr, old_size: int, size: int, flags: int) -> Ptr:
+    try:
+        first, *_ = synonyms.require_mapped(task, start.address, max(old_size, 1))
+    except CError as error:
+        raise CError(Errno.EFAULT if error.errno == Errno.ENOMEM else error.errno) from None
+    if size <= align_up(old_size, task.machine.page):
+        synonyms.unmap(task, start.address + size, max(old_size - size, 0))
+        return start
+    if not flags:
+        raise CError(Errno.ENOMEM)
+    larger = Mapping(((0, size),), first.file, first.offset, first.may_write)
+    grown = map_as_synonym(task, first.file, larger, first.permission)
+    synonyms.unmap(task, start.address, old_size)
+    return grown
 
 
 def _has_room(task: Task, block: Allocation, low: int, high: int) -> bool:
@@ -81,7 +99,9 @@ def _regrow(task: Task, block: Allocation, low: int, high: int, size: int) -> Pt
         task.kernel.space.processes[task.process.number].regions,
     )
     permission = Access(regions.greatest(block.address + low, block.address + high))
-    larger = replace(mapping, parts=((0, size),), offset=mapping.offset + low, levels=(), room=0)
+    larger = replace(
+        mapping, parts=((0, size),), offset=mapping.offset + low, room=0, in_synonyms=0
+    )
     if block.shared_with and not mapping.file:
         raise unsupported("growing a shared mapping that has no file")
     try:  # once there is room for this, there is room for the mapping itself
@@ -93,10 +113,9 @@ def _regrow(task: Task, block: Allocation, low: int, high: int, size: int) -> Pt
     task.kernel.allocator.free(trial)
     if block.shared_with:
         unmap(task, block, low, high)
-        grown = map_new(task, larger, permission, is_shared=True)
-        past_end.withhold(task, task.table[grown.identity])
-        return grown
+        return map_new(task, larger, permission, is_shared=True)
     grown = map_new(task, larger, Access.WRITE, is_shared=False)
+    past_end.give_back(task, task.table[grown.identity])
     permit(task, block, low, high, Access.READ)
     task.memory.copy(grown, block.pointer + low, high - low)
     permit(task, task.table[grown.identity], 0, size, permission)

@@ -89,7 +89,7 @@ static void each_translated(Cpu *cpu, u64 address, u64 size, Access access, Visi
 
 HOT static inline void each_checked(Cpu *cpu, u64 address, u64 size, Access access, bool is_guarded,
                                     Visit visit, void *job) {
-    if (cpu->bus->translates) {
+    if (is_translated(cpu, address)) {
         each_translated(cpu, address, size, access, visit, job);
         return;
     }
@@ -241,7 +241,7 @@ void user_copy(Cpu *cpu, u64 target, u64 source, u64 size, bool is_guarded) {
         copy_for_library(cpu, target, source, size);
         return;
     }
-    if (!cpu->bus->translates) {
+    if (!is_translated(cpu, target) && !is_translated(cpu, source)) {
         u64 from = reach_range(cpu, source, size, READ, is_guarded);
         u64 to = reach_range(cpu, target, size, WRITE, is_guarded);
         if (!has_trapped(cpu))
@@ -277,7 +277,7 @@ void user_take_over(Cpu *cpu, u64 target, u64 source, u64 size) {
 
 bool user_may_look(Cpu *cpu, u64 address, u64 limit) {
     u64 end = cpu->bus->translates ? SWAPPED : cpu->memory.size;
-    if (is_library_address(cpu, address))
+    if (is_library_address(cpu, address) || is_synonym(address))
         return true;
     if (limit && address >= end && !ranges_at(&cpu->bus->in_swap, address))
         bus_deny(cpu, address, 1, READ, "it is past the end of physical memory");

@@ -32,6 +32,7 @@ class VirtualSpace(AddressSpace):
         self._memory = memory = machine.memory
         self.raw.locate = c.paged_locate
         machine.connect(self.raw, "publish", self._publish)
+        machine.connect(self.raw, "fetch", self._home_of)
         machine.connect(bus.raw, "page_fault", self._page_fault)
         self.addresses = bus.backend.addresses
         self._common = PageMap(state, self.raw.runs)

@@ -100,8 +100,9 @@ class Investigator:
     def __init__(self, moves: Moves, scheduler: Scheduler, names: Names) -> None:
         self._stale = moves.stale
         self._table = moves.allocator.table
-        self._machine = moves.allocator.space.machine
-        self._checks_objects = moves.allocator.space.bus.backend.checks_objects
+        self._space = moves.allocator.space
+        self._machine = self._space.machine
+        self._checks_objects = self._space.bus.backend.checks_objects
         self._scheduler = scheduler
         self._names = names
 
@@ -154,6 +155,9 @@ class Investigator:
     def _about_pointer(self, thread: Thread, pointer: Pointer, kind: str) -> list[Note]:
         """What it points to, and where that was allocated, freed and last moved."""
         address = pointer.address
+        if (meant := self._space.meaning(thread.process.number, pointer)) != pointer:
+            text = f"{address:#x} is in a second mapping of the bytes at {meant.address:#x}"
+            return [Note(text), *self._about_pointer(thread, meant, kind)]
         is_exact = pointer.identity and (self._checks_objects or kind == "finding")  # pinned or not
         if is_exact and pointer.identity >> TAG_SHIFT:
             return self._about_local(pointer)

@@ -18,7 +18,7 @@ from carat_sim.kernel.process.resources import UNLIMITED, OverLimit, clamp_stack
 from carat_sim.kernel.process.scheduler import Scheduler
 from carat_sim.kernel.process.thread_stacks import ThreadStacks
 from carat_sim.machine.interpreter import interpreter, linkage
-from carat_sim.machine.pointers import NULL, WORD, Pointer
+from carat_sim.machine.pointers import NULL, WORD, Access, Pointer
 from carat_sim.machine.traps import (
     Blocked,
     Denied,
@@ -60,7 +60,7 @@ class TrapHandler:
         self.awaits_input = False  # nothing runs until the user types
         self.must_halt = ""  # the kind of a fault that ends every process
         # For a refusal that the process's mappings explain. See `past_end.py`.
-        self.repair: Callable[[int, Pointer], Fatal | bool] | None = None
+        self.repair: Callable[[int, Pointer, Access], Fatal | bool] | None = None
         self._keep: set[int] = set()  # what the instruction being retried needs in memory
 
     def report(self, kind: str, message: str, thread: Thread) -> None:
@@ -121,7 +121,7 @@ class TrapHandler:
                 return [again]
             case Denied() if self.repair:
                 pointer = Pointer(trap.address + trap.allowed, trap.identity)
-                if (outcome := self.repair(thread.process.number, pointer)) is True:
+                if (outcome := self.repair(thread.process.number, pointer, trap.access)) is True:
                     return [again]
                 trap = outcome or trap
         if isinstance(trap, Denied):
@@ -192,6 +192,8 @@ class TrapHandler:
             pointer = trap.pointer or NULL
         block = self._table.owner(pointer)
         is_mapped = block and not block.is_freed and block.address <= pointer.address < block.end
+        synonyms = self._space.processes[thread.process.number].synonyms
+        is_mapped = is_mapped or synonyms.blocks.at(pointer.address) is not None
         code = sig.SEGV_ACCERR if is_mapped and kind == "protection" else sig.SEGV_MAPERR
         code = sig.BUS_ADRERR if kind == "bus" else code
         address = self._table.handle(pointer) if block else Pointer(pointer.address)

@@ -1,10 +1,16 @@
 /* Waiting and waking. A thread that is woken makes its call again, and may have to wait again. */
+#include "kernel/memory/synonyms.h"
 #include "kernel/process/scheduler.h"
 #include "runtime/allocations.h"
 
+/* A lock is one lock, through whichever mapping it is reached. */
+static Value lock_handle(Cpu *cpu, Value lock) {
+    return handle_of(cpu, synonym_meaning(cpu, cpu->bus->domain, lock));
+}
+
 /* No move changes it. Locks are at least four bytes apart. */
 u64 channel_of(Cpu *cpu, Value lock) {
-    Value handle = handle_of(cpu, lock);
+    Value handle = lock_handle(cpu, lock);
     return handle.identity << 32 | (u32)(handle.bits / 4);
 }
 
@@ -19,7 +25,7 @@ void block(Cpu *cpu, Context *context, u64 channel, const char *what, u64 deadli
 void block_for_lock(Cpu *cpu, Value lock, const char *what, u32 holder, u64 deadline) {
     Context *context = cpu->context;
     block(cpu, context, channel_of(cpu, lock), what, deadline);
-    context->waiter->lock = handle_of(cpu, lock);
+    context->waiter->lock = lock_handle(cpu, lock);
     context->waiter->holder = holder;
 }
 
