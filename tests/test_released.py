@@ -90,6 +90,9 @@ def test_a_run_is_the_same(run):
     expected = without_corrected(expected, run["program"], run["config"]["settings"])
     if run["program"] == "libc/extras.c" or run in SWAP_IN_LIBRARY:
         del expected["events"]  # musl's %ms asks for a larger block; a swap patches its registers
+    if run["program"] == "example:kvstore":  # a copy from typed memory was counted twice
+        assert found["stats"]["library_words"] == expected["stats"]["library_words"] - 6
+        expected = without_library_accesses(expected)
     if READ_OTHERWISE.search(run["program"]) or run in SWAP_IN_LIBRARY:
         words = found["stats"]["library_words"], expected["stats"]["library_words"]
         assert abs(words[0] - words[1]) <= 4 + words[1] // 6

@@ -33,7 +33,7 @@ def each(paths):
 
 
 def check(path, level, backend, settings=None, **options):
-    if backend != "none" or not path.stem.startswith("sigbus"):
+    if backend != "none" or not path.stem.startswith(("sigbus", "errors_of")):  # it refuses none
         assert assert_native_output(path, level, settings, backend=backend, **options).status == 0
 
 

@@ -75,6 +75,8 @@ def _has_room(task: Task, block: Allocation, low: int, high: int) -> bool:
 def _grow_in_place(task: Task, block: Allocation, low: int, high: int) -> bool:
     """Add the pages at these offsets, with the permission of the one before them."""
     extra = max(high - block.size, 0)
+    if extra and (obey_limit := task.kernel.allocator.before_growing):
+        obey_limit(task.kernel.allocator.pool_of(block), extra)
     if extra and not task.kernel.moves.lengthen(block, extra):
         return False
     past_end.give_back(task, block)

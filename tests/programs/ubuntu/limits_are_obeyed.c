@@ -1,4 +1,5 @@
 // Lowered limits on address space and stack are obeyed, and a child inherits them.
+#define _GNU_SOURCE
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,8 +17,8 @@ static void overflowed(int number) {
 
 static int down(int depth) {
     volatile char pad[4000];
-    pad[0] = 1;
-    return depth ? down(depth - 1) + pad[0] : 0;
+    pad[depth] = 1; // with a constant index, an optimiser keeps only that byte
+    return depth ? down(depth - 1) + pad[depth] : 0;
 }
 
 static int status_at(int depth) {
@@ -47,4 +48,10 @@ int main(void) {
     printf("small %d, large %d %d\n", small != NULL, large != NULL, errno == ENOMEM);
     void *mapped = mmap(NULL, 50 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     printf("mapping %d\n", mapped != MAP_FAILED);
+
+    char *cut = mmap(NULL, 20 << 20, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    munmap(cut + 4096, (20 << 20) - 4096);
+    setrlimit(RLIMIT_AS, &(struct rlimit){18 << 20, 18 << 20});
+    printf("in place %d\n", mremap(cut, 4096, 20 << 20, 0) != MAP_FAILED);
+    printf("elsewhere %d\n", mremap(cut, 4096, 20 << 20, MREMAP_MAYMOVE) != MAP_FAILED);
 }
