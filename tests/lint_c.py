@@ -27,7 +27,7 @@ GUESTS = {
     "docs/book/programs": "bump bytes chain copies fits lazy mapped matrix scatter sums tiny transfer twins where",
     "exercises/labs": "collect/* demand/* segment/* malloc/* persist/driver profile/* repair/driver replace/*",
     "solutions": "demand malloc profile",
-    "tests/programs": "file_calls",
+    "tests/programs": "assigned_in_conditions file_calls",
     "tests/programs/correct": "*",
     "tests/programs/libc": "hot_calls hot_jumps",
     "tests/programs/shared_library": "*",

@@ -63,8 +63,8 @@ def test_each_move_of_a_run_shows_what_it_was_charged(name, memory, causes, back
 
     simulator.subscribe(check, "move")
     assert simulator.run() == 0
-    is_paged = backend in ("paging", "dvm")
-    assert seen >= (causes & {"fork", "schedule", "sim_move"} if is_paged else causes)
+    has_faults = backend in ("paging", "dvm", "segments")  # which do the rest, with no move
+    assert seen >= (causes & {"fork", "schedule", "sim_move"} if has_faults else causes)
 
 
 def test_compares_price_of_a_move_includes_its_shootdown(cli):

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parent.parent
 MODELS, COUNTS, TIERS = "test_mechanisms.py", "test_exact_counts.py", "test_engines.py"
 KERNEL = "test_kernel_promises.py"
 MUTATIONS = [
-    ("hardware/translation/mmus.c", "shoot_down_in(&bus->mmus->all[core], domain, start, end);", "", MODELS),
+    ("hardware/translation/mmus.c", "shoot_down_in(&bus->mmus->all[core], domain, start, end);", ";", MODELS),
     ("hardware/translation/mmus.c", "close_pages(&bus->open, start, end);", "", MODELS),
     ("hardware/translation/radix.c", "            page_table_uncache(table, slot);\n            table->was", "            table->was", COUNTS),
     ("hardware/translation/page_table.c", "!is_leaf || walker->keeps_leaves", "true", MODELS),
@@ -33,9 +33,9 @@ MUTATIONS = [
     ("kernel/memory/library_memory.py", "twin_of(pointer)", "pointer", "test_shared_library.py"),
     ("machine/interpreter/linkage.py", "run.context.raw.may_call_library = False", "pass", "test_shared_library.py"),
     ("machine/native/function.py", "out.path.uncounted.instructions + 1", "1", TIERS),
-    ("machine/native/fast_accesses.py", "{c.EVERY_ESCAPE}", "0", "test_numbers.py test_engines.py"),
+    ("machine/native/fast_accesses.py", "{c.EVERY_ESCAPE}", "0", "test_fast_paths.py"),
     ("reports/timing.py", 'late_faults) * cost(', 'late_faults) * 2 * cost(', COUNTS),
-    ("reports/timing.py", '("l2", "l3")', '("l2",)', COUNTS),
+    ("reports/timing.py", '("l2", "l3")', '("l2",)', "test_timing.py"),
     ("reports/timing.py", 'cost("cost.swap_page") // PAGE', 'cost("cost.swap_page")', COUNTS),
     ("reports/timing.py", "uses_guards or has_patched", "uses_guards", "test_timing.py"),
     ("schemes/mondrian/supervisor.c", "left.end == old_end ?", "true ?", "test_worked_examples.py"),

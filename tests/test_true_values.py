@@ -13,8 +13,21 @@ from carat_sim.debugger import Session
 from tests.support import PROGRAMS, corpus, load_file, load_text
 
 NAMES = "ring list tree guards rbtree overflow"
-QUICK = [*(programs.examples()[name] for name in NAMES.split()), PROGRAMS / "variables.c"]
-MANY = [*corpus("language", "movable", "speed", "correct"), PROGRAMS / "variables.c"]
+OWN = [PROGRAMS / "variables.c", PROGRAMS / "assigned_in_conditions.c"]
+QUICK = [*(programs.examples()[name] for name in NAMES.split()), *OWN]
+# In two of these a step takes minutes, and in two the numbers are addresses.
+LEFT_OUT = "matmul", "sieve", "differences", "range_tests"
+MANY = [
+    e for e in (*corpus("language", "movable", "speed", "correct"), *OWN) if e.stem not in LEFT_OUT
+]
+# For these, the oracle is our own -O0 build.
+NOT_FOR_GDB = {
+    "longjmp_out_of_recursion": "gdb's step does not stop where a longjmp lands",
+    "constructors_by_priority": "gdb starts at main",
+    "vector_int_loops": "gcc evaluates arguments in the other order",
+    "nan_comparisons": "gdb shows a NaN's bits",
+    "still_reachable": "gdb's steps race with its threads",
+}
 STOPS = 250
 # On such a line, -Og may make an assignment with no instruction, before the first that stops.
 NOT_ONE_STATEMENT = re.compile(
@@ -74,7 +87,11 @@ def assert_same(path, found, truth):
     return compared
 
 
-@pytest.mark.parametrize("path", QUICK, ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path",
+    [*QUICK, *(pytest.param(e, marks=pytest.mark.sweep) for e in MANY if e.stem in NOT_FOR_GDB)],
+    ids=lambda path: path.name,
+)
 def test_values_are_those_that_o0_keeps_in_memory(path):
     found = stops_of(path, "g", 80, move_every=23)
     assert assert_same(path, found, stops_of(path, "0", 160))
@@ -82,7 +99,9 @@ def test_values_are_those_that_o0_keeps_in_memory(path):
 
 @pytest.mark.sweep
 @pytest.mark.skipif(not (shutil.which("gdb") and shutil.which("gcc")), reason="needs gcc and gdb")
-@pytest.mark.parametrize("path", MANY, ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", [each for each in MANY if each.stem not in NOT_FOR_GDB], ids=lambda path: path.name
+)
 def test_values_are_gdbs(path, tmp_path):
     shutil.copy(path, tmp_path / "program.c")
     (tmp_path / "steps.py").write_text(IN_GDB)

@@ -12,7 +12,7 @@ from typing import Any
 from carat_sim.compiler import archive, cache, foreign
 from carat_sim.compiler.archive import Member
 from carat_sim.compiler.assembly import lower_assembly
-from carat_sim.compiler.assignments import with_assignments
+from carat_sim.compiler.assignments import with_assignments, without_pegs
 from carat_sim.compiler.units import Unit
 from carat_sim.errors import LoadError
 from carat_sim.ir.module import RESERVED
@@ -157,7 +157,7 @@ def _promote_scalars(llvm: Any, module: Any, context: Any) -> Any:
     text = "\ndefine ".join(map(_spared_from_rotation, with_assignments(text).split("\ndefine ")))
     module = llvm.parse_assembly(f"{text}\ndeclare void {keep}(ptr)", context)
     _run_passes(llvm, module, "sroa", "loop_simplify", "loop_rotate")
-    return module
+    return llvm.parse_assembly(without_pegs(str(module)), llvm.create_context())
 
 
 def _spared_from_rotation(function: str) -> str:
