@@ -93,8 +93,8 @@ def assert_same(path, found, truth):
     ids=lambda path: path.name,
 )
 def test_values_are_those_that_o0_keeps_in_memory(path):
-    found = stops_of(path, "g", 80, move_every=23)
-    assert assert_same(path, found, stops_of(path, "0", 160))
+    found = stops_of(path, "g", 100, move_every=23)
+    assert assert_same(path, found, stops_of(path, "0", 200))
 
 
 @pytest.mark.sweep

@@ -3,16 +3,12 @@
 LLVM would take a variable that has no value yet to have any that suits it, and so hide the bug. So
 each starts as the address of a symbol that nothing defines, which `ir/module.py` knows. LLVM also
 forgets which line made each assignment. So every store gets a debug record that says.
-
-Rotation copies the top block of a loop for its first trip, but of the records there it copies only
-those that follow an instruction that it hoists. So each gets a *peg*: one that does nothing.
 """
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from itertools import count
 
 from carat_sim.ir.module import UNWRITTEN
 
@@ -27,8 +23,6 @@ _STORE = re.compile(
 _DECLARE = re.compile(
     rf"#dbg_declare\(ptr {_NAME}, (?P<node>!\d+), !DIExpression\(\), (?P<at>!\d+)"
 )
-_LABEL = re.compile(r"^([\w.]+):", re.MULTILINE)
-_PEG = re.compile(r"^  %carat\.peg\d+ = .*\n", re.MULTILINE)
 _BITS = {"float": "i32", "double": "i64", "x86_fp80": "i80"}
 
 
@@ -36,27 +30,6 @@ def with_assignments(module: str) -> str:
     symbols: set[str] = set()
     text = "\ndefine ".join(_noted(each, symbols) for each in module.split("\ndefine "))
     return "\n".join([text, *(f"{each} = extern_weak global i8" for each in sorted(symbols))])
-
-
-def without_pegs(module: str) -> str:
-    return _PEG.sub("", module)
-
-
-def _with_pegs(function: str) -> str:
-    """A loop's top block is one that it, or a later block, jumps to."""
-    parts = _LABEL.split(function)  # the heading, and then each label and its block
-    pegs, targets = count(), set()
-    for at in range(len(parts) - 1, 0, -2):
-        label, block = parts[at - 1], parts[at]
-        targets.update(re.findall(rf"label {_NAME}", block))
-        if label in targets:
-            block = re.sub(
-                r"(?=    #dbg_value)",
-                lambda _: f"  %carat.peg{next(pegs)} = trunc i64 0 to i32\n",
-                block,
-            )
-        parts[at] = f":{block}"
-    return "".join(parts)
 
 
 def _plain_variables(function: str) -> set[str]:
@@ -93,4 +66,4 @@ def _noted(function: str, symbols: set[str]) -> str:
             f"{store[0]}\n    #dbg_value({what}, !DIExpression(), {store['at'] or variable['at']})"
         )
 
-    return _with_pegs(_STORE.sub(with_record, _ALLOCA.sub(with_first_value, function)))
+    return _STORE.sub(with_record, _ALLOCA.sub(with_first_value, function))

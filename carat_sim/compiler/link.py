@@ -6,13 +6,15 @@ import pickle
 import re
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from carat_sim.compiler import archive, cache, foreign
 from carat_sim.compiler.archive import Member
 from carat_sim.compiler.assembly import lower_assembly
-from carat_sim.compiler.assignments import with_assignments, without_pegs
+from carat_sim.compiler.assignments import with_assignments
+from carat_sim.compiler.pegs import with_pegs, without_pegs
 from carat_sim.compiler.units import Unit
 from carat_sim.errors import LoadError
 from carat_sim.ir.module import RESERVED
@@ -154,10 +156,15 @@ def _promote_scalars(llvm: Any, module: Any, context: Any) -> Any:
     """
     keep = f"@{RESERVED}keep"
     text = _COMPOSITE_ALLOCA.sub(rf"\g<0>\n  call void {keep}(ptr \1)", str(module))
-    text = "\ndefine ".join(map(_spared_from_rotation, with_assignments(text).split("\ndefine ")))
+    text = _in_each_function(with_pegs, with_assignments(text))
+    text = _in_each_function(_spared_from_rotation, text)
     module = llvm.parse_assembly(f"{text}\ndeclare void {keep}(ptr)", context)
     _run_passes(llvm, module, "sroa", "loop_simplify", "loop_rotate")
-    return llvm.parse_assembly(without_pegs(str(module)), llvm.create_context())
+    return llvm.parse_assembly(_in_each_function(without_pegs, str(module)), llvm.create_context())
+
+
+def _in_each_function(change: Callable[[str], str], module: str) -> str:
+    return "\ndefine ".join(map(change, module.split("\ndefine ")))
 
 
 def _spared_from_rotation(function: str) -> str:

@@ -1,4 +1,5 @@
-// Rotation copies the top of each of these loops, which assigns to a variable.
+// Each loop assigns to a variable in its top, which rotation copies, or in a short end, which it
+// moves above the test.
 #include <stdio.h>
 
 static int next(void) {
@@ -28,6 +29,25 @@ int main(void) {
             break;
         puts("again");
     }
+    left = 0;
+    while (next() != 3)
+        left++;
+    puts("counted");
+    printf("%d\n", left);
+    while ((found = next()) != 2)
+        left = found;
+    puts("kept");
+    printf("%d\n", left);
+    while (left < 50) {
+        if (next() == 2)
+            break;
+        left += 7;
+    }
+    puts("broken");
+    while (left < 99 && next() != 2)
+        left += 3;
+    puts("both");
+    printf("%d\n", left);
 retry:
     left = next();
     found = left + 10;
